@@ -1,0 +1,1 @@
+"""Getting jobs onto hosts, and reports back. Nothing here imports the workflow package."""

@@ -1,0 +1,353 @@
+"""What crosses the border between the scheduler and job hosts. All of it is immutable data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class JobId(NamedTuple):
+    cycle: str
+    task: str
+    submit: int
+
+    def __str__(self) -> str:
+        return f"{self.cycle}/{self.task}/{self.submit:02d}"
+
+    @classmethod
+    def parse(cls, text: str) -> JobId:
+        cycle, task, submit = text.split("/")
+        return cls(cycle, task, int(submit))
+
+
+@dataclass(frozen=True, slots=True)
+class Platform:
+    """One platform of the site file, with its name pattern resolved."""
+
+    name: str
+    hosts: tuple[str, ...]
+    install_target: str
+    job_runner: str
+    # All of its settings by their names in `global.cylc`, typed, with defaults filled in.
+    settings: Mapping[str, Any]
+    # The `[install][symlink dirs]` of its install target.
+    symlink_dirs: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class PlatformGroup:
+    name: str
+    platforms: tuple[str, ...]
+    selection_method: str
+
+
+@dataclass(frozen=True, slots=True)
+class Resources:
+    """A task's `[[[resources]]]`. All but `nodes` are per node."""
+
+    nodes: int = 1
+    cores: int = 1
+    gpus: int = 0
+    memory_bytes: int = 0
+    exclusive: bool = False
+    requires: tuple[str, ...] = ()
+    partition: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeShare:
+    """What a grant holds on one node."""
+
+    node: str
+    # The host to log in to for this node.
+    address: str
+    cores: tuple[int, ...]
+    gpus: tuple[int, ...] = ()
+    memory_bytes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """Resources held for one job. Its script runs on the first node."""
+
+    ticket: str
+    platform: str
+    shares: tuple[NodeShare, ...]
+    prolog: str = ""
+    epilog: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    """What is the same for all jobs of a run."""
+
+    workflow_id: str
+    # Absolute. On another install target the run is at `$HOME/weir-run/<workflow_id>`.
+    run_dir: str
+    # The command that reaches Weir on the scheduler's host, for the `cylc` command of jobs.
+    weir_command: tuple[str, ...]
+    # `[scheduler]install`: what job hosts need beyond the standard folders.
+    install_extras: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class JobSpec:
+    """All that is needed to run one job, frozen when it takes its submit number."""
+
+    job: JobId
+    # As the task names it: a platform, a group or `$(command)`.
+    platform: str
+    # By section name: `init-script`, `env-script`, `pre-script`, `script`, `post-script`,
+    # `err-script` and `exit-script`. Empty ones are left out.
+    scripts: Mapping[str, str]
+    # `CYLC_*` and `WEIR_*` variables, exported as literal text. The job script adds those that
+    # follow from the job's ID and from the paths on its host.
+    variables: Mapping[str, str]
+    # The task's `[[[environment]]]` in order, which the job's shell evaluates.
+    environment: Mapping[str, str] = field(default_factory=dict)
+    directives: Mapping[str, str] = field(default_factory=dict)
+    work_subdirectory: str | None = None
+    time_limit_seconds: float | None = None
+    # Empty means the platform's own.
+    submission_polling_seconds: tuple[float, ...] = ()
+    execution_polling_seconds: tuple[float, ...] = ()
+    resources: Resources | None = None
+    grant: Grant | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KnownJob:
+    """An unfinished job as the database has it, for a restarted scheduler to settle or adopt."""
+
+    spec: JobSpec
+    platform: str | None
+    host: str | None
+    runner_id: str | None
+    accepted: bool
+    started_at: float | None
+    # How many lines of its status file have been committed.
+    lines_read: int
+
+
+# Reports. Each names a job by ID, and may come late, twice or out of order with other kinds.
+
+
+@dataclass(frozen=True, slots=True)
+class Routed:
+    """A choice of platform or host that a restart could not work out. Committed before sending."""
+
+    job: JobId
+    platform: str
+    host: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    job: JobId
+    platform: str
+    host: str
+    runner: str
+    runner_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """The job was not submitted and will never run."""
+
+    job: JobId
+    reason: str
+    platform: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Uncertain:
+    """The job may have been submitted. Another report follows once the host has settled it."""
+
+    job: JobId
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Voided:
+    """An uncertain submission was made harmless: its script can never start."""
+
+    job: JobId
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Why the job is where it is. `kind` is `unreachable` or `runner`; empty text withdraws it."""
+
+    job: JobId
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """`line` counts lines of the status file from 1. A job's lines are reported in order."""
+
+    job: JobId
+    line: int
+    time: float
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    job: JobId
+    line: int
+    time: float
+    severity: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Exited:
+    """The job recorded its own end. `cause` is e.g. `ERR`, `TERM`, `timelimit`, `out-of-memory`."""
+
+    job: JobId
+    line: int
+    time: float
+    exit_code: int
+    cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """The job is known to be gone, and its status file, read afterwards, records no end.
+
+    `cause` is `lost`, `cancel`, `timelimit`, `out-of-memory` or the batch system's own word.
+    """
+
+    job: JobId
+    cause: str
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Requeued:
+    """The batch system will run the job again under the same ID."""
+
+    job: JobId
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Polled:
+    """Answers a poll, once per job, after the reports of whatever the poll found.
+
+    `state` is `preparing`, `submitted`, `running`, `finished` or `unknown`.
+    """
+
+    job: JobId
+    state: str
+    note: str = ""
+    request: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Killed:
+    """Answers a kill, once per job, after the report of its end (Exited, Lost or Refused).
+
+    If `error` is set the job may still be alive.
+    """
+
+    job: JobId
+    error: str = ""
+    request: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class HookStarted:
+    """`hook` is `prolog` or `epilog`."""
+
+    job: JobId
+    hook: str
+
+
+@dataclass(frozen=True, slots=True)
+class HookFinished:
+    """The hook has ended on every granted node. A failed prolog is followed by the job's end."""
+
+    job: JobId
+    hook: str
+    failed_nodes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Vacated:
+    """Answers a wind-up: no process of the job is left, and its epilog, if any, has ended."""
+
+    job: JobId
+
+
+Report = (
+    Routed
+    | Accepted
+    | Refused
+    | Uncertain
+    | Voided
+    | Remark
+    | Started
+    | Message
+    | Exited
+    | Lost
+    | Requeued
+    | Polled
+    | Killed
+    | HookStarted
+    | HookFinished
+    | Vacated
+)
+
+
+# The ledger's side of the border.
+
+
+@dataclass(frozen=True, slots=True)
+class Alloc:
+    """Asks for resources. The ticket is unique within a run and is never used again."""
+
+    ticket: str
+    # For people: `1/model`.
+    task: str
+    platform: str
+    resources: Resources
+    priority: int
+    # Orders requests of equal priority, oldest first: the cycle point as a number.
+    cycle_order: int
+    time_limit_seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Granted:
+    grant: Grant
+
+
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """Why a request waits; it stays queued, and is granted if things change.
+
+    `kind` is `resources`, `drained`, `partition-stopped` or `unsatisfiable`.
+    """
+
+    ticket: str
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Freed:
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
+class Evicted:
+    """A drain's deadline has passed: kill the grant's job and try it again elsewhere."""
+
+    ticket: str
+    reason: str
+
+
+Answer = Granted | Blocked | Freed | Evicted

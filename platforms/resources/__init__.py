@@ -1,0 +1,1 @@
+"""Cores, memory and GPUs: inventory, placement and the ledger."""

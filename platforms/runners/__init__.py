@@ -1,0 +1,1 @@
+"""Job runners: they build a batch system's commands and read its replies."""

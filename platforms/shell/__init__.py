@@ -1,0 +1,1 @@
+"""The bash that runs on job hosts."""

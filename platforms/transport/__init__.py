@@ -1,0 +1,1 @@
+"""A byte stream to one host."""

@@ -1,0 +1,1 @@
+"""Cycle points, intervals, recurrences and calendars."""

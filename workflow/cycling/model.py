@@ -1,0 +1,93 @@
+"""What the rest of Weir knows about cycling.
+
+A point is a plain integer, so comparing and hashing cost nothing: the number itself in integer
+cycling, and seconds since 1970-01-01T00Z in the workflow's calendar in date-time cycling.
+"""
+
+from typing import Protocol
+
+from workflow.errors import WeirError
+
+Point = int
+
+
+class CyclingError(WeirError):
+    """A point, interval or recurrence that cannot be read."""
+
+
+class Interval(Protocol):
+    """A signed distance between points, such as `-P1`, `PT6H` or `P1M`. Hashable."""
+
+    def after(self, point: Point) -> Point:
+        """The point plus this interval."""
+
+    def before(self, point: Point) -> Point:
+        """The point minus this interval."""
+
+    @property
+    def nominal(self) -> int:
+        """Its signed size in units of a point; approximate for months and years."""
+
+
+class Sequence(Protocol):
+    """The points of a recurrence, less exclusions, between the initial and the final point.
+
+    Hashable; `str` gives a canonical spelling that is equal for equal sequences.
+    """
+
+    def __contains__(self, point: Point) -> bool: ...
+
+    def first_from(self, point: Point) -> Point | None:
+        """The earliest point of the sequence at or after this one."""
+
+    def next_after(self, point: Point) -> Point | None:
+        """The earliest point of the sequence after this one, which need not be on it."""
+
+    def previous_before(self, point: Point) -> Point | None:
+        """The latest point of the sequence before this one, which need not be on it."""
+
+
+class Offset(Protocol):
+    """What stands in brackets in `a[...] => b`. Hashable; `str` gives a canonical spelling."""
+
+    @property
+    def absolute(self) -> Point | None:
+        """The one point that it names, as in `[^]`, `[^+P1D]`, `[$]` or `[2020]`."""
+
+    def upstream(self, point: Point) -> Point | None:
+        """The point of `a`, given that of `b`; None if there is none."""
+
+    def downstream(self, point: Point) -> Point | None:
+        """The point of `b`, given that of `a`; None for an absolute offset."""
+
+
+class Cycling(Protocol):
+    """One workflow's calendar, time zone and point format. Several may live in one process."""
+
+    @property
+    def mode(self) -> str:
+        """`integer`, `gregorian`, `360day`, `365day` or `366day`."""
+
+    @property
+    def time_zone(self) -> str | None:
+        """As in `Z` or `+0530`; None in integer cycling."""
+
+    def parse_point(self, text: str) -> Point:
+        """Read any spelling of a point."""
+
+    def format_point(self, point: Point) -> str:
+        """The point as it appears in task IDs."""
+
+    def parse_interval(self, text: str) -> Interval: ...
+
+    def resolve_point(self, text: str, base: Point | None, now: float | None = None) -> Point:
+        """Read a point that may be relative to `base` (`+P1D-PT6H`, `T06`) or to the wall clock
+        (`now`, `next(T00)`, `previous(T06; T18) -P1D`)."""
+
+    def parse_offset(self, text: str, initial: Point, final: Point | None) -> Offset: ...
+
+    def parse_sequence(self, text: str, initial: Point, final: Point | None) -> Sequence:
+        """Read one recurrence of a graph heading, with its exclusions."""
+
+    def wall_time(self, point: Point) -> float:
+        """The point as seconds since the epoch. Only Gregorian points have one."""

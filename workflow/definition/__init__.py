@@ -1,0 +1,1 @@
+"""From a workflow's text to an immutable Definition."""

@@ -1,0 +1,1 @@
+"""The scheduler's decisions: synchronous, with no I/O, clock or randomness."""

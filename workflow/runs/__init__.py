@@ -1,0 +1,1 @@
+"""Run directories: install, find, read and clean them."""
