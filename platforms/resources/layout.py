@@ -1,0 +1,17 @@
+"""Where a machine's ledger lives under the run root."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+
+class Layout:
+    def __init__(self, run_root: Path, machine: str | None = None) -> None:
+        self.machine = machine or os.uname().nodename
+        self.owners = run_root / ".ledger" / "owners"
+        self.folder = run_root / ".ledger" / "machines" / self.machine
+        self.database = self.folder / "ledger.db"
+
+    def has_ledger(self) -> bool:
+        return os.path.exists(self.database)
