@@ -1,0 +1,34 @@
+"""Fixtures for all tests."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.cli import Weir  # noqa: E402
+
+
+@pytest.fixture
+def weir(tmp_path, monkeypatch):
+    """The real command in a throwaway home folder, which this process also takes as its own."""
+    sandbox = Weir(tmp_path)
+    for name in os.environ.keys() - sandbox.env.keys():
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(sandbox.home))
+    yield sandbox
+    sandbox.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    if skipped := terminalreporter.stats.get("skipped"):
+        terminalreporter.section(f"{len(skipped)} tests DID NOT RUN", yellow=True, bold=True)
+        for reason in sorted({report.longrepr[2] for report in skipped}):
+            terminalreporter.line(reason)
+
+
+def pytest_sessionfinish(session):
+    """In CI, a test that did not run is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

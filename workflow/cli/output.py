@@ -1,0 +1,90 @@
+"""What commands print: data on stdout, messages on stderr, and users' text as plain text."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from typing import TextIO
+
+import click
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
+# These reorder or break the text around them.
+_LAYOUT_MARKS = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS if chr(code) not in "\n\t"}
+_ESCAPES |= {code: f"\\u{code:04x}" for code in _LAYOUT_MARKS}
+_ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
+
+
+class Flags:
+    """The values of the flags that every command takes."""
+
+    # Below zero for --quiet, 1 for --verbose, 2 for --debug.
+    verbosity = 0
+    color = "auto"
+    # None unless --timestamp or --no-timestamp was given.
+    timestamps: bool | None = None
+
+
+flags = Flags()
+
+
+def called_as_cylc() -> bool:
+    """Whether a job or handler reached us through its `cylc` command."""
+    return os.environ.get("WEIR_CALLED_AS") == "cylc"
+
+
+def safe(text: object) -> str:
+    """Text that cannot steer a terminal: control characters, but for tab and newline, are shown."""
+    return str(text).replace("\r\n", "\n").translate(_ESCAPES)
+
+
+def safe_line(text: object) -> str:
+    """`safe`, on one line."""
+    return safe(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def use_color(stream: TextIO | None = None) -> bool:
+    if flags.color != "auto":
+        return flags.color == "always"
+    return (stream or sys.stdout).isatty() and not os.environ.get("NO_COLOR")
+
+
+def paint(text: str, color: str | None = None, *, bold: bool = False) -> str:
+    """Colour text for stdout, if colour is wanted there."""
+    return click.style(text, fg=color, bold=bold or None) if use_color() else text
+
+
+def print_json(data: object, *, indent: int | None = None) -> None:
+    """Print one JSON document, flushed so that a reader of a pipe sees it at once."""
+    import json
+
+    print(json.dumps(data, indent=indent), flush=True)
+
+
+def error(message: object) -> None:
+    _tell("error: ", "red", message)
+
+
+def warn(message: object) -> None:
+    _tell("warning: ", "yellow", message)
+
+
+def info(message: object) -> None:
+    """A message that --quiet hides."""
+    if flags.verbosity >= 0:
+        _tell("", None, message)
+
+
+def detail(message: object) -> None:
+    """A message that only --verbose shows."""
+    if flags.verbosity > 0:
+        _tell("", None, message)
+
+
+def _tell(label: str, color: str | None, message: object) -> None:
+    if label and use_color(sys.stderr):
+        label = click.style(label, fg=color, bold=True)
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%S%z ") if flags.timestamps else ""
+    print(f"{stamp}{label}{safe(message)}", file=sys.stderr, flush=True)

@@ -1,0 +1,174 @@
+"""From what a user typed to run directories and definition files."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from workflow.errors import WeirError
+from workflow.runs.contact import live_contact
+from workflow.runs.ids import Target, is_glob, parse_id, parse_ids
+from workflow.runs.paths import (
+    INSTALL_RECORDS,
+    LATEST_RUN,
+    MARKER,
+    RunDir,
+    definition_in,
+    run_root,
+)
+
+# The default of `[install]max depth`.
+MAX_DEPTH = 4
+
+
+class RunNotFound(WeirError):
+    """No installed run has this ID."""
+
+
+def is_run(folder: Path) -> bool:
+    traces = (MARKER, ".service")
+    return definition_in(folder) is not None or any(os.path.exists(folder / t) for t in traces)
+
+
+def all_runs(under: str = "", max_depth: int = MAX_DEPTH) -> list[RunDir]:
+    """Every installed run, or those below an ID, in natural order (run2 before run10)."""
+    found = _walk(run_root() / under, max_depth)
+    runs = [RunDir.of(str(folder.relative_to(run_root()))) for folder in found]
+    return sorted(runs, key=lambda run: natural_order(run.id))
+
+
+def natural_order(text: str) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", text)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _walk(folder: Path, depth: int) -> Iterator[Path]:
+    try:
+        children = [Path(entry) for entry in os.scandir(folder) if entry.is_dir()]
+    except OSError:
+        return
+    for child in children:
+        if child.name in (LATEST_RUN, INSTALL_RECORDS) or child.name.startswith("."):
+            continue
+        if is_run(child):
+            yield child
+        elif depth > 1:
+            yield from _walk(child, depth - 1)
+
+
+def checked_id(target: Target) -> str:
+    """The target's workflow ID, sure to be the user's own and to lie below the run root."""
+    if target.user and target.user != pwd.getpwuid(os.geteuid()).pw_name:
+        raise WeirError(f"~{target.user}/{target.workflow} belongs to another user")
+    workflow_id = os.path.normpath(target.workflow)
+    if workflow_id.startswith((".", "/")) or "\0" in workflow_id:
+        raise WeirError(
+            f'"{target.workflow}" is not a workflow ID: an ID names a folder below {run_root()}'
+            "\n  `weir scan --states=all` lists them; `weir install` makes one from a source"
+        )
+    return workflow_id
+
+
+def find_run(workflow: str | Target) -> RunDir:
+    """The run that an ID names. `flow` and `flow/runN` mean the latest numbered run."""
+    target = parse_id(workflow) if isinstance(workflow, str) else workflow
+    workflow_id = checked_id(target).removesuffix(f"/{LATEST_RUN}")
+    latest = run_root() / workflow_id / LATEST_RUN
+    if os.path.islink(latest):
+        workflow_id += "/" + os.path.basename(os.readlink(latest))
+    run = RunDir.of(workflow_id)
+    if not is_run(run.path):
+        raise not_found(workflow_id)
+    return run
+
+
+def not_found(workflow_id: str) -> RunNotFound:
+    from difflib import get_close_matches
+
+    if below := all_runs(workflow_id):
+        return RunNotFound(
+            f'"{workflow_id}" holds runs; name one: {", ".join(r.id for r in below)}'
+        )
+    names = {name for run in all_runs() for name in (run.id, run.name)}
+    nearest = get_close_matches(workflow_id, names, n=1)
+    hint = f'did you mean "{nearest[0]}"?' if nearest else "`weir scan --states=all` lists them"
+    return RunNotFound(f'no workflow "{workflow_id}" is installed in {run_root()}\n  {hint}')
+
+
+def matching_runs(target: Target) -> list[RunDir]:
+    """The runs that a workflow ID or glob names; never none."""
+    if is_glob(target.workflow):
+        pattern = checked_id(target)
+        runs = [run for run in all_runs() if fnmatchcase(run.id, pattern)]
+    else:
+        runs = [find_run(target)]
+    if target.selector:
+        from workflow.runs.scan import select_by_state
+
+        runs = select_by_state(runs, target.selector)
+    if not runs:
+        selector = f":{target.selector}" if target.selector else ""
+        raise RunNotFound(f'no workflow matches "{target.workflow}{selector}"')
+    return runs
+
+
+def find_targets(
+    arguments: Iterable[str], *, live_only: bool = False
+) -> list[tuple[RunDir, tuple[str, ...]]]:
+    """Each run that the arguments name, with its task patterns.
+
+    With `live_only`, a glob over workflows passes by those that have no scheduler.
+    """
+    tasks_of: dict[RunDir, dict[str, None]] = {}
+    for target in parse_ids(arguments):
+        runs = matching_runs(target)
+        if live_only and is_glob(target.workflow):
+            runs = [run for run in runs if not run.made_by_cylc and live_contact(run)]
+            if not runs:
+                raise RunNotFound(f'no running workflow matches "{target.workflow}"')
+        for run in runs:
+            tasks_of.setdefault(run, {}).update(dict.fromkeys(target.tasks))
+    return [(run, tuple(tasks)) for run, tasks in tasks_of.items()]
+
+
+def is_path(argument: str) -> bool:
+    """As in Cylc, a path starts with `.` or `/`, and anything else is a name."""
+    return argument in (".", "..") or argument.startswith(("/", "./", "../", "~/"))
+
+
+def definition_path(argument: str) -> Path:
+    """The absolute definition file for a path (of a file or a folder) or a workflow ID.
+
+    A bare name is an ID if such a run is installed, and otherwise a relative path.
+    """
+    if not is_path(argument):
+        try:
+            return _definition_of(find_run(argument).path)
+        except WeirError:
+            if not os.path.exists(argument):
+                raise
+    path = Path(os.path.abspath(os.path.expanduser(argument)))
+    return path if path.is_file() else _definition_of(path)
+
+
+def run_containing(definition: Path) -> RunDir | None:
+    """The installed run that a definition file belongs to; None for a source."""
+    folder = definition.parent
+    if run_root() not in folder.parents:
+        return None
+    try:
+        return find_run(Target(str(folder.relative_to(run_root()))))
+    except WeirError:
+        return None
+
+
+def _definition_of(folder: Path) -> Path:
+    if definition := definition_in(folder):
+        return definition
+    if folder.is_dir():
+        raise WeirError(f"{folder} has no flow.cylc")
+    raise WeirError(f"no such file or folder: {folder}")

@@ -1,0 +1,147 @@
+"""Where runs live, and the layout of a run directory, which is Cylc's."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from workflow.errors import WeirError
+
+DEFINITION_NAMES = ("flow.cylc", "suite.rc")
+LATEST_RUN = "runN"
+INSTALL_RECORDS = "_cylc-install"
+# Tells Weir's runs from Cylc's, should the two share a run root.
+MARKER = ".weir"
+
+
+def run_root() -> Path:
+    """The folder that holds all of the user's runs."""
+    root = os.environ.get("WEIR_RUN_ROOT") or "~/weir-run"
+    return Path(os.path.abspath(os.path.expanduser(root)))
+
+
+def definition_in(folder: Path) -> Path | None:
+    """The definition file in a source or run directory, if it has one."""
+    for name in DEFINITION_NAMES:
+        if os.path.isfile(folder / name):
+            return folder / name
+    return None
+
+
+class RunDir(NamedTuple):
+    """One run: its workflow ID (`flow/run2`) and its absolute folder, which may not exist yet."""
+
+    id: str
+    path: Path
+
+    @classmethod
+    def of(cls, workflow_id: str) -> RunDir:
+        """The run with exactly this ID. For an ID that a user typed, use `find_run`."""
+        return cls(workflow_id, run_root() / workflow_id)
+
+    @property
+    def name(self) -> str:
+        """The ID without its run name: `CYLC_WORKFLOW_NAME`."""
+        parent = self.id.rpartition("/")[0]
+        return parent if parent and self.install_base != self.path else self.id
+
+    @property
+    def install_base(self) -> Path:
+        """The folder that holds `_cylc-install`: the run's own, or the one above it."""
+        if "/" in self.id and (self.path.parent / INSTALL_RECORDS).is_dir():
+            return self.path.parent
+        return self.path
+
+    @property
+    def source(self) -> Path | None:
+        """The folder that the run was installed from, which may since have gone."""
+        link = self.install_base / INSTALL_RECORDS / "source"
+        return link.parent / os.readlink(link) if link.is_symlink() else None
+
+    @property
+    def definition(self) -> Path:
+        return definition_in(self.path) or self.path / DEFINITION_NAMES[0]
+
+    @property
+    def service(self) -> Path:
+        """Files for the owner alone."""
+        return self.path / ".service"
+
+    @property
+    def database(self) -> Path:
+        return self.service / "db"
+
+    @property
+    def contact(self) -> Path:
+        return self.service / "contact"
+
+    @property
+    def lock(self) -> Path:
+        return self.service / "lock"
+
+    @property
+    def socket(self) -> Path:
+        return self.service / "socket"
+
+    @property
+    def share(self) -> Path:
+        return self.path / "share"
+
+    @property
+    def work(self) -> Path:
+        return self.path / "work"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "log"
+
+    @property
+    def public_database(self) -> Path:
+        return self.log / "db"
+
+    @property
+    def scheduler_logs(self) -> Path:
+        return self.log / "scheduler"
+
+    @property
+    def scheduler_log(self) -> Path:
+        return self.scheduler_logs / "log"
+
+    @property
+    def config_logs(self) -> Path:
+        return self.log / "config"
+
+    @property
+    def install_logs(self) -> Path:
+        return self.log / "install"
+
+    @property
+    def job_logs(self) -> Path:
+        return self.log / "job"
+
+    def job_log_dir(self, cycle: str, task: str, submit: int | None = None) -> Path:
+        """A job's log folder. With no submit number, `NN`: the link to the latest."""
+        return self.job_logs / cycle / task / ("NN" if submit is None else f"{submit:02d}")
+
+    @property
+    def made_by_cylc(self) -> bool:
+        traces = (self.install_logs, self.config_logs, self.database, self.contact)
+        return not (self.path / MARKER).exists() and any(trace.exists() for trace in traces)
+
+    def refuse_if_made_by_cylc(self) -> None:
+        if self.made_by_cylc:
+            raise WeirError(
+                f"{self.path} was made by Cylc, and Weir never changes such a run\n"
+                "  use `cylc` on it, or install its source under another name with `weir install`"
+            )
+
+    def create(self) -> None:
+        """Make the standard folders, and mark the run as Weir's. Safe to repeat."""
+        self.refuse_if_made_by_cylc()
+        self.path.mkdir(parents=True, exist_ok=True)
+        (self.path / MARKER).touch()
+        self.service.mkdir(mode=0o700, exist_ok=True)
+        self.service.chmod(0o700)
+        for folder in (self.share, self.work, self.job_logs, self.scheduler_logs, self.config_logs):
+            folder.mkdir(parents=True, exist_ok=True)
