@@ -1,0 +1,228 @@
+"""Stimuli go into the pool; a step of changes and effects comes out.
+
+The caller commits a step's changes before it starts any of its effects, in their order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from platforms.model import Alloc, Answer, Grant, JobId, JobSpec, KnownJob, Report
+from workflow.pool.commands import Command
+from workflow.pool.records import Changes
+
+
+@dataclass(frozen=True, slots=True)
+class RunContext:
+    """What the pool must be told about its surroundings."""
+
+    workflow_id: str
+    # Without the run name.
+    workflow_name: str
+    run_dir: str
+    uuid: str
+    user: str
+    host: str
+    # `live`, `dummy` or `simulation`.
+    mode: str = "live"
+    abort_on_failure: bool = False
+    # Whether to give a `TriggeredOff` for each job.
+    reference_log: bool = False
+    debug: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StartOptions:
+    """Flags of `play`, as typed. The pool stores those that outlast a restart."""
+
+    start_point: str | None = None
+    start_tasks: tuple[str, ...] = ()
+    # `reload` goes back to the definition's own.
+    stop_point: str | None = None
+    hold_point: str | None = None
+    paused: bool = False
+
+
+# Stimuli, besides the reports of jobs and the answers of the ledger.
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: str
+    command: Command
+    user: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class XtriggerReturned:
+    signature: str
+    satisfied: bool
+    results: Mapping[str, Any] = field(default_factory=dict)
+    # Set if it raised, crashed or ran out of time.
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NoticeHandled:
+    """All handlers of a notice have ended, after their retries, or its mail has been sent."""
+
+    id: str
+    errors: tuple[str, ...] = ()
+
+
+Stimulus = Report | Answer | Request | XtriggerReturned | NoticeHandled
+
+
+# Effects.
+
+
+@dataclass(frozen=True, slots=True)
+class Submit:
+    spec: JobSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Adopt:
+    jobs: tuple[KnownJob, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PollJobs:
+    jobs: tuple[JobId, ...]
+    request: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KillJobs:
+    jobs: tuple[JobId, ...]
+    request: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WindUp:
+    """Answered by `Vacated`."""
+
+    job: JobId
+    grant: Grant
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """Comes at every start, before any `Allocate`: the grants that this run still holds."""
+
+    granted: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Allocate:
+    alloc: Alloc
+
+
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
+class Free:
+    """Answered by `Freed`."""
+
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
+class Drain:
+    platform: str
+    nodes: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class CallXtrigger:
+    """Call it once, with templates already filled in. Answered by `XtriggerReturned`."""
+
+    signature: str
+    label: str
+    function: str
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Run handlers, or send mail, for an event. Answered by `NoticeHandled`.
+
+    It is given again after a restart until it has been answered. The run does not end before its
+    handlers have; it does not wait for mail, so the scheduler sends what is left as it exits, and
+    then also sees the `shutdown` or `abort` notices through. Answers may follow the run's end.
+    """
+
+    id: str
+    # Cylc's name for the event.
+    event: str
+    # `1/a`, or None for an event of the whole run.
+    task: str | None
+    # For `%(name)s` in a handler; raw text, not yet quoted.
+    fields: Mapping[str, Any]
+    handlers: tuple[str, ...] = ()
+    retry_delays: tuple[float, ...] = ()
+    # A notice has either handlers or mail: its `to` and `from`, where None means the default.
+    mail: Mapping[str, str | None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TriggeredOff:
+    """A line for the reference log."""
+
+    line: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The one answer to a request. With `error` set, the command should exit with status 1."""
+
+    request: str
+    changed: tuple[str, ...] = ()
+    # Task and reason.
+    unchanged: tuple[tuple[str, str], ...] = ()
+    # Pattern and a hint, such as the nearest name. The other patterns have been acted on.
+    unmatched: tuple[tuple[str, str], ...] = ()
+    # What happened, for people: a line for each changed task, or for the run.
+    notes: tuple[str, ...] = ()
+    error: str = ""
+    # More JSON: `jobs` (started by it), `polled`, `flow`, `version`, `broadcasts`.
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+Effect = (
+    Submit
+    | Adopt
+    | PollJobs
+    | KillJobs
+    | WindUp
+    | Hello
+    | Allocate
+    | Cancel
+    | Free
+    | Drain
+    | CallXtrigger
+    | Notice
+    | TriggeredOff
+    | Reply
+)
+
+
+@dataclass(slots=True)
+class Step:
+    changes: Changes
+    effects: list[Effect]
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """`kind` is `completed`, `stopped` or `aborted`; only the last is exit status 1."""
+
+    kind: str
+    reason: str

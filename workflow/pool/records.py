@@ -1,0 +1,122 @@
+"""The pool's state as rows: what a step asks the store to write, and what a restart reads back.
+
+Gates are not stored. They follow from the definition and these rows, so a restart and a reload
+build them in the same way.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+
+class TaskRow(NamedTuple):
+    """One per task that the run has ever touched, keyed by point and name."""
+
+    point: int
+    name: str
+    cycle: str
+    state: str
+    submit: int
+    # Comma-separated, ascending.
+    flows: str
+    # Space-separated names of the completed outputs.
+    outputs: str
+    in_pool: int
+    held: int
+    queued: int
+    runahead: int
+    # The `seq` of the event log when it last completed an output.
+    stamp: int
+    # JSON for what few tasks have (earlier flows, retry counts, overrides), or empty.
+    detail: str
+
+
+class JobRow(NamedTuple):
+    """One per submit number, keyed by point, name and submit."""
+
+    point: int
+    name: str
+    submit: int
+    cycle: str
+    # `preparing`, `submitted`, `running`, `succeeded`, `failed` or `submit-failed`.
+    state: str
+    # 1 until the `clean` event: a restart must look after it.
+    open: int
+    # `live`, `dummy`, `simulation` or `skip`.
+    mode: str
+    try_number: int
+    flows: str
+    platform: str | None
+    host: str | None
+    runner: str | None
+    runner_id: str | None
+    exit_code: int | None
+    # Why it did not succeed, in a word and in a sentence.
+    cause: str | None
+    note: str | None
+    request: str | None
+    prepared_at: float
+    submitted_at: float | None
+    started_at: float | None
+    finished_at: float | None
+    lines_read: int
+    # JSON: what was granted or asked for, or None.
+    resources: str | None
+    # JSON: the frozen spec and what else a restart needs; empty once the job is closed.
+    detail: str
+
+
+class EventRow(NamedTuple):
+    seq: int
+    timestamp: float
+    name: str
+    # As in `1/a`; None for events of the whole run.
+    task: str | None
+    submit: int | None
+    request: str | None
+    # A JSON object, or None for an empty one.
+    context: str | None
+
+
+class FactRow(NamedTuple):
+    """A small piece of run-wide state, keyed by kind and key. A value of None deletes it."""
+
+    kind: str
+    key: str
+    # JSON.
+    value: str | None
+
+
+@dataclass(slots=True)
+class Changes:
+    """One transaction. Task, job and fact rows replace those with the same key."""
+
+    tasks: list[TaskRow] = field(default_factory=list)
+    jobs: list[JobRow] = field(default_factory=list)
+    events: list[EventRow] = field(default_factory=list)
+    facts: list[FactRow] = field(default_factory=list)
+    # Set when `pool.definition` is new: store it under this version, in the same transaction.
+    definition_version: int | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.tasks or self.jobs or self.facts)
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """What a restart starts from. Its size follows the pool, not the length of the run."""
+
+    # Those with `in_pool`.
+    tasks: Sequence[TaskRow]
+    # Those that are `open`.
+    jobs: Sequence[JobRow]
+    facts: Sequence[FactRow]
+    last_seq: int
+
+
+class Archive(Protocol):
+    """Committed history, read on demand. Each step must be committed before the next is taken."""
+
+    def tasks_at(self, point: int) -> Sequence[TaskRow]: ...
+
+    def job(self, point: int, name: str, submit: int) -> JobRow | None: ...
