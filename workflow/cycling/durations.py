@@ -13,9 +13,7 @@ _DESIGNATED = re.compile(
     rf"P(?:{_WHOLE}W|(?:{_WHOLE}Y)?(?:{_WHOLE}M)?(?:{_WHOLE}D)?"
     rf"(?:T(?:{_NUMBER}H)?(?:{_NUMBER}M)?(?:{_NUMBER}S)?)?)"
 )
-_LIKE_A_DATE = (
-    r"(?a)P(\d{4})-?(?:(\d\d)-?(\d\d)|(\d{3}))(?:T(\d\d)(?::?(\d\d)(?::?(\d\d))?)?)?"
-)
+_LIKE_A_DATE = r"(?a)P(\d{4})-?(?:(\d\d)-?(\d\d)|(\d{3}))(?:T(\d\d)(?::?(\d\d)(?::?(\d\d))?)?)?"
 
 
 class Duration(NamedTuple):

@@ -1,0 +1,156 @@
+"""Builds sequences from recurrences. Each kind of cycling supplies its points and intervals."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from workflow.cycling.headings import Form, read_form, split_exclusions
+from workflow.cycling.intervals import ExactInterval, Step
+from workflow.cycling.model import CyclingError, Point, Sequence
+from workflow.cycling.sequences import Excluding, Stretch
+from workflow.cycling.series import EvenSeries, Series
+
+_NOTHING = Stretch("R0", EvenSeries(0, 1), 0, -1)
+_NO_FINAL = "it counts from the final cycle point; set [scheduling]final cycle point"
+
+
+class Bounds(NamedTuple):
+    start: Point
+    end: Point | None
+
+
+class Anchor(NamedTuple):
+    """A point of a recurrence, and the interval that its spelling implies: P1D for `T00`."""
+
+    point: Point
+    period: Step | None = None
+
+
+class _Run(NamedTuple):
+    """A recurrence before it is cut to the workflow's bounds. No step means a single point."""
+
+    start: Point
+    step: Step | None
+    end: Point | None
+
+
+def split_chain(text: str) -> tuple[str, list[str]]:
+    """`^+P1D-PT6H` as its origin and its signed intervals. The origin may be empty."""
+    origin, *intervals = re.split(r"(?=[+-]P)", text)
+    return ("", [origin, *intervals]) if origin.startswith("P") else (origin, intervals)
+
+
+def named_bound(name: str, workflow: Bounds) -> Point:
+    """The point that `^` or `$` stands for."""
+    if name == "^":
+        return workflow.start
+    if workflow.end is None:
+        raise CyclingError(_NO_FINAL)
+    return workflow.end
+
+
+class RecurrenceReader(ABC):
+    """The part of a `Cycling` that is the same for integers and date-times."""
+
+    #: The last point that can be printed, if there is one.
+    horizon: Point | None = None
+
+    @abstractmethod
+    def format_point(self, point: Point) -> str: ...
+
+    @abstractmethod
+    def parse_interval(self, text: str) -> Step: ...
+
+    @abstractmethod
+    def _anchor(self, text: str, base: Point | None, workflow: Bounds) -> Anchor:
+        """Read the start or end of a recurrence; what is relative is relative to `base`."""
+
+    @abstractmethod
+    def _between(self, start: Point, end: Point) -> Step:
+        """The interval of `Rn/start/end`."""
+
+    @abstractmethod
+    def _series(self, start: Point, step: Step | None) -> Series: ...
+
+    @abstractmethod
+    def _names_one_point(self, text: str) -> bool:
+        """Whether the text is a point that needs no context."""
+
+    def _exclusion_start(self, run_start: Point, sequence: Stretch) -> Point:
+        """The point from which an excluded recurrence counts."""
+        return run_start
+
+    def parse_sequence(self, text: str, initial: Point, final: Point | None) -> Sequence:
+        workflow = Bounds(initial, final)
+        try:
+            recurrence, excluded = split_exclusions(text)
+            run = self._run(read_form(recurrence), workflow, workflow)
+            base = self._cut(run, workflow)
+            context = Bounds(
+                self._exclusion_start(run.start, base), final if run.end is None else run.end
+            )
+            exclusions = [
+                self._cut(self._excluded_run(each, context, workflow), workflow)
+                for each in excluded
+            ]
+        except CyclingError as error:
+            raise CyclingError(f'cannot read the recurrence "{text}": {error}') from None
+        exclusions = [each for each in exclusions if each is not _NOTHING]
+        return Excluding(base, exclusions) if exclusions and base is not _NOTHING else base
+
+    def _excluded_run(self, text: str, context: Bounds, workflow: Bounds) -> _Run:
+        if "/" not in text and not text.startswith(("R", "P")) and self._names_one_point(text):
+            point = self._anchor(text, None, workflow).point
+            return _Run(point, None, point)
+        return self._run(read_form(text), context, workflow)
+
+    def _run(self, form: Form, context: Bounds, workflow: Bounds) -> _Run:
+        if form.start is not None:
+            anchor = self._anchor(form.start, context.start, workflow)
+        else:
+            anchor = self._end(form.end or "", context, workflow)
+        step = anchor.period if form.interval is None else self.parse_interval(form.interval)
+        if form.start is not None and form.end is not None:
+            step = self._between(anchor.point, self._end(form.end, context, workflow).point)
+        if form.repeats == 1 or (step is not None and step.nominal == 0):
+            return _Run(anchor.point, None, anchor.point)
+        if step is None:
+            raise CyclingError("it has no interval; add one, or start it with R1/ to run once")
+        if form.start is not None:
+            end = step.after_many(anchor.point, form.repeats - 1) if form.repeats else None
+            return _Run(anchor.point, step, end)
+        steps = form.repeats - 1 if form.repeats else _steps_back(anchor.point, step, context.start)
+        return _Run(step.after_many(anchor.point, -steps), step, anchor.point)
+
+    def _end(self, text: str, context: Bounds, workflow: Bounds) -> Anchor:
+        if context.end is None and (not text or not self._names_one_point(text)):
+            raise CyclingError(_NO_FINAL)
+        return self._anchor(text, context.end, workflow)
+
+    def _cut(self, run: _Run, workflow: Bounds) -> Stretch:
+        series = self._series(run.start, run.step)
+        ends = [end for end in (run.end, workflow.end, self.horizon) if end is not None]
+        limit = min(ends, default=None)
+        skipped = max(0, series.index(workflow.start - 1) + 1)
+        first = series.nth(skipped)
+        if (limit is not None and first > limit) or (run.step is None and skipped):
+            return _NOTHING
+        start = self.format_point(first)
+        if limit is None or limit == self.horizon:
+            return Stretch(f"R/{start}/{run.step}", series, first, limit)
+        last = series.index(limit) if run.step else 0
+        text = f"R1/{start}" if last == skipped else f"R{last - skipped + 1}/{start}/{run.step}"
+        return Stretch(text, series, first, series.nth(last))
+
+
+def _steps_back(end: Point, step: Step, start: Point) -> int:
+    """The fewest steps back from `end` that reach `start` or pass it."""
+    if isinstance(step, ExactInterval):
+        return max(0, -((start - end) // step.nominal))
+    low, high = 0, 1
+    while step.after_many(end, -high) > start:
+        high *= 2
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if step.after_many(end, -middle) > start else (low, middle)
+    return low
