@@ -85,6 +85,11 @@ class Ownership:
 def acquire(run: RunDir, socket: str | Path | None = None) -> Ownership:
     """Take the run for this process (so after any fork), or raise AlreadyRunning."""
     run.create()
+    return lock_run(run, socket)
+
+
+def lock_run(run: RunDir, socket: str | Path | None = None) -> Ownership:
+    """`acquire`, for a run that has its private folder, without making any other."""
     # Before opening the lock: closing any descriptor of it would drop this process's own hold.
     if holder := live_contact(run):
         raise AlreadyRunning(run, holder)

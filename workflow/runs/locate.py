@@ -36,7 +36,7 @@ def is_run(folder: Path) -> bool:
 
 def all_runs(under: str = "", max_depth: int = MAX_DEPTH) -> list[RunDir]:
     """Every installed run, or those below an ID, in natural order (run2 before run10)."""
-    found = _walk(run_root() / under, max_depth)
+    found = walk(run_root() / under, max_depth)
     runs = [RunDir.of(str(folder.relative_to(run_root()))) for folder in found]
     return sorted(runs, key=lambda run: natural_order(run.id))
 
@@ -46,7 +46,8 @@ def natural_order(text: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _walk(folder: Path, depth: int) -> Iterator[Path]:
+def walk(folder: Path, depth: int) -> Iterator[Path]:
+    """The runs, or sources, below a folder."""
     try:
         children = [Path(entry) for entry in os.scandir(folder) if entry.is_dir()]
     except OSError:
@@ -57,7 +58,7 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
         if is_run(child):
             yield child
         elif depth > 1:
-            yield from _walk(child, depth - 1)
+            yield from walk(child, depth - 1)
 
 
 def checked_id(target: Target) -> str:

@@ -1,0 +1,99 @@
+"""`weir install`, and its options and steps for the commands that also install."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from workflow.cli import output
+from workflow.cli.options.template import rose_options
+from workflow.runs.contact import live_contact
+from workflow.runs.install import install
+from workflow.runs.locate import all_runs
+from workflow.runs.paths import RunDir
+from workflow.runs.sources import default_name, find_source
+from workflow.runs.symlinks import parse_symlink_dirs
+
+if TYPE_CHECKING:
+    from workflow.definition.options import LoadOptions
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option(
+        "-n", "--workflow-name", metavar="NAME", help="Install under NAME, not the source's name."
+    ),
+    click.option("-r", "--run-name", metavar="NAME", help="Name the run instead of numbering it."),
+    click.option("--no-run-name", is_flag=True, help="Install as NAME itself, not NAME/run1."),
+    click.option(
+        "--symlink-dirs",
+        metavar="PART=DIR,...",
+        help="Keep run, log, log/job, share, share/cycle or work on other disks, in place of "
+        "the site's choice. '' keeps everything in the run directory.",
+    ),
+)
+
+
+def install_options(function: Function) -> Function:
+    """Give a command the keyword arguments of `install_source` that say where to install."""
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def install_source(
+    source: str | None,
+    *,
+    workflow_name: str | None = None,
+    run_name: str | None = None,
+    no_run_name: bool = False,
+    symlink_dirs: str | None = None,
+    load_options: LoadOptions | None = None,
+    announce: Callable[[str], None] = print,
+) -> RunDir:
+    """Install the source that the user named, and say so."""
+    folder = find_source(source)
+    run = install(
+        folder,
+        default_name(source, folder) if workflow_name is None else workflow_name.rstrip("/"),
+        run_name=run_name,
+        no_run_name=no_run_name,
+        symlink_dirs=None if symlink_dirs is None else parse_symlink_dirs(symlink_dirs),
+        load_options=load_options,
+    )
+    announce(output.safe_line(f"INSTALLED {run.id} from {folder}"))
+    return run
+
+
+def _mention_live_runs(name: str, *, ping: bool) -> None:
+    live = [run for run in all_runs(name) if not run.made_by_cylc and live_contact(run)]
+    if not live:
+        return
+    from workflow.runs.scan import survey
+
+    for found in survey(live, ask=ping):
+        output.info(f"note: {found.run.id} is still {found.state}")
+
+
+@click.command()
+@click.argument("source", required=False)
+@install_options
+@click.option("--no-ping", is_flag=True, help="Do not ask this workflow's live runs their state.")
+@rose_options
+def command(source: str | None, no_ping: bool, **options: Any) -> None:
+    """Copy a source into a new run directory.
+
+    SOURCE is a path, or a name in the site's source dirs (~/cylc-src); the default is the current
+    folder. Runs go in ~/weir-run, or $WEIR_RUN_ROOT. Files that match .cylcignore are left out.
+
+    \b
+    Examples:
+      weir install ./forecast                  # forecast/run1, then forecast/run2, ...
+      weir install forecast --run-name=trial   # forecast/trial
+      weir install -n ops/daily --no-run-name  # the current folder, as ops/daily
+    """
+    run = install_source(source, **options)
+    if run.name != run.id:
+        _mention_live_runs(run.name, ping=not no_ping)

@@ -1,0 +1,81 @@
+"""Symlink dirs: parts of a run that live on other disks, at `<base>/weir-run/<ID>/<part>`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from workflow.errors import WeirError
+from workflow.runs.paths import RunDir
+
+# Parents come before their children.
+PARTS = ("run", "log", "log/job", "share", "share/cycle", "work")
+
+
+def parse_symlink_dirs(text: str) -> dict[str, str]:
+    """Read `log=/a, share=$SCRATCH`."""
+    bases = {}
+    for item in filter(str.strip, text.split(",")):
+        part, equals, base = (piece.strip() for piece in item.partition("="))
+        if not equals or part not in PARTS:
+            raise WeirError(
+                f'invalid --symlink-dirs item "{item.strip()}"\n'
+                f"  write PART=FOLDER, where PART is one of: {', '.join(PARTS)}"
+            )
+        bases[part] = base
+    return bases
+
+
+def _tail(run: RunDir, part: str) -> Path:
+    return Path("weir-run", run.id, "" if part == "run" else part)
+
+
+def _link(run: RunDir, part: str) -> Path:
+    return run.path if part == "run" else run.path / part
+
+
+def planned_links(run: RunDir, bases: Mapping[str, str]) -> dict[Path, Path]:
+    """Each link to make and its target, having checked that none would adopt existing files."""
+    links = {}
+    for part in PARTS:
+        if not bases.get(part):
+            continue
+        base = os.path.expanduser(os.path.expandvars(bases[part]))
+        if "$" in base:
+            raise WeirError(f'symlink dir "{part} = {bases[part]}" uses a variable that is not set')
+        target = Path(os.path.abspath(base), _tail(run, part))
+        if target.is_dir() and any(target.iterdir()):
+            raise WeirError(
+                f'the symlink dir for "{part}" already holds files: {target}\n'
+                "  move them away, or install under another name"
+            )
+        links[_link(run, part)] = target
+    return links
+
+
+def make_links(links: Mapping[Path, Path]) -> None:
+    for link, target in links.items():
+        if link.resolve() == target.resolve():
+            continue
+        target.mkdir(parents=True, exist_ok=True)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        if link.is_dir():
+            link.rmdir()
+        link.symlink_to(target)
+
+
+def own_links(run: RunDir) -> dict[Path, Path]:
+    """The run's symlink dirs and their targets. A link that leads anywhere else is not its own."""
+    links = {}
+    for part in PARTS:
+        link, tail = _link(run, part), _tail(run, part).parts
+        if link.is_symlink() and (target := Path(os.readlink(link))).parts[-len(tail) :] == tail:
+            links[link] = link.parent / target
+    return links
+
+
+def base_of(target: Path, run: RunDir) -> Path:
+    """The `weir-run` folder that a link's target lies below."""
+    tops = (top for top in target.parents if top.name == "weir-run")
+    return next(top for top in tops if target.is_relative_to(top / run.id))
