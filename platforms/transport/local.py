@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self, cast
 
@@ -29,13 +30,11 @@ class ProcessStream(Stream, asyncio.SubprocessProtocol):
         self._stderr_ended = asyncio.Event()
 
     @classmethod
-    async def start(
-        cls, host: str, command: Sequence[str], environment: Mapping[str, str] | None = None
-    ) -> Self:
+    async def start(cls, host: str, command: Sequence[str]) -> Self:
         try:
             # In a session of its own, Ctrl-C at the scheduler's terminal does not reach it.
             _, stream = await asyncio.get_running_loop().subprocess_exec(
-                lambda: cls(host), *command, env=environment, start_new_session=True
+                lambda: cls(host), *command, start_new_session=True
             )
         except OSError as error:
             raise NeverConnected(
@@ -112,6 +111,19 @@ class ProcessStream(Stream, asyncio.SubprocessProtocol):
 
     def resume_writing(self) -> None:
         self._writable.set()
+
+
+async def run_briefly(host: str, command: Sequence[str]) -> tuple[int, str, str]:
+    """Run a local step of connecting to `host`. Return its status, output and stderr."""
+    stream = await ProcessStream.start(host, command)
+    try:
+        await stream.write_eof()
+        output = b""
+        while data := await stream.read():
+            output += data
+        return await stream.wait(), os.fsdecode(output), stream.stderr_tail
+    finally:
+        await stream.close()
 
 
 async def _within(seconds: float, event: asyncio.Event) -> None:

@@ -1,0 +1,178 @@
+"""A real Slurm cluster on loopback, with its own munge.
+
+    with SlurmCluster() as slurm:
+        environment = {**os.environ, **slurm.environment}
+        with slurm.frozen():  # sbatch times out, yet the job is created
+            ...
+        slurm.stop_controller()
+        slurm.start_controller()
+
+It has nodes n1 to n3, of 4 cores and 4,000 MB each; n3 has the feature `bigmem`. Jobs in the
+partition `urgent` preempt those in `main`, which are requeued.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tests.support.daemons import end, free_ports, spawn, until
+from tests.support.needs import require, require_root
+
+CONFIG = """\
+ClusterName=test
+SlurmctldHost=localhost
+SlurmctldPort={controller_port}
+SlurmUser=root
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+AuthType=auth/munge
+AuthInfo=socket={folder}/munge.sock
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool/%n
+SlurmctldPidFile={folder}/controller.pid
+SlurmdPidFile={folder}/%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=10
+SlurmdParameters=config_overrides
+ReturnToService=2
+KillWait=2
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
+{settings}
+{nodes}
+PartitionName=main Nodes=ALL Default=YES State=UP PriorityTier=1
+PartitionName=urgent Nodes=ALL State=UP PriorityTier=2
+"""
+
+
+class SlurmCluster:
+    def __init__(self, *, nodes=3, cores=4, **settings):
+        """`settings` go into slurm.conf, e.g. `MaxArraySize=11`."""
+        require_root()
+        self._programs = {
+            name: require(name) for name in ("mungekey", "munged", "slurmctld", "slurmd", "sbatch")
+        }
+        self.nodes = [f"n{number}" for number in range(1, nodes + 1)]
+        self._cores = cores
+        self._settings = {"MinJobAge": 300, "MessageTimeout": 5, **settings}
+        self._controller = None
+
+    def __enter__(self):
+        with ExitStack() as cleanup:
+            # Not under pytest's folder, whose names are too long for a socket.
+            self.folder = Path(tempfile.mkdtemp(prefix="slurm-"))
+            cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            self.environment = {"SLURM_CONF": str(self.folder / "slurm.conf")}
+            self._write_config()
+            cleanup.callback(end, self._start_munge())
+            cleanup.callback(self.stop_controller)
+            self.start_controller()
+            for node in self.nodes:
+                cleanup.callback(end, self._spawn("slurmd", "-D", "-N", node))
+            until(self._all_idle, "Slurm's nodes")
+            cleanup.callback(self.clear)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._cleanup.close()
+
+    def run(self, *command, check=True):
+        """Run one of Slurm's commands, and return its output."""
+        environment = {**os.environ, **self.environment}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert not check or done.returncode == 0, f"{command}: {done.stderr}"
+        return done.stdout
+
+    def show(self, job_id):
+        """The fields of `scontrol show job`."""
+        words = self.run("scontrol", "show", "job", job_id).split()
+        return dict(word.split("=", 1) for word in words if "=" in word)
+
+    def requeue(self, job_id):
+        self.run("scontrol", "requeue", job_id)
+
+    def hurry(self, job_id):
+        """Skip the two minutes for which a requeued job waits."""
+        until(lambda: self.show(job_id)["JobState"] == "PENDING", "the requeue")
+        self.run("scontrol", "update", f"jobid={job_id}", "StartTime=now")
+
+    def clear(self):
+        """Cancel every job, and wait until their processes have ended."""
+        self.start_controller()
+        self.run("scancel", "--user=root")
+        until(lambda: not self.run("squeue", "-h"), "an empty queue")
+
+    def freeze(self):
+        self._controller.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._controller.send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def frozen(self):
+        self.freeze()
+        try:
+            yield
+        finally:
+            self.thaw()
+
+    def stop_controller(self):
+        if self._controller:
+            self.thaw()
+            end(self._controller)
+            self._controller = None
+
+    def start_controller(self):
+        if self._controller is None:
+            self._controller = self._spawn("slurmctld", "-D")
+        self.thaw()
+        until(self._controller_is_up, "Slurm's controller")
+
+    def _controller_is_up(self):
+        assert self._controller.poll() is None, (self.folder / "slurmctld.log").read_text()
+        return "is UP" in self.run("scontrol", "ping", check=False)
+
+    def _all_idle(self):
+        return set(self.run("sinfo", "-h", "-N", "-o", "%t").split()) == {"idle"}
+
+    def _spawn(self, program, *arguments):
+        environment = {**os.environ, **self.environment}
+        log = self.folder / f"{program}.log"
+        return spawn([self._programs[program], *arguments], log, env=environment, cwd=self.folder)
+
+    def _start_munge(self):
+        self.run(self._programs["mungekey"], "-c", "-k", str(self.folder / "munge.key"))
+        files = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": "sock"}
+        options = [f"--{option}={self.folder}/munge.{end}" for option, end in files.items()]
+        munged = self._spawn("munged", "--foreground", "--force", *options)
+        until((self.folder / "munge.sock").exists, "munge")
+        return munged
+
+    def _write_config(self):
+        controller_port, *ports = free_ports(1 + len(self.nodes))
+        nodes = [
+            f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} "
+            f"CPUs={self._cores} RealMemory=4000" + (" Features=bigmem" if node == "n3" else "")
+            for node, port in zip(self.nodes, ports, strict=True)
+        ]
+        for name in ("state", *(f"spool/{node}" for node in self.nodes)):
+            (self.folder / name).mkdir(parents=True)
+        (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        (self.folder / "slurm.conf").write_text(
+            CONFIG.format(
+                folder=self.folder,
+                controller_port=controller_port,
+                nodes="\n".join(nodes),
+                settings="\n".join(f"{name}={value}" for name, value in self._settings.items()),
+            )
+        )
