@@ -1,0 +1,237 @@
+"""One scheduler's dealings with the ledger: a batch of calls in, answers out, after the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from platforms.model import Alloc, Answer, Blocked, Evicted, Freed, Granted, RunInfo
+from platforms.resources.bell import Bell
+from platforms.resources.calls import Bind, Call, Cancel, Declare, Drain, Free, Goodbye, Hello
+from platforms.resources.errors import LedgerError
+from platforms.resources.explanation import explain
+from platforms.resources.inventory import Inventory, is_placed, read_inventory
+from platforms.resources.layout import Layout
+from platforms.resources.ledger import Ledger
+from platforms.resources.placement import DrainState
+from platforms.resources.requests import Request, Shape
+
+# The dead ring no bell, so a scheduler that waits looks this often for deaths and their proofs.
+VIGIL_SECONDS = 2.0
+
+
+class Account:
+    def __init__(self, layout: Layout | None, run: RunInfo) -> None:
+        self._info = run
+        self._run = run.workflow_id
+        self.ledger = Ledger(layout, self._run)
+        try:
+            self.bell = Bell(layout.folder, self._run) if layout else None
+        except OSError as error:
+            self.ledger.close()
+            raise LedgerError(f"cannot create the resource ledger's socket: {error}") from error
+        # Unanswered by a grant, with the last reason given.
+        self.waiting: dict[str, Blocked | None] = {}
+        self.revoked: set[str] = set()
+        self._held: set[str] = set()
+        self._evicted: set[str] = set()
+        self._declared: set[str] = set()
+        # Requests that the ledger cannot take yet, by platform, and why.
+        self._unqueued: dict[str, dict[str, Alloc]] = {}
+        self._refusals: dict[str, str] = {}
+        self._faults: dict[str, str] = {}
+        self._explained_epoch = -1
+        self._stepped_at = 0.0
+        self._reclaimed_at = float("-inf")
+
+    def close(self) -> None:
+        if self.bell:
+            self.bell.close()
+        self.ledger.close()
+
+    def step(self, calls: Sequence[Call], now: float) -> list[Answer]:
+        """One transaction. If it fails, the same calls can be made again."""
+        with self.ledger.transaction(now):
+            for call in calls:
+                self._apply(call)
+            refusals = self._admit()
+            self.ledger.place(now)
+            if self.ledger.book.anyone_waits() and abs(now - self._reclaimed_at) >= 1:
+                self._reclaimed_at = now
+                self.ledger.reclaim()
+        return self._answer(calls, refusals, now)
+
+    def explain(self, ticket: str, now: float) -> Blocked | None:
+        request = self.ledger.book.find(self._run, ticket)
+        if request is None:
+            return self.waiting.get(ticket)
+        return None if request.grant else Blocked(ticket, *self._reason(request, now))
+
+    def seconds_to_next_step(self, now: float) -> float | None:
+        """When to step again if no call is made and the bell stays silent."""
+        deadlines = {state.deadline for state in self.ledger.book.drains.values()}
+        waits = [max(d - now, 0) for d in deadlines if d is not None and d > self._stepped_at]
+        if self.waiting and self.bell:
+            waits.append(VIGIL_SECONDS)
+        return min(waits, default=None)
+
+    def _apply(self, call: Call) -> None:
+        ledger = self.ledger
+        match call:
+            case Alloc():
+                # `_admit` queues it, once its platform is known to be this machine's.
+                if not ledger.book.find(self._run, call.ticket):
+                    self._unqueued.setdefault(call.platform, {})[call.ticket] = call
+            case Cancel(ticket) | Free(ticket):
+                for allocs in self._unqueued.values():
+                    allocs.pop(ticket, None)
+                request = ledger.book.find(self._run, ticket)
+                if request and (request.grant is None or isinstance(call, Free)):
+                    ledger.remove(request)
+            case Bind(ticket, job):
+                if (request := ledger.book.find(self._run, ticket)) and request.grant:
+                    ledger.bind(request, str(job))
+            case Hello():
+                self._hello(call)
+            case Declare():
+                self._declare(call)
+            case Drain(_, nodes, reason):
+                drains = dict(ledger.book.drains)
+                for node in nodes:
+                    old = drains.get(node, DrainState(""))
+                    drains[node] = DrainState(old.reason or reason, old.deadline)
+                ledger.set_drains(drains)
+            case Goodbye():
+                self._unqueued.clear()
+                ledger.leave(self._run)
+                # Nobody has heard of these grants, so nobody else would free them.
+                for request in ledger.book.of_run(self._run):
+                    if request.alloc.ticket not in self._held:
+                        ledger.remove(request)
+                ledger.tidy()
+
+    def _hello(self, hello: Hello) -> None:
+        ledger = self.ledger
+        ledger.join(self._info)
+        wanted = {alloc.ticket: alloc for alloc in hello.waiting}
+        self._held = granted = set(hello.granted)
+        for request in ledger.book.of_run(self._run):
+            ticket = request.alloc.ticket
+            if request.grant and ticket in granted:
+                continue
+            if request.alloc != wanted.get(ticket):
+                ledger.remove(request)
+            elif request.grant:
+                ledger.news.append(request)
+        self.revoked = ledger.keep_revoked(self._run, granted)
+        for alloc in hello.waiting:
+            self._apply(alloc)
+
+    def _declare(self, call: Declare) -> None:
+        placed = {platform.name: platform for platform in call.platforms if is_placed(platform)}
+        self._faults = {}
+        for name, platform in placed.items():
+            try:
+                inventory = read_inventory(platform)
+            except LedgerError as error:
+                self._faults[name] = str(error)
+            else:
+                self.ledger.declare(inventory, call.time)
+        self._declared.update(placed)
+        for name in self._declared - set(placed):
+            self.ledger.declare(Inventory(name), call.time)
+        self.ledger.refresh()
+
+    def _admit(self) -> dict[str, str]:
+        refusals = {}
+        for platform, allocs in self._unqueued.items():
+            if not allocs:
+                continue
+            if refusal := self._faults.get(platform) or self.ledger.claim(platform):
+                refusals[platform] = refusal
+            else:
+                for alloc in allocs.values():
+                    self.ledger.add(self._run, alloc)
+        return refusals
+
+    def _answer(self, calls: Sequence[Call], refusals: dict[str, str], now: float) -> list[Answer]:
+        answers: list[Answer] = []
+        asked: list[str] = []
+        for call in calls:
+            match call:
+                case Alloc(ticket=ticket) if ticket not in self._held:
+                    self.waiting[ticket] = None
+                    asked.append(ticket)
+                case Hello(_, waiting):
+                    self.waiting = {alloc.ticket: None for alloc in waiting}
+                    asked += self.waiting
+                    reason = "its resources were given up while the scheduler was not running"
+                    answers += [Evicted(ticket, reason) for ticket in sorted(self.revoked)]
+                case Cancel(ticket):
+                    self.waiting.pop(ticket, None)
+                case Free(ticket):
+                    self.waiting.pop(ticket, None)
+                    self._held.discard(ticket)
+                    self._evicted.discard(ticket)
+                    answers.append(Freed(ticket))
+                case Goodbye():
+                    self.waiting.clear()
+        answers += self._new_grants()
+        if self.ledger.epoch != self._explained_epoch or refusals != self._refusals:
+            asked = list(self.waiting)
+        self._explained_epoch = self.ledger.epoch
+        self._refusals = refusals
+        self._unqueued = {platform: self._unqueued[platform] for platform in refusals}
+        self._stepped_at = now
+        return answers + self._new_reasons(asked, now) + self._evictions(now)
+
+    def _new_grants(self) -> list[Answer]:
+        answers: list[Answer] = []
+        for request in self.ledger.news:
+            ticket = request.alloc.ticket
+            if request.grant and ticket not in self._held and request.id in self.ledger.book.requests:
+                self._held.add(ticket)
+                self.waiting.pop(ticket, None)
+                answers.append(Granted(request.grant))
+        self.ledger.news.clear()
+        return answers
+
+    def _new_reasons(self, tickets: list[str], now: float) -> list[Answer]:
+        answers: list[Answer] = []
+        reasons: dict[tuple[str, Shape], tuple[str, str]] = {}
+        for ticket in tickets:
+            if ticket not in self.waiting:
+                continue
+            if request := self.ledger.book.find(self._run, ticket):
+                key = request.alloc.platform, request.shape
+                if key not in reasons:
+                    reasons[key] = self._reason(request, now)
+                blocked = Blocked(ticket, *reasons[key])
+            else:
+                platform = next(name for name, of in self._unqueued.items() if ticket in of)
+                blocked = Blocked(ticket, "unsatisfiable", self._refusals[platform])
+            last = self.waiting[ticket]
+            # Who holds what changes all the time; `explain` has the latest.
+            if last != blocked and not (last and last.kind == blocked.kind == "resources"):
+                self.waiting[ticket] = blocked
+                answers.append(blocked)
+        return answers
+
+    def _reason(self, request: Request, now: float) -> tuple[str, str]:
+        return explain(self.ledger.book.placer(request.alloc.platform), request, now)
+
+    def _evictions(self, now: float) -> list[Answer]:
+        book = self.ledger.book
+        overdue = {
+            node: state
+            for node, state in book.drains.items()
+            if state.deadline is not None and state.deadline <= now
+        }
+        answers: list[Answer] = []
+        for ticket in sorted(self._held - self._evicted) if overdue else ():
+            request = book.find(self._run, ticket)
+            shares = request.grant.shares if request and request.grant else ()
+            if node := next((share.node for share in shares if share.node in overdue), None):
+                self._evicted.add(ticket)
+                why = f": {overdue[node].reason}" if overdue[node].reason else ""
+                answers.append(Evicted(ticket, f"the deadline for draining {node} has passed{why}"))
+        return answers

@@ -1,0 +1,101 @@
+"""The ledger's file: its format, how it is opened, and requests as rows."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from platforms.filesystems import is_network_filesystem
+from platforms.model import Alloc, Grant, NodeShare, Resources
+from platforms.resources.errors import LedgerError
+from platforms.resources.requests import Request
+
+FORMAT = 1
+LOCK_WAIT_SECONDS = 30
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+-- Rises when inventories, drains or stops change.
+CREATE TABLE epoch (number INTEGER NOT NULL);
+INSERT INTO epoch VALUES (0);
+CREATE TABLE inventories (platform TEXT PRIMARY KEY, body TEXT NOT NULL, read_at REAL NOT NULL);
+CREATE TABLE drains (node TEXT PRIMARY KEY, reason TEXT NOT NULL, deadline REAL);
+CREATE TABLE stops (platform TEXT, part TEXT, PRIMARY KEY (platform, part));
+CREATE TABLE runs (run TEXT PRIMARY KEY, run_dir TEXT NOT NULL, connected INTEGER NOT NULL);
+-- A request waits while `granted` is null.
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, alloc TEXT NOT NULL,
+    granted TEXT, granted_at REAL NOT NULL DEFAULT 0, job TEXT
+);
+-- Grants that were taken back before they had a job, until their run has heard of it.
+CREATE TABLE revoked (run TEXT, ticket TEXT, PRIMARY KEY (run, ticket));
+-- Lets each process bring its copy in memory up to date at the cost of what changed.
+CREATE TABLE journal (seq INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER NOT NULL);
+CREATE TRIGGER added AFTER INSERT ON requests BEGIN INSERT INTO journal (id) VALUES (new.id); END;
+CREATE TRIGGER edited AFTER UPDATE ON requests BEGIN INSERT INTO journal (id) VALUES (new.id); END;
+CREATE TRIGGER ended AFTER DELETE ON requests BEGIN INSERT INTO journal (id) VALUES (old.id); END;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    """Open or create the ledger at `path`, or a private one in memory."""
+    if path is None:
+        connection = sqlite3.connect(":memory:", isolation_level=None)
+        connection.executescript(_SCHEMA)
+        return connection
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+    try:
+        # SQLite does not wait its turn to change the journal mode.
+        with open(path.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            _prepare(connection, path)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT:
+        raise LedgerError(
+            f"the resource ledger {path} has format {version}, and this version of Weir reads "
+            f"format {FORMAT}: upgrade Weir"
+        )
+    connection.execute("PRAGMA synchronous = FULL")
+    if version == 0:
+        if not is_network_filesystem(path):
+            connection.execute("PRAGMA journal_mode = WAL")
+        connection.executescript(_SCHEMA)
+
+
+def encode_alloc(alloc: Alloc) -> str:
+    r = alloc.resources
+    resources = r.nodes, r.cores, r.gpus, r.memory_bytes, r.exclusive, r.requires, r.partition
+    order = alloc.priority, alloc.cycle_order, alloc.time_limit_seconds
+    return json.dumps([alloc.ticket, alloc.task, alloc.platform, resources, *order])
+
+
+def encode_grant(grant: Grant) -> str:
+    shares = [(s.node, s.address, s.cores, s.gpus, s.memory_bytes) for s in grant.shares]
+    return json.dumps([shares, grant.prolog, grant.epilog])
+
+
+def decode_request(row: tuple[Any, ...]) -> Request:
+    number, run, alloc_text, grant_text, granted_at, job = row
+    ticket, task, platform, amounts, *order = json.loads(alloc_text)
+    nodes, cores, gpus, memory, exclusive, requires, partition = amounts
+    resources = Resources(nodes, cores, gpus, memory, exclusive, tuple(requires), partition)
+    grant = None
+    if grant_text:
+        rows, prolog, epilog = json.loads(grant_text)
+        shares = tuple(NodeShare(n, a, tuple(c), tuple(g), m) for n, a, c, g, m in rows)
+        grant = Grant(ticket, platform, shares, prolog, epilog)
+    alloc = Alloc(ticket, task, platform, resources, *order)
+    return Request(number, run, alloc, grant, granted_at, job)

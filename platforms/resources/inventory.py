@@ -1,0 +1,163 @@
+"""What a platform has, and which of its nodes could ever serve a request.
+
+Sets of nodes are masks over their positions in `Inventory.nodes`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from platforms.model import Platform, Resources
+from platforms.resources import detect, hostlist
+from platforms.resources.bits import mask_of
+from platforms.resources.errors import LedgerError
+from platforms.resources.wording import counted, needs, size
+
+
+class Hardware(NamedTuple):
+    # Masks of ids.
+    cores: int
+    gpus: int = 0
+    memory_bytes: int = 0
+    properties: tuple[str, ...] = ()
+
+
+class Node(NamedTuple):
+    name: str
+    address: str
+    hardware: Hardware
+
+
+@dataclass(frozen=True)
+class Inventory:
+    platform: str
+    nodes: tuple[Node, ...] = ()
+    # The properties that make a node a member.
+    partitions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    policy: str = "backfill"
+    prolog: str = ""
+    epilog: str = ""
+
+    def to_json(self) -> str:
+        nodes = [
+            (name, address, hex(cores), hex(gpus), memory, properties)
+            for name, address, (cores, gpus, memory, properties) in self.nodes
+        ]
+        return json.dumps([nodes, self.partitions, self.policy, self.prolog, self.epilog])
+
+    @classmethod
+    def from_json(cls, platform: str, text: str) -> Inventory:
+        rows, partitions, *rest = json.loads(text)
+        nodes = tuple(
+            Node(name, address, Hardware(int(cores, 16), int(gpus, 16), memory, tuple(properties)))
+            for name, address, cores, gpus, memory, properties in rows
+        )
+        return cls(platform, nodes, {name: tuple(of) for name, of in partitions.items()}, *rest)
+
+    @cached_property
+    def is_shared(self) -> bool:
+        """Whether a scheduler on another machine would mean the same nodes."""
+        return any(node.name != "localhost" for node in self.nodes)
+
+    @cached_property
+    def kinds(self) -> dict[Hardware, int]:
+        kinds: dict[Hardware, int] = defaultdict(int)
+        for index, node in enumerate(self.nodes):
+            kinds[node.hardware] |= 1 << index
+        return kinds
+
+    def partitions_of(self, hardware: Hardware) -> list[str]:
+        has = set(hardware.properties)
+        return [name for name, required in self.partitions.items() if has.issuperset(required)]
+
+    def suitable(self, resources: Resources) -> int:
+        return sum(mask for kind, mask in self.kinds.items() if not self._flaw(kind, resources))
+
+    def describe_unsuitable(self, resources: Resources) -> list[str]:
+        flaws: Counter[str] = Counter()
+        for kind, mask in self.kinds.items():
+            if flaw := self._flaw(kind, resources):
+                flaws[flaw] += mask.bit_count()
+        return [f"{count} unsuitable ({flaw})" for flaw, count in flaws.most_common()]
+
+    def why_never(self, resources: Resources) -> str | None:
+        if not self.nodes:
+            return f"{needs(resources)}, but platform {self.platform} declares no nodes"
+        if min(resources.nodes, resources.cores) < 1:
+            return f"{needs(resources)}, but the least is 1 node with 1 core"
+        if resources.partition and resources.partition not in self.partitions:
+            known = ", ".join(self.partitions) or "none"
+            return f"platform {self.platform} has no partition {resources.partition}; it has {known}"
+        suitable = self.suitable(resources).bit_count()
+        if suitable >= resources.nodes:
+            return None
+        counts = ", ".join([f"{suitable} suitable", *self.describe_unsuitable(resources)])
+        total = counted(len(self.nodes), "node")
+        return f"{needs(resources)}, which can never fit: {self.platform} has {total}, {counts}"
+
+    def _flaw(self, kind: Hardware, resources: Resources) -> str | None:
+        if resources.partition and resources.partition not in self.partitions_of(kind):
+            return f"not in partition {resources.partition}"
+        for name in resources.requires:
+            if name not in kind.properties:
+                return f"without property {name}"
+        if kind.cores.bit_count() < resources.cores:
+            return f"only {counted(kind.cores.bit_count(), 'core')}"
+        if kind.gpus.bit_count() < resources.gpus:
+            return f"only {counted(kind.gpus.bit_count(), 'GPU')}" if kind.gpus else "no GPUs"
+        if kind.memory_bytes < resources.memory_bytes:
+            memory = kind.memory_bytes
+            return f"only {size(memory)} of memory" if memory else "no memory declared"
+        return None
+
+
+def is_placed(platform: Platform) -> bool:
+    """Whether the ledger, and not a batch system or nobody, places this platform's jobs."""
+    return bool(platform.settings.get("nodes")) or (
+        platform.name == "localhost" and platform.job_runner in ("background", "at")
+    )
+
+
+def why_never(platform: Platform, resources: Resources) -> str | None:
+    """Why no configured nodes could ever meet the request; None if some could, or Weir can't say."""
+    try:
+        return read_inventory(platform).why_never(resources) if is_placed(platform) else None
+    except LedgerError as error:
+        return str(error)
+
+
+def read_inventory(platform: Platform) -> Inventory:
+    settings = platform.settings
+    nodes: dict[str, Node] = {}
+    for group, values in (settings.get("nodes") or {}).items():
+        hardware = _declared_hardware(values)
+        for name in hostlist.expand(values.get("hosts") or group):
+            if name in nodes:
+                raise LedgerError(f"platform {platform.name} declares node {name} twice")
+            nodes[name] = Node(name, values.get("address") or name, hardware)
+    if not nodes:
+        hardware = Hardware(mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes())
+        nodes["localhost"] = Node("localhost", "localhost", hardware)
+    partitions = settings.get("partitions") or {}
+    return Inventory(
+        platform.name,
+        tuple(nodes.values()),
+        {name: tuple(values.get("requires") or ()) for name, values in partitions.items()},
+        settings.get("policy") or "backfill",
+        settings.get("prolog") or "",
+        settings.get("epilog") or "",
+    )
+
+
+def _declared_hardware(values: Mapping[str, Any]) -> Hardware:
+    return Hardware(
+        (1 << (values.get("cores") or 1)) - 1,
+        (1 << (values.get("gpus") or 0)) - 1,
+        values.get("memory") or 0,
+        tuple(values.get("properties") or ()),
+    )

@@ -1,0 +1,236 @@
+"""The ledger that all of a user's schedulers on one machine share. There is no server.
+
+Whoever changes it places everybody's requests in the same transaction, and rings the schedulers
+concerned *before* the commit: they then queue for the lock, and a crash cannot lose the wake-up.
+A failed transaction changes nothing, and the copy in memory is then read afresh.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from platforms.model import Alloc, RunInfo
+from platforms.resources import bell, database, ownership
+from platforms.resources.book import Book
+from platforms.resources.errors import LedgerError
+from platforms.resources.inventory import Inventory
+from platforms.resources.layout import Layout
+from platforms.resources.placement import DrainState
+from platforms.resources.proof import has_vacated
+from platforms.resources.requests import Request
+
+# A process that falls further behind than this reads everything again.
+JOURNAL_LENGTH = 20_000
+
+
+class Ledger:
+    """`run` is the scheduler that opens it, if any. With no `layout` it is private, in memory."""
+
+    def __init__(self, layout: Layout | None, run: str | None = None) -> None:
+        self.layout = layout
+        self.book = Book()
+        self.epoch = -1
+        # The runs whose schedulers are alive, as of this transaction.
+        self.live: set[str] = set()
+        # Grants of `run` that it may not have seen yet. The scheduler empties this.
+        self.news: list[Request] = []
+        self._run = run
+        self._seq = 0
+        self._ring_all = False
+        with self._reporting():
+            self._sql = database.connect(layout.database if layout else None)
+
+    def close(self) -> None:
+        self._sql.close()
+
+    @contextmanager
+    def transaction(self, now: float) -> Iterator[None]:
+        """All other methods are called inside this. Placement runs at its end."""
+        with self._reporting():
+            self._sql.execute("BEGIN IMMEDIATE")
+            try:
+                self._catch_up()
+                self._take_roll()
+                yield
+                self.place(now)
+                self._trim_journal()
+                self._sql.execute("COMMIT")
+            except BaseException:
+                self.epoch = -1
+                self.news.clear()
+                self._sql.rollback()
+                raise
+
+    def place(self, now: float) -> None:
+        self.refresh()
+        started = self.book.place(now)
+        self._sql.executemany(
+            "UPDATE requests SET granted = ?, granted_at = ? WHERE id = ?",
+            [(database.encode_grant(r.grant), now, r.id) for r in started if r.grant],
+        )
+        self.news += [request for request in started if request.run == self._run]
+        concerned = self.live if self._ring_all else {request.run for request in started}
+        self._ring_all = False
+        if self.layout:
+            for run in concerned:
+                if run != self._run:
+                    bell.ring(self.layout.folder, run)
+
+    # Runs and their requests.
+
+    def join(self, run: RunInfo) -> None:
+        self._sql.execute("REPLACE INTO runs VALUES (?, ?, 1)", (run.workflow_id, run.run_dir))
+        self.live.add(run.workflow_id)
+
+    def leave(self, run: str) -> None:
+        for request in self.book.of_run(run):
+            if request.grant is None:
+                self.remove(request)
+        self._sql.execute("UPDATE runs SET connected = 0 WHERE run = ?", (run,))
+        self.live.discard(run)
+
+    def add(self, run: str, alloc: Alloc) -> None:
+        cursor = self._sql.execute(
+            "INSERT INTO requests (run, alloc) VALUES (?, ?)", (run, database.encode_alloc(alloc))
+        )
+        assert cursor.lastrowid
+        self.book.add(Request(cursor.lastrowid, run, alloc))
+
+    def remove(self, request: Request) -> None:
+        self._sql.execute("DELETE FROM requests WHERE id = ?", (request.id,))
+        self.book.remove(request)
+
+    def bind(self, request: Request, job: str) -> None:
+        self._sql.execute("UPDATE requests SET job = ? WHERE id = ?", (job, request.id))
+        request.job = job
+
+    def reclaim(self) -> None:
+        """Free those grants of absent schedulers that no process can be using."""
+        absent = self._sql.execute("SELECT run, run_dir FROM runs WHERE NOT connected").fetchall()
+        for run, run_dir in absent:
+            for request in self.book.of_run(run):
+                assert request.grant
+                if request.job is None:
+                    # The run may have a job for it on record, which must now never be sent.
+                    ticket = request.alloc.ticket
+                    self._sql.execute("REPLACE INTO revoked VALUES (?, ?)", (run, ticket))
+                    self.remove(request)
+                elif has_vacated(run_dir, request.job, request.grant):
+                    self.remove(request)
+
+    def keep_revoked(self, run: str, tickets: Iterable[str]) -> set[str]:
+        """Which of these were revoked. The run's other revocations are forgotten."""
+        rows = self._sql.execute("SELECT ticket FROM revoked WHERE run = ?", (run,))
+        revoked = {ticket for (ticket,) in rows}
+        kept = revoked.intersection(tickets)
+        self._sql.executemany(
+            "DELETE FROM revoked WHERE run = ? AND ticket = ?", [(run, t) for t in revoked - kept]
+        )
+        return kept
+
+    def tidy(self) -> None:
+        """Forget runs that are gone and hold nothing, and let go of platforms that are unused."""
+        if self.layout is None:
+            return
+        self.refresh()
+        for (run,) in self._sql.execute("SELECT run FROM runs WHERE NOT connected").fetchall():
+            if not self.book.by_run.get(run):
+                self._sql.execute("DELETE FROM runs WHERE run = ?", (run,))
+                # A scheduler that is starting has its bell before it joins.
+                if run == self._run or not bell.is_alive(self.layout.folder, run):
+                    bell.remove(self.layout.folder, run)
+        in_use = {request.alloc.platform for request in self.book.requests.values()}
+        in_use.update(name for name, p in self.book.placers.items() if p.drained or p.stops)
+        ownership.release_all_but(self.layout, in_use)
+
+    # Inventories, drains and stops. `book` shows a change after `refresh`.
+
+    def declare(self, inventory: Inventory, read_at: float) -> None:
+        body, platform = inventory.to_json(), inventory.platform
+        known = self._sql.execute(
+            "SELECT body, read_at FROM inventories WHERE platform = ?", (platform,)
+        ).fetchone()
+        if known and known[1] > read_at and self.live - {self._run}:
+            return
+        self._sql.execute("REPLACE INTO inventories VALUES (?, ?, ?)", (platform, body, read_at))
+        if not known or known[0] != body:
+            self._advance_epoch()
+
+    def set_drains(self, drains: dict[str, DrainState]) -> None:
+        if drains != self.book.drains:
+            self._sql.execute("DELETE FROM drains")
+            rows = [(node, *state) for node, state in drains.items()]
+            self._sql.executemany("INSERT INTO drains VALUES (?, ?, ?)", rows)
+            self._advance_epoch()
+            self.refresh()
+
+    def set_stops(self, stops: set[tuple[str, str]]) -> None:
+        if stops != self.book.stops:
+            self._sql.execute("DELETE FROM stops")
+            self._sql.executemany("INSERT INTO stops VALUES (?, ?)", stops)
+            self._advance_epoch()
+            self.refresh()
+
+    def claim(self, platform: str) -> str | None:
+        """Why this machine may not use the platform, if it may not."""
+        if self.layout and self.book.placer(platform).inventory.is_shared:
+            return ownership.claim(self.layout, platform)
+        return None
+
+    def refresh(self) -> None:
+        if self._sql.execute("SELECT number FROM epoch").fetchone()[0] != self.epoch:
+            self._rebuild(self.book.requests.values())
+
+    def _advance_epoch(self) -> None:
+        self._sql.execute("UPDATE epoch SET number = number + 1")
+        self._ring_all = True
+
+    def _rebuild(self, requests: Iterable[Request]) -> None:
+        execute = self._sql.execute
+        inventories = execute("SELECT platform, body FROM inventories ORDER BY platform")
+        self.book = Book(
+            [Inventory.from_json(*row) for row in inventories],
+            {node: DrainState(*state) for node, *state in execute("SELECT * FROM drains")},
+            execute("SELECT * FROM stops"),
+        )
+        for request in requests:
+            self.book.add(request)
+        (self.epoch,) = execute("SELECT number FROM epoch").fetchone()
+
+    def _catch_up(self) -> None:
+        execute = self._sql.execute
+        (oldest,) = execute("SELECT min(seq) FROM journal").fetchone()
+        if self.epoch < 0 or (oldest or 0) > self._seq + 1:
+            self._rebuild(())
+            rows = execute("SELECT * FROM requests")
+        else:
+            changed = "SELECT id FROM journal WHERE seq > ?"
+            for (number,) in execute(changed, (self._seq,)):
+                if number in self.book.requests:
+                    self.book.remove(self.book.requests[number])
+            self.refresh()
+            rows = execute(f"SELECT * FROM requests WHERE id IN ({changed})", (self._seq,))
+        for request in map(database.decode_request, rows):
+            self.book.add(request)
+            if request.grant and request.run == self._run:
+                self.news.append(request)
+
+    def _take_roll(self) -> None:
+        self.live = {run for (run,) in self._sql.execute("SELECT run FROM runs WHERE connected")}
+        for run in sorted(self.live):
+            if self.layout and run != self._run and not bell.is_alive(self.layout.folder, run):
+                self.leave(run)
+
+    def _trim_journal(self) -> None:
+        self._seq = self._sql.execute("SELECT max(seq) FROM journal").fetchone()[0] or 0
+        self._sql.execute("DELETE FROM journal WHERE seq <= ?", (self._seq - JOURNAL_LENGTH,))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            where = self.layout.database if self.layout else "in memory"
+            raise LedgerError(f"cannot use the resource ledger {where}: {error}") from error

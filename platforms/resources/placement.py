@@ -1,0 +1,102 @@
+"""Decides which waiting requests of one platform start, and where. No I/O and no clock.
+
+A pass looks at the first request of each shape only, so its cost follows the number of shapes and
+of grants made, not the length of the queue. A request that would not fit even on an idle platform
+(unsatisfiable, drained or stopped) stays queued and holds back nobody.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from platforms.model import Grant, Resources
+from platforms.resources.bits import lowest, mask_of
+from platforms.resources.inventory import Inventory
+from platforms.resources.requests import Queue, Request
+from platforms.resources.reservation import Reservation
+from platforms.resources.supply import Supply
+
+WHOLE_PLATFORM = ""
+
+
+class DrainState(NamedTuple):
+    reason: str
+    deadline: float | None = None
+
+
+class Placer:
+    """Build a new one when the inventory, a drain or a stop changes."""
+
+    def __init__(
+        self, inventory: Inventory, drains: Mapping[str, DrainState], stops: Collection[str]
+    ) -> None:
+        self.inventory = inventory
+        self.drains = drains
+        self.stops = set(stops) & {WHOLE_PLATFORM, *inventory.partitions}
+        self.supply = Supply(inventory)
+        self.queue = Queue()
+        self.drained = mask_of(i for name, i in self.supply.index.items() if name in drains)
+        self._usable: dict[Resources, int] = {}
+
+    def stopped(self, resources: Resources) -> int:
+        """The nodes that a stop closes to this request."""
+        if WHOLE_PLATFORM in self.stops or resources.partition in self.stops:
+            return (1 << len(self.inventory.nodes)) - 1
+        return sum(
+            mask
+            for kind, mask in self.inventory.kinds.items()
+            if (partitions := self.inventory.partitions_of(kind)) and self.stops >= set(partitions)
+        )
+
+    def usable(self, resources: Resources) -> int:
+        """The nodes that the request could use if they were idle; none if they are too few."""
+        if (nodes := self._usable.get(resources)) is None:
+            nodes = self.inventory.suitable(resources) & ~self.drained & ~self.stopped(resources)
+            if nodes.bit_count() < resources.nodes or min(resources.nodes, resources.cores) < 1:
+                nodes = 0
+            self._usable[resources] = nodes
+        return nodes
+
+    def place(self, now: float) -> list[Request]:
+        """One pass. Its grants can move the reservation, so repeat until it makes none."""
+        started: list[Request] = []
+        heads, position = self.queue.heads, 0
+        open_nodes = self.supply.with_at_least(0, 1) & ~self.drained
+        first_blocked: Request | None = None
+        reservation: Reservation | None = None
+        while open_nodes and position < len(heads):
+            request = heads[position]
+            resources = request.alloc.resources
+            usable = self.usable(resources)
+            nodes = self.supply.fitting(resources, usable & open_nodes)
+            if first_blocked and nodes.bit_count() >= resources.nodes:
+                reservation = reservation or self.reserve(first_blocked)
+                nodes = reservation.allows(request, nodes, now)
+            if nodes and nodes.bit_count() >= resources.nodes:
+                # The next of its shape ranks later, so `position` skips nobody.
+                self._start(request, nodes, now)
+                started.append(request)
+                open_nodes &= self.supply.with_at_least(0, 1)
+                if reservation:
+                    reservation.admit(request)
+                continue
+            position += 1
+            if self.inventory.policy == "fifo":
+                open_nodes &= ~usable
+            elif usable and first_blocked is None:
+                first_blocked = request
+        return started
+
+    def reserve(self, request: Request) -> Reservation:
+        return Reservation(self.supply, request, self.usable(request.alloc.resources))
+
+    def _start(self, request: Request, nodes: int, now: float) -> None:
+        resources, inventory = request.alloc.resources, self.inventory
+        shares = tuple(self.supply.carve(i, resources) for i in lowest(nodes, resources.nodes))
+        self.queue.remove(request)
+        request.grant = Grant(
+            request.alloc.ticket, inventory.platform, shares, inventory.prolog, inventory.epilog
+        )
+        request.granted_at = now
+        self.supply.hold(request)
