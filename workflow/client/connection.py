@@ -1,0 +1,165 @@
+"""A blocking connection to a live scheduler, here or on another host that shares the run."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from workflow.client import protocol
+from workflow.client.protocol import Call
+from workflow.errors import WeirError
+from workflow.runs.contact import live_contact
+from workflow.runs.paths import RunDir
+
+if TYPE_CHECKING:
+    from workflow.client.updates import Update
+
+# Long, because reload, poll and kill are answered when they are done.
+DEFAULT_TIMEOUT_SECONDS = 300.0
+
+
+class NotRunning(WeirError):
+    """The run has no scheduler. Nothing was sent."""
+
+    def __init__(self, run: RunDir) -> None:
+        super().__init__(f"{run.id} is not running\n  start it with `weir play {run.id}`")
+
+
+class Disconnected(WeirError):
+    """The scheduler could not be reached, or went away. A command may have been applied."""
+
+
+class TimedOut(Disconnected):
+    """The scheduler did not answer in time. A command may still be applied."""
+
+
+def open_socket(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> socket.socket:
+    """A connected socket that leads to the run's scheduler."""
+    contact = live_contact(run)
+    if contact is None:
+        raise NotRunning(run)
+    if not contact.is_local:
+        from workflow.client.relay import open_relay
+
+        return open_relay(run, contact, timeout)
+    link = socket.socket(socket.AF_UNIX)
+    link.settimeout(timeout)
+    try:
+        with protocol.short_address(contact.socket) as address:
+            link.connect(address)
+    except OSError as error:
+        link.close()
+        if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+            raise NotRunning(run) from None
+        raise Disconnected(f"cannot reach the scheduler of {run.id}: {error}") from None
+    return link
+
+
+@contextmanager
+def link_errors(run: RunDir, call: Call) -> Iterator[None]:
+    """Explain a link that broke or fell silent during a call."""
+    doubt = ""
+    if call.method == "command":
+        doubt = f"\n  the command may have been applied all the same: see `weir events {run.id}`"
+    try:
+        yield
+    except TimeoutError:
+        raise TimedOut(f"the scheduler of {run.id} did not answer in time{doubt}") from None
+    except (OSError, EOFError):
+        raise Disconnected(f"lost the connection to the scheduler of {run.id}{doubt}") from None
+
+
+class Connection:
+    """One request at a time. It connects at first use, and again after any break.
+
+    Each method may raise NotRunning, Disconnected or protocol.Refusal, which are all WeirErrors.
+    """
+
+    def __init__(self, run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> None:
+        self.run = run
+        self._timeout = timeout
+        self._link: socket.socket | None = None
+        self._received = bytearray()
+
+    def command(self, name: str, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Send a command, and return its reply once that is committed.
+
+        The name is that of a class in `workflow.pool.commands`, as in `trigger` or
+        `set-broadcast`, and the arguments are its fields. `reload` takes `check_version`,
+        `reload_global` and `options` (LoadOptions as JSON text, laid over the stored ones).
+
+        The reply holds `request`, `changed`, `unchanged` (each with `task` and `reason`),
+        `unmatched` (each with `pattern` and `hint`), `notes`, `error` and `data`.
+        """
+        reply: dict[str, Any] = self._ask(Call("command", name, args or {}))
+        return reply
+
+    def query(self, name: str, args: Mapping[str, Any] | None = None) -> Any:
+        """Ask for `ping`, or for any view of `workflow.pool.views`."""
+        return self._ask(Call("query", name, args or {}))
+
+    def watch(self) -> Iterator[Update]:
+        """A snapshot, then changes, until the scheduler ends. This uses up the connection."""
+        from workflow.client.updates import Update
+
+        call = Call("watch", "", {})
+        try:
+            update = Update.from_json(self._ask(call))
+            yield update
+            while update.ending is None:
+                with link_errors(self.run, call):
+                    line = self._read_line()
+                update = Update.from_json(protocol.decode_answer(line))
+                yield update
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link = None
+        self._received.clear()
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(self, call: Call) -> Any:
+        request = protocol.encode_call(call)
+        if self._link and self._was_closed(self._link):
+            self.close()
+        self._link = self._link or open_socket(self.run, self._timeout)
+        try:
+            with link_errors(self.run, call):
+                self._link.sendall(request, socket.MSG_NOSIGNAL)
+                line = self._read_line()
+        except BaseException:
+            # A late answer must never be taken for that of the next request.
+            self.close()
+            raise
+        return protocol.decode_answer(line)
+
+    @staticmethod
+    def _was_closed(link: socket.socket) -> bool:
+        """Between requests, only the end of the stream can make a link readable."""
+        import select
+
+        poller = select.poll()
+        poller.register(link, select.POLLIN)
+        return bool(poller.poll(0))
+
+    def _read_line(self) -> bytes:
+        searched = 0
+        while (end := self._received.find(b"\n", searched)) < 0:
+            searched = len(self._received)
+            chunk = self._link.recv(1 << 18) if self._link else b""
+            if not chunk or searched > protocol.MAX_ANSWER_BYTES:
+                raise EOFError
+            self._received += chunk
+        line = bytes(self._received[:end])
+        del self._received[: end + 1]
+        return line

@@ -1,0 +1,107 @@
+"""Start, restart or resume a run in the background: what `weir play` does, as a function."""
+
+from __future__ import annotations
+
+import json
+import pickle
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from workflow.client.connection import Connection, Disconnected, NotRunning
+from workflow.definition.options import LoadOptions
+from workflow.errors import WeirError
+from workflow.runs.contact import AlreadyRunning, live_contact
+from workflow.runs.paths import RunDir
+
+
+@dataclass(frozen=True, slots=True)
+class PlayOptions:
+    """The flags of `play`. On a restart, what is not given keeps its stored value."""
+
+    # Template variables, and the initial and final points; the final one may be `reload`.
+    load: LoadOptions = field(default_factory=LoadOptions)
+    # `live`, `dummy` or `simulation`.
+    mode: str | None = None
+    start_point: str | None = None
+    start_tasks: tuple[str, ...] = ()
+    stop_point: str | None = None
+    hold_point: str | None = None
+    paused: bool = False
+    abort_on_failure: bool = False
+    reference_log: bool = False
+    reference_test: bool = False
+    from_backup: bool = False
+    profile: bool = False
+    # Below zero for quiet, 1 for verbose, 2 for debug.
+    verbosity: int = 0
+
+
+class Playing(NamedTuple):
+    # `started`, `restarted`, `resumed`, or `running` if it already was and is not paused.
+    outcome: str
+    host: str
+    pid: int
+    warnings: tuple[str, ...] = ()
+
+
+def play(run: RunDir, options: PlayOptions | None = None) -> Playing:
+    """Return once the scheduler has made its first commit and takes commands.
+
+    Whatever keeps it from starting is raised here, as a WeirError.
+    """
+    options = options or PlayOptions()
+    return resume(run, options) or _start(run, options)
+
+
+def resume(run: RunDir, options: PlayOptions) -> Playing | None:
+    """Resume the run if it is live and paused. None if it has no scheduler."""
+    while contact := live_contact(run):
+        if options.from_backup:
+            raise AlreadyRunning(run, contact)
+        try:
+            with Connection(run) as connection:
+                condition = connection.query("ping")["condition"]
+                if condition == "paused" and not options.paused:
+                    connection.command("resume")
+                    return Playing("resumed", contact.host, contact.pid)
+        except (NotRunning, Disconnected):
+            if not contact.is_local:
+                raise AlreadyRunning(run, contact) from None
+            # It holds the run but is not listening: about to be, or about to exit.
+            if _gone_soon(run):
+                continue
+            raise AlreadyRunning(run, contact) from None
+        if condition == "stopping":
+            raise WeirError(f"{run.id} is stopping; play it again once it has stopped")
+        return Playing("running", contact.host, contact.pid)
+    return None
+
+
+def _gone_soon(run: RunDir, patience_seconds: float = 10.0) -> bool:
+    deadline = time.monotonic() + patience_seconds
+    while live_contact(run) and not run.socket.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return live_contact(run) is None
+
+
+def _start(run: RunDir, options: PlayOptions) -> Playing:
+    # A fresh process, not a fork: the caller may have threads, and a heap worth leaving behind.
+    daemon = subprocess.run(
+        [sys.executable, "-P", "-m", "workflow.scheduler.daemon", run.id],
+        input=pickle.dumps((run, options)),
+        capture_output=True,
+        start_new_session=True,
+    )
+    try:
+        verdict = json.loads(daemon.stdout)
+    except ValueError:
+        said = daemon.stderr.decode(errors="replace").strip()
+        raise WeirError(
+            f"the scheduler of {run.id} ended as it started; see {run.scheduler_logs}\n{said}".strip()
+        ) from None
+    if "error" in verdict:
+        raise WeirError(verdict["error"])
+    return Playing(verdict["outcome"], verdict["host"], verdict["pid"], tuple(verdict["warnings"]))

@@ -1,0 +1,78 @@
+"""The format of `.service/db`, and the steps from each older format to the next."""
+
+import sqlite3
+from pathlib import Path
+
+from workflow.store.errors import Damaged, StoreError
+
+# "Weir" in ASCII.
+APPLICATION_ID = 0x57656972
+
+# Step N leads from format N to N + 1, and a new database takes them all. Never edit a released
+# step: append one. The columns of tasks, jobs, events and facts are the fields of their rows in
+# `workflow.pool.records`, in order. Every index costs each task time, so only rare rows have any.
+MIGRATIONS = (
+    """
+    CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE definitions (
+        version INTEGER PRIMARY KEY, applied_at REAL NOT NULL, text TEXT NOT NULL,
+        options TEXT NOT NULL, site TEXT NOT NULL, environment TEXT NOT NULL
+    );
+    CREATE TABLE messages (
+        name TEXT, output TEXT, message TEXT NOT NULL, PRIMARY KEY (name, output)
+    ) WITHOUT ROWID;
+    CREATE TABLE cycles (cycle TEXT PRIMARY KEY, point INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE tasks (
+        point INTEGER, name TEXT, cycle TEXT, state TEXT, submit INTEGER, flows TEXT, outputs TEXT,
+        in_pool INTEGER, held INTEGER, queued INTEGER, runahead INTEGER, stamp INTEGER, detail TEXT,
+        PRIMARY KEY (point, name)
+    ) WITHOUT ROWID;
+    CREATE INDEX pool ON tasks (point, name) WHERE in_pool;
+    CREATE TABLE jobs (
+        point INTEGER, name TEXT, submit INTEGER, cycle TEXT, state TEXT, open INTEGER, mode TEXT,
+        try_number INTEGER, flows TEXT, platform TEXT, host TEXT, runner TEXT, runner_id TEXT,
+        exit_code INTEGER, cause TEXT, note TEXT, request TEXT, prepared_at REAL,
+        submitted_at REAL, started_at REAL, finished_at REAL, lines_read INTEGER, resources TEXT,
+        detail TEXT,
+        PRIMARY KEY (point, name, submit)
+    ) WITHOUT ROWID;
+    CREATE INDEX open_jobs ON jobs (point, name, submit) WHERE open;
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY, timestamp REAL, name TEXT, task TEXT, submit INTEGER,
+        request TEXT, context TEXT
+    );
+    CREATE TABLE facts (
+        kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID;
+    """,
+)
+
+
+def current_format() -> int:
+    return len(MIGRATIONS)
+
+
+def format_of(connection: sqlite3.Connection, path: Path) -> int:
+    """The database's format, if it is Weir's and this release can read or upgrade it."""
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise Damaged(path, "it is empty, or not Weir's")
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found > current_format():
+        raise StoreError(
+            f"{path} has format {found}, and this release of Weir reads up to {current_format()}"
+            "\n  it has been left as it is; use the newer release that wrote it"
+        )
+    return found
+
+
+def migrate(connection: sqlite3.Connection, found: int) -> None:
+    """Bring a database from format `found` up to date, in one transaction."""
+    connection.executescript(
+        f"""
+        BEGIN IMMEDIATE;
+        {"".join(MIGRATIONS[found:])}
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = {current_format()};
+        COMMIT;
+        """
+    )
