@@ -33,7 +33,7 @@ def runs_to_clean(target: Target, max_depth: int) -> tuple[list[RunDir], bool]:
     for above in Path(run.id).parents[:-1]:
         if is_run(run_root() / above) or above.name == INSTALL_RECORDS:
             raise WeirError(f"{run.id} is not a run; to delete part of {above}, use --rm")
-    if is_run(run.path) or run.path.is_symlink():
+    if is_run(run.path) or (run.path.is_symlink() and not run.path.exists()):
         return [run], True
     if run.path.name != INSTALL_RECORDS and (runs := all_runs(run.id, max_depth)):
         return runs, False

@@ -1,0 +1,40 @@
+# `make demo` and `make test` each do all the set-up that they need.
+
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_ARGS ?= -n 3 --dist loadfile
+
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: demo test lint format
+
+demo: $(VENV)/.installed
+	$(VENV)/bin/weir run ./flow-examples/ensemble-forecast
+	@cat "$${WEIR_RUN_ROOT:-$$HOME/weir-run}/ensemble-forecast/runN/share/report.txt"
+
+test: $(VENV)/.installed-dev
+	bash .ci/system-packages
+	$(VENV)/bin/pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+format: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check --fix .
+	$(VENV)/bin/ruff format .
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "Weir needs Python 3.11 or later: make PYTHON=/path/to/python3" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: setup.cfg | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: setup.cfg | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,40 @@
+"""The examples that need no other host run to their end, and compute what they say."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "flow-examples"
+
+
+def test_hello_world_greets(weir):
+    weir("run", EXAMPLES / "hello-world")
+    assert "Hello, world, from 1/hello" in weir("cat-log", "hello-world//1/hello").stdout
+    assert "Goodbye from 1/goodbye" in weir("cat-log", "hello-world//1/goodbye").stdout
+
+
+def test_ensemble_forecast_gains_skill_from_observations(weir):
+    weir("run", EXAMPLES / "ensemble-forecast")
+    share = weir.run_dir("ensemble-forecast").share
+    scores = [json.loads(path.read_text()) for path in sorted(share.glob("*/score.json"))]
+    assert len(scores) == 8
+    assert scores[0]["skill"] == 0
+    assert scores[-1]["skill"] > 0.8
+    assert (share / "report.txt").read_text().splitlines()[-1].startswith("20300102T1800Z")
+
+
+def test_failure_recovery_retries_and_takes_the_other_branch(weir):
+    weir("run", EXAMPLES / "failure-recovery")
+    states = {job["id"]: job["state"] for job in weir.json("jobs", "failure-recovery")}
+    assert {job for job, state in states.items() if state == "failed"} == {
+        *(f"{cycle}/fetch/01" for cycle in (1, 2, 3)),
+        "2/solve_quickly/01",
+    }
+    assert [job for job in states if "carefully" in job] == ["2/solve_carefully/01"]
+    share = weir.run_dir("failure-recovery").share
+    assert [path.parent.name for path in share.glob("*/alert")] == ["2"]
+    for cycle, rate in (("1", 2), ("2", 50), ("3", 3)):
+        published = float((share / cycle / "published").read_text().split()[2])
+        assert published == pytest.approx(math.exp(-rate), abs=0.03)
