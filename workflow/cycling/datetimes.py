@@ -25,6 +25,8 @@ class DateTimeCycling(RecurrenceReader):
     def __init__(
         self, mode: str, time_zone: str, point_format: str | None, year_digits: int
     ) -> None:
+        if ":" in time_zone:
+            raise CyclingError(f'write the time zone "{time_zone}" without ":"; it is in task IDs')
         self.mode = mode
         self.time_zone = time_zone
         self._calendar = Calendar(mode)
@@ -33,13 +35,16 @@ class DateTimeCycling(RecurrenceReader):
         default = f"{'+X' if year_digits else ''}CCYYMMDDThhmm{time_zone}"
         self._format = PointFormat(point_format or default, self._calendar, self._zone, year_digits)
         self.horizon = self._year_start(self._format.last_year + 1) - 1
+        if point_format:
+            self._check_format(point_format)
         self._texts: dict[Point, str] = {}
         self._points: dict[str, Point] = {}
 
     def parse_point(self, text: str) -> Point:
         point = self._points.get(text)
         if point is None:
-            moment = self._read(text.strip())
+            printed = self._format.read(text)
+            moment = self._read(text.strip()) if printed is None else Moment(printed, 0)
             if isinstance(moment, Truncated):
                 raise CyclingError(f'"{text}" is not a whole date-time; start it with the year')
             point = self._printable(moment.point(self._zone))
@@ -88,6 +93,27 @@ class DateTimeCycling(RecurrenceReader):
             raise CyclingError(f"a {self.mode} point has no clock time; use the Gregorian calendar")
         return float(point)
 
+    def _check_format(self, text: str) -> None:
+        problem = f'"{text}" cannot be a cycle point format'
+        if re.search(r"[:/\s]|%X", text):
+            raise CyclingError(f'{problem}; task IDs cannot hold ":", "/" or spaces')
+        if ("+X" in text) != bool(self._year_digits):
+            raise CyclingError(f'{problem}; use "+X" and expanded year digits together')
+        sample = self._format.floor(self._year_start(2001) + 40 * DAY + 3723)
+        printed = self._format.format(sample)
+        try:
+            if "%" in text:
+                readable = self._format.read(printed) == sample
+            else:
+                moment = read_moment(printed, self._calendar, self._year_digits)
+                readable = isinstance(moment, Moment) and moment.point(self._zone) == sample
+        except CyclingError:
+            readable = False
+        if not readable:
+            raise CyclingError(
+                f'{problem}: "{printed}" cannot be read back; use one like CCYYMMDDThh or %Y%m%d'
+            )
+
     def _year_start(self, year: int) -> Point:
         return self._calendar.days(year, 1, 1) * DAY - self._format.zone
 
@@ -98,13 +124,19 @@ class DateTimeCycling(RecurrenceReader):
 
     def _read(self, text: str) -> Moment | Truncated:
         # The workflow's own format comes first: `%Y%m` prints what ISO 8601 reads as YYMMDD.
-        if (point := self._format.read(text)) is not None:
+        # Only with `%s` is a bare year or date more likely to be meant as ISO 8601.
+        point = self._format.read(text)
+        if point is not None and not (self._format.is_epoch and len(text) in (4, 8)):
             return Moment(point, 0)
-        # Cylc lets the leading hyphens of a day of the month or of the week be left out.
+        # Cylc lets the leading hyphens of `---DD`, `--MMDD`, `-DDD` and `-W-D` be left out.
         if re.match(r"[0-9]{2}T", text):
             text = f"---{text}"
-        elif re.match(r"W-?[0-9]", text):
+        elif re.match(r"[0-9]{4}T", text):
+            text = f"--{text}"
+        elif re.match(r"[0-9]{3}T|W(?:-|[0-9]{2,3}T)", text):
             text = f"-{text}"
+        if text.startswith("-") and text.endswith("T"):
+            text += "00"
         return read_moment(text, self._calendar, self._year_digits)
 
     def _interval(self, duration: Duration) -> Step:
@@ -139,14 +171,13 @@ class DateTimeCycling(RecurrenceReader):
         return self._calendar.days(year, month, day) * DAY + seconds - self._zone
 
     def _near_clock(self, choices: list[str], direction: int, now: float | None) -> Point:
-        clock = self._clock(now)
+        clock = self._clock(now) // 60 * 60
         found = []
         for choice in choices:
             moment = self._read(choice)
             if not isinstance(moment, Truncated):
                 raise CyclingError(f'next() and previous() take times like T06, not "{choice}"')
-            base = clock - (clock + self._zone) % (DAY if moment.time is None else 60)
-            found.append(moment.nearest(base, self._calendar, self._zone, direction))
+            found.append(moment.nearest(clock, self._calendar, self._zone, direction))
         return min(found) if direction > 0 else max(found)
 
     def _relative_offset(self, origin: str, steps: list[Step]) -> Offset:

@@ -4,6 +4,7 @@ A format is compiled once to a `str.format` template and a pattern that reads it
 """
 
 import re
+from functools import cached_property
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY
@@ -13,7 +14,6 @@ from workflow.cycling.zones import ZONE, parse_zone
 
 _STRFTIME = {
     "%Y": "{year:04}",
-    "%y": "{year_of_century:02}",
     "%m": "{month:02}",
     "%d": "{day:02}",
     "%j": "{ordinal:03}",
@@ -24,6 +24,7 @@ _STRFTIME = {
     "%X": "{hour:02}:{minute:02}:{second:02}",
     "%z": "{zone_sign}{zone_hour:02}{zone_minute:02}",
     "%s": "{epoch}",
+    "%%": "%",
 }
 # Longer tokens come before those that they start with.
 _ISO_DATE = {
@@ -35,6 +36,7 @@ _ISO_DATE = {
     "DD": "{day:02}",
     "ww": "{week:02}",
     "D": "{weekday:01}",
+    "z": "{year_of_decade:01}",
 }
 _ISO_TIME = {
     "+hh:mm": "{zone_sign}{zone_hour:02}:{zone_minute:02}",
@@ -43,11 +45,17 @@ _ISO_TIME = {
     "hh": "{hour:02}",
     "mm": "{minute:02}",
     "ss": "{second:02}",
+    "ii": "{hour_fraction}",
+    "nn": "{minute_fraction}",
+    "tt": "0",
 }
 _FIELD = r"\{(\w+)(?::0(\d+))?\}"
+_SHAPES = {"epoch": "-?[0-9]{1,18}", "year_sign": "[+-]", "zone_sign": "[+-]"}
 # The smallest unit that a format shows, as (months, seconds).
 _RESOLUTIONS = {
     "epoch": (0, 1),
+    "hour_fraction": (0, 1),
+    "minute_fraction": (0, 1),
     "second": (0, 1),
     "minute": (0, 60),
     "hour": (0, 3600),
@@ -57,7 +65,6 @@ _RESOLUTIONS = {
     "week": (0, DAY),
     "month": (1, 0),
     "year": (12, 0),
-    "year_of_century": (12, 0),
 }
 
 
@@ -75,7 +82,7 @@ class PointFormat:
         if "%" in text:
             self._template = _compile_strftime(text)
         else:
-            date, mark, time = text.partition("T")
+            date, mark, time = re.split(r"(T(?=hh)|\Z)", text, maxsplit=1)
             if literal := re.search(rf"(?:{ZONE})$", time):
                 self.zone = parse_zone(literal[0])
             year = {"+XCCYY": f"{{year_sign}}{{year:0{year_width}}}"}
@@ -84,6 +91,10 @@ class PointFormat:
         self._months, self._seconds = next(
             (unit for name, unit in _RESOLUTIONS.items() if name in self._names), (0, 1)
         )
+
+    @property
+    def is_epoch(self) -> bool:
+        return "epoch" in self._names
 
     @property
     def resolution(self) -> int:
@@ -110,13 +121,14 @@ class PointFormat:
         if not self.first_year <= year <= self.last_year:
             raise CyclingError(
                 f'year {year} does not fit the point format "{self.text}"; '
-                "raise [scheduler]cycle point num expanded year digits"
+                "use expanded year digits for years outside 0000 to 9999"
             )
         return self._template.format(
             year_sign="-" if year < 0 else "+",
             year=abs(year),
             century=abs(year) // 100 % 100,
             year_of_century=abs(year) % 100,
+            year_of_decade=abs(year) % 10,
             month=month,
             day=day,
             ordinal=ordinal,
@@ -125,6 +137,8 @@ class PointFormat:
             hour=time // 3600,
             minute=time // 60 % 60,
             second=time % 60,
+            hour_fraction=_decimals(time % 3600 / 3600),
+            minute_fraction=_decimals(time % 60 / 60),
             zone_sign="-" if self.zone < 0 else "+",
             zone_hour=abs(self.zone) // 3600,
             zone_minute=abs(self.zone) // 60 % 60,
@@ -133,7 +147,7 @@ class PointFormat:
 
     def read(self, text: str) -> Point | None:
         """The point that prints as this text, if the text has this format's shape."""
-        match = re.fullmatch(self._pattern(), text)
+        match = self._pattern.fullmatch(text)
         if match is None:
             return None
         parts = match.groupdict()
@@ -156,15 +170,20 @@ class PointFormat:
             return local - parse_zone(zone)
         return local - self.zone
 
-    def _pattern(self) -> str:
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
         *pieces, tail = re.split(_FIELD, self._template)
         pattern, seen = "", set()
         for literal, name, width in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-            shape = f"[0-9]{{{width}}}" if width else "-?[0-9]{1,18}" if name == "epoch" else "[+-]"
+            shape = f"[0-9]{{{width}}}" if width else _SHAPES.get(name, "(?!)")
             pattern += re.escape(literal)
             pattern += f"(?P={name})" if name in seen else f"(?P<{name}>{shape})"
             seen.add(name)
-        return pattern + re.escape(tail)
+        return re.compile(pattern + re.escape(tail))
+
+
+def _decimals(fraction: float) -> str:
+    return f"{fraction:.6f}"[2:].rstrip("0") or "0"
 
 
 def _translate(text: str, tokens: dict[str, str]) -> str:
@@ -173,7 +192,7 @@ def _translate(text: str, tokens: dict[str, str]) -> str:
 
 
 def _compile_strftime(text: str) -> str:
-    for directive in re.findall(r"%\w", text):
+    for directive in re.findall(r"%[\w%]", text):
         if directive not in _STRFTIME:
             raise CyclingError(
                 f'"{text}": {directive} is not supported; use one of {" ".join(_STRFTIME)}'

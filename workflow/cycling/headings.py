@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from workflow.cycling.model import CyclingError
 
+_FORMS = "write it as Rn/start/interval or Rn/interval/end, or in a short form like R1"
+
 
 class Form(NamedTuple):
     """The parts of one recurrence, still as text.
@@ -53,12 +55,16 @@ def read_form(text: str) -> Form:
     repeats = int(counted[1]) if counted and counted[1] else None
     if repeats == 0:
         raise CyclingError("R0 never runs; the count must be 1 or more")
+    if (not counted and "" in parts) or parts[1:] == ["", ""]:
+        raise CyclingError(_FORMS)
     match parts[1:] if counted else parts:
         case [] if repeats == 1:
             return Form(1, "", None, None)
         case [interval] if interval.startswith("P"):
             return Form(repeats, None, interval, "") if counted else Form(None, "", interval, None)
-        case [start] if start or repeats == 1:
+        case [start] | [start, ""] if (start and not start.startswith("P")) or (
+            repeats == 1 and not start
+        ):
             return Form(repeats, start, None, None)
         case [start, interval] if interval.startswith("P") and not start.startswith("P"):
             return Form(repeats, start, interval, None)
@@ -66,4 +72,4 @@ def read_form(text: str) -> Form:
             return Form(repeats, None, interval, end)
         case [start, end] if counted and end and not end.startswith("P"):
             return Form(repeats, start or None, None, end)
-    raise CyclingError("write it as Rn/start/interval or Rn/interval/end, or a short form like R1")
+    raise CyclingError(_FORMS)

@@ -79,5 +79,5 @@ class IntegerCycling(RecurrenceReader):
     def _names_one_point(self, text: str) -> bool:
         return bool(split_chain(text)[0])
 
-    def _exclusion_start(self, run_start: Point, sequence: Stretch) -> Point:
-        return sequence.first
+    def _exclusion_context(self, written: Bounds, sequence: Stretch) -> Bounds:
+        return Bounds(sequence.first, sequence.limit)

@@ -8,7 +8,7 @@ from workflow.cycling.headings import Form, read_form, split_exclusions
 from workflow.cycling.intervals import ExactInterval, Step
 from workflow.cycling.model import CyclingError, Point, Sequence
 from workflow.cycling.sequences import Excluding, Stretch
-from workflow.cycling.series import EvenSeries, Series
+from workflow.cycling.series import LONGEST_WALK, EvenSeries, Series
 
 _NOTHING = Stretch("R0", EvenSeries(0, 1), 0, -1)
 _NO_FINAL = "it counts from the final cycle point; set [scheduling]final cycle point"
@@ -76,9 +76,9 @@ class RecurrenceReader(ABC):
     def _names_one_point(self, text: str) -> bool:
         """Whether the text is a point that needs no context."""
 
-    def _exclusion_start(self, run_start: Point, sequence: Stretch) -> Point:
-        """The point from which an excluded recurrence counts."""
-        return run_start
+    def _exclusion_context(self, written: Bounds, sequence: Stretch) -> Bounds:
+        """What an exclusion counts from, given the recurrence as written and as cut."""
+        return written
 
     def parse_sequence(self, text: str, initial: Point, final: Point | None) -> Sequence:
         workflow = Bounds(initial, final)
@@ -86,9 +86,8 @@ class RecurrenceReader(ABC):
             recurrence, excluded = split_exclusions(text)
             run = self._run(read_form(recurrence), workflow, workflow)
             base = self._cut(run, workflow)
-            context = Bounds(
-                self._exclusion_start(run.start, base), final if run.end is None else run.end
-            )
+            written = Bounds(run.start, final if run.end is None else run.end)
+            context = self._exclusion_context(written, base)
             exclusions = [
                 self._cut(self._excluded_run(each, context, workflow), workflow)
                 for each in excluded
@@ -111,7 +110,8 @@ class RecurrenceReader(ABC):
             anchor = self._end(form.end or "", context, workflow)
         step = anchor.period if form.interval is None else self.parse_interval(form.interval)
         if form.start is not None and form.end is not None:
-            step = self._between(anchor.point, self._end(form.end, context, workflow).point)
+            second = self._end(form.end, context, workflow).point
+            step = None if form.repeats == 1 else self._between(anchor.point, second)
         if form.repeats == 1 or (step is not None and step.nominal == 0):
             return _Run(anchor.point, None, anchor.point)
         if step is None:
@@ -119,8 +119,9 @@ class RecurrenceReader(ABC):
         if form.start is not None:
             end = step.after_many(anchor.point, form.repeats - 1) if form.repeats else None
             return _Run(anchor.point, step, end)
-        steps = form.repeats - 1 if form.repeats else _steps_back(anchor.point, step, context.start)
-        return _Run(step.after_many(anchor.point, -steps), step, anchor.point)
+        if form.repeats:
+            return _Run(step.after_many(anchor.point, 1 - form.repeats), step, anchor.point)
+        return _Run(_walk_back(anchor.point, step, context.start), step, anchor.point)
 
     def _end(self, text: str, context: Bounds, workflow: Bounds) -> Anchor:
         if context.end is None and (not text or not self._names_one_point(text)):
@@ -143,14 +144,12 @@ class RecurrenceReader(ABC):
         return Stretch(text, series, first, series.nth(last))
 
 
-def _steps_back(end: Point, step: Step, start: Point) -> int:
-    """The fewest steps back from `end` that reach `start` or pass it."""
+def _walk_back(end: Point, step: Step, start: Point) -> Point:
+    """Step back from `end` until at or before `start`."""
     if isinstance(step, ExactInterval):
-        return max(0, -((start - end) // step.nominal))
-    low, high = 0, 1
-    while step.after_many(end, -high) > start:
-        high *= 2
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if step.after_many(end, -middle) > start else (low, middle)
-    return low
+        return min(end, start - (start - end) % step.nominal)
+    for _ in range(LONGEST_WALK):
+        if end <= start:
+            return end
+        end = step.before(end)
+    raise CyclingError("its end is too far away to count back from; give its start instead")

@@ -9,7 +9,7 @@ from workflow.cycling.model import CyclingError, Point
 
 # Leap years repeat after this many steps, so no later month end can cut the day any further.
 _STEPS_TO_SETTLE = 400
-_LONGEST_WALK = 500_000
+LONGEST_WALK = 500_000
 
 
 class Series(Protocol):
@@ -67,7 +67,7 @@ class WalkedSeries:
         following = self._advance(self._members[-1])
         if following <= self._members[-1]:
             raise CyclingError("the interval is too short for the cycle point format")
-        if len(self._members) > _LONGEST_WALK:
+        if len(self._members) > LONGEST_WALK:
             raise CyclingError("too many uneven steps; use an interval of only months or only days")
         self._members.append(following)
 

@@ -20,7 +20,7 @@ _CALENDAR_LOCK = threading.Lock()
 
 @lru_cache(maxsize=8)
 def _parser(year_digits: int) -> Any:
-    return TimePointParser(
+    return TimePointParser(  # type: ignore[no-untyped-call]
         num_expanded_year_digits=year_digits,
         allow_truncated=True,
         default_to_unknown_time_zone=True,
