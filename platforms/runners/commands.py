@@ -1,0 +1,95 @@
+"""Pieces of bash that runners share, and the reading of their replies."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+from platforms.model import Platform
+from platforms.runners.base import Rejected, Reply, Unsure
+
+END_OF_PART = "@weir-part"
+TIMED_OUT = 124
+# Words by which a client says that it lost touch, rather than that the server said no.
+LOST_TOUCH = re.compile(
+    r"timed? ?out|deadline exceeded|connection reset|broken pipe|end of file|\bEOF\b"
+    r"|zero bytes|send failure|receive failure|unexpected (missing socket|message)"
+    r"|communication|protocol|failed receiving|not responding|library call|response code: 50[234]",
+    re.IGNORECASE,
+)
+
+
+def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:
+    """The platform's `job runner command template`, or else `default`, with `%(job)s` filled in.
+
+    The template is split into words and run with no expansion. Relative paths in directives
+    start at the home folder.
+    """
+    template = (platform.settings.get("job runner command template") or "").strip()
+    try:
+        words = shlex.split(template) or default
+    except ValueError as error:
+        return refusal(f"cannot read `job runner command template`: {error}")
+    filled = [re.sub(r"%\(job\)s|%%", lambda m: "%" if m[0] == "%%" else script, w) for w in words]
+    return f"cd; {shlex.join(filled)}"
+
+
+def refusal(reason: str) -> str:
+    return f"printf '%s\\n' {shlex.quote(reason)} >&2; false"
+
+
+def write_file(path: str, text: str) -> str:
+    return f"printf %s {shlex.quote(text)} >| {shlex.quote(path)}"
+
+
+def run_script(script_word: str, through: str = "") -> str:
+    """Become a job script by its `#!` line, which works where files cannot be executed."""
+    return f"IFS='!' read -r _ interpreter < {script_word} && exec {through} $interpreter {script_word}"
+
+
+def failed_submission(reply: Reply) -> Rejected | Unsure:
+    """Judge a submission that gave no ID."""
+    if reply.status == 0:
+        return Unsure(f"the reply holds no job ID: {reply.complaint}")
+    was_stopped = reply.status == TIMED_OUT or 128 < reply.status <= 128 + 64
+    if was_stopped or LOST_TOUCH.search(reply.stderr):
+        return Unsure(reply.complaint)
+    return Rejected(reply.complaint)
+
+
+def in_parts(commands: Iterable[str]) -> str:
+    """Run several commands, so that `parts` can tell their replies apart."""
+    mark = f"printf '\\n{END_OF_PART} %s\\n'"
+    return "\n".join(f'{command}\n{mark} "$?"; {mark} 0 >&2' for command in commands)
+
+
+def parts(reply: Reply, count: int) -> list[Reply]:
+    """One reply for each command. Those that did not finish count as failed."""
+    mark = f"\n{END_OF_PART} (\\d+)(?:\n|$)"
+    outputs = re.split(mark, reply.stdout)
+    complaints = re.split(mark, reply.stderr)[::2]
+    complaints += [""] * count
+    found = [
+        Reply(int(status), output, complaint)
+        for output, status, complaint in zip(outputs[::2], outputs[1::2], complaints, strict=False)
+    ]
+    unfinished = Reply(reply.status or 1, "", "".join(complaints) or "the reply was cut short")
+    return [*found, *[unfinished] * count][:count]
+
+
+def kill_errors(runner_ids: Sequence[str], reply: Reply, harmless: str) -> dict[str, str]:
+    """Read a kill command that complains a line a job. `harmless` matches "it has ended already".
+
+    A complaint that names no job concerns them all.
+    """
+    lines = reply.stderr.splitlines()
+    if reply.status == 0 and not any("error" in line.lower() for line in lines):
+        return {}
+    by_number = {runner_id.partition(".")[0]: runner_id for runner_id in runner_ids}
+    errors = {}
+    for line in filter(str.strip, lines or [reply.complaint]):
+        if not re.search(harmless, line, re.IGNORECASE):
+            named = [by_number[word] for word in re.findall(r"\w+", line) if word in by_number]
+            errors.update(dict.fromkeys(named or runner_ids, line.strip()))
+    return errors
