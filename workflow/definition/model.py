@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
+from workflow.definition.completion import holds, names_in, parse_completion, variable_for
 
 if TYPE_CHECKING:
     from workflow.definition.site import Site
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 Settings = Mapping[str, Any]
 
 STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
+
+_MOST_CACHED_ANSWERS = 1024
 
 
 class Trigger(NamedTuple):
@@ -49,6 +52,17 @@ def triggers_of(condition: Condition) -> Iterator[Trigger]:
     else:
         for term in condition.terms:
             yield from triggers_of(term)
+
+
+def describe(condition: Condition) -> str:
+    """A condition in the graph's own notation."""
+    if isinstance(condition, Trigger):
+        offset = "" if condition.offset is None else f"[{condition.offset}]"
+        return f"{condition.task}{offset}:{condition.output}"
+    return f" {condition.symbol} ".join(
+        describe(term) if isinstance(term, Trigger) else f"({describe(term)})"
+        for term in condition.terms
+    )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -85,12 +99,44 @@ class XtriggerDef:
 class Completion:
     """When a task's outputs are complete: its `completion` setting, or what the graph implies."""
 
+    __slots__ = ("_answers", "_expression", "names", "text")
+
     def __init__(self, text: str) -> None:
-        # The text has been checked to hold only output names, `and`, `or` and brackets.
         self.text = text
+        self._expression = parse_completion(text)
+        # As the expression spells them: `submit_failed`, not `submit-failed`.
+        self.names = names_in(self._expression)
+        self._answers: dict[frozenset[str], bool] = {}
 
     def is_met(self, outputs: frozenset[str]) -> bool:
-        raise NotImplementedError
+        answer = self._answers.get(outputs)
+        if answer is None:
+            answer = holds(self._expression, set(map(variable_for, outputs)))
+            if len(self._answers) < _MOST_CACHED_ANSWERS:
+                self._answers[outputs] = answer
+        return answer
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Completion) and self._expression == other._expression
+
+    def __hash__(self) -> int:
+        return hash(self._expression)
+
+    def __repr__(self) -> str:
+        return f"Completion({self.text!r})"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Namespace:
+    """What a name under `[runtime]` resolves to. Names that resolve alike share one."""
+
+    # As inherited; `root` has none.
+    parents: tuple[str, ...]
+    ancestors: tuple[str, ...]
+    first_parents: tuple[str, ...]
+    # Only what is written for it or inherited by it.
+    sparse: Settings
+    runtime: Settings
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -147,3 +193,7 @@ class Definition:
     # The `[env]` of rose-suite.conf, which the scheduler and its handlers run with.
     environment: Mapping[str, str]
     warnings: tuple[str, ...] = ()
+    # Every task and family, with those that the graph does not use.
+    namespaces: Mapping[str, Namespace] = field(default_factory=dict)
+    # The xtriggers that some task waits for, by label.
+    xtriggers: Mapping[str, XtriggerDef] = field(default_factory=dict)

@@ -1,0 +1,207 @@
+"""From a workflow's files, or its stored text, to a `Definition`."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from workflow.definition import limits
+from workflow.definition.document import Document, document_from_text, read_document
+from workflow.definition.errors import DefinitionError, suggestion
+from workflow.definition.graph.assembly import Graph
+from workflow.definition.graph.circular import check_loops
+from workflow.definition.inheritance import ROOT
+from workflow.definition.model import Definition, Settings
+from workflow.definition.names import first_bad_task_name
+from workflow.definition.namespaces import Namespaces
+from workflow.definition.options import LoadOptions
+from workflow.definition.parameters import Parameters
+from workflow.definition.queues import assign_queues
+from workflow.definition.runtime_checks import check_namespace
+from workflow.definition.settings.lookup import with_defaults
+from workflow.definition.site import Site, load_site
+from workflow.definition.special import SpecialTasks
+from workflow.definition.taskdefs import make_tasks
+from workflow.definition.timeline import read_timeline
+from workflow.definition.xtriggers import Xtriggers
+
+# Cylc looks for loops only in graphs up to this size, so larger ones with a loop are in use.
+ALWAYS_REFUSE_LOOPS_UP_TO = 100
+
+
+def load_definition(
+    path: Path | str,
+    options: LoadOptions | None = None,
+    site: Site | None = None,
+    *,
+    refuse_loops: bool | None = None,
+) -> Definition:
+    """Read a definition file, or the folder that holds one.
+
+    A circular graph is an error if `refuse_loops` is true and a warning if it is false; by
+    default that depends on the size of the graph.
+    """
+    options = options or LoadOptions()
+    with _no_collection():
+        return _build(read_document(path, options), options, site or load_site(), refuse_loops)
+
+
+def definition_from_text(
+    processed_text: str, options: LoadOptions | None = None, site: Site | None = None
+) -> Definition:
+    """Read a `Definition.text` again, with none of its source files."""
+    options = options or LoadOptions()
+    with _no_collection():
+        document = document_from_text(processed_text, options)
+        return _build(document, options, site or load_site(), None)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Loading makes many lasting objects and no garbage cycles; collecting doubles its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _build(
+    document: Document, options: LoadOptions, site: Site, refuse_loops: bool | None
+) -> Definition:
+    if not any(document.settings.get("scheduling", {}).get("graph", {}).values()):
+        raise _no_graph(document)
+    warnings = [*site.warnings, *document.warnings]
+    settings = _run_wide_settings(document, site)
+    scheduling = settings["scheduling"]
+    timeline = read_timeline(document, settings, options, warnings)
+    parameters = _parameters(document)
+    namespaces = Namespaces(document, parameters, {"events": site.sparse.get("task events", {})})
+    graph = Graph(document, timeline, parameters, namespaces.families)
+    if not graph.tasks:
+        raise _no_graph(document)
+    special = SpecialTasks(document, timeline.cycling, parameters, graph)
+    _admit_implicit_tasks(graph, special, namespaces, settings)
+    _check_namespaces(namespaces)
+
+    queues = scheduling["queues"]
+    queue_of = assign_queues(document, queues, parameters, graph, namespaces.resolved, warnings)
+    folder = document.path.parent if document.path else options.run_dir
+    xtriggers = Xtriggers(
+        document,
+        timeline.cycling,
+        scheduling["sequential xtriggers"],
+        Path(folder) if folder else None,
+    )
+    dependencies = (*graph.dependencies, *special.implicit_dependencies())
+    tasks = make_tasks(
+        graph, dependencies, namespaces, special, xtriggers, queue_of, settings, warnings
+    )
+    if refuse_loops is None:
+        refuse_loops = len(tasks) <= ALWAYS_REFUSE_LOOPS_UP_TO
+    check_loops(graph, timeline, refuse_loops, warnings)
+    for sequence in graph.sequences:
+        if sequence.first_from(timeline.initial) is None:
+            warnings.append(f"the recurrence {sequence} has no points in this run")
+    return Definition(
+        text=document.text,
+        settings=settings,
+        site=site,
+        cycling=timeline.cycling,
+        initial_point=timeline.initial,
+        final_point=timeline.final,
+        stop_point=timeline.stop,
+        hold_point=timeline.hold,
+        runahead_limit=timeline.runahead_limit,
+        sequences=tuple(graph.sequences),
+        tasks=tasks,
+        dependencies=dependencies,
+        families=_families(namespaces, graph),
+        queues={name: queue["limit"] for name, queue in queues.items()},
+        template_variables=document.template_variables,
+        environment=document.environment,
+        warnings=tuple(dict.fromkeys(warnings)),
+        namespaces=namespaces.resolved,
+        xtriggers=xtriggers.used,
+    )
+
+
+def _no_graph(document: Document) -> DefinitionError:
+    return DefinitionError(
+        "this workflow has no graph",
+        document.origin(("scheduling", "graph")),
+        'under [scheduling][[graph]], write a line like "R1 = first => second"',
+    )
+
+
+def _run_wide_settings(document: Document, site: Site) -> Settings:
+    written = document.settings
+    from_site = site.settings["scheduler"]
+    own = with_defaults(("scheduler",), written.get("scheduler", {}))
+    stated = written.get("scheduler", {})
+    for section in ("events", "mail"):
+        mine = {key: value for key, value in stated.get(section, {}).items() if value is not None}
+        own[section] = {**own[section], **from_site[section], **mine}
+    if own["UTC mode"] is None:
+        own["UTC mode"] = from_site["UTC mode"]
+    return {
+        "meta": with_defaults(("meta",), written.get("meta", {})),
+        "scheduler": own,
+        "scheduling": with_defaults(("scheduling",), written["scheduling"]),
+    }
+
+
+def _parameters(document: Document) -> Parameters:
+    written = dict(document.settings.get("task parameters", {}))
+    templates = written.pop("templates", {})
+    parameters = Parameters()
+    for name, values in written.items():
+        parameters.declare(name, values or (), templates.get(name))
+    return parameters
+
+
+def _admit_implicit_tasks(
+    graph: Graph, special: SpecialTasks, namespaces: Namespaces, settings: Settings
+) -> None:
+    known = namespaces.resolved
+    implicit = [name for name in {**graph.tasks, **special.named} if name not in known]
+    if not implicit:
+        return
+    if fault := first_bad_task_name(implicit):
+        name, rule = fault
+        raise DefinitionError(
+            f'"{name}" cannot be the name of a task', graph.origin(graph.tasks[name]), rule
+        )
+    if not settings["scheduler"]["allow implicit tasks"]:
+        name = implicit[0]
+        others = ", ".join(implicit[1:6]) + (", ..." if implicit[6:] else "")
+        raise DefinitionError(
+            f'the task "{name}" has no section under [runtime]'
+            + (f" (nor do these: {others})" if others else ""),
+            graph.origin(graph.tasks[name])
+            if name in graph.tasks
+            else special.origin(special.named[name]),
+            suggestion(name, known.keys() - {ROOT})
+            or f'add [[{name}]], or set "[scheduler]allow implicit tasks = True"',
+        )
+    namespaces.add_implicit(implicit)
+
+
+def _check_namespaces(namespaces: Namespaces) -> None:
+    if len(namespaces.resolved) > limits.TASKS:
+        raise limits.exceeded("tasks", limits.TASKS)
+    examples = {namespace: name for name, namespace in namespaces.resolved.items()}
+    for namespace, name in examples.items():
+        check_namespace(name, namespace.runtime, partial(namespaces.origin, name))
+
+
+def _families(namespaces: Namespaces, graph: Graph) -> dict[str, tuple[str, ...]]:
+    tasks = graph.tasks
+    families = {
+        family: tuple([name for name in members if name in tasks])
+        for family, members in namespaces.families.items()
+    }
+    return {ROOT: tuple(tasks), **families}

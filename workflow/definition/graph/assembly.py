@@ -1,0 +1,158 @@
+"""The whole `[[graph]]` section, with families expanded: its tasks and their dependencies."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+
+from workflow.cycling.factory import split_recurrences
+from workflow.cycling.model import Offset, Sequence
+from workflow.definition import limits
+from workflow.definition.bags import Bags
+from workflow.definition.document import Document
+from workflow.definition.errors import DefinitionError, Origin, suggestion
+from workflow.definition.graph.qualifiers import FAMILY, FINISHED
+from workflow.definition.graph.reader import GraphReader, Place, Wait
+from workflow.definition.graph.syntax import parse_graph
+from workflow.definition.locating import located
+from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, Trigger, describe
+from workflow.definition.parameters import Parameters
+from workflow.definition.timeline import Timeline
+
+SECTION = ("scheduling", "graph")
+
+_SHORTHANDS = frozenset({FINISHED, *FAMILY})
+
+
+class Graph:
+    def __init__(
+        self,
+        document: Document,
+        timeline: Timeline,
+        parameters: Parameters,
+        families: Mapping[str, Collection[str]],
+    ) -> None:
+        self._document = document
+        self._timeline = timeline
+        self.families = families
+        self.reader = GraphReader(parameters, families, self._parse_offset)
+        self.sequences: dict[Sequence, None] = {}
+        for heading, text in document.settings["scheduling"]["graph"].items():
+            self._read(heading, text)
+        self._refuse_offset_targets()
+        # Each task, with a line that brings it in.
+        self.tasks = self.expand(self.reader.mentions)
+        bags: Bags[Sequence] = Bags()
+        for sequence, names in self.reader.on_sequence.items():
+            bags.add(self.expand(names), sequence)
+        self.sequences_of = bags.close()
+        self._refuse_upstreams_that_never_run(parameters)
+        self.dependencies = {
+            self._dependency(wait, place, targets): place
+            for wait, (place, targets) in self.reader.waits.items()
+        }
+
+    def origin(self, place: Place) -> Origin | None:
+        return self._document.origin((*SECTION, place.heading), place.line)
+
+    def expand(self, placed: dict[str, Place]) -> dict[str, Place]:
+        """The same, with the members of each family in its stead."""
+        if placed.keys().isdisjoint(self.families.keys()):
+            return placed
+        tasks: dict[str, Place] = {}
+        for name, place in placed.items():
+            if name in self.families:
+                tasks.update(dict.fromkeys(self.families[name], place))
+            else:
+                tasks[name] = place
+        return tasks
+
+    def members(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The tasks that these names of tasks and families stand for, once each."""
+        families = self.families
+        return tuple({task: None for name in names for task in families.get(name) or (name,)})
+
+    def _parse_offset(self, text: str) -> Offset:
+        timeline = self._timeline
+        return timeline.cycling.parse_offset(text, timeline.initial, timeline.final)
+
+    def _read(self, heading: str, text: str) -> None:
+        timeline = self._timeline
+        origin_of = partial(self._document.origin, (*SECTION, heading))
+        with located(origin_of):
+            parsed = dict.fromkeys(
+                timeline.cycling.parse_sequence(recurrence, timeline.initial, timeline.final)
+                for recurrence in split_recurrences(heading)
+            )
+        self.sequences.update(parsed)
+        sequences = tuple(parsed)
+        line = 0
+        with located(lambda: origin_of(line)):
+            for chain in parse_graph(text or "", origin_of):
+                line = chain.line
+                self.reader.read(chain, heading, sequences)
+                if len(self.reader.mentions) > limits.TASKS:
+                    raise limits.exceeded("tasks", limits.TASKS)
+
+    def _refuse_offset_targets(self) -> None:
+        for node, place in self.reader.offset_targets.items():
+            if node not in self.reader.offset_upstreams:
+                raise DefinitionError(
+                    f'"{node.name}[{node.offset}]" has a cycle point offset on the right of "=>"',
+                    self.origin(place),
+                    'put the opposite offset on the left, as in "a[-P1] => b"',
+                )
+
+    def _refuse_upstreams_that_never_run(self, parameters: Parameters) -> None:
+        for node, place in self.reader.offset_upstreams.items():
+            names = parameters.expand(node.name, parameters.free_in(node.name))
+            for task in self.members(names):
+                if task in self.tasks and task not in self.sequences_of:
+                    raise DefinitionError(
+                        f'"{task}" appears only with an offset, so it has no cycle points',
+                        self.origin(place),
+                        suggestion(task, self.sequences_of)
+                        or "name it without an offset under the recurrence where it runs",
+                    )
+
+    def _dependency(self, wait: Wait, place: Place, names: list[str]) -> Dependency:
+        sequence, written, suicide = wait
+        targets = self.members(names)
+        if suicide and (opposite := self.reader.waits.get(Wait(sequence, written, False))):
+            for task in set(targets).intersection(self.members(opposite[1])):
+                raise DefinitionError(
+                    f'"{describe(written)}" both triggers and removes "{task}"', self.origin(place)
+                )
+        if isinstance(written, Trigger) and written.output not in _SHORTHANDS:
+            return Dependency(written, sequence, targets, suicide)
+        label = describe(written) if _names_family(written) else ""
+        return Dependency(self._spell_out(written), sequence, targets, suicide, label=label)
+
+    def _spell_out(self, condition: Condition) -> Condition:
+        """Replace family triggers and `:finish` by the outputs of tasks."""
+        if not isinstance(condition, Trigger):
+            return _joined(type(condition), map(self._spell_out, condition.terms))
+        name, output, offset = condition
+        if output not in _SHORTHANDS:
+            return condition
+        if output == FINISHED:
+            return AnyOf((Trigger(name, "succeeded", offset), Trigger(name, "failed", offset)))
+        output, extent = FAMILY[output]
+        terms: Iterable[Condition] = [Trigger(task, output, offset) for task in self.families[name]]
+        if output == FINISHED:
+            terms = map(self._spell_out, terms)
+        return _joined(AllOf if extent == "all" else AnyOf, terms)
+
+
+def _names_family(condition: Condition) -> bool:
+    if isinstance(condition, Trigger):
+        return condition.output in FAMILY
+    return any(map(_names_family, condition.terms))
+
+
+def _joined(kind: type[AllOf] | type[AnyOf], terms: Iterable[Condition]) -> Condition:
+    flat: list[Condition] = []
+    for term in terms:
+        if isinstance(term, kind):
+            flat.extend(term.terms)
+        else:
+            flat.append(term)
+    return flat[0] if len(flat) == 1 else kind(tuple(flat))

@@ -1,0 +1,122 @@
+"""The graph laid out over a range of cycle points, as `graph` and `list --points` show it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from workflow.cycling.model import Point, Sequence
+from workflow.definition.errors import DefinitionError
+from workflow.definition.model import AnyOf, Condition, Definition, Trigger
+
+DEFAULT_POINTS = 3
+MOST_ITEMS = 5_000_000
+
+
+class Instance(NamedTuple):
+    point: Point
+    name: str
+
+
+class Edge(NamedTuple):
+    upstream: Instance
+    downstream: Instance
+    output: str = "succeeded"
+    suicide: bool = False
+    # Whether something else can stand in for it, through `|`.
+    alternative: bool = False
+
+
+class Layout(NamedTuple):
+    nodes: set[Instance]
+    edges: set[Edge]
+
+
+def first_points(sequence: Sequence, start: Point, count: int) -> list[Point]:
+    return list(islice(_points(sequence, start, None), count))
+
+
+def point_range(definition: Definition, start: str | None, stop: str | None) -> tuple[Point, Point]:
+    """`stop` may be an interval from `start`. Without it the range has three points."""
+    cycling, initial = definition.cycling, definition.initial_point
+    first = cycling.resolve_point(start, initial) if start else initial
+    if stop:
+        last = cycling.resolve_point(f"+{stop}" if stop.startswith("P") else stop, first)
+    else:
+        points = {p for s in definition.sequences for p in first_points(s, first, DEFAULT_POINTS)}
+        last = max(sorted(points)[:DEFAULT_POINTS], default=first)
+    return first, last
+
+
+def lay_out(
+    definition: Definition,
+    start: Point,
+    stop: Point,
+    group_of: dict[str, str] | None = None,
+    suicide: bool = False,
+) -> Layout:
+    """`group_of` renames tasks to the family that stands for them."""
+    rename = (group_of or {}).get
+    layout = Layout(set(), set())
+    points = {s: list(islice(_points(s, start, stop), MOST_ITEMS)) for s in definition.sequences}
+    for name, task in definition.tasks.items():
+        shown = rename(name, name)
+        for sequence in task.sequences:
+            _make_room(layout, len(points[sequence]))
+            layout.nodes.update(Instance(point, shown) for point in points[sequence])
+        for sequence, xtrigger in task.xtriggers:
+            if not xtrigger.label.startswith("_cylc"):
+                layout.edges.update(
+                    Edge(Instance(point, f"@{xtrigger.label}"), Instance(point, shown))
+                    for point in points[sequence]
+                )
+    for dependency in definition.dependencies:
+        if dependency.implicit or (dependency.suicide and not suicide):
+            continue
+        targets = {rename(name, name) for name in dependency.targets}
+        triggers = {
+            (rename(task, task), output, offset, alternative)
+            for (task, output, offset), alternative in _triggers(dependency.condition, False)
+        }
+        for point in points[dependency.sequence]:
+            _make_room(layout, len(triggers) * len(targets))
+            for name, output, offset, alternative in triggers:
+                at = point if offset is None else offset.upstream(point)
+                if offset is not None and offset.absolute == definition.initial_point:
+                    at = start
+                if at is not None and at >= start:
+                    upstream = Instance(at, name)
+                    layout.edges.update(
+                        Edge(
+                            upstream,
+                            Instance(point, target),
+                            output,
+                            dependency.suicide,
+                            alternative,
+                        )
+                        for target in targets
+                    )
+    layout.nodes.update(end for edge in layout.edges for end in edge[:2])
+    return layout
+
+
+def _points(sequence: Sequence, start: Point, stop: Point | None) -> Iterator[Point]:
+    point = sequence.first_from(start)
+    while point is not None and (stop is None or point <= stop):
+        yield point
+        point = sequence.next_after(point)
+
+
+def _triggers(condition: Condition, alternative: bool) -> Iterator[tuple[Trigger, bool]]:
+    if isinstance(condition, Trigger):
+        yield condition, alternative
+    else:
+        for term in condition.terms:
+            yield from _triggers(term, alternative or isinstance(condition, AnyOf))
+
+
+def _make_room(layout: Layout, more: int) -> None:
+    if len(layout.nodes) + len(layout.edges) + more > MOST_ITEMS:
+        raise DefinitionError(
+            f"the limit on nodes and edges to show is {MOST_ITEMS:,}",
+            hint="show fewer cycle points, or collapse families with `weir graph --group`",
+        )

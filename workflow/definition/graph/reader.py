@@ -1,0 +1,304 @@
+"""From chains to who waits for what, with parameters expanded and families still by name.
+
+An arrow costs the names on its left plus the names on its right. Only the parameters that both
+sides use are stepped through; the others just lengthen one side.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from workflow.cycling.model import Offset, Sequence
+from workflow.definition.errors import DefinitionError
+from workflow.definition.graph.qualifiers import FAMILY, FINISHED, SHORT
+from workflow.definition.graph.syntax import Chain, Expression, Group, Node, has_or, nodes_of
+from workflow.definition.inheritance import ROOT
+from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
+from workflow.definition.parameters import Parameters
+
+
+class Place(NamedTuple):
+    """A line of the graph string under one heading."""
+
+    heading: str
+    line: int
+
+
+class Wait(NamedTuple):
+    sequence: Sequence
+    # A trigger may still name a family, with an output like `succeed-all`, or `finished`.
+    condition: Condition
+    suicide: bool
+
+
+class Claim(NamedTuple):
+    """That an output, as qualified in the graph, is required or optional."""
+
+    qualifier: str
+    optional: bool
+
+
+class GraphReader:
+    """Gathers what the chains of all graph strings say. Errors carry no origin."""
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        families: Mapping[str, Collection[str]],
+        parse_offset: Callable[[str], Offset],
+    ) -> None:
+        self._parameters = parameters
+        self._families = families
+        self._parse_offset = parse_offset
+        self._offsets: dict[str, Offset | None] = {"": None}
+        self._place = Place("", 0)
+        self._sequences: tuple[Sequence, ...] = ()
+        # In all of these a name may be a family's.
+        self.mentions: dict[str, Place] = {}
+        self.on_sequence: dict[Sequence, dict[str, Place]] = {}
+        self.claims: dict[Claim, dict[str, Place]] = {}
+        self.waits: dict[Wait, tuple[Place, list[str]]] = {}
+        self.xtriggers: dict[tuple[Sequence, str], tuple[Place, list[str]]] = {}
+        self.polled: dict[str, tuple[Place, str]] = {}
+        self.offset_upstreams: dict[Node, Place] = {}
+        self.offset_targets: dict[Node, Place] = {}
+        self.bare_optional_families: dict[str, Place] = {}
+
+    def read(self, chain: Chain, heading: str, sequences: tuple[Sequence, ...]) -> None:
+        self._place, self._sequences = Place(heading, chain.line), sequences
+        links = chain.links
+        # A chain stops at a link that a shift such as `<i-1>` has emptied.
+        guards: list[list[Node]] = []
+        for index, link in enumerate(links):
+            nodes = nodes_of(link)
+            is_last = index == len(links) - 1
+            if index and has_or(link):
+                raise DefinitionError(
+                    '"|" cannot stand on the right of "=>"',
+                    hint='use "&" to trigger several tasks, and start a new line to wait for either',
+                )
+            if all(self._shifted_in(node) for node in nodes):
+                guards.append(nodes)
+            for node in nodes:
+                self._declare(node, index == 0, is_last, guards)
+            if index:
+                self._connect(links[index - 1], nodes, guards)
+
+    def _shifted_in(self, node: Node) -> tuple[str, ...]:
+        return self._parameters.pattern(node.name).shifted if "<" in node.name else ()
+
+    def _free_in(self, nodes: Iterable[Node]) -> tuple[str, ...]:
+        free_in = self._parameters.free_in
+        return tuple({name: None for node in nodes for name in free_in(node.name)})
+
+    def _guarded(self, guards: list[list[Node]], among: Collection[str]) -> tuple[str, ...]:
+        """Those of these parameters whose value decides whether the chain gets this far."""
+        shifted = (name for nodes in guards for node in nodes for name in self._shifted_in(node))
+        return tuple(name for name in dict.fromkeys(shifted) if name in among)
+
+    def _rows(self, nodes: list[Node], over: tuple[str, ...]) -> list[list[str]]:
+        """For each combination of `over`, the names that the nodes stand for."""
+        count = self._parameters.count(over)
+        rows: list[list[str]] = []
+        for node in nodes:
+            own = tuple(name for name in self._parameters.free_in(node.name) if name not in over)
+            column = self._parameters.expand(node.name, over + own)
+            size = len(column) // count
+            cut = [column[start : start + size] for start in range(0, len(column), size)]
+            if self._shifted_in(node):
+                cut = [row if all(row) else list(filter(None, row)) for row in cut]
+            if not rows:
+                rows = cut
+            else:
+                for row, more in zip(rows, cut, strict=True):
+                    row.extend(more)
+        return rows
+
+    def _reached(self, guards: list[list[Node]], over: tuple[str, ...]) -> list[bool]:
+        """For each combination of `over`, whether the chain gets past all of the guards."""
+        if not guards:
+            return [True] * self._parameters.count(over)
+        shifted = self._guarded(guards, self._parameters.values)
+        wider = over + tuple(name for name in shifted if name not in over)
+        passed = [True] * self._parameters.count(wider)
+        for nodes in guards:
+            passed = [a and bool(b) for a, b in zip(passed, self._rows(nodes, wider), strict=True)]
+        if wider == over:
+            return passed
+        size = self._parameters.count(wider[len(over) :])
+        return [any(passed[start : start + size]) for start in range(0, len(passed), size)]
+
+    def _names(self, node: Node, guards: list[list[Node]]) -> list[str]:
+        if "<" not in node.name:
+            return [node.name] if not guards or self._reached(guards, ())[0] else []
+        free = self._parameters.free_in(node.name)
+        names = self._parameters.expand(node.name, free)
+        if not guards and not self._shifted_in(node):
+            return names
+        reached = self._reached(guards, free)
+        return [name for name, alive in zip(names, reached, strict=True) if name and alive]
+
+    def _declare(self, node: Node, is_first: bool, is_last: bool, guards: list[list[Node]]) -> None:
+        """Note the tasks of one node, and what it says about their outputs."""
+        if node.name[0] == "@":
+            if not is_first or node != Node(node.name):
+                raise DefinitionError(
+                    f'the xtrigger "{node.name}" can only start a chain, as a plain label',
+                    hint=f'write "{node.name} => task"',
+                )
+            return
+        if node.suicide and (is_first or not is_last):
+            raise DefinitionError(f'"!{node.name}" can only stand after the last "=>" of a chain')
+        placed = dict.fromkeys(self._names(node, guards), self._place)
+        if ROOT in placed:
+            raise DefinitionError(
+                '"root" cannot appear in the graph', hint="use a family of your own"
+            )
+        if node.polled:
+            self.polled.update(dict.fromkeys(placed, (self._place, node.polled)))
+        if node.offset:
+            self._offset(node.offset)
+            if is_last:
+                if not is_first:
+                    self.offset_targets[Node(node.name, node.offset)] = self._place
+                return
+            self.offset_upstreams[Node(node.name, node.offset)] = self._place
+        elif not node.suicide:
+            for sequence in self._sequences:
+                self.on_sequence.setdefault(sequence, {}).update(placed)
+        self.mentions.update(placed)
+        if not node.suicide:
+            self._claim(node, placed, is_upstream=not is_last, is_target=is_last and not is_first)
+
+    def _claim(
+        self, node: Node, placed: dict[str, Place], is_upstream: bool, is_target: bool
+    ) -> None:
+        qualifier = SHORT.get(node.qualifier, node.qualifier)
+        families = [name for name in placed if name in self._families]
+        if qualifier in FAMILY:
+            if len(families) < len(placed):
+                task = next(name for name in placed if name not in self._families)
+                raise DefinitionError(
+                    f'"{task}:{qualifier}" needs a family, but nothing inherits from "{task}"',
+                    hint=f'for a task, write "{task}:{qualifier[:-4]}"',
+                )
+        elif families and (qualifier or is_upstream):
+            word = next((short for short in SHORT if SHORT[short] == qualifier), "succeed")
+            raise DefinitionError(
+                f'"{families[0]}" is a family, so it needs a family trigger here',
+                hint=f'write "{families[0]}:{word}-all" or "{families[0]}:{word}-any"',
+            )
+        if node.optional and FAMILY.get(qualifier, (qualifier,))[0] == FINISHED:
+            raise DefinitionError(
+                f'"{node.name}:{node.qualifier}" cannot be optional',
+                hint='remove the "?": it already makes both success and failure optional',
+            )
+        if is_target and not qualifier and not node.optional:
+            return
+        if families and not qualifier:
+            bare = dict.fromkeys(families, self._place)
+            placed = {name: place for name, place in placed.items() if name not in bare}
+            if is_target:
+                self.bare_optional_families.update(bare)
+            else:
+                self.claims.setdefault(Claim("succeed-all", node.optional), {}).update(bare)
+        self.claims.setdefault(Claim(qualifier or "succeeded", node.optional), {}).update(placed)
+
+    def _offset(self, text: str) -> Offset | None:
+        if text not in self._offsets:
+            self._offsets[text] = self._parse_offset(text)
+        return self._offsets[text]
+
+    def _connect(self, left: Expression, right: list[Node], guards: list[list[Node]]) -> None:
+        right = [node for node in right if not node.offset]
+        free = self._free_in(right)
+        terms = left.terms if isinstance(left, Group) and left.symbol == "&" else (left,)
+        # Terms that the same targets wait for become one condition. Families stay apart,
+        # so that every line that waits for a family shares one condition over its members.
+        batches: dict[tuple[tuple[str, ...], Expression | None], list[Expression]] = {}
+        for term in terms:
+            nodes = nodes_of(term)
+            if any(node.name[0] == "@" for node in nodes):
+                self._connect_xtrigger(term, right, guards)
+                continue
+            own = self._free_in(nodes)
+            shared = tuple(name for name in own if name in free)
+            if guards:
+                shared = tuple(dict.fromkeys(shared + self._guarded(guards, own + free)))
+            apart = term if any(node.qualifier in FAMILY for node in nodes) else None
+            batches.setdefault((shared, apart), []).append(term)
+        for (shared, _), batch in batches.items():
+            conditions = self._conditions(batch, shared)
+            if guards:
+                reached = self._reached(guards, shared)
+                conditions = [
+                    c if alive else None for c, alive in zip(conditions, reached, strict=True)
+                ]
+            for suicide in (False, True):
+                if targets := [node for node in right if node.suicide is suicide]:
+                    self._add_waits(conditions, self._rows(targets, shared), suicide)
+
+    def _add_waits(
+        self, conditions: list[Condition | None], rows: list[list[str]], suicide: bool
+    ) -> None:
+        for sequence in self._sequences:
+            for condition, targets in zip(conditions, rows, strict=True):
+                if condition and targets:
+                    wait = Wait(sequence, condition, suicide)
+                    self.waits.setdefault(wait, (self._place, []))[1].extend(targets)
+
+    def _connect_xtrigger(
+        self, term: Expression, right: list[Node], guards: list[list[Node]]
+    ) -> None:
+        if not isinstance(term, Node):
+            raise DefinitionError('an xtrigger cannot be used with "|"', hint='join it with "&"')
+        over = self._free_in([term])
+        over += tuple(
+            name for name in self._guarded(guards, self._free_in(right)) if name not in over
+        )
+        right = [node for node in right if not node.suicide]
+        if not right:
+            return
+        labels = self._parameters.expand(term.name, over)
+        rows = zip(labels, self._rows(right, over), self._reached(guards, over), strict=True)
+        for label, targets, alive in rows:
+            for sequence in self._sequences if label and alive else ():
+                key = (sequence, label[1:])
+                self.xtriggers.setdefault(key, (self._place, []))[1].extend(targets)
+
+    def _conditions(self, terms: list[Expression], over: tuple[str, ...]) -> list[Condition | None]:
+        """For each combination of `over`, all of the terms over all of their other parameters."""
+        count = self._parameters.count(over)
+        columns = []
+        for term in terms:
+            own = tuple(name for name in self._free_in(nodes_of(term)) if name not in over)
+            columns.append(self._column(term, over + own))
+        if len(columns) == 1 and len(columns[0]) == count:
+            return columns[0]
+        sizes = [len(column) // count for column in columns]
+        return [
+            _join(
+                "&",
+                [
+                    condition
+                    for column, size in zip(columns, sizes, strict=True)
+                    for condition in column[row * size : (row + 1) * size]
+                ],
+            )
+            for row in range(count)
+        ]
+
+    def _column(self, term: Expression, over: tuple[str, ...]) -> list[Condition | None]:
+        if isinstance(term, Group):
+            columns = [self._column(inner, over) for inner in term.terms]
+            return [_join(term.symbol, row) for row in zip(*columns, strict=True)]
+        output = SHORT.get(term.qualifier, term.qualifier) or "succeeded"
+        offset = self._offset(term.offset)
+        names = self._parameters.expand(term.name, over)
+        return [Trigger(name, output, offset) if name else None for name in names]
+
+
+def _join(symbol: str, conditions: Iterable[Condition | None]) -> Condition | None:
+    terms = tuple(dict.fromkeys(filter(None, conditions)))
+    if len(terms) > 1:
+        return AllOf(terms) if symbol == "&" else AnyOf(terms)
+    return terms[0] if terms else None

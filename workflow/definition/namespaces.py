@@ -1,0 +1,197 @@
+"""`[runtime]` with its headings expanded and its inheritance applied.
+
+Names that come from the same sections and have the same parents are resolved once, so the
+50,000 members of `[[map<i>]]` cost one merge.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workflow.definition import limits
+from workflow.definition.bags import Bags
+from workflow.definition.document import Document
+from workflow.definition.errors import DefinitionError, Origin
+from workflow.definition.inheritance import ROOT, Hierarchy, Lineage, Parents
+from workflow.definition.locating import located
+from workflow.definition.model import Namespace, Settings
+from workflow.definition.names import first_bad_task_name
+from workflow.definition.parameters import Parameters, Reference, Values, split_names
+from workflow.definition.settings.lookup import overlay, with_defaults
+
+
+class Namespaces:
+    def __init__(self, document: Document, parameters: Parameters, beneath: Settings) -> None:
+        """`beneath` holds the site's settings, which even `root` overrides."""
+        self._document = document
+        self._parameters = parameters
+        self._beneath = beneath
+        self._sections: Settings = document.settings.get("runtime", {})
+        self._written_parents: dict[str, Parents] = {ROOT: ()}
+        self.parameter_values: dict[str, Values] = {}
+        self._headings = self._expand_headings()
+        self._hierarchy = Hierarchy(
+            self._written_parents, lambda name: self.origin(name, "inherit")
+        )
+        self._inherited: dict[Parents, Settings] = {}
+        self._runtimes: dict[str, tuple[Settings, Settings]] = {}
+        self._alike: dict[tuple[Lineage, int], Namespace] = {}
+        self.resolved: dict[str, Namespace] = {}
+        self.families = self._resolve_all()
+
+    def add_implicit(self, names: Iterable[str]) -> None:
+        """Give tasks that have no section the settings of `root`."""
+        self.resolved.update(dict.fromkeys(names, self._resolve("")))
+
+    def origin(self, name: str, *path: str) -> Origin | None:
+        """Where the setting that this name has or inherits is written."""
+        known = self.resolved.get(name)
+        for holder in (name, *(known.ancestors if known else ())):
+            for heading in reversed(self._headings.get(holder, ())):
+                if _has(self._sections[heading], path):
+                    return self._document.origin(("runtime", heading, *path))
+        return self._document.origin(("runtime", *self._headings.get(name, ())[:1]))
+
+    def _expand_headings(self) -> dict[str, tuple[str, ...]]:
+        bags: Bags[str] = Bags()
+        heading = ""
+        with located(lambda: self._document.origin(("runtime", heading))):
+            for heading, section in self._sections.items():
+                for pattern in split_names(heading):
+                    names = self._expand_pattern(pattern)
+                    bags.add(names, heading)
+                    if section.get("inherit"):
+                        self._note_parents(heading, pattern, names, section["inherit"])
+                    else:
+                        for name in names:
+                            self._written_parents.setdefault(name, ())
+                    if len(self._written_parents) > limits.TASKS:
+                        raise limits.exceeded("tasks", limits.TASKS)
+        headings = bags.close()
+        if fault := first_bad_task_name(headings):
+            raise DefinitionError(
+                f'"{fault[0]}" cannot be the name of a task or family',
+                self._document.origin(("runtime", headings[fault[0]][0])),
+                fault[1],
+            )
+        return headings
+
+    def _expand_pattern(self, pattern: str) -> list[str]:
+        if "<" not in pattern:
+            return [pattern]
+        self._refuse_shift(pattern)
+        names = self._parameters.expand(pattern, self._parameters.free_in(pattern))
+        self._note_values(dict(zip(names, self._parameters.assignments(pattern), strict=True)))
+        return names
+
+    def _refuse_shift(self, pattern: str) -> None:
+        if self._parameters.pattern(pattern).shifted:
+            raise DefinitionError(f'the parameter offset in "{pattern}" works only in the graph')
+
+    def _note_values(self, values: dict[str, Values]) -> None:
+        known = self.parameter_values
+        for name in known.keys() & values.keys():
+            if known[name] != values[name]:
+                values[name] = {**known[name], **values[name]}
+        known.update(values)
+
+    def _note_parents(self, heading: str, pattern: str, names: list[str], written: Parents) -> None:
+        text = ",".join(written)
+        if "<" not in text:
+            self._written_parents.update(dict.fromkeys(names, tuple(written)))
+            return
+        parameters = self._parameters
+        over = parameters.free_in(pattern)
+        columns = []
+        with located(self._document.origin, ("runtime", heading, "inherit")):
+            for parent in split_names(text):
+                self._refuse_shift(parent)
+                columns.append(parameters.expand(self._pin(parent, pattern), over))
+                pinned = parameters.pinned_in(parent)
+                if pinned:
+                    self._note_values(dict.fromkeys(names, pinned))
+        self._written_parents.update(zip(names, zip(*columns, strict=True), strict=True))
+
+    def _pin(self, parent: str, pattern: str) -> str:
+        """Under `[[a<i=1>]]`, `FAMILY<i>` is `FAMILY<i=1>`."""
+        parameters = self._parameters
+        pinned, over = parameters.pinned_in(pattern), parameters.free_in(pattern)
+        pieces = []
+        for piece in parameters.pattern(parent).pieces:
+            if not isinstance(piece, Reference):
+                pieces.append(piece)
+                continue
+            name = piece.parameter
+            if piece.position is not None:
+                pieces.append(f"<{name}={parameters.values[name][piece.position]}>")
+            elif name in over or name in pinned:
+                pieces.append(f"<{name}>" if name in over else f"<{name}={pinned[name]}>")
+            else:
+                raise DefinitionError(
+                    f'"{parent}" uses the parameter "{name}", which "{pattern}" does not have',
+                    hint=f"add <{name}> to the heading, or name a value: <{name}=...>",
+                )
+        return "".join(pieces)
+
+    def _resolve_all(self) -> dict[str, tuple[str, ...]]:
+        """Resolve every name, and give each family but `root` with the tasks beneath it."""
+        groups: dict[tuple[tuple[str, ...], Parents], list[str]] = {}
+        for name, headings in self._headings.items():
+            if name != ROOT:
+                groups.setdefault((headings, self._written_parents[name]), []).append(name)
+        self.resolved[ROOT] = self._resolve(ROOT)
+        members: dict[str, list[str]] = {}
+        for names in groups.values():
+            namespace = self._resolve(names[0])
+            self.resolved.update(dict.fromkeys(names, namespace))
+            for family in namespace.ancestors[:-1]:
+                members.setdefault(family, []).extend(names)
+        return {
+            family: tuple([name for name in names if name not in members])
+            for family, names in members.items()
+        }
+
+    def _resolve(self, name: str) -> Namespace:
+        lineage = self._hierarchy.lineage(name)
+        if lineage.ancestors not in self._inherited:
+            inherited: Settings = {}
+            for ancestor in reversed(lineage.ancestors):
+                inherited = self._with_own(inherited, ancestor)
+            self._inherited[lineage.ancestors] = inherited
+        merged = self._with_own(self._inherited[lineage.ancestors], name)
+        written = self._written_parents.get(name, ())
+        if written and merged["inherit"] != written:
+            merged = {**merged, "inherit": written}
+        # The text of the settings is an order-keeping key that costs no walk in Python.
+        key = repr(merged)
+        if key not in self._runtimes:
+            sparse = _filter_environment(merged)
+            complete = with_defaults(("runtime", ROOT), overlay(self._beneath, sparse))
+            self._runtimes[key] = (sparse, complete)
+        sparse, runtime = self._runtimes[key]
+        return self._alike.setdefault((lineage, id(runtime)), Namespace(*lineage, sparse, runtime))
+
+    def _with_own(self, settings: Settings, name: str) -> Settings:
+        for heading in self._headings.get(name, ()):
+            settings = overlay(settings, self._sections[heading])
+        return settings
+
+
+def _has(section: Any, path: tuple[str, ...]) -> bool:
+    for key in path:
+        if key not in section:
+            return False
+        section = section[key]
+    return True
+
+
+def _filter_environment(settings: Settings) -> Settings:
+    rules = settings.get("environment filter")
+    if not rules or "environment" not in settings:
+        return settings
+    include, exclude = set(rules.get("include") or ()), set(rules.get("exclude") or ())
+    kept = {
+        name: value
+        for name, value in settings["environment"].items()
+        if name not in exclude and (not include or name in include)
+    }
+    return {**settings, "environment": kept}

@@ -1,0 +1,217 @@
+"""Task parameters: what `model<run,obs>` stands for.
+
+A pattern is expanded a whole column at a time: one name for each combination of the parameters
+asked for, the last varying fastest. Columns over the same parameters therefore line up.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product, repeat
+from math import prod
+from typing import NamedTuple, TypeVar
+
+from workflow.definition import limits
+from workflow.definition.errors import DefinitionError, suggestion
+
+Value = int | str
+Values = Mapping[str, Value]
+
+_Item = TypeVar("_Item")
+_BRACKETS = re.compile(r"<([^<>]*)>")
+_REFERENCE = re.compile(r"\s*(\w+)\s*(?:=\s*(\S.*?)|([-+])\s*([0-9]{1,9}))?\s*")
+_LIST_ITEM = re.compile(r"(?:[^,<]|<[^>]*>?)+")
+
+
+class Reference(NamedTuple):
+    """`i`, `i-1` (a shift) or `i=3` (the position of that value)."""
+
+    parameter: str
+    shift: int = 0
+    position: int | None = None
+
+
+class Pattern(NamedTuple):
+    pieces: tuple[str | Reference, ...]
+    # The parameters that vary, and those of them that are shifted.
+    free: tuple[str, ...]
+    shifted: tuple[str, ...]
+
+
+def split_names(text: str) -> list[str]:
+    """Split `a, b<i,j>` at the commas between names."""
+    return [name for item in _LIST_ITEM.findall(text) if (name := item.strip())]
+
+
+def default_template(name: str, values: Sequence[Value]) -> str:
+    if not all(isinstance(value, int) for value in values):
+        return f"_%({name})s"
+    lowest, highest = int(min(values)), int(max(values))
+    width = max(len(str(lowest)), len(str(highest)))
+    return f"_{name}%({name}){'+' if lowest < 0 else ''}0{width}d"
+
+
+class Parameters:
+    """The declared parameters. Errors carry no origin: the caller knows the line."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Sequence[Value]] = {}
+        self._suffixes: dict[str, list[str]] = {}
+        self._positions: dict[str, dict[Value, int]] = {}
+        self._templates: dict[str, str] = {}
+        self._patterns: dict[str, Pattern] = {}
+        self._columns: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        self._assignments: dict[tuple[str | Reference, ...], list[Values]] = {}
+
+    def declare(self, name: str, values: Sequence[Value], template: str | None = None) -> None:
+        self.values[name] = values
+        if values:
+            self._templates[name] = template or default_template(name, values)
+
+    def pattern(self, text: str) -> Pattern:
+        if text not in self._patterns:
+            self._patterns[text] = self._parse(text)
+        return self._patterns[text]
+
+    def free_in(self, text: str) -> tuple[str, ...]:
+        return self.pattern(text).free if "<" in text else ()
+
+    def pinned_in(self, text: str) -> dict[str, Value]:
+        """The values that are singled out, as in `<i=3>`."""
+        return {
+            piece.parameter: self.values[piece.parameter][piece.position]
+            for piece in self.pattern(text).pieces
+            if isinstance(piece, Reference) and piece.position is not None
+        }
+
+    def names_in(self, items: Iterable[str]) -> list[str]:
+        """Expand a list setting, whose commas may have split `a<i,j>` in two."""
+        patterns = split_names(",".join(items))
+        return [name for text in patterns for name in self.expand(text, self.free_in(text)) if name]
+
+    def count(self, over: Iterable[str]) -> int:
+        """How many combinations these parameters have. Refuses more than can be loaded."""
+        over = tuple(over)
+        count = prod(len(self.values[name]) for name in over)
+        if count > limits.TASKS:
+            raise DefinitionError(
+                f"too many tasks: <{','.join(over)}> expands to {count:,} names, "
+                f"and the limit is {limits.TASKS:,}",
+                hint="use fewer parameter values, or cycle over one of the parameters",
+            )
+        return count
+
+    def expand(self, text: str, over: tuple[str, ...]) -> list[str]:
+        """A name for each combination; empty where a shift leaves the parameter's range."""
+        if "<" not in text:
+            return [text] * self.count(over) if over else [text]
+        key = (text, over)
+        if key not in self._columns:
+            self._columns[key] = self._expand(self.pattern(text), over)
+        return self._columns[key]
+
+    def assignments(self, text: str) -> list[Values]:
+        """The parameter values of each name in `expand(text, free_in(text))`. Not for shifts."""
+        pattern = self.pattern(text)
+        references = tuple(piece for piece in pattern.pieces if isinstance(piece, Reference))
+        if references not in self._assignments:
+            names = pattern.free
+            fixed = self.pinned_in(text)
+            made: list[Values]
+            if len(names) == 1 and not fixed:
+                made = [{names[0]: value} for value in self.values[names[0]]]
+            else:
+                rows = product(*(self.values[name] for name in names))
+                made = [dict(zip(names, row, strict=True)) | fixed for row in rows]
+            self._assignments[references] = made
+        return self._assignments[references]
+
+    def _parse(self, text: str) -> Pattern:
+        pieces: list[str | Reference] = []
+        for index, part in enumerate(_BRACKETS.split(text)):
+            if index % 2:
+                pieces.extend(self._reference(item, text) for item in part.split(","))
+            elif "<" in part or ">" in part:
+                raise DefinitionError(f'unmatched angle bracket in "{text}"')
+            elif part:
+                pieces.append(part)
+        varying = [p for p in pieces if isinstance(p, Reference) and p.position is None]
+        return Pattern(
+            tuple(pieces),
+            tuple(dict.fromkeys(item.parameter for item in varying)),
+            tuple(dict.fromkeys(item.parameter for item in varying if item.shift)),
+        )
+
+    def _reference(self, item: str, text: str) -> Reference:
+        match = _REFERENCE.fullmatch(item)
+        if not match:
+            raise DefinitionError(
+                f'cannot read the parameter "{item}" in "{text}"',
+                hint="write <name>, <name=value>, <name-1> or <name+1>",
+            )
+        name, value, sign, size = match.groups()
+        if not self.values.get(name):
+            raise DefinitionError(
+                f'the parameter "{name}" in "{text}" has no values under [task parameters]',
+                hint=suggestion(name, self.values.keys() - {name}),
+            )
+        if value is None:
+            return Reference(name, int(sign + size) if sign else 0)
+        return Reference(name, position=self._position(name, value))
+
+    def _position(self, name: str, value: str) -> int:
+        values = self.values[name]
+        if name not in self._positions:
+            self._positions[name] = {item: index for index, item in enumerate(values)}
+        positions = self._positions[name]
+        if value in positions:
+            return positions[value]
+        if re.fullmatch(r"[-+]?[0-9]{1,18}", value) and int(value) in positions:
+            return positions[int(value)]
+        shown = ", ".join(map(str, values[:8])) + (", ..." if len(values) > 8 else "")
+        raise DefinitionError(
+            f'"{value}" is not a value of the parameter "{name}"', hint=f"its values are {shown}"
+        )
+
+    def _suffixes_of(self, name: str) -> list[str]:
+        if name not in self._suffixes:
+            template = self._templates[name]
+            try:
+                self._suffixes[name] = [template % {name: value} for value in self.values[name]]
+            except (KeyError, TypeError, ValueError, OverflowError) as error:
+                raise DefinitionError(
+                    f'the template "{template}" does not fit the parameter "{name}": {error}',
+                    hint=f'a template looks like "{default_template(name, self.values[name])}"',
+                ) from None
+        return self._suffixes[name]
+
+    def _expand(self, pattern: Pattern, over: tuple[str, ...]) -> list[str]:
+        count = self.count(over)
+        columns: list[Iterable[str]] = []
+        gaps: list[int] = []
+        for piece in pattern.pieces:
+            if isinstance(piece, str):
+                columns.append(repeat(piece, count))
+                continue
+            suffixes = self._suffixes_of(piece.parameter)
+            if piece.position is not None:
+                columns.append(repeat(suffixes[piece.position], count))
+            elif not piece.shift:
+                columns.append(self._spread(suffixes, piece.parameter, over))
+            else:
+                size = len(suffixes)
+                shifted = range(piece.shift, size + piece.shift)
+                positions = self._spread(shifted, piece.parameter, over)
+                gaps += [row for row, at in enumerate(positions) if not 0 <= at < size]
+                columns.append([suffixes[at % size] for at in positions])
+        names = list(map("".join, zip(*columns, strict=True)))
+        for row in gaps:
+            names[row] = ""
+        return names
+
+    def _spread(self, items: Sequence[_Item], name: str, over: tuple[str, ...]) -> Sequence[_Item]:
+        """Repeat one item per value of a parameter so that there is one per combination."""
+        if len(over) == 1:
+            return items
+        index = over.index(name)
+        inner = self.count(over[index + 1 :])
+        return [item for item in items for _ in range(inner)] * self.count(over[:index])

@@ -1,0 +1,30 @@
+"""Tasks written `name<workflow::task:status>`, whose script waits on another workflow."""
+
+import shlex
+
+from workflow.definition.errors import DefinitionError
+from workflow.definition.graph.qualifiers import SHORT
+from workflow.definition.model import Settings
+
+
+def polling_runtime(name: str, target: str, runtime: Settings) -> Settings:
+    if runtime["script"]:
+        raise DefinitionError(f'"{name}" polls another workflow, so it cannot have a script')
+    settings = runtime["workflow state polling"]
+    workflow, _, rest = target.partition("::")
+    task, _, status = rest.partition(":")
+    selector = settings["message"] or SHORT.get(status, status) or "succeeded"
+    before, after = shlex.quote(f"{workflow}//"), shlex.quote(f"/{task}:{selector}")
+    words = ["cylc workflow-state", f'{before}"$CYLC_TASK_CYCLE_POINT"{after}']
+    if settings["message"]:
+        words.append("--messages")
+    if settings["interval"]:
+        words.append(f"--interval={max(1, round(settings['interval']))}")
+    if settings["max-polls"]:
+        words.append(f"--max-polls={settings['max-polls']}")
+    if settings["alt-cylc-run-dir"]:
+        # Left open to the job's shell, which expands `~` and variables in it.
+        words.append(f"--alt-cylc-run-dir={settings['alt-cylc-run-dir']}")
+    if settings["verbose mode"]:
+        words.append("--verbose")
+    return {**runtime, "script": " ".join(words)}

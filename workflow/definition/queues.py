@@ -1,0 +1,43 @@
+"""Which internal queue each task is in."""
+
+from collections.abc import Collection
+
+from workflow.definition.document import Document
+from workflow.definition.errors import suggestion
+from workflow.definition.graph.assembly import Graph
+from workflow.definition.inheritance import ROOT
+from workflow.definition.locating import located
+from workflow.definition.model import Settings
+from workflow.definition.parameters import Parameters
+
+DEFAULT_QUEUE = "default"
+
+_MOST_NAMED = 5
+
+
+def assign_queues(
+    document: Document,
+    queues: Settings,
+    parameters: Parameters,
+    graph: Graph,
+    namespaces: Collection[str],
+    warnings: list[str],
+) -> dict[str, str]:
+    """The tasks outside the default queue. Of several queues that list a task, the last has it."""
+    assigned: dict[str, str] = {}
+    for queue, settings in queues.items():
+        if queue == DEFAULT_QUEUE:
+            continue
+        with located(document.origin, ("scheduling", "queues", queue, "members")):
+            names = parameters.names_in(settings["members"] or ())
+        assigned.update(
+            dict.fromkeys(graph.tasks if ROOT in names else graph.members(names), queue)
+        )
+        if unknown := [name for name in names if name not in namespaces]:
+            shown = ", ".join(unknown[:_MOST_NAMED]) + (", ..." if unknown[_MOST_NAMED:] else "")
+            hint = suggestion(unknown[0], namespaces)
+            warnings.append(
+                f'the queue "{queue}" lists what is no task or family: {shown}'
+                + (f"; {hint}" if hint else "")
+            )
+    return assigned

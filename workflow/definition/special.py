@@ -1,0 +1,145 @@
+"""`[special tasks]`: clock triggers, clock expiry, external triggers and sequential tasks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from workflow.cycling.model import Cycling, Interval, Point, Sequence
+from workflow.definition.document import Document
+from workflow.definition.errors import DefinitionError, Origin
+from workflow.definition.graph.assembly import Graph
+from workflow.definition.locating import located
+from workflow.definition.model import Dependency, Trigger, XtriggerDef
+from workflow.definition.names import task_name_fault
+from workflow.definition.parameters import Parameters
+from workflow.definition.xtriggers import WALL_CLOCK
+
+_SECTION = ("scheduling", "special tasks")
+_ITEM = re.compile(r"""(?:<[^>]*>|\(\s*"[^"]*"\s*\)|\([^)]*\)|[^,])+""")
+_NAME_AND_ARGUMENT = re.compile(r"([^()]*?)\s*(?:\((.*)\))?", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class AnySequence:
+    """The points that are on at least one of several sequences."""
+
+    sequences: tuple[Sequence, ...]
+
+    def __contains__(self, point: Point) -> bool:
+        return any(point in sequence for sequence in self.sequences)
+
+    def first_from(self, point: Point) -> Point | None:
+        return point if point in self else self.next_after(point)
+
+    def next_after(self, point: Point) -> Point | None:
+        points = (sequence.next_after(point) for sequence in self.sequences)
+        return min((found for found in points if found is not None), default=None)
+
+    def previous_before(self, point: Point) -> Point | None:
+        points = (sequence.previous_before(point) for sequence in self.sequences)
+        return max((found for found in points if found is not None), default=None)
+
+    def __str__(self) -> str:
+        return ", ".join(sorted(map(str, self.sequences)))
+
+
+@dataclass(frozen=True, slots=True)
+class PreviousInstance:
+    """The offset from a point of a sequence to the one before it."""
+
+    sequence: Sequence
+
+    @property
+    def absolute(self) -> None:
+        return None
+
+    def upstream(self, point: Point) -> Point | None:
+        return self.sequence.previous_before(point)
+
+    def downstream(self, point: Point) -> Point | None:
+        return self.sequence.next_after(point)
+
+    def __str__(self) -> str:
+        return "previous"
+
+
+class SpecialTasks:
+    def __init__(
+        self, document: Document, cycling: Cycling, parameters: Parameters, graph: Graph
+    ) -> None:
+        self._document = document
+        self._cycling = cycling
+        self._parameters = parameters
+        self._graph = graph
+        # Each name that is listed, with its setting.
+        self.named: dict[str, str] = {}
+        self.sequential = dict.fromkeys(task for task, _ in self._entries("sequential"))
+        self.expire_offsets = dict(self._clock_offsets("clock-expire"))
+        self.clock_triggers = {
+            task: XtriggerDef(
+                f"_cylc_{WALL_CLOCK}_{task}", WALL_CLOCK, sequential=True, clock_offset=offset
+            )
+            for task, offset in self._clock_offsets("clock-trigger")
+        }
+        self.external_triggers = self._external_triggers()
+
+    def origin(self, key: str) -> Origin | None:
+        return self._document.origin((*_SECTION, key))
+
+    def implicit_dependencies(self) -> Iterator[Dependency]:
+        """Each sequential task waits for its previous instance, on whichever sequence that is."""
+        for task in self.sequential:
+            if sequences := self._graph.sequences_of.get(task):
+                union = sequences[0] if len(sequences) == 1 else AnySequence(sequences)
+                trigger = Trigger(task, "succeeded", PreviousInstance(union))
+                yield Dependency(trigger, union, (task,), implicit=True)
+
+    def _entries(self, key: str) -> list[tuple[str, str]]:
+        """Each task of a list, with what stands in round brackets after its name."""
+        written = self._document.settings["scheduling"].get("special tasks", {}).get(key) or ()
+        entries = []
+        with located(self.origin, key):
+            for item in _ITEM.findall(",".join(written)):
+                match = _NAME_AND_ARGUMENT.fullmatch(item.strip())
+                if not match or (key == "sequential" and match[2] is not None):
+                    raise DefinitionError(f'cannot read "{item.strip()}" as a {key} task')
+                for name in self._parameters.names_in([match[1]]):
+                    if fault := task_name_fault(name):
+                        raise DefinitionError(f'"{name}" cannot be the name of a task', hint=fault)
+                    self.named[name] = key
+                    tasks = self._graph.families.get(name) or (name,)
+                    entries += [(task, (match[2] or "").strip()) for task in tasks]
+        return entries
+
+    def _clock_offsets(self, key: str) -> list[tuple[str, Interval]]:
+        entries = self._entries(key)
+        with located(self.origin, key):
+            if entries and self._cycling.mode != "gregorian":
+                raise DefinitionError(
+                    f"{key} tasks need Gregorian date-time cycling, not {self._cycling.mode}"
+                )
+            texts = {text for _, text in entries}
+            offsets = {text: self._cycling.parse_interval(text or "PT0S") for text in texts}
+        return [(task, offsets[text]) for task, text in entries]
+
+    def _external_triggers(self) -> dict[str, tuple[str, ...]]:
+        key = "external-trigger"
+        waiting: dict[str, str] = {}
+        messages: dict[str, tuple[str, ...]] = {}
+        for task, text in self._entries(key):
+            message = text.strip("\"'")
+            if not message:
+                raise DefinitionError(
+                    f'the external trigger of "{task}" has no message',
+                    self.origin(key),
+                    f'write {task}("the message")',
+                )
+            if task in self._graph.tasks and waiting.setdefault(message, task) != task:
+                raise DefinitionError(
+                    f'both "{waiting[message]}" and "{task}" wait for the external trigger '
+                    f'"{message}"',
+                    self.origin(key),
+                    "give it to one task, and let the other depend on that",
+                )
+            messages[task] = (message,)
+        return messages

@@ -1,0 +1,217 @@
+"""Putting each task's parts together. Every part is made once for all the tasks that share it."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from workflow.cycling.model import Offset, Sequence
+from workflow.definition.bags import Bags
+from workflow.definition.graph.assembly import Graph
+from workflow.definition.locating import located
+from workflow.definition.model import (
+    Completion,
+    Dependency,
+    Namespace,
+    Settings,
+    TaskDef,
+    Trigger,
+    XtriggerDef,
+    triggers_of,
+)
+from workflow.definition.namespaces import Namespaces
+from workflow.definition.outputs import (
+    Claims,
+    check_completion,
+    implied_completion,
+    required_outputs,
+)
+from workflow.definition.parameters import Values
+from workflow.definition.runtime_checks import check_parameter_templates, check_task
+from workflow.definition.special import SpecialTasks
+from workflow.definition.xtriggers import Xtriggers
+
+Children = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
+_Link = tuple[str, Dependency, Offset | None]
+_NO_PARAMETERS: Values = {}
+
+
+class Expectations:
+    """Checks tasks, and gives their completion and required outputs."""
+
+    def __init__(
+        self, graph: Graph, namespaces: Namespaces, settings: Settings, warnings: list[str]
+    ) -> None:
+        self.claims = Claims(graph)
+        self._namespaces = namespaces
+        self._meta = settings["meta"]
+        self._warnings = warnings
+        self._checked: set[int] = set()
+        self._known: dict[tuple[str, tuple[str, ...]], tuple[Completion, frozenset[str]]] = {}
+
+    def of(
+        self, name: str, runtime: Settings, may_expire: bool
+    ) -> tuple[Completion, frozenset[str]]:
+        origin = partial(self._namespaces.origin, name)
+        if id(runtime) not in self._checked:
+            self._checked.add(id(runtime))
+            check_task(name, runtime, self._meta, origin, self._warnings)
+            values = self._namespaces.parameter_values.get(name, _NO_PARAMETERS)
+            check_parameter_templates(runtime, values, origin, self._warnings)
+        custom = runtime["outputs"]
+        optionality = self.claims.optionality(name, custom)
+        if may_expire:
+            optionality["expired"] = True
+        if not runtime["completion"]:
+            return self._shared(implied_completion(optionality), tuple(custom))
+        with located(origin, "completion"):
+            completion, required = self._shared(runtime["completion"], tuple(custom))
+            check_completion(name, completion, optionality, custom)
+        return completion, required
+
+    def _shared(self, text: str, custom: tuple[str, ...]) -> tuple[Completion, frozenset[str]]:
+        if (text, custom) not in self._known:
+            completion = Completion(text)
+            self._known[text, custom] = (completion, required_outputs(completion, custom))
+        return self._known[text, custom]
+
+
+def make_tasks(
+    graph: Graph,
+    dependencies: tuple[Dependency, ...],
+    namespaces: Namespaces,
+    special: SpecialTasks,
+    xtriggers: Xtriggers,
+    queue_of: Mapping[str, str],
+    settings: Settings,
+    warnings: list[str],
+) -> dict[str, TaskDef]:
+    expectations = Expectations(graph, namespaces, settings, warnings)
+    claims_of = expectations.claims.of_task
+    waits_of, children_of = _link(dependencies)
+    xtriggers_of = _attach_xtriggers(graph, special, xtriggers)
+    polling = _polling_runtimes(graph, namespaces)
+    expiring: set[str] = set()
+    if any(settings["scheduler"]["experimental"].values()):
+        expiring.update(task for d in dependencies if d.suicide for task in d.targets)
+    judged: dict[tuple[Namespace, object, bool], tuple[Completion, frozenset[str]]] = {}
+    tasks = {}
+    for name in graph.tasks:
+        namespace = namespaces.resolved[name]
+        runtime = namespace.runtime
+        key = (namespace, claims_of.get(name), name in expiring)
+        verdict = judged.get(key)
+        if verdict is None:
+            verdict = judged[key] = expectations.of(name, runtime, name in expiring)
+        tasks[name] = TaskDef(
+            name,
+            polling.get(name, runtime),
+            namespace.ancestors,
+            namespace.first_parents,
+            namespaces.parameter_values.get(name, _NO_PARAMETERS),
+            graph.sequences_of.get(name, ()),
+            waits_of.get(name, ()),
+            children_of[name],
+            runtime["outputs"],
+            verdict[1],
+            verdict[0],
+            queue_of.get(name, "default"),
+            xtriggers_of.get(name, ()),
+            special.external_triggers.get(name, ()),
+            special.expire_offsets.get(name),
+            name in special.sequential,
+        )
+    _warn_of_surprises(graph, tasks, special, warnings)
+    return tasks
+
+
+class _ChildrenByTask:
+    """Tasks with the same links share one mapping."""
+
+    def __init__(self, links_of: Mapping[str, tuple[_Link, ...]]) -> None:
+        self._links_of = links_of
+        self._made: dict[tuple[_Link, ...], Children] = {}
+
+    def __getitem__(self, name: str) -> Children:
+        links = self._links_of.get(name, ())
+        children = self._made.get(links)
+        if children is None:
+            grouped: dict[str, list[tuple[Dependency, Offset | None]]] = {}
+            for output, dependency, offset in links:
+                grouped.setdefault(output, []).append((dependency, offset))
+            children = {output: tuple(waiting) for output, waiting in grouped.items()}
+            self._made[links] = children
+        return children
+
+
+def _link(
+    dependencies: Iterable[Dependency],
+) -> tuple[dict[str, tuple[Dependency, ...]], _ChildrenByTask]:
+    waits: Bags[Dependency] = Bags()
+    links: Bags[_Link] = Bags()
+    for dependency in dependencies:
+        waits.add(dependency.targets, dependency)
+        condition = dependency.condition
+        if isinstance(condition, Trigger):
+            links.add((condition.task,), (condition.output, dependency, condition.offset))
+            continue
+        upstreams: dict[tuple[str, Offset | None], list[str]] = {}
+        for task, output, offset in triggers_of(condition):
+            upstreams.setdefault((output, offset), []).append(task)
+        for (output, offset), names in upstreams.items():
+            links.add(names, (output, dependency, offset))
+    return waits.close(), _ChildrenByTask(links.close())
+
+
+def _attach_xtriggers(
+    graph: Graph, special: SpecialTasks, xtriggers: Xtriggers
+) -> dict[str, tuple[tuple[Sequence, XtriggerDef], ...]]:
+    bags: Bags[tuple[Sequence, str]] = Bags()
+    for (sequence, label), (place, names) in graph.reader.xtriggers.items():
+        xtriggers.use(label, partial(graph.origin, place))
+        bags.add(graph.members(names), (sequence, label))
+    for task, xtrigger in special.clock_triggers.items():
+        for sequence in graph.sequences_of.get(task, ()):
+            xtriggers.used[xtrigger.label] = xtrigger
+            bags.add((task,), (sequence, xtrigger.label))
+    labels_of = bags.close()
+    shared = {
+        labels: tuple((sequence, xtriggers.used[label]) for sequence, label in labels)
+        for labels in set(labels_of.values())
+    }
+    return {task: shared[labels] for task, labels in labels_of.items()}
+
+
+def _polling_runtimes(graph: Graph, namespaces: Namespaces) -> dict[str, Settings]:
+    runtimes = {}
+    for name, (place, target) in graph.reader.polled.items():
+        from workflow.definition.polling import polling_runtime
+
+        for task in graph.members([name]):
+            if task in graph.tasks:
+                with located(graph.origin, place):
+                    runtimes[task] = polling_runtime(
+                        task, target, namespaces.resolved[task].runtime
+                    )
+    return runtimes
+
+
+def _warn_of_surprises(
+    graph: Graph, tasks: Mapping[str, TaskDef], special: SpecialTasks, warnings: list[str]
+) -> None:
+    failed = frozenset({"submitted", "started", "failed"})
+    for family in graph.reader.bare_optional_families:
+        if not all(tasks[task].completion.is_met(failed) for task in graph.families[family]):
+            warnings.append(
+                f'"=> {family}?" does not make the success of its members optional; '
+                f'write "=> {family}:succeed-all?"'
+            )
+    stuck = [
+        name
+        for name in special.expire_offsets
+        if name in tasks and not tasks[name].completion.is_met(frozenset({"expired"}))
+    ]
+    if stuck:
+        more = f" and {len(stuck) - 1} more" if stuck[1:] else ""
+        warnings.append(
+            f'"{stuck[0]}"{more} can expire, which would stall the run; '
+            f'to allow it, use "{stuck[0]}:expired?" in the graph'
+        )

@@ -1,0 +1,121 @@
+"""The workflow's calendar and its special points, from `[scheduling]` and the command line."""
+
+import re
+import time
+from typing import NamedTuple
+
+from workflow.cycling.factory import make_cycling
+from workflow.cycling.model import Cycling, Interval, Point
+from workflow.definition.document import Document
+from workflow.definition.errors import DefinitionError
+from workflow.definition.locating import located
+from workflow.definition.model import Settings
+from workflow.definition.options import LoadOptions
+
+INITIAL = "initial cycle point"
+FINAL = "final cycle point"
+
+
+class Timeline(NamedTuple):
+    cycling: Cycling
+    initial: Point
+    final: Point | None
+    stop: Point | None
+    hold: Point | None
+    runahead_limit: int | Interval
+
+
+def read_timeline(
+    document: Document, settings: Settings, options: LoadOptions, warnings: list[str]
+) -> Timeline:
+    scheduling = settings["scheduling"]
+    mode = scheduling["cycling mode"]
+    initial_text = options.initial_point or scheduling[INITIAL]
+    final_text = options.final_point or scheduling[FINAL]
+    if _runs_once(document) and not initial_text:
+        mode, initial_text, final_text = "integer", "1", final_text or "1"
+    elif mode == "integer":
+        initial_text = initial_text or "1"
+    if not initial_text:
+        raise DefinitionError(
+            "this workflow needs an initial cycle point",
+            document.origin(("scheduling",)),
+            'set "[scheduling]initial cycle point", give --icp, or set "cycling mode = integer"',
+        )
+    cycling = _cycling(document, mode, settings["scheduler"], options, warnings)
+    now = time.time() if options.now is None else options.now
+
+    def point(key: str, text: str, base: Point | None, given: bool = False) -> Point:
+        with located(lambda: None if given else document.origin(("scheduling", key))):
+            resolved = cycling.resolve_point(str(text), base, now)
+            _check_constraints(key, resolved, scheduling.get(f"{key} constraints"), cycling)
+            return resolved
+
+    initial = point(INITIAL, initial_text, None, bool(options.initial_point))
+    final = point(FINAL, final_text, initial, bool(options.final_point)) if final_text else None
+    if final is not None and final < initial:
+        raise DefinitionError(
+            f"the final cycle point {cycling.format_point(final)} is before "
+            f"the initial cycle point {cycling.format_point(initial)}",
+            document.origin(("scheduling", FINAL)),
+        )
+    stop, hold = (
+        point(key, scheduling[key], initial) if scheduling[key] else None
+        for key in ("stop after cycle point", "hold after cycle point")
+    )
+    if stop is not None and final is not None and stop > final:
+        warnings.append(
+            f"the stop point {cycling.format_point(stop)} has no effect: "
+            f"it is after the final cycle point {cycling.format_point(final)}"
+        )
+        stop = None
+    with located(document.origin, ("scheduling", "runahead limit")):
+        limit = _runahead_limit(str(scheduling["runahead limit"]), cycling)
+    return Timeline(cycling, initial, final, stop, hold, limit)
+
+
+def _runs_once(document: Document) -> bool:
+    """A workflow that says nothing about cycling has the one integer point 1."""
+    written = document.settings["scheduling"]
+    return not written.get("cycling mode") and all(
+        heading in ("R1", "1") for heading in written["graph"]
+    )
+
+
+def _cycling(
+    document: Document, mode: str, scheduler: Settings, options: LoadOptions, warnings: list[str]
+) -> Cycling:
+    written_zone = document.settings.get("scheduler", {}).get("cycle point time zone")
+    if scheduler["UTC mode"] and written_zone not in (None, "", "Z"):
+        warnings.append(f'"cycle point time zone = {written_zone}" overrides "UTC mode = True"')
+    with located(document.origin, ("scheduler",)):
+        return make_cycling(
+            mode,
+            written_zone or options.time_zone or "Z",
+            scheduler["cycle point format"] or None,
+            scheduler["cycle point num expanded year digits"] or 0,
+        )
+
+
+def _check_constraints(
+    key: str, point: Point, constraints: tuple[str, ...] | None, cycling: Cycling
+) -> None:
+    if constraints and all(cycling.resolve_point(text, point) != point for text in constraints):
+        raise DefinitionError(
+            f"the {key} {cycling.format_point(point)} meets none of its constraints",
+            hint=f"they are {', '.join(constraints)}",
+        )
+
+
+def _runahead_limit(text: str, cycling: Cycling) -> int | Interval:
+    if re.fullmatch(r"P[0-9]{1,18}", text):
+        return int(text[1:])
+    if cycling.mode != "integer":
+        # A bare number is the old way to give hours.
+        span = cycling.parse_interval(f"PT{text}H" if text.isdigit() else text)
+        if span.nominal >= 0:
+            return span
+    raise DefinitionError(
+        f'"{text}" is not a runahead limit for {cycling.mode} cycling',
+        hint='give a number of cycles, as in "P4"',
+    )
