@@ -188,7 +188,11 @@ class Account:
         answers: list[Answer] = []
         for request in self.ledger.news:
             ticket = request.alloc.ticket
-            if request.grant and ticket not in self._held and request.id in self.ledger.book.requests:
+            if (
+                request.grant
+                and ticket not in self._held
+                and request.id in self.ledger.book.requests
+            ):
                 self._held.add(ticket)
                 self.waiting.pop(ticket, None)
                 answers.append(Granted(request.grant))

@@ -42,8 +42,7 @@ class Change:
 def view(run_root: Path, platforms: Iterable[Platform], only: str | None = None) -> View:
     layout = Layout(run_root)
     with _editing(layout, platforms) as ledger:
-        if any(r.run not in ledger.live and r.job for r in ledger.book.requests.values()):
-            ledger.reclaim()
+        ledger.reclaim()
     rows = report.node_rows(ledger.book, ledger.live)
     names = list(dict.fromkeys(row["platform"] for row in rows))
     if only is not None:

@@ -56,7 +56,9 @@ def _describe_stop(placer: Placer, request: Request, stopped: int) -> str:
             if mask & stopped
             for name in inventory.partitions_of(kind)
         }
-        names = [f"{inventory.platform}/{n}" for n in ([partition] if partition else sorted(closing))]
+        names = [
+            f"{inventory.platform}/{n}" for n in ([partition] if partition else sorted(closing))
+        ]
     return f"placement is stopped on {', '.join(names)}; run: weir partition start {names[0]}"
 
 

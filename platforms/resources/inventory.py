@@ -92,7 +92,9 @@ class Inventory:
             return f"{needs(resources)}, but the least is 1 node with 1 core"
         if resources.partition and resources.partition not in self.partitions:
             known = ", ".join(self.partitions) or "none"
-            return f"platform {self.platform} has no partition {resources.partition}; it has {known}"
+            return (
+                f"platform {self.platform} has no partition {resources.partition}; it has {known}"
+            )
         suitable = self.suitable(resources).bit_count()
         if suitable >= resources.nodes:
             return None

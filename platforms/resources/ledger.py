@@ -112,12 +112,13 @@ class Ledger:
         for run, run_dir in absent:
             for request in self.book.of_run(run):
                 assert request.grant
-                if request.job is None:
+                if request.job:
+                    if has_vacated(run_dir, request.job, request.grant):
+                        self.remove(request)
+                elif self.book.anyone_waits():
                     # The run may have a job for it on record, which must now never be sent.
                     ticket = request.alloc.ticket
                     self._sql.execute("REPLACE INTO revoked VALUES (?, ?)", (run, ticket))
-                    self.remove(request)
-                elif has_vacated(run_dir, request.job, request.grant):
                     self.remove(request)
 
     def keep_revoked(self, run: str, tickets: Iterable[str]) -> set[str]:

@@ -1,0 +1,113 @@
+"""Small asyncio tools: owned tasks, batches that never wait to fill, and back-off."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+LOG = logging.getLogger(__name__)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Tasks:
+    """Tasks that end with their owner. One that fails is logged, and disturbs no other."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    async def close(self, patience_seconds: float = 0) -> None:
+        if self._running and patience_seconds:
+            await asyncio.wait(self._running, timeout=patience_seconds)
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await asyncio.wait(self._running)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            LOG.error("internal error in job handling", exc_info=error)
+
+
+class Lane(Generic[Item]):
+    """Works on one batch at a time. Whatever arrives meanwhile makes the next."""
+
+    def __init__(
+        self, tasks: Tasks, work: Callable[[list[Item]], Awaitable[None]], size: int
+    ) -> None:
+        self.size = size
+        self._tasks = tasks
+        self._work = work
+        self._waiting: deque[Item] = deque()
+        self._busy = False
+
+    def add(self, item: Item) -> None:
+        self._waiting.append(item)
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._waiting and not self._busy:
+            self._busy = True
+            self._tasks.start(self._drain())
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                count = min(self.size, len(self._waiting))
+                await self._work([self._waiting.popleft() for _ in range(count)])
+        except asyncio.CancelledError:
+            self._waiting.clear()
+            raise
+        finally:
+            self._busy = False
+            self._wake()
+
+
+class Batcher(Generic[Item, Result]):
+    """A Lane for questions: each caller gets its own answer, or the batch's exception."""
+
+    def __init__(
+        self, tasks: Tasks, work: Callable[[list[Item]], Awaitable[Sequence[Result]]], size: int
+    ) -> None:
+        self._work = work
+        self._lane: Lane[tuple[Item, asyncio.Future[Result]]] = Lane(tasks, self._answer, size)
+
+    def __call__(self, item: Item) -> asyncio.Future[Result]:
+        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._lane.add((item, answer))
+        return answer
+
+    async def _answer(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
+        try:
+            results = await self._work([item for item, _ in batch])
+            for (_, answer), result in zip(batch, results, strict=True):
+                if not answer.done():
+                    answer.set_result(result)
+        except Exception as error:
+            for _, answer in batch:
+                if not answer.done():
+                    answer.set_exception(error)
+
+
+def back_off(first_seconds: float, longest_seconds: float) -> Iterator[float]:
+    delay = first_seconds
+    while True:
+        yield delay
+        delay = min(2 * delay, longest_seconds)
+
+
+async def pause(seconds: float, unless: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await unless.wait()

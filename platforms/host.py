@@ -1,0 +1,285 @@
+"""What the scheduler can ask of a job host, done through its agent.
+
+A method raises Unreachable if it cannot get its answer, and connects again when next called.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from shlex import join, quote
+
+from platforms import install
+from platforms.background import Life, Process, launch_command, submission_prelude
+from platforms.concurrency import Lane, Tasks
+from platforms.link import HostError, Link, Unreachable, read_reply
+from platforms.model import JobId, JobSpec, Platform, RunInfo
+from platforms.runners.base import Reply
+from platforms.status import READ_BYTES
+
+SHUNNED_SECONDS = 300.0
+PASSING_TROUBLES = ("No space left", "quota exceeded")
+
+
+@dataclass(frozen=True, slots=True)
+class Claimed:
+    """An earlier attempt has got this far, so the job must be settled."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """Nothing was submitted. A `passing` trouble, such as a full disk, is worth waiting out."""
+
+    reason: str
+    passing: bool = False
+
+
+Obstacle = Claimed | Failed
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """The text of the three files that settle a submission; None for a missing one."""
+
+    claim: str | None
+    receipt: str | None
+    owner: str | None
+
+    @property
+    def void(self) -> bool:
+        return self.owner == "void"
+
+
+@dataclass(frozen=True, slots=True)
+class Ears:
+    """Who is told of a host's news."""
+
+    # A job's or a relayed command's bell has rung.
+    ring: Callable[[Host, str], None]
+    # Bells may have been missed: the link has come or gone.
+    stir: Callable[[Host], None]
+    # A background job's wrapper has ended.
+    reaped: Callable[[JobId], None]
+
+
+class Host:
+    def __init__(
+        self, name: str, bell: str, platform: Platform, run: RunInfo, key: str, ears: Ears
+    ) -> None:
+        self.name = name
+        self.bell = bell
+        self.platform = platform
+        self.run = run
+        # Known once connected.
+        self.run_dir = self.boot = self.machine = ""
+        self.shares_files = platform.install_target == "localhost"
+        self._key = key
+        self._ears = ears
+        self._link: Link | None = None
+        self._connecting: asyncio.Task[Link | HostError] | None = None
+        self._failed_at = -math.inf
+        self._installing = asyncio.Lock()
+        self._installed: RunInfo | None = None
+        self._tasks = Tasks()
+        self._spent = Lane(self._tasks, self._remove_if_empty, 500)
+
+    @property
+    def shunned(self) -> bool:
+        """Whether it failed lately, so that others should be tried first."""
+        return time.monotonic() - self._failed_at < SHUNNED_SECONDS
+
+    async def link(self) -> Link:
+        """Callers that come together share one attempt; a later one makes its own."""
+        if self._link and not self._link.failure:
+            return self._link
+        if not self._connecting or self._connecting.done():
+            self._connecting = self._tasks.start(self._connect())
+        outcome = await asyncio.shield(self._connecting)
+        if isinstance(outcome, HostError):
+            raise type(outcome)(*outcome.args)
+        return outcome
+
+    async def prepare(self) -> None:
+        """Be ready for jobs: connected, and with the workflow's files as of the last reload."""
+        link = await self.link()
+        if self.shares_files or self._installed is self.run:
+            return
+        async with self._installing:
+            if self._installed is not (run := self.run):
+                await install.send_workflow_files(link, run, self.run_dir)
+                self._installed = run
+
+    def install_with(self, other: Host) -> None:
+        """Take turns with a host of the same install target; the second finds nothing to send."""
+        self._installing = other._installing
+
+    async def close(self) -> None:
+        await self._tasks.close(patience_seconds=1 if self._link and not self._link.failure else 0)
+        if self._link:
+            await self._link.close()
+
+    async def launch(
+        self, platform: Platform, jobs: Sequence[tuple[JobSpec, str]]
+    ) -> Sequence[Process | Obstacle]:
+        """Start background jobs, each given with the text of its job file."""
+        prelude = submission_prelude(platform)
+        calls = [
+            join(["launch", str(spec.job), text, prelude, *launch_command(spec)])
+            for spec, text in jobs
+        ]
+        files = [f"{self.job_dir(spec.job)}/job" for spec, _ in jobs]
+        calls.append(f"{join(['chmod', '+x', *files])} 2>/dev/null &")
+        outcomes = await self._with_folders(jobs, calls)
+        return [
+            Process.parse(text.removeprefix("started ") + "\n") or Claimed()
+            if text.startswith("started ")
+            else _obstacle(text)
+            for text in outcomes
+        ]
+
+    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[Obstacle | None]:
+        """Put job files in place for a batch system."""
+        calls = [join(["stage", str(spec.job), text]) for spec, text in jobs]
+        return [_obstacle(text) if text else None for text in await self._with_folders(jobs, calls)]
+
+    async def submit(
+        self, platform: Platform, command: str, jobs: Sequence[JobId]
+    ) -> Reply | Obstacle:
+        code = join(["submit", submission_prelude(platform) + command, *map(str, jobs)])
+        obstacle, captured = await self.ask(code, aside=True)
+        return _obstacle(obstacle) if obstacle else read_reply(captured) or Claimed()
+
+    async def unclaim(self, jobs: Sequence[JobId]) -> None:
+        """Only for jobs that the batch system has definitely refused."""
+        files = [f"{self.job_dir(job)}/{name}" for job in jobs for name in ("receipt", "claim")]
+        await self.ask("\n".join(join(["rm", "-f", *files[i : i + 200]]) for i in _steps(files)))
+
+    async def execute(self, platform: Platform, command: str) -> Reply:
+        """Run a batch system's command."""
+        return await (await self.link()).run(submission_prelude(platform) + command)
+
+    async def evidence(self, job: JobId) -> Evidence:
+        return _evidence(await self.ask(f"evidence {quote(str(job))}"))
+
+    async def void(self, job: JobId) -> Evidence:
+        """See to it that the job never starts, unless it has. The evidence says which."""
+        return _evidence(await self.ask(f"void {quote(str(job))}"))
+
+    async def read_status(self, job: JobId, offset: int) -> bytes:
+        link = await self.link()
+        return (await link.ask(f"read_status {quote(str(job))} {offset} {READ_BYTES}"))[0]
+
+    async def probe(self, process: Process) -> Life:
+        if not await self._may_have(process):
+            return Life.GONE
+        return Life((await self.ask(join(["probe", str(process.pid), process.start_ticks])))[0])
+
+    async def signal(self, process: Process, name: str) -> None:
+        if await self._may_have(process):
+            await self.ask(join(["signal", str(process.pid), process.start_ticks, name]))
+
+    def remove_work_dir(self, job: JobId) -> None:
+        """If it is empty."""
+        self._spent.add(f"{self.run_dir}/work/{job.cycle}/{job.task}")
+
+    async def ask(self, code: str, *, aside: bool = False) -> list[str]:
+        fields = await (await self.link()).ask(code, aside=aside)
+        return [field.decode(errors="replace") for field in fields]
+
+    def job_dir(self, job: JobId) -> str:
+        return f"{self.run_dir}/log/job/{job}"
+
+    def folders(self, spec: JobSpec) -> list[str]:
+        """Made for the job, to spare it a process."""
+        cycle, task, _ = spec.job
+        folders = [self.job_dir(spec.job), f"{self.run_dir}/share/cycle/{cycle}"]
+        if not spec.work_subdirectory:
+            folders.append(f"{self.run_dir}/work/{cycle}/{task}")
+        return folders
+
+    async def _may_have(self, process: Process) -> bool:
+        await self.link()
+        return self._same_boot(process)
+
+    def _same_boot(self, process: Process) -> bool:
+        if process.boot != self.boot and process.machine != self.machine:
+            raise Elsewhere(process.machine)
+        return process.boot == self.boot
+
+    async def _with_folders(
+        self, jobs: Sequence[tuple[JobSpec, str]], calls: list[str]
+    ) -> list[str]:
+        folders = dict.fromkeys(folder for spec, _ in jobs for folder in self.folders(spec))
+        return await self.ask("\n".join([join(["make_folders", *folders]), *calls]))
+
+    async def _remove_if_empty(self, folders: list[str]) -> None:
+        if self._link:
+            try:
+                await self._link.ask(f"{join(['rmdir', *folders])} 2>/dev/null")
+            except Unreachable:
+                return
+
+    async def _connect(self) -> Link | HostError:
+        if self._link:
+            await self._link.close()
+            self._link = None
+        try:
+            link = await Link.open(self.platform, self.name, self._heard, self._link_lost)
+            try:
+                await self._set_up(link)
+            except BaseException:
+                await link.close()
+                raise
+        except HostError as error:
+            self._failed_at = time.monotonic()
+            return error
+        self._link, self._failed_at = link, -math.inf
+        return link
+
+    async def _set_up(self, link: Link) -> None:
+        facts = await link.ask('field "$HOME" "$boot" "$HOSTNAME"')
+        home, self.boot, self.machine = (fact.decode(errors="surrogateescape") for fact in facts)
+        self.run_dir = install.run_dir_on(self.platform, self.run, home)
+        try:
+            self.shares_files = await install.set_up_run_dir(
+                link, self.platform, self.run, self.run_dir, self._key
+            )
+        except install.InstallError as error:
+            raise HostError(f"{self.name}: {error}") from error
+        await link.ask(f"run_dir={quote(self.run_dir)}; listen {quote(self.bell)}")
+
+    def _heard(self, bell: str) -> None:
+        if bell == "*":
+            self._ears.stir(self)
+        else:
+            self._ears.ring(self, bell)
+
+    def _link_lost(self) -> None:
+        if self._link:
+            self._ears.stir(self)
+
+
+class Elsewhere(Unreachable):
+    """The process is on another machine, which this host's name once stood for."""
+
+    def __init__(self, machine: str) -> None:
+        super().__init__(f"the job runs on {machine}")
+        self.machine = machine
+
+
+def _obstacle(outcome: str) -> Obstacle:
+    if outcome == "claimed":
+        return Claimed()
+    reason = outcome.removeprefix("failed ").strip().partition("\n")[0]
+    return Failed(reason, passing=any(trouble in reason for trouble in PASSING_TROUBLES))
+
+
+def _evidence(fields: list[str]) -> Evidence:
+    return Evidence(*(field[1:] if field else None for field in fields))
+
+
+def _steps(files: list[str]) -> range:
+    return range(0, len(files), 200)

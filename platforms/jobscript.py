@@ -1,0 +1,151 @@
+"""Write a JobSpec as a job file. The file holds what differs by job; shell/job.sh is the rest."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from shlex import quote
+
+from platforms.model import Grant, JobSpec, Platform
+from platforms.runners.base import Runner, Submission
+
+CYLC_VERSION = "8.7.0"
+SECTIONS = (
+    "init-script",
+    "env-script",
+    "pre-script",
+    "script",
+    "post-script",
+    "err-script",
+    "exit-script",
+)
+# Cylc 7's names, which Cylc 8 still exports.
+OLD_NAMES = {
+    "CYLC_SUITE_NAME": "CYLC_WORKFLOW_ID",
+    "CYLC_SUITE_DEF_PATH": "CYLC_WORKFLOW_RUN_DIR",
+    "CYLC_SUITE_SHARE_PATH": "CYLC_WORKFLOW_SHARE_DIR",
+    "CYLC_SUITE_INITIAL_CYCLE_TIME": "CYLC_WORKFLOW_INITIAL_CYCLE_POINT",
+    "CYLC_SUITE_FINAL_CYCLE_TIME": "CYLC_WORKFLOW_FINAL_CYCLE_POINT",
+    "CYLC_TASK_CYCLE_TIME": "CYLC_TASK_CYCLE_POINT",
+} | {
+    f"CYLC_SUITE_{name}": f"CYLC_WORKFLOW_{name}"
+    for name in (
+        *("HOST", "OWNER", "UUID", "RUN_DIR", "LOG_DIR", "SHARE_DIR", "WORK_DIR"),
+        *("INITIAL_CYCLE_POINT", "FINAL_CYCLE_POINT"),
+    )
+}
+OLD_EXPORTS = "export " + " ".join(f"{old}=${{{new}-}}" for old, new in OLD_NAMES.items())
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+HOME_PREFIX = re.compile(r"~[\w.-]*(?:/|\Z)")
+
+
+def job_script(
+    job: Submission,
+    platform: Platform,
+    runner: Runner | None,
+    *,
+    workflow_id: str,
+    run_dir: str,
+    bell: str,
+) -> str:
+    """`run_dir` is the run directory on the job's host, and `bell` names who listens there."""
+    spec = job.spec
+    cycle, task, submit = spec.job
+    own = {
+        "CYLC_WORKFLOW_ID": workflow_id,
+        "CYLC_WORKFLOW_RUN_DIR": run_dir,
+        "CYLC_TASK_JOB": str(spec.job),
+        "CYLC_TASK_ID": f"{cycle}/{task}",
+        "CYLC_TASK_NAME": task,
+        "CYLC_TASK_CYCLE_POINT": cycle,
+        "CYLC_TASK_SUBMIT_NUMBER": str(submit),
+        "CYLC_TASK_LOG_DIR": job.job_dir,
+        "CYLC_TASK_WORK_DIR": f"{run_dir}/work/{cycle}/{task}",
+        "CYLC_TASK_SHARE_CYCLE_DIR": f"{run_dir}/share/cycle/{cycle}",
+        "WEIR_BELL": bell,
+    }
+    variables = {
+        "CYLC_VERSION": CYLC_VERSION,
+        "CYLC_DEBUG": "false",
+        "CYLC_VERBOSE": "false",
+        "CYLC_TASK_COMMS_METHOD": str(platform.settings.get("communication method") or "zmq"),
+        **_copied_variables(platform),
+        **spec.variables,
+        **(grant_variables(spec.grant) if spec.grant else {}),
+        **own,
+    }
+    lines = ["#!/bin/bash -l", *(runner.directives(job) if runner else ())]
+    lines += [
+        exports(variables),
+        f"weir_runner={quote(platform.job_runner)}",
+        f'weir_runner_id="{runner.own_id(job) if runner else "$$"}"',
+        f'weir_restarts="{runner.own_restart_count() if runner else 0}"',
+        f"weir_submit_time={time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}",
+        'source "$CYLC_WORKFLOW_RUN_DIR/.service/lib/job.sh" || exit',
+        OLD_EXPORTS,
+    ]
+    if text := platform.settings.get("global init-script"):
+        lines.append(_function("global-init-script", text))
+    if spec.work_subdirectory:
+        choice = f'CYLC_TASK_WORK_DIR_BASE="{spec.work_subdirectory}"\n'
+        choice += "CYLC_TASK_WORK_DIR=$CYLC_WORKFLOW_WORK_DIR/$CYLC_TASK_WORK_DIR_BASE"
+        lines.append(_function("choose-work-dir", choice))
+    if spec.environment:
+        lines.append(_function("environment", _user_environment(spec.environment)))
+    lines += [_function(name, spec.scripts[name]) for name in SECTIONS if name in spec.scripts]
+    if spec.grant:
+        if cores := spec.grant.shares[0].cores:
+            lines.append(f"weir_pin {max(cores)}")
+        if spec.grant.prolog:
+            lines.append("weir_await_prolog")
+    lines.append("\nweir_main\n")
+    # Bash cannot hold a NUL, and the agent would lose count of the bytes.
+    return "\n".join(lines).replace("\0", "")
+
+
+def exports(variables: Mapping[str, str]) -> str:
+    """Bash that exports the values as literal text."""
+    return "\n".join(
+        f"export {name}={quote(value)}"
+        for name, value in variables.items()
+        if VARIABLE_NAME.match(name)
+    )
+
+
+def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:
+    from ClusterShell.NodeSet import NodeSet
+    from ClusterShell.RangeSet import RangeSet
+
+    share = grant.shares[node]
+    return {
+        "WEIR_NODES": str(NodeSet.fromlist([each.node for each in grant.shares], resolver=-1)),
+        "WEIR_NODE": share.node,
+        "WEIR_CORES": str(RangeSet.fromlist([str(core) for core in share.cores])),
+        "CUDA_VISIBLE_DEVICES": ",".join(map(str, share.gpus)),
+    }
+
+
+def _copied_variables(platform: Platform) -> dict[str, str]:
+    names = (
+        *(platform.settings.get("copyable environment variables") or ()),
+        *(platform.settings.get("ssh forward environment variables") or ()),
+    )
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def _function(name: str, body: str) -> str:
+    # `:` keeps a body of comments legal, and the blank line ends a last line's backslash.
+    return f"\nweir_{name.replace('-', '_')}() {{ :\n{body}\n\n}}"
+
+
+def _user_environment(environment: Mapping[str, str]) -> str:
+    """Exporting apart from assigning lets a failed `$(command)` fail the job."""
+    lines = [f"export {' '.join(environment)}"]
+    for name, value in environment.items():
+        home = HOME_PREFIX.match(value)
+        prefix = home.group() if home else ""
+        rest = value[len(prefix) :]
+        lines.append(f'{name}={prefix}"{rest}"' if rest else f"{name}={prefix}")
+    return "\n".join(lines)

@@ -1,0 +1,131 @@
+"""Flux. Runner IDs are decimal, since the usual form, such as `ƒ3ETxsR9H`, varies with the locale."""
+
+from __future__ import annotations
+
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+from platforms.model import JobSpec
+from platforms.runners import commands, directives
+from platforms.runners.base import (
+    Ended,
+    Gone,
+    JobState,
+    Pending,
+    Reply,
+    Runner,
+    Running,
+    Submission,
+    SubmitOutcome,
+    Submitted,
+    Unknown,
+)
+from platforms.runners.directives import Directive
+
+LONG_NAMES = {
+    "-c": "--cores-per-slot",
+    "-g": "--gpus-per-slot",
+    "-N": "--nodes",
+    "-n": "--nslots",
+    "-q": "--queue",
+    "-t": "--time-limit",
+    "-x": "--exclusive",
+}
+BASE_58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
+JOB_ID = re.compile(rf"^(?:[\u0192f]([{BASE_58}]{{1,11}})|(\d+))\s*$", re.MULTILINE)
+FIELDS = (
+    "{id.dec}|{state}|{result}|{exception.type}|{annotations.sched.reason_pending}|{exception.note}"
+)
+ROW = re.compile(r"^(\d+)\|(\w+)\|(\w*)\|([^|\n]*)\|([^|\n]*)\|(.*)$", re.MULTILINE)
+CAUSES = {"cancel": "cancel", "preempt": "preempted", "timeout": "timelimit"}
+WAITS = {"NEW": "", "DEPEND": "dependency", "PRIORITY": "waiting for a priority", "SCHED": ""}
+
+
+class Flux(Runner):
+    def directives(self, job: Submission) -> list[str]:
+        merged = directives.merge(
+            lambda each: directives.long_option_subjects(each, LONG_NAMES),
+            own=[
+                Directive("--job-name", job.name),
+                Directive("--output", shlex.quote(job.out)),
+                Directive("--error", shlex.quote(job.err)),
+                # flux batch has no default size.
+                Directive("--nslots", "1", ("--nodes",)),
+            ],
+            platform=directives.written(self.platform.settings.get("directives")),
+            derived=_derived(job.spec),
+            task=directives.written(job.spec.directives),
+        )
+        return [directives.long_option_line("#flux:", each) for each in merged]
+
+    def own_id(self, job: Submission) -> str:
+        # The script runs in a Flux instance of its own, which knows the job that encloses it.
+        return "$(flux job id --to=dec $(flux getattr jobid))"
+
+    def submit_command(self, job: Submission) -> str:
+        return commands.submit_line(self.platform, ("flux", "batch", "%(job)s"), job.script)
+
+    def read_submit(self, reply: Reply) -> SubmitOutcome:
+        if reply.status != 0 or not (found := JOB_ID.findall(reply.stdout)):
+            return commands.failed_submission(reply)
+        digits, decimal = found[-1]
+        number = sum(BASE_58.index(digit) * 58**place for place, digit in enumerate(digits[::-1]))
+        return Submitted(decimal or str(number))
+
+    def poll_command(self, runner_ids: Sequence[str]) -> str:
+        return shlex.join(["flux", "jobs", "--no-header", f"--format={FIELDS}", *runner_ids])
+
+    def read_poll(
+        self, runner_ids: Sequence[str], reply: Reply
+    ) -> Mapping[str, JobState] | Unknown:
+        listed = {number: _state(*fields) for number, *fields in ROW.findall(reply.stdout)}
+        missing = set(runner_ids) - listed.keys()
+        if len(missing) > len(re.findall(r"JobID \S+ unknown", reply.stderr)):
+            return Unknown(reply.complaint)
+        return {each: listed.get(each, Gone()) for each in runner_ids}
+
+    def kill_command(self, runner_ids: Sequence[str]) -> str:
+        return shlex.join(["flux", "cancel", *runner_ids])
+
+    def read_kill(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, str]:
+        return commands.kill_errors(runner_ids, reply, "inactive|unknown job")
+
+    def find_command(self, job: Submission) -> str:
+        options = ["-a", "--no-header", f"--format={FIELDS}", f"--name={job.name}"]
+        return shlex.join(["flux", "jobs", *options])
+
+    def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
+        if reply.status != 0:
+            return Unknown(reply.complaint)
+        row = ROW.search(reply.stdout)
+        return Submitted(row[1]) if row else Gone()
+
+
+def _derived(spec: JobSpec) -> Iterator[Directive]:
+    """Flux does not schedule memory."""
+    if spec.time_limit_seconds:
+        yield Directive("--time-limit", f"{math.ceil(spec.time_limit_seconds)}s")
+    if (request := spec.resources) is None:
+        return
+    yield Directive("--nodes", str(request.nodes), ("--nslots",))
+    yield Directive("--nslots", str(request.nodes), ("--nodes",))
+    yield Directive("--cores-per-slot", str(request.cores))
+    if request.gpus:
+        yield Directive("--gpus-per-slot", str(request.gpus))
+    if request.exclusive:
+        yield Directive("--exclusive")
+    if request.requires:
+        yield Directive("--requires", shlex.quote(" ".join(request.requires)))
+    if request.partition:
+        yield Directive("--queue", request.partition)
+
+
+def _state(word: str, result: str, exception: str, pending_reason: str, note: str) -> JobState:
+    if word == "INACTIVE":
+        # A request that can never be met is accepted, and then ends with an `alloc` exception.
+        return Ended(CAUSES.get(exception, exception), note or result)
+    if word in WAITS:
+        return Pending(pending_reason or WAITS[word])
+    return Running("cleaning up" if word == "CLEANUP" else "")

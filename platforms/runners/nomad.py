@@ -1,0 +1,259 @@
+"""Nomad, for clusters that share a file system with the submitting host.
+
+Each job is a batch job of one `raw_exec` task. Its runner ID is its Nomad ID, which Weir chooses,
+so a submission that arrives twice is one job.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from platforms.model import Resources
+from platforms.runners import commands, directives
+from platforms.runners.base import (
+    Ended,
+    Gone,
+    JobState,
+    Pending,
+    Reply,
+    Runner,
+    Running,
+    Submission,
+    SubmitOutcome,
+    Submitted,
+    Unknown,
+)
+from platforms.runners.directives import Directive
+
+Json = dict[str, Any]
+
+ID_PREFIX = "weir-"
+RUN = ("nomad", "job", "run", "-json", "-detach", "-check-index=0", "%(job)s")
+DIRECTIVES = ("cores", "cpu", "datacenters", "memory", "node_pool", "priority", "user")
+KILL_GRACE_SECONDS = 30
+SUBMITTER = "@weir-submitter@"
+OURS = f'matches "^{ID_PREFIX}"'
+# Jobs come first: any allocation of a job that was dead by then is in the later list.
+QUERIES = (
+    ("jobs", f"ID {OURS}"),
+    ("allocations", f"JobID {OURS}"),
+    ("evaluations", f"JobID {OURS}"),
+)
+
+
+class Nomad(Runner):
+    def directives(self, job: Submission) -> list[str]:
+        """Nomad reads none from a script: they go into the job's description."""
+        return []
+
+    def own_id(self, job: Submission) -> str:
+        return ID_PREFIX + job.name
+
+    def submit_command(self, job: Submission) -> str:
+        launcher, described = f"{job.job_dir}/job.nomad", f"{job.job_dir}/job.nomad.json"
+        try:
+            description = json.dumps({"Job": self._describe(job, launcher)}, indent=1)
+        except ValueError as error:
+            return commands.refusal(str(error))
+        with_user = '"$(id -un)"'.join(map(shlex.quote, description.split(SUBMITTER)))
+        return (
+            f"printf 'export HOME=%q\\n%s\\n' \"$HOME\" {shlex.quote(_launcher(job))} "
+            f">| {shlex.quote(launcher)} || exit 1\n"
+            f"printf %s {with_user} >| {shlex.quote(described)} || exit 1\n"
+            f"echo {shlex.quote(self.own_id(job))}\n"
+            + commands.submit_line(self.platform, RUN, described)
+        )
+
+    def read_submit(self, reply: Reply) -> SubmitOutcome:
+        named = re.search(f"^{ID_PREFIX}\\S+$", reply.stdout, re.MULTILINE)
+        if named and (reply.status == 0 or "job already exists" in reply.stderr):
+            return Submitted(named[0])
+        return commands.failed_submission(reply)
+
+    def poll_command(self, runner_ids: Sequence[str]) -> str:
+        return commands.in_parts(_query(*query) for query in QUERIES)
+
+    def read_poll(
+        self, runner_ids: Sequence[str], reply: Reply
+    ) -> Mapping[str, JobState] | Unknown:
+        tables = []
+        for part in commands.parts(reply, len(QUERIES)):
+            rows = _rows(part)
+            if isinstance(rows, Unknown):
+                return rows
+            by_job = defaultdict(list)
+            for row in sorted(rows, key=lambda row: row["CreateIndex"]):
+                by_job[row.get("JobID") or row["ID"]].append(row)
+            tables.append(by_job)
+        jobs, allocations, evaluations = tables
+        return {
+            each: _state(jobs[each], allocations[each], evaluations[each]) for each in runner_ids
+        }
+
+    def kill_command(self, runner_ids: Sequence[str]) -> str:
+        # `nomad job stop` gives up on the remaining jobs at one that it does not know.
+        return commands.in_parts(
+            shlex.join(["nomad", "job", "stop", "-detach", "-yes", each]) for each in runner_ids
+        )
+
+    def read_kill(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, str]:
+        return {
+            runner_id: part.complaint
+            for runner_id, part in zip(
+                runner_ids, commands.parts(reply, len(runner_ids)), strict=True
+            )
+            if part.status != 0 and "No job(s) with prefix" not in part.stderr
+        }
+
+    def find_command(self, job: Submission) -> str:
+        return _query("jobs", f'ID == "{self.own_id(job)}"')
+
+    def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
+        rows = _rows(reply)
+        if isinstance(rows, Unknown):
+            return rows
+        return Submitted(rows[0]["ID"]) if rows else Gone()
+
+    def _describe(self, job: Submission, launcher: str) -> Json:
+        """Raises ValueError, with a message for the user."""
+        request = job.spec.resources or Resources()
+        if request.nodes > 1 or request.exclusive:
+            raise ValueError("Nomad runs a job on part of one node: remove `nodes` and `exclusive`")
+        chosen = self._chosen(job)
+        sizes = {"Cores": "cores", "CPU": "cpu", "MemoryMB": "memory"}
+        resources: Json = {
+            field: _whole_number(key, chosen[key]) for field, key in sizes.items() if key in chosen
+        }
+        if request.gpus:
+            resources["Devices"] = [{"Name": "gpu", "Count": request.gpus}]
+        # Nomad would expand `${...}` and `%{...}` in the path.
+        source = ". " + shlex.quote(launcher).replace("{", "''{")
+        task = {
+            "Name": "job",
+            "Driver": "raw_exec",
+            "User": chosen.get("user", SUBMITTER),
+            "Config": {"command": "/bin/bash", "args": ["-c", source]},
+            "KillSignal": "SIGTERM",
+            "KillTimeout": KILL_GRACE_SECONDS * 10**9,
+            "Resources": resources,
+        }
+        group = {
+            "Name": "job",
+            "Tasks": [task],
+            # Retries are the scheduler's to make.
+            "RestartPolicy": {"Attempts": 0, "Mode": "fail"},
+            "ReschedulePolicy": {"Attempts": 0, "Unlimited": False},
+        }
+        return {
+            "ID": self.own_id(job),
+            "Type": "batch",
+            "Datacenters": chosen.get("datacenters", "*").replace(",", " ").split(),
+            "NodePool": chosen.get("node_pool"),
+            "Priority": _whole_number("priority", chosen["priority"])
+            if "priority" in chosen
+            else None,
+            "Constraints": [
+                {"LTarget": f"${{meta.{name}}}", "Operand": "is_set"} for name in request.requires
+            ],
+            "TaskGroups": [group],
+        }
+
+    def _chosen(self, job: Submission) -> dict[str, str]:
+        derived = []
+        if request := job.spec.resources:
+            derived.append(Directive("cores", str(request.cores), ("cpu",)))
+            if request.memory_bytes:
+                derived.append(Directive("memory", str(directives.mebibytes(request.memory_bytes))))
+            if request.partition:
+                derived.append(Directive("node_pool", request.partition))
+        merged = directives.merge(
+            lambda each: {each.key},
+            own=(),
+            platform=directives.written(self.platform.settings.get("directives")),
+            derived=derived,
+            task=directives.written(job.spec.directives),
+        )
+        for each in merged:
+            if each.key not in DIRECTIVES:
+                raise ValueError(
+                    f'unknown Nomad directive "{each.key}"; use {", ".join(DIRECTIVES)}'
+                )
+        return {each.key: each.value for each in merged}
+
+
+def _whole_number(key: str, value: str) -> int:
+    if not value.isdecimal():
+        raise ValueError(f'the Nomad directive "{key}" must be a whole number, not "{value}"')
+    return int(value)
+
+
+def _launcher(job: Submission) -> str:
+    # Nomad has no time limits of its own.
+    seconds = job.spec.time_limit_seconds
+    limit = f"timeout --kill-after={KILL_GRACE_SECONDS} {math.ceil(seconds)}" if seconds else ""
+    redirect = f"exec >> {shlex.quote(job.out)} 2>> {shlex.quote(job.err)}"
+    return f"{redirect}\ncd\n{commands.run_script(shlex.quote(job.script), limit)}"
+
+
+def _query(table: str, condition: str) -> str:
+    return shlex.join(
+        ["nomad", "operator", "api", "-filter", condition, f"/v1/{table}?namespace=*"]
+    )
+
+
+def _rows(reply: Reply) -> list[Json] | Unknown:
+    try:
+        rows = json.loads(reply.stdout)
+    except ValueError:
+        rows = None
+    return rows if reply.status == 0 and isinstance(rows, list) else Unknown(reply.complaint)
+
+
+def _state(jobs: list[Json], allocations: list[Json], evaluations: list[Json]) -> JobState:
+    # A stopped job is `dead` at once, while its processes may still run.
+    statuses = {allocation["ClientStatus"] for allocation in allocations}
+    if statuses & {"running", "unknown"}:
+        return Running("its node does not answer" if "unknown" in statuses else "")
+    if "pending" in statuses:
+        return Pending("starting")
+    if not jobs:
+        return Gone()
+    if jobs[0]["Status"] != "dead":
+        return Running("finishing") if allocations else Pending(_shortage(evaluations))
+    if jobs[0]["Stop"]:
+        return Ended("cancel")
+    return _end(allocations[-1]) if allocations else Ended()
+
+
+def _end(allocation: Json) -> Ended:
+    if allocation["ClientStatus"] == "lost":
+        return Ended("node-failure")
+    if allocation["DesiredStatus"] == "evict":
+        return Ended("preempted")
+    events = ((allocation.get("TaskStates") or {}).get("job") or {}).get("Events") or []
+    for event in events:
+        details = event.get("Details") or {}
+        if details.get("oom_killed") == "true":
+            return Ended("out-of-memory")
+        if details.get("exit_code") == str(commands.TIMED_OUT):
+            return Ended("timelimit")
+        if "Fail" in event["Type"]:
+            return Ended("", event["DisplayMessage"])
+    return Ended()
+
+
+def _shortage(evaluations: list[Json]) -> str:
+    for evaluation in reversed(evaluations):
+        for metrics in (evaluation.get("FailedTGAllocs") or {}).values():
+            exhausted = (metrics.get("DimensionExhausted") or {}).items()
+            filtered = (metrics.get("ConstraintFiltered") or {}).items()
+            reasons = [f"{what} exhausted on {count} node(s)" for what, count in exhausted]
+            reasons += [f"{count} node(s) unsuitable: {what}" for what, count in filtered]
+            return "; ".join(reasons) or "no node is available"
+    return ""

@@ -1,0 +1,211 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# The job wrapper, which each job file sources; status.sh is joined on before it.
+# A process costs as much as a small job, so the usual path starts one: the user's subshell.
+
+# Use the bash that the login profile has put first on PATH.
+if [[ ${1-} != chosen ]] && hash bash 2>/dev/null && ! [[ ${BASH_CMDS[bash]} -ef $BASH ]]; then
+    exec bash "$CYLC_TASK_LOG_DIR/job" chosen
+fi
+
+export CYLC_TASK_LOG_ROOT=$CYLC_TASK_LOG_DIR/job
+export CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
+export CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
+export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
+export PATH=$weir_service/bin:$PATH
+CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2'
+
+# Of all copies of this job, only the one that creates `owner` runs anything.
+weir_take_ownership() {
+    local owner=$CYLC_TASK_LOG_DIR/owner identity stat id restarts
+    local -a fields
+    { read -r stat </proc/$$/stat; } 2>/dev/null
+    # shellcheck disable=SC2206
+    fields=(${stat##*) })
+    weir_group=${fields[2]-$$}
+    if [[ $weir_runner == background ]]; then
+        # With a time limit, `timeout` leads the process group.
+        if ((weir_group != $$)); then
+            read -r stat <"/proc/$weir_group/stat"
+            # shellcheck disable=SC2206
+            fields=(${stat##*) })
+        fi
+        weir_runner_id=$weir_group
+        identity="$weir_group ${fields[19]-0} $weir_boot $HOSTNAME"
+    else
+        identity="$weir_runner_id $weir_restarts"
+        ((weir_group == $$)) || weir_group=
+    fi
+    set -C
+    until { true >"$owner"; } 2>/dev/null; do
+        if [[ -e $owner ]]; then
+            # A batch system's requeue may enter again.
+            [[ $weir_runner != background && -f $owner ]] && read -r id restarts <"$owner" &&
+                [[ $id == "$weir_runner_id" ]] && ((weir_restarts > restarts)) || exit 0
+            true >|"$owner"
+            weir_record "WEIR_JOB_RESTART=$weir_restarts"
+            break
+        fi
+        [[ -d $CYLC_TASK_LOG_DIR && -w $CYLC_TASK_LOG_DIR ]] || exit 1
+        sleep 1
+    done
+    set +C
+    until printf '%s\n' "$identity" >>"$owner"; do
+        [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
+        sleep 1
+        true >"$owner"
+    done 2>/dev/null
+}
+
+weir_record_exit() {
+    trap - EXIT
+    set +eu
+    weir_set_time
+    if [[ $weir_outcome == SUCCEEDED ]]; then
+        echo "$weir_time INFO - succeeded"
+    else
+        echo "$weir_time CRITICAL - failed/$weir_outcome" >&2
+    fi
+    weir_record "WEIR_JOB_EXIT_CODE=$weir_code" "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" \
+        "CYLC_JOB_EXIT_TIME=$weir_time" "CYLC_JOB_EXIT=$weir_outcome"
+    weir_ring "$weir_bell"
+    exit "$weir_code"
+}
+
+# End the job with an outcome and an exit code, which the closing script cannot change.
+weir_finish() {
+    weir_outcome=$1 weir_code=$2
+    trap weir_record_exit EXIT
+    if [[ $1 == SUCCEEDED ]]; then
+        weir_section weir_exit_script
+    else
+        trap '' HUP INT TERM XCPU USR2
+        weir_section weir_err_script "$1"
+    fi
+    weir_record_exit
+}
+
+weir_on_signal() {
+    trap '' HUP INT TERM XCPU USR2
+    if [[ $weir_group ]]; then
+        kill -s "$1" -- "-$weir_group"
+    elif [[ ${weir_child-} ]]; then
+        kill -s "$1" "$weir_child"
+    fi 2>/dev/null
+    weir_finish "$1" $((128 + $(kill -l "$1")))
+}
+
+# shellcheck disable=SC2317
+weir_on_exit() {
+    weir_outcome=EXIT weir_code=$(($1 ? $1 : 1))
+    weir_record_exit
+}
+
+weir_section() {
+    if declare -F "$1" >/dev/null; then "$@"; fi
+}
+
+# The scheduler runs the prolog on each granted node, and then creates this file.
+weir_await_prolog() {
+    local looks=0
+    until [[ -e $CYLC_TASK_LOG_DIR/prolog.done ]]; do
+        [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
+        if ((looks++ < 100)); then sleep 0.05; else sleep 0.5; fi
+    done
+}
+
+# Keep to the granted cores, if this host has them. The argument is the highest of them.
+weir_pin() {
+    if [[ -d /sys/devices/system/cpu/cpu$1 ]]; then
+        taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1
+    fi
+}
+
+weir_main() {
+    local weir_signal weir_status=0
+    cd 2>/dev/null || true
+    weir_section weir_global_init_script
+    weir_section weir_init_script
+    set +e
+    [[ $PATH == "$weir_service/bin:"* ]] || PATH=$weir_service/bin:$PATH
+    export PATH=$CYLC_WORKFLOW_SHARE_DIR/bin:$CYLC_WORKFLOW_RUN_DIR/bin:$PATH
+    export PYTHONPATH=$CYLC_WORKFLOW_SHARE_DIR/lib/python:$CYLC_WORKFLOW_RUN_DIR/lib/python${PYTHONPATH:+:$PYTHONPATH}
+    for weir_signal in $CYLC_FAIL_SIGNALS; do
+        # shellcheck disable=SC2064
+        [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
+    done
+
+    weir_set_time
+    printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \
+        "$CYLC_WORKFLOW_ID" "$CYLC_TASK_JOB" "${CYLC_TASK_TRY_NUMBER-1}" \
+        "${USER:-${LOGNAME:-$UID}}" "$HOSTNAME" "$weir_time"
+    weir_record "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_INIT_TIME=$weir_time" || exit 1
+    weir_ring "$weir_bell"
+
+    set -u -o pipefail
+    # In the background, since bash runs no trap while it waits for a foreground command.
+    (
+        set -e
+        weir_section weir_choose_work_dir
+        export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
+        [[ -d $CYLC_TASK_WORK_DIR && -d $CYLC_TASK_SHARE_CYCLE_DIR ]] ||
+            mkdir -p "$CYLC_TASK_WORK_DIR" "$CYLC_TASK_SHARE_CYCLE_DIR"
+        cd "$CYLC_TASK_WORK_DIR"
+        weir_section weir_env_script
+        weir_section weir_environment
+        weir_section weir_pre_script
+        weir_section weir_script
+        weir_section weir_post_script
+    ) &
+    weir_child=$!
+    wait "$weir_child" || weir_status=$?
+
+    ((weir_status)) || weir_finish SUCCEEDED 0
+    [[ $CYLC_FAIL_SIGNALS == *ERR* || $CYLC_FAIL_SIGNALS == *EXIT* ]] || exit "$weir_status"
+    weir_outcome=ERR
+    [[ -s $CYLC_TASK_LOG_DIR/abort ]] && read -r weir_outcome <"$CYLC_TASK_LOG_DIR/abort"
+    cd "$CYLC_TASK_WORK_DIR" 2>/dev/null || true
+    weir_finish "$weir_outcome" "$weir_status"
+}
+
+# What users' scripts may call.
+
+# A function, so that an environment which brings Cylc along does not hide Weir's command.
+cylc() {
+    "$weir_service/bin/cylc" "$@"
+}
+
+cylc__job_abort() {
+    local reason=${1-}
+    reason=${reason:0:1000}
+    printf '"%s"\n' "${reason//$'\n'/ }" >|"$CYLC_TASK_LOG_DIR/abort"
+    exit 1
+}
+
+# The start is on record before any script that could call this.
+cylc__job__wait_cylc_message_started() {
+    true
+}
+
+# shellcheck disable=SC2086
+cylc__job__disable_fail_signals() {
+    local signal
+    (($#)) || set -- $CYLC_FAIL_SIGNALS
+    for signal in "$@"; do
+        CYLC_FAIL_SIGNALS=${CYLC_FAIL_SIGNALS/$signal/}
+        trap - "$signal"
+    done
+}
+
+# Wait for up to a minute until grep, with these arguments, finds a line in the scheduler's log.
+cylc__job__poll_grep_workflow_log() {
+    local deadline=$((SECONDS + 60))
+    until grep -s "$@" "$CYLC_WORKFLOW_LOG_DIR/log"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.2
+    done
+}
+
+weir_take_ownership
+trap 'weir_on_exit $?' EXIT
+weir_record WEIR_STATUS_VERSION=1 "CYLC_JOB_RUNNER_NAME=$weir_runner" \
+    "CYLC_JOB_ID=$weir_runner_id" "CYLC_JOB_RUNNER_SUBMIT_TIME=$weir_submit_time" "CYLC_JOB_PID=$$"

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# How a job reports: it appends to its status file, then rings a bell. Builtins only.
+# Needs CYLC_WORKFLOW_RUN_DIR, CYLC_TASK_JOB, CYLC_TASK_LOG_DIR and WEIR_BELL.
+
+weir_set_time() {
+    printf -v weir_time '%(%FT%T%z)T' -1
+    weir_time=${weir_time/%+0000/Z}
+}
+
+# Append lines to the status file. A full disk delays the job, and loses nothing.
+weir_record() {
+    local weir_cancel=
+    until {
+        printf '%s' "$weir_cancel" && printf '%s\n' "$@"
+    } >>"$weir_status_file"; do
+        [[ -d ${weir_status_file%/*} ]] || return 1
+        # Marks whatever part of a line was written as not to be believed.
+        weir_cancel=$'\030\n'
+        sleep 1
+    done 2>/dev/null
+}
+
+# Tell the scheduler that there is something to read. Only an empty pipe is written to, so this
+# never blocks; the listener looks in the bells folder each time that it has emptied the pipe.
+weir_ring() {
+    if [[ -p $weir_pipe ]]; then
+        {
+            if read -r -t 0 -u 9; then
+                true >"$weir_bells/$1"
+                read -r -t 0 -u 9 || echo >&9
+            else
+                printf '%s\n' "$1" >&9
+            fi
+        } 9<>"$weir_pipe"
+    else
+        true >"$weir_bells/$1"
+    fi 2>/dev/null || true
+}
+
+weir_boot=unknown
+{ read -r weir_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
+weir_service=$CYLC_WORKFLOW_RUN_DIR/.service
+weir_status_file=$CYLC_TASK_LOG_DIR/job.status
+weir_bells=$weir_service/bells
+weir_bell=${CYLC_TASK_JOB//\//,}
+# A pipe works within one machine, so its name says which.
+weir_pipe=$weir_service/pipes/$WEIR_BELL.$weir_boot

@@ -1,0 +1,43 @@
+"""`weir drain`: keep new jobs off some nodes."""
+
+from __future__ import annotations
+
+import time
+
+import click
+
+from platforms.resources import admin
+from workflow.cli import output
+from workflow.cli.options.nodes import json_option, report_change, site_platforms
+from workflow.cycling.durations import parse_seconds
+from workflow.errors import WeirError
+from workflow.runs.paths import run_root
+
+
+def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        seconds = parse_seconds(text)
+    except (WeirError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a duration like PT30M") from None
+    if seconds < 0:
+        raise click.BadParameter(f"{text!r} is in the past")
+    return time.time() + seconds
+
+
+@click.command()
+@click.argument("nodes")
+@click.option("--reason", metavar="TEXT", help="Shown by `resources` and `why`.")
+@click.option(
+    "--deadline",
+    metavar="DURATION",
+    callback=_deadline,
+    help="After this long (e.g. PT30M), kill the jobs still there and retry them elsewhere.",
+)
+@json_option
+def command(nodes: str, reason: str | None, deadline: float | None, as_json: bool) -> None:
+    """Place no new jobs on NODES, e.g. 'test[1-4,9]'. Running jobs finish."""
+    reason = reason and output.safe_line(reason)
+    change = admin.drain(run_root(), site_platforms(), nodes, reason, deadline)
+    report_change(change, as_json, "drained", "already drained")

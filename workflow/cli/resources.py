@@ -1,0 +1,91 @@
+"""`weir resources`: what is free, allocated and drained."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from typing import Any
+
+import click
+
+from platforms.resources import admin, hostlist
+from platforms.resources.wording import counted, size
+from workflow.cli import output
+from workflow.cli.options.nodes import json_option, site_platforms
+from workflow.errors import WeirError
+from workflow.runs.paths import run_root
+
+Row = dict[str, Any]
+_HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEMORY", "HOSTS"]
+
+
+@click.command()
+@click.argument("platform", required=False)
+@click.option("--check", is_flag=True, help="Audit the ledger; exit 1 on a double booking.")
+@json_option
+def command(platform: str | None, check: bool, as_json: bool) -> None:
+    """Show the nodes that Weir places jobs on, by partition, and who holds them."""
+    view = admin.view(run_root(), site_platforms(), platform)
+    if as_json:
+        output.print_json(view.nodes)
+    else:
+        notes = [
+            *_drains(view.nodes),
+            *_holders(view.nodes),
+            *(f"{name}: {counted(n, 'request')} waiting" for name, n in view.waiting.items() if n),
+        ]
+        for line in [*_table(view.nodes), *([""] if notes else []), *notes]:
+            print(output.safe_line(line))
+    for name, machine in view.elsewhere.items():
+        output.warn(f"platform {name} is in use from {machine}: its jobs and drains show there")
+    if check and view.double_bookings:
+        raise WeirError("\n  ".join(["double booking:", *view.double_bookings]))
+    if check:
+        output.info("no double booking")
+
+
+def _table(rows: list[Row]) -> list[str]:
+    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        for partition in row["partitions"] or [None]:
+            name = f"{row['platform']}/{partition}" if partition else row["platform"]
+            if row["platform_stopped"] or partition in row["stopped_partitions"]:
+                name += " (stopped)"
+            groups[name, row["state"]].append(row)
+    table = [_HEADINGS, *(_line(*key, group) for key, group in sorted(groups.items()))]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+
+
+def _line(name: str, state: str, rows: list[Row]) -> list[str]:
+    cells = [name, state, str(len(rows))]
+    for key in ("cores", "gpus", "memory"):
+        amounts = sum(row[f"free_{key}"] for row in rows), sum(row[key] for row in rows)
+        cells.append(
+            "/".join(map(size if key == "memory" else str, amounts)) if amounts[1] else "-"
+        )
+    return [*cells, hostlist.fold(row["node"] for row in rows)]
+
+
+def _drains(rows: list[Row]) -> list[str]:
+    nodes: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        if row["reason"] is not None:
+            text = row["reason"] or "no reason given"
+            if row["deadline"] is not None:
+                text += time.strftime(" (deadline %FT%T%z)", time.localtime(row["deadline"]))
+            nodes[text].add(row["node"])
+    return [f"{hostlist.fold(names)} drained: {text}" for text, names in nodes.items()]
+
+
+def _holders(rows: list[Row]) -> list[str]:
+    nodes: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        for job in row["jobs"]:
+            nodes[job].add(row["node"])
+    orphans = {job for row in rows for job in row["orphans"]}
+    note = " (its scheduler is not running; held until the job is known to have ended)"
+    return [
+        f"{job} on {hostlist.fold(names)}{note if job in orphans else ''}"
+        for job, names in nodes.items()
+    ]

@@ -1,0 +1,18 @@
+"""`weir undrain`: return nodes to service."""
+
+from __future__ import annotations
+
+import click
+
+from platforms.resources import admin
+from workflow.cli.options.nodes import json_option, report_change, site_platforms
+from workflow.runs.paths import run_root
+
+
+@click.command()
+@click.argument("nodes")
+@json_option
+def command(nodes: str, as_json: bool) -> None:
+    """Place jobs on NODES again, e.g. 'test[1-4,9]'. Waiting jobs start by themselves."""
+    change = admin.undrain(run_root(), site_platforms(), nodes)
+    report_change(change, as_json, "undrained", "not drained")

@@ -1,0 +1,69 @@
+"""Faults in a user's files, and where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from workflow.errors import WeirError
+
+_SHOWN_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """One line of a file as the user wrote it."""
+
+    file: str
+    line: int
+    text: str = ""
+    # The file and line of each include that led here, innermost first.
+    included_from: tuple[tuple[str, int], ...] = ()
+
+    def __str__(self) -> str:
+        chain = ", from ".join(f"{file}:{line}" for file, line in self.included_from)
+        return f"{self.file}:{self.line}" + (f" (included from {chain})" if chain else "")
+
+
+class DefinitionError(WeirError):
+    """A fault in a definition, a site file or an option that feeds them."""
+
+    def __init__(self, message: str, origin: Origin | None = None, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.origin = origin
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return describe(self.message, self.origin, self.hint)
+
+
+def describe(message: str, origin: Origin | None = None, hint: str = "") -> str:
+    """The layout that errors and warnings share."""
+    lines = [message]
+    if origin is not None:
+        lines.append(f"  {origin}")
+        if origin.text.strip():
+            lines.append(f"  {origin.line} | {shorten(origin.text)}")
+    if hint:
+        lines.append(f"  {hint}")
+    return "\n".join(lines)
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` is most likely a misspelling of."""
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    matches = get_close_matches(shorten(name).lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggestion(name: str, candidates: Iterable[str]) -> str:
+    """A hint that names the nearest candidate, or nothing."""
+    match = nearest(name, candidates)
+    return f'did you mean "{match}"?' if match else ""

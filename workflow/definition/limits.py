@@ -1,0 +1,19 @@
+"""Every bound on a definition. Each is far above real use, and well within 2 GB of memory."""
+
+from workflow.definition.errors import DefinitionError, Origin
+
+# Of one file, and of the whole text after includes and after Jinja2.
+CHARACTERS = 64_000_000
+LINES = 2_000_000
+INCLUDE_DEPTH = 50
+SECTION_DEPTH = 10
+# Turns of all Jinja2 loops, plus calls of macros and functions, in one rendering.
+TEMPLATE_STEPS = 5_000_000
+# Of a list that is made by repeating (`3*PT1M`) or from a range (`1..9`).
+LIST_ITEMS = 1_000_000
+TASKS = 2_000_000
+
+
+def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionError:
+    """The refusal for any of the limits; `what` is a plural such as "lines"."""
+    return DefinitionError(f"too many {what}: the limit is {limit:,}", origin)

@@ -1,0 +1,90 @@
+"""Template variables as users write them: Python literals, in options and in files."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from workflow.definition.errors import DefinitionError, Origin, shorten
+from workflow.definition.files import curly_quote_hint, read_lines
+
+_LOWER_CASE_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def parse_literal(
+    name: str, text: str, origin: Origin | None = None, *, jinja_constants: bool = False
+) -> Any:
+    """Evaluate one value. Rose files may also spell `true`, `false` and `none` as Jinja2 does."""
+    import ast
+    import warnings
+
+    class Constants(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.AST:
+            if node.id in _LOWER_CASE_CONSTANTS:
+                return ast.Constant(_LOWER_CASE_CONSTANTS[node.id])
+            return node
+
+    try:
+        with warnings.catch_warnings():
+            # "\d" in a string is the user's business.
+            warnings.simplefilter("ignore")
+            tree = ast.parse(text.strip(), mode="eval")
+        return ast.literal_eval(Constants().visit(tree) if jinja_constants else tree)
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, MemoryError, RecursionError):
+        shown = shorten(text.strip())
+        raise DefinitionError(
+            f"the value of template variable {name} is not a Python literal: {shown}",
+            origin,
+            curly_quote_hint(text) or f'text needs quotes of its own, as in {name}="{shown}"',
+        ) from None
+
+
+def format_literal(value: Any) -> str:
+    """The inverse of `parse_literal`."""
+    if isinstance(value, dict):
+        pairs = (f"{format_literal(key)}: {format_literal(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple | set) and value:
+        opening, closing = {list: "[]", tuple: "()", set: "{}"}[type(value)]
+        return opening + "".join(f"{format_literal(item)}, " for item in value) + closing
+    if isinstance(value, float | complex):
+        return repr(value).replace("inf", "1e999")
+    return "..." if value is ... else repr(value)
+
+
+def parse_assignment(text: str, origin: Origin | None = None) -> tuple[str, Any]:
+    """`NAME=LITERAL`."""
+    name, value = _split_assignment(text, origin)
+    return name, parse_literal(name, value, origin)
+
+
+def parse_list_assignment(text: str) -> tuple[str, list[str]]:
+    """`NAME=a,b,'c,d'`: a list of strings."""
+    import shlex
+
+    name, value = _split_assignment(text, None)
+    lexer = shlex.shlex(value, posix=True)
+    lexer.whitespace, lexer.commenters, lexer.whitespace_split = ",", "", True
+    try:
+        return name, [item.strip() for item in lexer]
+    except ValueError as error:
+        raise DefinitionError(f"cannot read the list {text}: {str(error).lower()}") from None
+
+
+def read_set_file(path: Path) -> dict[str, Any]:
+    """A file with one assignment on each line."""
+    return dict(
+        parse_assignment(line, Origin(str(path), number, line))
+        for number, line in enumerate(read_lines(path), 1)
+        if line and not line.lstrip().startswith("#")
+    )
+
+
+def _split_assignment(text: str, origin: Origin | None) -> tuple[str, str]:
+    match = re.fullmatch(r"([^=]+)=(.*)", text.strip(), re.DOTALL)
+    if not match:
+        raise DefinitionError(
+            f'"{shorten(text)}" does not set a template variable', origin, "write NAME=VALUE"
+        )
+    return match[1].strip(), match[2]

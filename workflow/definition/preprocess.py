@@ -1,0 +1,107 @@
+"""All that happens to a definition before it is parsed: Rose, includes, Jinja2, continuations."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workflow.definition.errors import DefinitionError
+from workflow.definition.options import LoadOptions
+from workflow.definition.source import Source, inline_includes, join_continuations, read_source
+
+CYLC_VERSION = "8.7.0"
+FILE_NAMES = ("flow.cylc", "suite.rc")
+
+
+class Preprocessed(NamedTuple):
+    source: Source
+    template_variables: Mapping[str, Any]
+    environment: Mapping[str, str]
+    warnings: list[str]
+
+
+def find_definition(path: Path) -> Path:
+    """The absolute path of the definition's file, given that or its folder."""
+    path = Path(os.path.abspath(path))
+    if not os.path.isdir(path):
+        return path
+    for name in FILE_NAMES:
+        if os.path.exists(path / name):
+            return path / name
+    raise DefinitionError(f"there is no flow.cylc in {path}")
+
+
+def preprocess(
+    file: Path,
+    options: LoadOptions,
+    *,
+    includes: bool = True,
+    jinja2: bool = True,
+    continuations: bool = True,
+) -> Preprocessed:
+    """The steps can be left out one by one, for `weir view`."""
+    folder = file.parent
+    warnings: list[str] = []
+    source = read_source(file, file.name)
+    if includes:
+        source = inline_includes(source, folder)
+    variables = dict(options.template_variables)
+    environment: Mapping[str, str] = {}
+    templated = is_template(source)
+    rose_options = options.rose_opt_keys or options.rose_defines or options.rose_variables
+    if rose_options or os.path.exists(folder / "rose-suite.conf"):
+        from workflow.definition.rose.suite import read_suite
+
+        suite = read_suite(folder, options)
+        variables = {**suite.template_variables, **variables}
+        environment = suite.environment
+        templated = templated or suite.uses_jinja2
+        warnings += suite.warnings
+    if templated and jinja2:
+        from workflow.definition.site import site_template_variables
+
+        context = _workflow_context(folder, options)
+        names = {**site_template_variables(), **variables, **context}
+        source = render_template(source, folder, names, {**environment, **context})
+    if continuations:
+        source = join_continuations(source, warnings)
+    return Preprocessed(source, variables, environment, warnings)
+
+
+def is_template(source: Source) -> bool:
+    first = source.lines[0] if source.lines else ""
+    if re.match(r"#!\s*empy\b", first, re.IGNORECASE):
+        raise DefinitionError("EmPy templates are not supported", source.origin(0), "use Jinja2")
+    return bool(re.match(r"#!jinja2\b", first, re.IGNORECASE))
+
+
+def render_template(
+    source: Source, folder: Path, variables: Mapping[str, Any], environment: Mapping[str, str]
+) -> Source:
+    from workflow.definition.template.render import render
+
+    names = {**variables, "CYLC_VERSION": CYLC_VERSION}
+    return render(source, folder, {**names, "CYLC_TEMPLATE_VARS": names}, environment)
+
+
+def _workflow_context(folder: Path, options: LoadOptions) -> dict[str, str]:
+    """The `CYLC_WORKFLOW_*` variables. Those about the run exist only once there is one."""
+    context = {"NAME": folder.name, "SRC_DIR": str(folder)}
+    if options.workflow_id:
+        context["ID"] = context["NAME"] = options.workflow_id
+    if options.run_dir:
+        run_dir = Path(options.run_dir)
+        context["RUN_DIR"] = str(run_dir)
+        context["LOG_DIR"] = str(run_dir / "log" / "scheduler")
+        context["SHARE_DIR"] = str(run_dir / "share")
+        context["WORK_DIR"] = str(run_dir / "work")
+        for base in (run_dir, run_dir.parent):
+            for link in (base / "_weir-install" / "source", base / "_cylc-install" / "source"):
+                if os.path.islink(link):
+                    context["SRC_DIR"] = os.path.realpath(link)
+                    if base != run_dir:
+                        context["NAME"] = context["NAME"].rpartition("/")[0] or base.name
+    return {f"CYLC_WORKFLOW_{name}": value for name, value in context.items()}

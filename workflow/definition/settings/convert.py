@@ -1,0 +1,84 @@
+"""A tree of written values to typed settings, checked against the declarations."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from workflow.definition.errors import DefinitionError, describe
+from workflow.definition.settings.kinds import GRAPH, TEXT
+from workflow.definition.settings.lookup import unknown_name
+from workflow.definition.settings.schema import Section, Setting, format_path
+from workflow.definition.source import Source
+from workflow.definition.syntax import Item, Node
+
+# What is left of `echo "a # b"` or `${a#b}` once the comment is taken off.
+_LEFT_OPEN = re.compile(r'[^"]*+(?:"[^"]*+"[^"]*+)*+"[^"]*+|.*\$\{[^}]*+')
+
+
+def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> dict[str, Any]:
+    """Only what is written, in the order written."""
+    unused: dict[Setting | Section, str] = {}
+
+    def convert_section(node: Node, section: Section, path: tuple[str, ...]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name, entry in node.items():
+            declared = section.children.get(name, section.others)
+            if isinstance(entry, Item) and isinstance(declared, Setting) and "  " not in name:
+                values[name] = convert_item(entry, declared, path, name)
+            elif isinstance(entry, Node) and isinstance(declared, Section):
+                values[name] = convert_section(entry, declared, (*path, name))
+            else:
+                error = _misplaced(root, (*path, name), entry, section)
+                error.origin = source.origin(entry.index)
+                raise error
+            if declared.unused and entry:
+                written = format_path((*path, name), is_section=isinstance(entry, Node))
+                unused.setdefault(declared, written)
+        return values
+
+    def convert_item(item: Item, setting: Setting, path: tuple[str, ...], name: str) -> Any:
+        if item.earlier:
+            parts = (*item.earlier, Item(item.text, item.index))
+            return "\n".join(convert_item(part, setting, path, name) for part in parts)
+        try:
+            value = setting.kind.parse(item.text)
+        except DefinitionError as error:
+            raise DefinitionError(
+                f"{format_path((*path, name))}: {error.message}",
+                source.origin(item.index),
+                error.hint,
+            ) from None
+        if "#" in item.text and setting.kind in (TEXT, GRAPH) and _is_cut_short(item.text, value):
+            warnings.append(
+                describe(
+                    f'# starts a comment, so "{name}" is only: {value}',
+                    source.origin(item.index),
+                    'to keep the rest, put the whole value between """ and """',
+                )
+            )
+        return value
+
+    settings = convert_section(tree, root, ())
+    if unused:
+        lines = [f"\n  {path}: {declared.help}" for declared, path in unused.items()]
+        warnings.append(f"these settings of {root.name} have no effect in Weir:{''.join(lines)}")
+    return settings
+
+
+def _is_cut_short(text: str, value: str) -> bool:
+    return text[0] not in "\"'" and bool(_LEFT_OPEN.fullmatch(value))
+
+
+def _misplaced(
+    root: Section, path: tuple[str, ...], entry: Node | Item, parent: Section
+) -> DefinitionError:
+    name = path[-1]
+    if name in parent.children and isinstance(entry, Node):
+        return DefinitionError(f'"{name}" is a setting, not a section', hint=f"write {name} = ...")
+    if name in parent.children:
+        heading = "[" * len(path) + name + "]" * len(path)
+        return DefinitionError(f'"{name}" is a section, not a setting', hint=f"write {heading}")
+    if "  " in name:
+        return DefinitionError(f'the name "{name}" has two spaces in a row', hint="remove one")
+    return unknown_name(root, path, is_section=isinstance(entry, Node))

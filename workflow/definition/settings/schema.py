@@ -1,0 +1,53 @@
+"""The shapes in which settings are declared."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from workflow.definition.settings.kinds import Kind
+
+
+class Setting:
+    """A name in angle brackets, like `<task>`, stands for any name that the user chooses."""
+
+    __slots__ = ("default", "help", "kind", "name", "unused")
+
+    def __init__(
+        self, name: str, kind: Kind, help: str, default: Any = None, *, unused: bool = False
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.help = help
+        self.default = kind.unset if default is None else default
+        # Cylc has it and Weir has no use for it; the help says why.
+        self.unused = unused
+
+
+class Section:
+    __slots__ = ("children", "help", "name", "optional", "others", "unused")
+
+    def __init__(
+        self,
+        name: str,
+        help: str,
+        *children: Setting | Section,
+        unused: bool = False,
+        optional: bool = False,
+    ) -> None:
+        self.name = name
+        self.help = help
+        self.children = {child.name: child for child in children if child.name[0] != "<"}
+        self.others = next((child for child in children if child.name[0] == "<"), None)
+        self.unused = unused
+        # Being there at all means something, so defaults are filled in only if it is.
+        self.optional = optional
+
+    def child(self, name: str) -> Setting | Section | None:
+        return self.children.get(name, self.others)
+
+
+def format_path(path: tuple[str, ...], *, is_section: bool = False) -> str:
+    """The manual's shorthand: `[runtime][model]script`."""
+    if is_section:
+        return "".join(f"[{name}]" for name in path)
+    return format_path(path[:-1], is_section=True) + path[-1]

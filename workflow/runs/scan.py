@@ -1,0 +1,109 @@
+"""What state each run is in. Schedulers are asked all at once, and none is waited for long."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from workflow.errors import WeirError
+from workflow.runs.contact import Contact, read_contact
+from workflow.runs.paths import RunDir
+
+ACTIVE_STATES = ("running", "paused", "stalled", "stopping", "disconnected")
+STATES = (*ACTIVE_STATES, "stopped")
+TIMEOUT_SECONDS = 5.0
+
+
+class Found(NamedTuple):
+    run: RunDir
+    state: str
+    # Why it is stalled or disconnected.
+    cause: str | None = None
+    contact: Contact | None = None
+
+
+def survey(
+    runs: Sequence[RunDir], *, ask: bool = True, timeout: float = TIMEOUT_SECONDS
+) -> list[Found]:
+    """The state of each run. Without `ask`, a scheduler that is alive counts as running."""
+    found = [_from_contact(run) for run in runs]
+    if not ask:
+        return found
+    answers: dict[RunDir, Found] = {}
+
+    def enquire(live: Found) -> None:
+        answers[live.run] = _from_scheduler(live, timeout)
+
+    # Daemon threads: one that hangs on a dead host or disk must not keep this process alive.
+    threads = [
+        threading.Thread(target=enquire, args=[each], daemon=True)
+        for each in found
+        if each.state == "running"
+    ]
+    if threads:
+        import workflow.client.connection  # noqa: F401 (so that importing is not on the clock)
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + timeout
+    for thread in threads:
+        thread.join(max(0.0, deadline - time.monotonic()))
+    return [
+        answers.get(each.run, _silent(each, timeout)) if each.state == "running" else each
+        for each in found
+    ]
+
+
+def _from_contact(run: RunDir) -> Found:
+    try:
+        contact = read_contact(run)
+    except (WeirError, OSError) as error:
+        return Found(run, "disconnected", str(error).partition("\n")[0])
+    if contact is None:
+        return Found(run, "stopped")
+    if contact.is_stale:
+        cause = f"its scheduler died; `weir play {run.id}` carries on"
+        return Found(run, "disconnected", cause, contact)
+    return Found(run, "running", None, contact)
+
+
+def _from_scheduler(live: Found, timeout: float) -> Found:
+    from workflow.client.connection import Connection, NotRunning, TimedOut
+
+    try:
+        with Connection(live.run, timeout) as connection:
+            answer = connection.query("ping")
+    except TimedOut:
+        return _silent(live, timeout)
+    except (WeirError, OSError) as error:
+        if (now := _from_contact(live.run)).state != "running":
+            return now
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, NotRunning):
+            cause = "its scheduler is not listening; it may be starting or ending"
+        return live._replace(state="disconnected", cause=cause)
+    return live._replace(state=answer["state"], cause=answer.get("cause"))
+
+
+def _silent(live: Found, timeout: float) -> Found:
+    return live._replace(state="disconnected", cause=f"no answer in {timeout:g} s")
+
+
+def wanted_states(names: Sequence[str]) -> set[str]:
+    """To Cylc a stalled run is running, and one whose scheduler has died is stopped."""
+    wanted = set(STATES if "all" in names else names)
+    if unknown := wanted - set(STATES):
+        raise WeirError(f'unknown state "{min(unknown)}"; use all, or any of: {", ".join(STATES)}')
+    return wanted | {"stalled"} if "running" in wanted else wanted
+
+
+def is_wanted(found: Found, wanted: set[str]) -> bool:
+    has_died = found.contact is not None and found.contact.is_stale
+    return found.state in wanted or (has_died and "stopped" in wanted)
+
+
+def select_by_state(runs: Sequence[RunDir], state: str) -> list[RunDir]:
+    """For an ID such as `*:paused`."""
+    wanted = wanted_states([state])
+    return [found.run for found in survey(runs) if is_wanted(found, wanted)]
