@@ -11,20 +11,20 @@ from workflow.definition.document import Document, document_from_text, read_docu
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
-from workflow.definition.inheritance import ROOT
 from workflow.definition.model import Definition, Settings
 from workflow.definition.names import first_bad_task_name
-from workflow.definition.namespaces import Namespaces
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
-from workflow.definition.queues import assign_queues
-from workflow.definition.runtime_checks import check_namespace
+from workflow.definition.runtime.checks import check_namespace
+from workflow.definition.runtime.inheritance import ROOT
+from workflow.definition.runtime.namespaces import Namespaces
+from workflow.definition.scheduling.queues import assign_queues
+from workflow.definition.scheduling.special import SpecialTasks
+from workflow.definition.scheduling.timeline import read_timeline
+from workflow.definition.scheduling.xtriggers import Xtriggers
 from workflow.definition.settings.lookup import with_defaults
 from workflow.definition.site import Site, load_site
-from workflow.definition.special import SpecialTasks
 from workflow.definition.taskdefs import make_tasks
-from workflow.definition.timeline import read_timeline
-from workflow.definition.xtriggers import Xtriggers
 
 # Cylc looks for loops only in graphs up to this size, so larger ones with a loop are in use.
 ALWAYS_REFUSE_LOOPS_UP_TO = 100

@@ -6,6 +6,12 @@ from functools import partial
 from workflow.cycling.model import Offset, Sequence
 from workflow.definition.bags import Bags
 from workflow.definition.graph.assembly import Graph
+from workflow.definition.graph.outputs import (
+    Claims,
+    check_completion,
+    implied_completion,
+    required_outputs,
+)
 from workflow.definition.locating import located
 from workflow.definition.model import (
     Completion,
@@ -17,17 +23,11 @@ from workflow.definition.model import (
     XtriggerDef,
     triggers_of,
 )
-from workflow.definition.namespaces import Namespaces
-from workflow.definition.outputs import (
-    Claims,
-    check_completion,
-    implied_completion,
-    required_outputs,
-)
 from workflow.definition.parameters import Values
-from workflow.definition.runtime_checks import check_parameter_templates, check_task
-from workflow.definition.special import SpecialTasks
-from workflow.definition.xtriggers import Xtriggers
+from workflow.definition.runtime.checks import check_parameter_templates, check_task
+from workflow.definition.runtime.namespaces import Namespaces
+from workflow.definition.scheduling.special import SpecialTasks
+from workflow.definition.scheduling.xtriggers import Xtriggers
 
 Children = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
 _Link = tuple[str, Dependency, Offset | None]
@@ -183,7 +183,7 @@ def _attach_xtriggers(
 def _polling_runtimes(graph: Graph, namespaces: Namespaces) -> dict[str, Settings]:
     runtimes = {}
     for name, (place, target) in graph.reader.polled.items():
-        from workflow.definition.polling import polling_runtime
+        from workflow.definition.runtime.polling import polling_runtime
 
         for task in graph.members([name]):
             if task in graph.tasks:

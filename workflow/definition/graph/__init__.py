@@ -1,0 +1,1 @@
+"""The graph language, from its syntax to dependencies and drawings."""

@@ -15,7 +15,7 @@ from workflow.definition.graph.syntax import parse_graph
 from workflow.definition.locating import located
 from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, Trigger, describe
 from workflow.definition.parameters import Parameters
-from workflow.definition.timeline import Timeline
+from workflow.definition.scheduling.timeline import Timeline
 
 SECTION = ("scheduling", "graph")
 

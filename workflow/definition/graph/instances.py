@@ -24,6 +24,8 @@ class Edge(NamedTuple):
     suicide: bool = False
     # Whether something else can stand in for it, through `|`.
     alternative: bool = False
+    # Whether to draw a copy of the upstream task beside the downstream one.
+    flattened: bool = False
 
 
 class Layout(NamedTuple):
@@ -52,7 +54,9 @@ def lay_out(
     start: Point,
     stop: Point,
     group_of: dict[str, str] | None = None,
+    *,
     suicide: bool = False,
+    flatten: bool = False,
 ) -> Layout:
     """`group_of` renames tasks to the family that stands for them."""
     rename = (group_of or {}).get
@@ -81,21 +85,16 @@ def lay_out(
             _make_room(layout, len(triggers) * len(targets))
             for name, output, offset, alternative in triggers:
                 at = point if offset is None else offset.upstream(point)
-                if offset is not None and offset.absolute == definition.initial_point:
+                is_initial = offset is not None and offset.absolute == definition.initial_point
+                if is_initial:
                     at = start
                 if at is not None and at >= start:
                     upstream = Instance(at, name)
-                    layout.edges.update(
-                        Edge(
-                            upstream,
-                            Instance(point, target),
-                            output,
-                            dependency.suicide,
-                            alternative,
-                        )
-                        for target in targets
-                    )
-    layout.nodes.update(end for edge in layout.edges for end in edge[:2])
+                    flattened = flatten and is_initial and point != definition.initial_point
+                    kind = (output, dependency.suicide, alternative, flattened)
+                    layout.edges.update(Edge(upstream, Instance(point, t), *kind) for t in targets)
+    layout.nodes.update(edge.upstream for edge in layout.edges if not edge.flattened)
+    layout.nodes.update(edge.downstream for edge in layout.edges)
     return layout
 
 

@@ -11,9 +11,9 @@ from workflow.cycling.model import Offset, Sequence
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.qualifiers import FAMILY, FINISHED, SHORT
 from workflow.definition.graph.syntax import Chain, Expression, Group, Node, has_or, nodes_of
-from workflow.definition.inheritance import ROOT
 from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
 from workflow.definition.parameters import Parameters
+from workflow.definition.runtime.inheritance import ROOT
 
 
 class Place(NamedTuple):
@@ -74,7 +74,7 @@ class GraphReader:
             if index and has_or(link):
                 raise DefinitionError(
                     '"|" cannot stand on the right of "=>"',
-                    hint='use "&" to trigger several tasks, and start a new line to wait for either',
+                    hint='"&" triggers several tasks; to wait for either, start a new line',
                 )
             if all(self._shifted_in(node) for node in nodes):
                 guards.append(nodes)

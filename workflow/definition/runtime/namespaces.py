@@ -11,11 +11,11 @@ from workflow.definition import limits
 from workflow.definition.bags import Bags
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin
-from workflow.definition.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.locating import located
 from workflow.definition.model import Namespace, Settings
 from workflow.definition.names import first_bad_task_name
 from workflow.definition.parameters import Parameters, Reference, Values, split_names
+from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.settings.lookup import overlay, with_defaults
 
 

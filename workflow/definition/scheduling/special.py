@@ -12,7 +12,7 @@ from workflow.definition.locating import located
 from workflow.definition.model import Dependency, Trigger, XtriggerDef
 from workflow.definition.names import task_name_fault
 from workflow.definition.parameters import Parameters
-from workflow.definition.xtriggers import WALL_CLOCK
+from workflow.definition.scheduling.xtriggers import WALL_CLOCK
 
 _SECTION = ("scheduling", "special tasks")
 _ITEM = re.compile(r"""(?:<[^>]*>|\(\s*"[^"]*"\s*\)|\([^)]*\)|[^,])+""")

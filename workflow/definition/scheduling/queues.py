@@ -5,10 +5,10 @@ from collections.abc import Collection
 from workflow.definition.document import Document
 from workflow.definition.errors import suggestion
 from workflow.definition.graph.assembly import Graph
-from workflow.definition.inheritance import ROOT
 from workflow.definition.locating import located
 from workflow.definition.model import Settings
 from workflow.definition.parameters import Parameters
+from workflow.definition.runtime.inheritance import ROOT
 
 DEFAULT_QUEUE = "default"
 

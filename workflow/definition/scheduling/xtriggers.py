@@ -64,7 +64,7 @@ class Xtriggers:
         return self.used[label]
 
     def _checked(self, declared: XtriggerDef) -> XtriggerDef:
-        from workflow.definition.xtrigger_functions import check_call
+        from workflow.definition.scheduling.xtrigger_functions import check_call
 
         if fault := xtrigger_label_fault(declared.label):
             raise DefinitionError(f'"{declared.label}" cannot be an xtrigger label', hint=fault)

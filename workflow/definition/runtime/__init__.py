@@ -1,0 +1,1 @@
+"""`[runtime]`: tasks and families, with what they inherit."""

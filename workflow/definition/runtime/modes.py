@@ -1,0 +1,29 @@
+"""What `validate` has to say about run modes."""
+
+from workflow.cycling.model import CyclingError
+from workflow.definition.errors import DefinitionError
+from workflow.definition.model import Definition
+from workflow.definition.names import listing
+
+
+def check_simulation(definition: Definition) -> None:
+    """Only simulation and dummy modes read `[[[simulation]]]`, so only they refuse it."""
+    examples = {
+        task.runtime["simulation"]["fail cycle points"]: name
+        for name, task in definition.tasks.items()
+    }
+    for points, name in examples.items():
+        for point in () if "all" in (points or ()) else points or ():
+            try:
+                definition.cycling.parse_point(point)
+            except CyclingError as error:
+                raise DefinitionError(
+                    f"[runtime][{name}][simulation]fail cycle points: {error}",
+                    hint='list cycle points, or write "all"',
+                ) from None
+
+
+def skipping_notice(definition: Definition) -> str:
+    """A task left in skip mode succeeds without a job, which is easy to miss."""
+    names = [name for name, task in definition.tasks.items() if task.runtime["run mode"] == "skip"]
+    return f"these run no job, being in skip mode: {listing(names)}" if names else ""

@@ -1,0 +1,1 @@
+"""`[scheduling]` apart from the graph: cycle points, queues, special tasks and xtriggers."""
