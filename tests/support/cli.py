@@ -16,6 +16,8 @@ from workflow.runs.locate import find_run
 PATIENCE_SECONDS = 90
 # Every process that a test starts inherits this variable, so teardown can tell its own.
 TAG = "TEST_SANDBOX"
+# The first would hide a missing flush, and the second have every command compile its modules.
+NOT_AS_USERS_HAVE_IT = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE_SECONDS):
@@ -39,7 +41,7 @@ class Weir:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("CYLC_", "WEIR_", "ROSE_"))
+            if not name.startswith(("CYLC_", "WEIR_", "ROSE_")) and name not in NOT_AS_USERS_HAVE_IT
         }
         self.env |= {"HOME": str(self.home), "TZ": "UTC", TAG: str(self.home)}
         self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
