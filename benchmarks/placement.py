@@ -61,25 +61,26 @@ def measure(requests: int = 10_000, nodes: int = 1_000) -> dict[str, float]:
             return len(tickets)
 
         step(Declare((lab,), time.time()), Hello((), ()))
-        start = time.perf_counter()
+        start, wall_start = time.process_time(), time.perf_counter()
         placed = step(*allocs)
-        filled = time.perf_counter()
+        filled = time.process_time()
         waiting = requests - placed
         for _ in range(SINGLE_FREES):
             placed += step(Free(running.popleft()))
-        singly_freed = time.perf_counter()
+        singly_freed = time.process_time()
         while placed < requests:
             batch = [running.popleft() for _ in range(min(BATCH, len(running)))]
             if not batch:
                 raise RuntimeError("requests wait on an idle platform")
             placed += step(*map(Free, batch))
-        seconds = time.perf_counter() - start
+        seconds, wall_seconds = time.process_time() - start, time.perf_counter() - wall_start
         if faults := admin.view(Path(root), [lab]).double_bookings:
             raise RuntimeError(faults[0])
     return {
-        "placements_per_second": round(placed / seconds),
+        "placements_per_cpu_second": round(placed / seconds),
+        "placements_per_second": round(placed / wall_seconds),
         "waiting_after_first_pass": waiting,
-        "single_free_milliseconds": round((singly_freed - filled) / SINGLE_FREES * 1000, 2),
+        "single_free_cpu_milliseconds": round((singly_freed - filled) / SINGLE_FREES * 1000, 2),
     }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from platforms.model import Alloc, Answer, Blocked, Evicted, Freed, Granted, RunInfo
+from platforms.resources import detect
 from platforms.resources.bell import Bell
 from platforms.resources.calls import Bind, Call, Cancel, Declare, Drain, Free, Goodbye, Hello
 from platforms.resources.errors import LedgerError
@@ -65,6 +66,11 @@ class Account:
         if request is None:
             return self.waiting.get(ticket)
         return None if request.grant else Blocked(ticket, *self._reason(request, now))
+
+    def forget_reasons(self) -> None:
+        """The next step tells each waiting request its reason again."""
+        self.waiting = dict.fromkeys(self.waiting)
+        self._explained_epoch = -1
 
     def seconds_to_next_step(self, now: float) -> float | None:
         """When to step again if no call is made and the bell stays silent."""
@@ -135,7 +141,9 @@ class Account:
             except LedgerError as error:
                 self._faults[name] = str(error)
             else:
-                self.ledger.declare(inventory, call.time)
+                # A workflow started by a job must not shrink the machine for all the others.
+                partial = detect.is_confined() and not platform.settings.get("nodes")
+                self.ledger.declare(inventory, 0.0 if partial else call.time)
         self._declared.update(placed)
         for name in self._declared - set(placed):
             self.ledger.declare(Inventory(name), call.time)

@@ -143,7 +143,9 @@ def _adopt(ledger: Ledger, site: list[Inventory], now: float) -> None:
     else:
         site = site + [Inventory(name) for name in known - {i.platform for i in site}]
     for inventory in site:
-        ledger.declare(inventory, now)
+        # Without a change nothing is written, so `resources` works on a full disk.
+        if inventory != ledger.book.placer(inventory.platform).inventory:
+            ledger.declare(inventory, now)
     ledger.refresh()
 
 

@@ -182,6 +182,8 @@ class LedgerClient:
             from platforms.resources.account import Account
 
             self._account = Account(self._layout, self._run)
+        if self._failure:
+            self._account.forget_reasons()
         now = time.time()
         answers = self._account.step(calls, now)
         return answers, [self._account.explain(ticket, now) for ticket in asked]

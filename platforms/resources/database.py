@@ -5,6 +5,8 @@ from __future__ import annotations
 import fcntl
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -42,37 +44,76 @@ COMMIT;
 """
 
 
+class DamageError(Exception):
+    """The file is not a sound ledger. The message says what is wrong with it."""
+
+
 def connect(path: Path | None) -> sqlite3.Connection:
     """Open or create the ledger at `path`, or a private one in memory."""
     if path is None:
         connection = sqlite3.connect(":memory:", isolation_level=None)
         connection.executescript(_SCHEMA)
         return connection
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if not path.exists():
+        _create(path)
     connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
     try:
-        # SQLite does not wait its turn to change the journal mode.
-        with open(path.with_suffix(".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            _prepare(connection, path)
+        check_format(connection, path)
+        (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise DamageError(verdict.splitlines()[-1])
+        connection.execute("PRAGMA synchronous = FULL")
     except BaseException:
         connection.close()
         raise
     return connection
 
 
-def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+def check_format(connection: sqlite3.Connection, path: Path) -> None:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT:
         raise LedgerError(
             f"the resource ledger {path} has format {version}, and this version of Weir reads "
             f"format {FORMAT}: upgrade Weir"
         )
-    connection.execute("PRAGMA synchronous = FULL")
-    if version == 0:
-        if not is_network_filesystem(path):
-            connection.execute("PRAGMA journal_mode = WAL")
-        connection.executescript(_SCHEMA)
+    if version < FORMAT:
+        raise DamageError("it has no format version")
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the file's contents are at fault, and not the disk or a lock."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    contents = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
+    return isinstance(error, DamageError) or code in contents
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """SQLite's own check does not look inside a row."""
+    try:
+        yield
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DamageError(f"a row cannot be read: {error}") from error
+
+
+def _create(path: Path) -> None:
+    """The file appears whole or not at all, so an empty one is damaged, never new."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    draft = path.with_suffix(".new")
+    with open(path.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if path.exists():
+            return
+        # SQLite would replay an earlier file's log into the new one.
+        for name in (draft, path):
+            for suffix in ("-wal", "-shm", "-journal"):
+                Path(f"{name}{suffix}").unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.executescript(_SCHEMA)
+            if not is_network_filesystem(path):
+                connection.execute("PRAGMA journal_mode = WAL")
+        draft.rename(path)
 
 
 def encode_alloc(alloc: Alloc) -> str:

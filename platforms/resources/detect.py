@@ -6,6 +6,11 @@ import os
 from pathlib import Path
 
 
+def is_confined() -> bool:
+    """Whether this process belongs to a placed job, and so sees only that job's share."""
+    return "WEIR_CORES" in os.environ
+
+
 def cores() -> tuple[int, ...]:
     """The ids that this process may run on, which a container or `taskset` narrows."""
     return tuple(sorted(os.sched_getaffinity(0)))

@@ -6,6 +6,7 @@ Sets of nodes are masks over their positions in `Inventory.nodes`.
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from platforms.resources import detect, hostlist
 from platforms.resources.bits import mask_of
 from platforms.resources.errors import LedgerError
 from platforms.resources.wording import counted, needs, size
+
+# For each node. Ids are bits, so a slip of the finger would otherwise fill the memory.
+MAX_CORES, MAX_GPUS = 65_536, 1_024
+_ADDRESS = re.compile(r"[\w:][\w.:@%-]*")
 
 
 class Hardware(NamedTuple):
@@ -126,7 +131,7 @@ def is_placed(platform: Platform) -> bool:
 
 
 def why_never(platform: Platform, resources: Resources) -> str | None:
-    """Why no configured nodes could ever meet the request; None if some could, or Weir can't say."""
+    """Why no configured nodes could ever meet the request; None if some could, or on a cluster."""
     try:
         return read_inventory(platform).why_never(resources) if is_placed(platform) else None
     except LedgerError as error:
@@ -137,11 +142,14 @@ def read_inventory(platform: Platform) -> Inventory:
     settings = platform.settings
     nodes: dict[str, Node] = {}
     for group, values in (settings.get("nodes") or {}).items():
-        hardware = _declared_hardware(values)
+        where = f"[platforms][{platform.name}][nodes][{group}]"
+        hardware, address = _declared_hardware(values, where), values.get("address")
+        if address and not _ADDRESS.fullmatch(address):
+            raise LedgerError(f"{where}address: {address!r} is not a host")
         for name in hostlist.expand(values.get("hosts") or group):
             if name in nodes:
                 raise LedgerError(f"platform {platform.name} declares node {name} twice")
-            nodes[name] = Node(name, values.get("address") or name, hardware)
+            nodes[name] = Node(name, address or name, hardware)
     if not nodes:
         hardware = Hardware(mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes())
         nodes["localhost"] = Node("localhost", "localhost", hardware)
@@ -156,7 +164,10 @@ def read_inventory(platform: Platform) -> Inventory:
     )
 
 
-def _declared_hardware(values: Mapping[str, Any]) -> Hardware:
+def _declared_hardware(values: Mapping[str, Any], where: str) -> Hardware:
+    for name, most in (("cores", MAX_CORES), ("gpus", MAX_GPUS)):
+        if (values.get(name) or 0) > most:
+            raise LedgerError(f"{where}{name}: {values[name]} is over the limit of {most} a node")
     return Hardware(
         (1 << (values.get("cores") or 1)) - 1,
         (1 << (values.get("gpus") or 0)) - 1,

@@ -7,9 +7,10 @@ A failed transaction changes nothing, and the copy in memory is then read afresh
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from platforms.model import Alloc, RunInfo
 from platforms.resources import bell, database, ownership
@@ -41,6 +42,7 @@ class Ledger:
         self._ring_all = False
         with self._reporting():
             self._sql = database.connect(layout.database if layout else None)
+            self._file = os.stat(layout.database) if layout else None
 
     def close(self) -> None:
         self._sql.close()
@@ -51,7 +53,9 @@ class Ledger:
         with self._reporting():
             self._sql.execute("BEGIN IMMEDIATE")
             try:
-                self._catch_up()
+                self._check_file()
+                with database.decoding():
+                    self._catch_up()
                 self._take_roll()
                 yield
                 self.place(now)
@@ -200,6 +204,20 @@ class Ledger:
             self.book.add(request)
         (self.epoch,) = execute("SELECT number FROM epoch").fetchone()
 
+    def _check_file(self) -> None:
+        """Granting from a file that the others no longer open would book cores twice."""
+        if self.layout is None or self._file is None:
+            return
+        path = self.layout.database
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.stat(path), self._file):
+                database.check_format(self._sql, path)
+                return
+        raise LedgerError(
+            f"the resource ledger {path} was removed while in use: "
+            "stop this run with --now, and play it again once its jobs have ended"
+        )
+
     def _catch_up(self) -> None:
         execute = self._sql.execute
         (oldest,) = execute("SELECT min(seq) FROM journal").fetchone()
@@ -232,6 +250,11 @@ class Ledger:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, database.DamageError) as error:
             where = self.layout.database if self.layout else "in memory"
+            if database.is_damage(error):
+                raise LedgerError(
+                    f"the resource ledger {where} is damaged ({error}): once the jobs that it "
+                    "placed have ended, move it aside and a new one is made"
+                ) from error
             raise LedgerError(f"cannot use the resource ledger {where}: {error}") from error

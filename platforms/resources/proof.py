@@ -8,35 +8,53 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from platforms.model import Grant
+from platforms.background import Life, Process, boot_id
+from platforms.model import Grant, JobId
+from platforms.processes import probe
+from platforms.status import READ_BYTES, StatusReader
 
 
 def has_vacated(run_dir: str, job: str, grant: Grant) -> bool:
     folder = Path(run_dir, "log", "job", job)
-    if grant.epilog and not os.path.exists(folder / "epilog.done"):
-        return False
-    try:
-        lines = (folder / "job.status").read_text(errors="replace").split("\n")
-    except OSError:
-        return False
-    # What follows the last newline is still being written.
-    status = dict(line.partition("=")[::2] for line in lines[:-1])
-    if "CYLC_JOB_EXIT" in status:
-        return True
-    group = status.get("CYLC_JOB_ID", "")
-    return (
-        grant.shares[0].address in ("localhost", os.uname().nodename)
-        and status.get("CYLC_JOB_RUNNER_NAME") == "background"
-        and group.isdecimal()
-        and _is_gone(int(group))
+    return _hooks_passed(folder, grant) and _job_ended(folder, JobId.parse(job))
+
+
+def _hooks_passed(folder: Path, grant: Grant) -> bool:
+    """A hook that failed must drain its node first, which is for the job's scheduler to do."""
+    hooks = [
+        name for name, script in (("prolog", grant.prolog), ("epilog", grant.epilog)) if script
+    ]
+    return all(
+        _read(folder / f"{hook}.{share.node}.status") == "0\n"
+        for hook in hooks
+        for share in grant.shares
     )
 
 
-def _is_gone(process_group: int) -> bool:
-    try:
-        os.killpg(process_group, 0)
-    except ProcessLookupError:
+def _job_ended(folder: Path, job: JobId) -> bool:
+    process = Process.parse(_read(folder / "owner"))
+    if process is None or process.machine != os.uname().nodename:
+        return _records_an_end(folder / "job.status", job)
+    if process.boot != boot_id() and "unknown" not in (process.boot, boot_id()):
         return True
-    except (OSError, OverflowError):
-        pass
-    return False
+    # What the job left running still uses its cores, whatever the status file says.
+    return probe(process) is Life.GONE
+
+
+def _records_an_end(path: Path, job: JobId) -> bool:
+    reader, more = StatusReader(job), True
+    try:
+        with open(path, "rb") as file:
+            while more:
+                file.seek(reader.offset)
+                _, more = reader.feed(file.read(READ_BYTES), 0.0)
+    except OSError:
+        return False
+    return reader.exit is not None
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return None

@@ -10,7 +10,7 @@ import math
 
 from platforms.resources.bits import lowest, mask_of
 from platforms.resources.requests import Request
-from platforms.resources.supply import Supply
+from platforms.resources.supply import Room, Supply
 
 
 class Reservation:
@@ -19,7 +19,7 @@ class Reservation:
         self._resources = resources = request.alloc.resources
         self.start = math.inf
         ready = supply.fitting(resources, usable)
-        rooms = {}
+        rooms: dict[int, Room] = {}
         for holder in supply.holders:
             for index, share in supply.shares(holder):
                 if usable >> index & 1:

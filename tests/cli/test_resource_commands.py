@@ -63,6 +63,7 @@ def test_starting_a_platform_starts_its_partitions(weir):
         (["drain", "n[4-5]"], 1, "no such node: n5"),
         (["undrain", "n[1-"], 1, "not a list of hosts"),
         (["drain", "n1", "--deadline", "soon"], 2, "not a duration"),
+        (["drain", "n1", "--deadline", "P999999999999D"], 2, "more than ten years"),
         (["partition", "stop", "lab/two"], 1, "no partition 'two'; there is: one"),
         (["resources", "lob"], 1, "there is: lab, localhost"),
     ],

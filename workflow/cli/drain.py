@@ -13,6 +13,8 @@ from workflow.cycling.durations import parse_seconds
 from workflow.errors import WeirError
 from workflow.runs.paths import run_root
 
+_LONGEST_SECONDS = 3653 * 86_400
+
 
 def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     if text is None:
@@ -23,6 +25,8 @@ def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float 
         raise click.BadParameter(f"{text!r} is not a duration like PT30M") from None
     if seconds < 0:
         raise click.BadParameter(f"{text!r} is in the past")
+    if seconds > _LONGEST_SECONDS:
+        raise click.BadParameter(f"{text!r} is more than ten years away")
     return time.time() + seconds
 
 
@@ -37,7 +41,13 @@ def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float 
 )
 @json_option
 def command(nodes: str, reason: str | None, deadline: float | None, as_json: bool) -> None:
-    """Place no new jobs on NODES, e.g. 'test[1-4,9]'. Running jobs finish."""
+    """Place no new jobs on NODES, e.g. 'test[1-4,9]'. Running jobs finish.
+
+    \b
+    Examples:
+      weir drain node3 --reason 'new fan'
+      weir drain 'node[1-4]' --deadline PT30M
+    """
     reason = reason and output.safe_line(reason)
     change = admin.drain(run_root(), site_platforms(), nodes, reason, deadline)
     report_change(change, as_json, "drained", "already drained")

@@ -17,6 +17,11 @@ def command(action: str, target: str, as_json: bool) -> None:
     """Stop or start placing jobs on a platform, or on one of its partitions.
 
     Running jobs go on. Starting a platform starts all of its partitions.
+
+    \b
+    Examples:
+      weir partition stop lab/gpu
+      weir partition start lab
     """
     stopping = action == "stop"
     change = admin.set_partition(run_root(), site_platforms(), target, stopping)

@@ -24,7 +24,14 @@ _HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEM
 @click.option("--check", is_flag=True, help="Audit the ledger; exit 1 on a double booking.")
 @json_option
 def command(platform: str | None, check: bool, as_json: bool) -> None:
-    """Show the nodes that Weir places jobs on, by partition, and who holds them."""
+    """Show the nodes that Weir places jobs on, by partition, and who holds them.
+
+    \b
+    Examples:
+      weir resources
+      weir resources lab --json
+      weir resources --check
+    """
     view = admin.view(run_root(), site_platforms(), platform)
     if as_json:
         output.print_json(view.nodes)

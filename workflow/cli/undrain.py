@@ -13,6 +13,12 @@ from workflow.runs.paths import run_root
 @click.argument("nodes")
 @json_option
 def command(nodes: str, as_json: bool) -> None:
-    """Place jobs on NODES again, e.g. 'test[1-4,9]'. Waiting jobs start by themselves."""
+    """Place jobs on NODES again, e.g. 'test[1-4,9]'. Waiting jobs start by themselves.
+
+    \b
+    Examples:
+      weir undrain node3
+      weir undrain 'node[1-4]' --json
+    """
     change = admin.undrain(run_root(), site_platforms(), nodes)
     report_change(change, as_json, "undrained", "not drained")

@@ -126,6 +126,23 @@ def test_an_unusable_ledger_is_the_reason_to_wait_until_it_is_mended(tmp_path, m
     assert jobs(tmp_path) == ["a//1/x"]
 
 
+def test_the_true_reason_returns_after_a_passing_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "RETRY_SECONDS", 0.05)
+    path, aside = Layout(tmp_path).database, tmp_path / "aside"
+
+    async def main():
+        async with Peer(tmp_path, "a") as a:
+            a.client.alloc([ask("huge", cores=8)])
+            reason = await a.next()
+            path.rename(aside)
+            a.client.free(["other"])
+            assert str(path) in (await a.next()).text
+            aside.rename(path)
+            assert [await a.next(), await a.next()] == [Freed("other"), reason]
+
+    asyncio.run(main())
+
+
 def test_a_locked_ledger_does_not_block_the_loop(tmp_path):
     async def main():
         jobs(tmp_path)

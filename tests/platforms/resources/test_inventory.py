@@ -38,6 +38,19 @@ def test_an_inventory_survives_storage():
     assert Inventory.from_json("lab", inventory.to_json()) == inventory
 
 
+@pytest.mark.parametrize(
+    ("node", "words"),
+    [
+        ({"cores": 10**12}, "[platforms][lab][nodes][rack]cores: 1000000000000 is over the limit"),
+        ({"gpus": 10**12}, "over the limit of 1024"),
+        ({"address": "two words"}, "is not a host"),
+        ({"address": "-v"}, "is not a host"),
+    ],
+)
+def test_a_bad_node_is_named(node, words):
+    assert words in why_never(lab(**node), Resources())
+
+
 def test_a_node_declared_twice_is_refused():
     with pytest.raises(LedgerError, match="n2 twice"):
         read_inventory(platform(nodes={"a": {"hosts": "n[1-2]"}, "b": {"hosts": "n2"}}))

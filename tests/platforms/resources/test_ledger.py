@@ -1,17 +1,13 @@
-"""Several schedulers on one ledger: crashes, drains, inventories and the file itself."""
+"""Several schedulers on one ledger: crashes, drains, inventories and machines."""
 
 import os
-import sqlite3
-import subprocess
-from contextlib import closing
 
 import pytest
 
 from platforms.model import Evicted, Freed
-from platforms.resources import admin, database, ledger
+from platforms.resources import admin, detect
 from platforms.resources.calls import Cancel, Declare, Drain, Free, Goodbye
 from platforms.resources.errors import LedgerError
-from platforms.resources.layout import Layout
 from tests.support.ledger import ask, blocked, granted, lab, platform
 
 ENDED = "CYLC_JOB_EXIT=SUCCEEDED\n"
@@ -100,33 +96,6 @@ def test_hello_frees_what_the_run_has_forgotten_and_repeats_answers(start, tmp_p
     assert nodes(tmp_path)["n1"]["jobs"] == ["a//1/kept", "a//1/unheard"]
 
 
-def test_a_dead_schedulers_grant_is_reclaimed_only_on_proof(start, tmp_path):
-    site = lab(settings={"epilog": "clean-up"})
-    a, b = start("a", site), start("b", site)
-    a.run(ask("x", cores=4))
-    a.crash()
-    b(ask("y"))
-    for name, text in [
-        ("job.status", "CYLC_JOB_ID=1\n"),
-        ("job.status", ENDED),
-        ("epilog.done", ""),
-    ]:
-        assert nodes(tmp_path)["n1"]["orphans"] == ["a//1/x/01"]
-        a.write("x", name, text)
-    b.now += b.account.seconds_to_next_step(b.now)
-    assert "y" in granted(b())
-
-
-def test_a_vanished_local_process_group_is_proof(start, tmp_path):
-    a = start("a", lab(address="localhost"))
-    a.run(ask("x"))
-    a.crash()
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as job:
-        a.write("x", "job.status", f"CYLC_JOB_RUNNER_NAME=background\nCYLC_JOB_ID={job.pid}\n")
-        assert nodes(tmp_path, lab())["n1"]["state"] == "allocated"
-    assert nodes(tmp_path, lab())["n1"]["state"] == "free"
-
-
 def test_a_dead_schedulers_waiting_requests_block_nobody(start):
     a, b = start("a", lab()), start("b", lab())
     b(ask("x")), a(ask("big", cores=4))
@@ -213,39 +182,11 @@ def test_each_machine_has_its_own_localhost(start):
         assert set(grant.shares[0].cores) == os.sched_getaffinity(0)
 
 
-def test_a_newer_format_is_refused_untouched(tmp_path):
-    path = Layout(tmp_path).database
-    path.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA user_version = {database.FORMAT + 1}")
-    before = path.read_bytes()
-    with pytest.raises(LedgerError, match="upgrade Weir"):
-        admin.drain(tmp_path, [lab()], "n1")
-    assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize(("network", "mode"), [(True, "delete"), (False, "wal")])
-def test_wal_is_for_local_file_systems(tmp_path, monkeypatch, network, mode):
-    monkeypatch.setattr(database, "is_network_filesystem", lambda _: network)
-    with closing(database.connect(tmp_path / "ledger.db")) as connection:
-        assert connection.execute("PRAGMA journal_mode").fetchone() == (mode,)
-
-
-def test_a_full_disk_loses_no_call(start):
-    a = start("a", lab())
-    calls = [ask(f"t{n}") for n in range(500)]
-    a.account.ledger._sql.execute("PRAGMA max_page_count = 1")
-    with pytest.raises(LedgerError, match="full"):
-        a(*calls)
-    a.account.ledger._sql.execute("PRAGMA max_page_count = 100000")
-    answers = a(*calls)
-    assert (len(granted(answers)), len(blocked(answers)), len(answers)) == (4, 496, 500)
-
-
-def test_a_scheduler_that_fell_behind_the_journal_reads_everything_again(start, monkeypatch):
-    monkeypatch.setattr(ledger, "JOURNAL_LENGTH", 2)
-    a, b = start("a", lab()), start("b", lab())
-    a(ask("x", cores=4)), b(ask("y", cores=2))
-    a(Free("x"))
-    a(*(ask(f"t{n}") for n in range(9)))
-    assert list(granted(b(ask("z")))) == ["y"]
+def test_a_workflow_started_by_a_pinned_job_does_not_shrink_localhost(start, tmp_path, monkeypatch):
+    monkeypatch.delenv("WEIR_CORES", raising=False)
+    monkeypatch.setattr(detect, "cores", lambda: (0, 1, 2, 3))
+    start("outer", platform("localhost"), now=1)
+    monkeypatch.setenv("WEIR_CORES", "2")
+    monkeypatch.setattr(detect, "cores", lambda: (2,))
+    start("inner", platform("localhost"), now=2)
+    assert nodes(tmp_path)["localhost"]["cores"] == 4

@@ -1,15 +1,28 @@
 """Seeded histories of three schedulers and an operator, judged only by the answers they got."""
 
 import random
+import sqlite3
 
 import pytest
 
 from platforms.model import Granted, JobId
 from platforms.resources import admin
 from platforms.resources.calls import Bind, Cancel, Declare, Free, Goodbye
+from platforms.resources.errors import LedgerError
 from tests.support.ledger import ask, platform
 
 NODES = ["n1", "n2", "n3", "n4"]
+
+
+def fail_to_commit(scheduler, calls):
+    """As on a full disk: all is decided, and nothing is stored."""
+    connection = scheduler.account.ledger._sql
+    connection.set_authorizer(
+        lambda _, what, *__: sqlite3.SQLITE_DENY if what == "COMMIT" else sqlite3.SQLITE_OK
+    )
+    with pytest.raises(LedgerError):
+        scheduler(*calls)
+    connection.set_authorizer(None)
 
 
 class Run:
@@ -53,6 +66,8 @@ class World:
 
     def tell(self, run, *calls):
         run.scheduler.now = self.now
+        if self.random.random() < 0.05:
+            fail_to_commit(run.scheduler, calls)
         self.take(run, run.scheduler(*calls))
 
     def take(self, run, answers):

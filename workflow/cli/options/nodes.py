@@ -15,7 +15,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 def site_platforms() -> list[Platform]:
     site = load_site()
-    return [site.platform("localhost"), *site.with_nodes()]
+    found = [site.platform("localhost"), *site.with_nodes()]
+    return [platform for platform in found if isinstance(platform, Platform)]
 
 
 def report_change(change: Change, as_json: bool, done: str, needless: str) -> None:
