@@ -12,12 +12,15 @@ import workflow
 from workflow.cli import output
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
+from workflow.definition import limits
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.runtime.modes import check_simulation, skipping_notice
 from workflow.definition.runtime.resources import unsatisfiable_requests
 
+# Cylc looks for loops only in graphs up to this size, so larger ones with a loop are in use.
+_ALWAYS_REFUSE_LOOPS_UP_TO = 100
 _PROFILE_LINES = 25
 
 check_circular_option = click.option(
@@ -49,7 +52,8 @@ def validate(
 
         lines = preprocess(find_definition(path), options).source.lines
         Path(output_file).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    definition = load_definition(path, options, refuse_loops=check_circular or None)
+    most = limits.TASKS if check_circular else _ALWAYS_REFUSE_LOOPS_UP_TO
+    definition = load_definition(path, options, refuse_loops_up_to=most)
     warnings = list(definition.warnings)
     if mode in ("simulation", "dummy"):
         check_simulation(definition)

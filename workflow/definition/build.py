@@ -12,7 +12,7 @@ from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
 from workflow.definition.model import Definition, Settings
-from workflow.definition.names import first_bad_task_name
+from workflow.definition.names import first_bad_task_name, listing
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.checks import check_namespace
@@ -26,8 +26,6 @@ from workflow.definition.settings.lookup import with_defaults
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
 
-# Cylc looks for loops only in graphs up to this size, so larger ones with a loop are in use.
-ALWAYS_REFUSE_LOOPS_UP_TO = 100
 
 
 def load_definition(
@@ -35,16 +33,17 @@ def load_definition(
     options: LoadOptions | None = None,
     site: Site | None = None,
     *,
-    refuse_loops: bool | None = None,
+    refuse_loops_up_to: int = 0,
 ) -> Definition:
     """Read a definition file, or the folder that holds one.
 
-    A circular graph is an error if `refuse_loops` is true and a warning if it is false; by
-    default that depends on the size of the graph.
+    A circular graph of more tasks than `refuse_loops_up_to` gets only a warning: with `|`, or
+    with a task triggered by hand, it can run.
     """
     options = options or LoadOptions()
     with _no_collection():
-        return _build(read_document(path, options), options, site or load_site(), refuse_loops)
+        document = read_document(path, options)
+        return _build(document, options, site or load_site(), refuse_loops_up_to)
 
 
 def definition_from_text(
@@ -54,7 +53,7 @@ def definition_from_text(
     options = options or LoadOptions()
     with _no_collection():
         document = document_from_text(processed_text, options)
-        return _build(document, options, site or load_site(), None)
+        return _build(document, options, site or load_site(), 0)
 
 
 @contextmanager
@@ -70,7 +69,7 @@ def _no_collection() -> Iterator[None]:
 
 
 def _build(
-    document: Document, options: LoadOptions, site: Site, refuse_loops: bool | None
+    document: Document, options: LoadOptions, site: Site, refuse_loops_up_to: int
 ) -> Definition:
     if not any(document.settings.get("scheduling", {}).get("graph", {}).values()):
         raise _no_graph(document)
@@ -81,6 +80,7 @@ def _build(
     parameters = _parameters(document)
     namespaces = Namespaces(document, parameters, {"events": site.sparse.get("task events", {})})
     graph = Graph(document, timeline, parameters, namespaces.families)
+    warnings += graph.warnings
     if not graph.tasks:
         raise _no_graph(document)
     special = SpecialTasks(document, timeline.cycling, parameters, graph)
@@ -100,9 +100,7 @@ def _build(
     tasks = make_tasks(
         graph, dependencies, namespaces, special, xtriggers, queue_of, settings, warnings
     )
-    if refuse_loops is None:
-        refuse_loops = len(tasks) <= ALWAYS_REFUSE_LOOPS_UP_TO
-    check_loops(graph, timeline, refuse_loops, warnings)
+    check_loops(graph, timeline, len(tasks) <= refuse_loops_up_to, warnings)
     for sequence in graph.sequences:
         if sequence.first_from(timeline.initial) is None:
             warnings.append(f"the recurrence {sequence} has no points in this run")
@@ -177,7 +175,7 @@ def _admit_implicit_tasks(
         )
     if not settings["scheduler"]["allow implicit tasks"]:
         name = implicit[0]
-        others = ", ".join(implicit[1:6]) + (", ..." if implicit[6:] else "")
+        others = listing(implicit[1:])
         raise DefinitionError(
             f'the task "{name}" has no section under [runtime]'
             + (f" (nor do these: {others})" if others else ""),

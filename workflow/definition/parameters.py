@@ -129,7 +129,7 @@ class Parameters:
         pieces: list[str | Reference] = []
         for index, part in enumerate(_BRACKETS.split(text)):
             if index % 2:
-                pieces.extend(self._reference(item, text) for item in part.split(","))
+                pieces.extend({self._reference(item, text): None for item in part.split(",")})
             elif "<" in part or ">" in part:
                 raise DefinitionError(f'unmatched angle bracket in "{text}"')
             elif part:

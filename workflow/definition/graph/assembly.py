@@ -5,7 +5,7 @@ from functools import partial
 
 from workflow.cycling.factory import split_recurrences
 from workflow.cycling.model import Offset, Sequence
-from workflow.definition import limits
+from workflow.definition import errors, limits
 from workflow.definition.bags import Bags
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, suggestion
@@ -49,6 +49,13 @@ class Graph:
             self._dependency(wait, place, targets): place
             for wait, (place, targets) in self.reader.waits.items()
         }
+        self.warnings = [
+            errors.describe(
+                f'"{label}" cannot remove a task: the task after "!" waits for it instead',
+                self.origin(place),
+            )
+            for label, place in self.reader.xtriggers_before_suicide.items()
+        ]
 
     def origin(self, place: Place) -> Origin | None:
         return self._document.origin((*SECTION, place.heading), place.line)

@@ -88,11 +88,15 @@ def lay_out(
                 is_initial = offset is not None and offset.absolute == definition.initial_point
                 if is_initial:
                     at = start
-                if at is not None and at >= start:
+                if at is not None and at >= max(start, definition.initial_point):
                     upstream = Instance(at, name)
                     flattened = flatten and is_initial and point != definition.initial_point
                     kind = (output, dependency.suicide, alternative, flattened)
-                    layout.edges.update(Edge(upstream, Instance(point, t), *kind) for t in targets)
+                    layout.edges.update(
+                        Edge(upstream, Instance(point, target), *kind)
+                        for target in targets
+                        if (point, target) != upstream
+                    )
     layout.nodes.update(edge.upstream for edge in layout.edges if not edge.flattened)
     layout.nodes.update(edge.downstream for edge in layout.edges)
     return layout

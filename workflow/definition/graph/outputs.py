@@ -114,6 +114,8 @@ def check_completion(
             hint='write "succeeded or failed"' if name == FINISHED else suggestion(name, known),
         )
     ran = frozenset(known).difference(map(variable_for, _NEVER_RAN))
+    if optionality.get("succeeded"):
+        optionality = {**optionality, "failed": True}
     for output, optional in optionality.items():
         name = variable_for(output)
         subject = f'"{task}:{output}" is {"optional" if optional else "required"} in the graph'

@@ -58,6 +58,7 @@ class GraphReader:
         self.claims: dict[Claim, dict[str, Place]] = {}
         self.waits: dict[Wait, tuple[Place, list[str]]] = {}
         self.xtriggers: dict[tuple[Sequence, str], tuple[Place, list[str]]] = {}
+        self.xtriggers_before_suicide: dict[str, Place] = {}
         self.polled: dict[str, tuple[Place, str]] = {}
         self.offset_upstreams: dict[Node, Place] = {}
         self.offset_targets: dict[Node, Place] = {}
@@ -211,13 +212,18 @@ class GraphReader:
     def _connect(self, left: Expression, right: list[Node], guards: list[list[Node]]) -> None:
         right = [node for node in right if not node.offset]
         free = self._free_in(right)
+        if has_or(left) and any(node.name[0] == "@" for node in nodes_of(left)):
+            raise DefinitionError(
+                'an xtrigger cannot be in an expression that has "|"',
+                hint='give it a line of its own, as in "@label => task"',
+            )
         terms = left.terms if isinstance(left, Group) and left.symbol == "&" else (left,)
         # Terms that the same targets wait for become one condition. Families stay apart,
         # so that every line that waits for a family shares one condition over its members.
         batches: dict[tuple[tuple[str, ...], Expression | None], list[Expression]] = {}
         for term in terms:
             nodes = nodes_of(term)
-            if any(node.name[0] == "@" for node in nodes):
+            if isinstance(term, Node) and term.name[0] == "@":
                 self._connect_xtrigger(term, right, guards)
                 continue
             own = self._free_in(nodes)
@@ -247,17 +253,16 @@ class GraphReader:
                     self.waits.setdefault(wait, (self._place, []))[1].extend(targets)
 
     def _connect_xtrigger(
-        self, term: Expression, right: list[Node], guards: list[list[Node]]
+        self, term: Node, right: list[Node], guards: list[list[Node]]
     ) -> None:
-        if not isinstance(term, Node):
-            raise DefinitionError('an xtrigger cannot be used with "|"', hint='join it with "&"')
         over = self._free_in([term])
         over += tuple(
             name for name in self._guarded(guards, self._free_in(right)) if name not in over
         )
-        right = [node for node in right if not node.suicide]
         if not right:
             return
+        if any(node.suicide for node in right):
+            self.xtriggers_before_suicide[term.name] = self._place
         labels = self._parameters.expand(term.name, over)
         rows = zip(labels, self._rows(right, over), self._reached(guards, over), strict=True)
         for label, targets, alive in rows:

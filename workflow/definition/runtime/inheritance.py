@@ -43,6 +43,12 @@ class Hierarchy:
 
     def _trace(self, name: str, written: Parents, below: tuple[str, ...]) -> Lineage:
         demoted = written[:1] == (NO_FIRST_PARENT,)
+        if demoted and not written[1:]:
+            raise DefinitionError(
+                f'"{name}" inherits from nothing',
+                self._origin_of(name),
+                f'name a family after "{NO_FIRST_PARENT}", or remove the setting',
+            )
         parents = (written[1:] if demoted else written) or (ROOT,)
         for parent in parents:
             if parent not in self._written:

@@ -7,12 +7,12 @@ from workflow.definition.errors import suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.locating import located
 from workflow.definition.model import Settings
+from workflow.definition.names import listing
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
 
 DEFAULT_QUEUE = "default"
 
-_MOST_NAMED = 5
 
 
 def assign_queues(
@@ -34,7 +34,7 @@ def assign_queues(
             dict.fromkeys(graph.tasks if ROOT in names else graph.members(names), queue)
         )
         if unknown := [name for name in names if name not in namespaces]:
-            shown = ", ".join(unknown[:_MOST_NAMED]) + (", ..." if unknown[_MOST_NAMED:] else "")
+            shown = listing(unknown)
             hint = suggestion(unknown[0], namespaces)
             warnings.append(
                 f'the queue "{queue}" lists what is no task or family: {shown}'
