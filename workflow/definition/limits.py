@@ -7,10 +7,12 @@ CHARACTERS = 64_000_000
 LINES = 2_000_000
 INCLUDE_DEPTH = 50
 SECTION_DEPTH = 10
-# Turns of all Jinja2 loops, plus calls of macros and functions, in one rendering.
+# Turns of loops, calls of macros, includes and pieces of output, in one rendering.
 TEMPLATE_STEPS = 5_000_000
 # Of a list that is made by repeating (`3*PT1M`) or from a range (`1..9`).
 LIST_ITEMS = 1_000_000
+# Of what environment variables add to one value in a Rose file.
+ROSE_VALUE_CHARACTERS = 1_000_000
 TASKS = 2_000_000
 
 

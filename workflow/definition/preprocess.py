@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workflow.definition.errors import DefinitionError
-from workflow.definition.options import LoadOptions
+from workflow.definition.options import CYLC_VERSION, LoadOptions
 from workflow.definition.source import Source, inline_includes, join_continuations, read_source
 
-CYLC_VERSION = "8.7.0"
 FILE_NAMES = ("flow.cylc", "suite.rc")
 
 
@@ -56,6 +55,11 @@ def preprocess(
         from workflow.definition.rose.suite import read_suite
 
         suite = read_suite(folder, options)
+        warnings += [
+            f"the option sets {name} in place of rose-suite.conf"
+            for name, value in variables.items()
+            if suite.template_variables.get(name, value) != value
+        ]
         variables = {**suite.template_variables, **variables}
         environment = suite.environment
         templated = templated or suite.uses_jinja2
@@ -65,6 +69,8 @@ def preprocess(
 
         context = _workflow_context(folder, options)
         names = {**site_template_variables(), **variables, **context}
+        # A path, so that templates can write `CYLC_WORKFLOW_SRC_DIR / "etc"`.
+        names["CYLC_WORKFLOW_SRC_DIR"] = Path(context["CYLC_WORKFLOW_SRC_DIR"])
         source = render_template(source, folder, names, {**environment, **context})
     if continuations:
         source = join_continuations(source, warnings)

@@ -6,14 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from platforms.model import Platform, PlatformGroup
 from workflow.definition import syntax
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import split_lines
 from workflow.definition.literals import parse_literal
-from workflow.definition.preprocess import CYLC_VERSION, is_template, render_template
+from workflow.definition.options import CYLC_VERSION
+from workflow.definition.preprocess import is_template, render_template
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.lookup import overlay, with_defaults
 from workflow.definition.settings.site import SITE
@@ -24,6 +24,9 @@ from workflow.definition.source import (
     plain_source,
     read_source,
 )
+
+if TYPE_CHECKING:
+    from platforms.model import Platform, PlatformGroup
 
 LOCALHOST = "localhost"
 
@@ -85,6 +88,8 @@ class Site:
         return None
 
     def _find_group(self, name: str) -> PlatformGroup | None:
+        from platforms.model import PlatformGroup
+
         settings = _last_match(self.settings["platform groups"], name)
         if settings is None:
             return None
@@ -97,6 +102,9 @@ class Site:
         return None if settings is None else self._resolve(name, settings)
 
     def _resolve(self, name: str, settings: Mapping[str, Any]) -> Platform:
+        # Imported late: checking a definition that names no platform has no need of it.
+        from platforms.model import Platform
+
         hosts = settings["hosts"] or (name,)
         target = settings["install target"] or name
         links = self.settings["install"]["symlink dirs"].get(target, {})

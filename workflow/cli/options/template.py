@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
+from workflow.cli.output import flags
 from workflow.definition.literals import parse_assignment, parse_list_assignment, read_set_file
 from workflow.definition.options import LoadOptions
 
-_OPTIONS = (
+_VARIABLE_OPTIONS = (
     click.option(
         "-s",
         "--set",
@@ -35,6 +36,8 @@ _OPTIONS = (
         metavar="FILE",
         help="Set template variables from a file of NAME=VALUE lines.",
     ),
+)
+_ROSE_OPTIONS = (
     click.option(
         "-O",
         "--opt-conf-key",
@@ -60,6 +63,8 @@ _OPTIONS = (
         metavar="[SECTION]KEY=VALUE",
         help="Override any setting of rose-suite.conf; [SECTION]!KEY turns it off.",
     ),
+)
+_POINT_OPTIONS = (
     click.option(
         "--initial-cycle-point",
         "--icp",
@@ -79,18 +84,42 @@ _OPTIONS = (
 
 def template_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options to a command, which receives them as its `load_options` argument."""
+    return _gathered(function, (*_VARIABLE_OPTIONS, *_ROSE_OPTIONS, *_POINT_OPTIONS))
 
+
+def text_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same, without the cycle points."""
+    return _gathered(function, (*_VARIABLE_OPTIONS, *_ROSE_OPTIONS))
+
+
+def rose_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same, with only `-O`, `-S` and `-D`."""
+    return _gathered(function, _ROSE_OPTIONS)
+
+
+def _gathered(function: Callable[..., Any], options: tuple[Any, ...]) -> Callable[..., Any]:
     @functools.wraps(function)
     def gather(*args: Any, **given: Any) -> Any:
-        set_file = given.pop("set_file")
+        set_file = given.pop("set_file", None)
         variables = read_set_file(Path(set_file)) if set_file else {}
-        variables.update(map(parse_assignment, given.pop("assignments")))
-        variables.update(map(parse_list_assignment, given.pop("list_assignments")))
+        variables.update(map(parse_assignment, given.pop("assignments", ())))
+        variables.update(map(parse_list_assignment, given.pop("list_assignments", ())))
         names = ("rose_opt_keys", "rose_variables", "rose_defines", "initial_point", "final_point")
-        options = LoadOptions(variables, **{name: given.pop(name) for name in names})
-        return function(*args, load_options=options, **given)
+        others = {name: given.pop(name) for name in names if name in given}
+        if flags.verbosity > 0:
+            _show_debug_messages()
+        return function(*args, load_options=LoadOptions(variables, **others), **given)
 
     command: Callable[..., Any] = gather
-    for option in reversed(_OPTIONS):
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+def _show_debug_messages() -> None:
+    """Those that a workflow's own Python sends to `LOG`."""
+    import logging
+
+    from workflow.definition.user_python import LOGGER_NAME
+
+    logging.getLogger(LOGGER_NAME).setLevel(logging.DEBUG)

@@ -1,0 +1,1 @@
+"""`rose-suite.conf`: its format, its variables and what an installation keeps."""

@@ -1,0 +1,1 @@
+"""Every setting of `flow.cylc` and `global.cylc`, declared once as data."""

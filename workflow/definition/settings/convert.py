@@ -24,7 +24,7 @@ def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> d
         values: dict[str, Any] = {}
         for name, entry in node.items():
             declared = section.children.get(name, section.others)
-            if isinstance(entry, Item) and isinstance(declared, Setting) and "  " not in name:
+            if isinstance(entry, Item) and isinstance(declared, Setting) and _fits(name, declared):
                 values[name] = convert_item(entry, declared, path, name)
             elif isinstance(entry, Node) and isinstance(declared, Section):
                 values[name] = convert_section(entry, declared, (*path, name))
@@ -64,6 +64,11 @@ def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> d
         lines = [f"\n  {path}: {declared.help}" for declared, path in unused.items()]
         warnings.append(f"these settings of {root.name} have no effect in Weir:{''.join(lines)}")
     return settings
+
+
+def _fits(name: str, setting: Setting) -> bool:
+    """Two spaces in a row mark a misspelt setting, which would pass as a name of the user's."""
+    return "  " not in name or setting.kind is GRAPH
 
 
 def _is_cut_short(text: str, value: str) -> bool:

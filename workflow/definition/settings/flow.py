@@ -32,9 +32,7 @@ SCHEDULER = Section(
     Setting("allow implicit tasks", BOOLEAN, "Whether a task may lack a `[runtime]` section."),
     Setting("install", TEXTS, "More files, and folders ending in `/`, to send to job hosts."),
     Setting("cycle point format", TEXT, "How points are written, like `CCYYMMDDThhZ` or `%Y%m%d`."),
-    Setting(
-        "cycle point num expanded year digits", integer_from(0), "Year digits beyond four.", 0
-    ),
+    Setting("cycle point num expanded year digits", integer_from(0), "Year digits beyond four.", 0),
     Setting("cycle point time zone", TEXT, "The zone of cycle points, like `+0530`; `Z` if unset."),
     Section(
         "experimental",

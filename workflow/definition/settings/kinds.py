@@ -157,8 +157,6 @@ def _format_texts(items: tuple[str, ...]) -> str:
     return ", ".join(parts)
 
 
-
-
 def one_of(*choices: str) -> Kind:
     def read(text: str) -> str:
         if text not in choices:

@@ -52,9 +52,13 @@ PLATFORM = Section(
         "zmq",
         unused=True,
     ),
-    Setting("submission polling intervals", DURATIONS, "Waits between polls while queued.", (900.0,)),
+    Setting(
+        "submission polling intervals", DURATIONS, "Waits between polls while queued.", (900.0,)
+    ),
     Setting("submission retry delays", DURATIONS, "For tasks that set none of their own."),
-    Setting("execution polling intervals", DURATIONS, "Waits between polls while running.", (900.0,)),
+    Setting(
+        "execution polling intervals", DURATIONS, "Waits between polls while running.", (900.0,)
+    ),
     Setting(
         "execution time limit polling intervals",
         DURATIONS,
@@ -96,7 +100,9 @@ PLATFORM = Section(
         False,
     ),
     Setting("job submission environment pass-through", TEXTS, "Variables to keep even so."),
-    Setting("job submission executable paths", TEXTS, "More folders for the submit command's PATH."),
+    Setting(
+        "job submission executable paths", TEXTS, "More folders for the submit command's PATH."
+    ),
     Setting("max batch submit size", integer_from(1), "The most jobs to send at once.", 100),
     Setting("ssh forward environment variables", TEXTS, "Variables to pass to remote commands."),
     Setting(

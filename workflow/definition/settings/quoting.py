@@ -101,5 +101,6 @@ def _dedent(text: str) -> str:
 def _stray_quote(text: str) -> DefinitionError:
     return DefinitionError(
         "a value that starts with a quote must end at the matching quote",
-        hint=curly_quote_hint(text) or 'close the quote, or put the whole value between """ and """',
+        hint=curly_quote_hint(text)
+        or 'close the quote, or put the whole value between """ and """',
     )

@@ -67,7 +67,9 @@ NAMESPACE = Section(
     Setting("exit-script", TEXT, "Runs last, when the job has succeeded.", ""),
     Setting("pre-script", TEXT, "Runs just before `script`.", ""),
     Setting("post-script", TEXT, "Runs just after `script`.", ""),
-    Setting("work sub-directory", TEXT, "The job's folder under `work/`; `<point>/<task>` if unset."),
+    Setting(
+        "work sub-directory", TEXT, "The job's folder under `work/`; `<point>/<task>` if unset."
+    ),
     Setting("execution polling intervals", DURATIONS, "Waits between polls of a running job."),
     Setting("execution retry delays", DURATIONS, "The wait before each retry of a failed job."),
     Setting("execution time limit", DURATION, "How long a job may run before it is killed."),

@@ -53,7 +53,10 @@ WORKFLOW_RULES = _rules(
     ("scheduler/task event mail interval", "scheduler/mail/task event batch interval"),
     ("scheduler/parameters", "task parameters"),
     ("scheduler/parameter templates", "task parameters/templates"),
-    *((f"scheduler/events/mail {key}", f"scheduler/mail/{key}") for key in ("to", "from", "footer")),
+    *(
+        (f"scheduler/events/mail {key}", f"scheduler/mail/{key}")
+        for key in ("to", "from", "footer")
+    ),
     *_gone("scheduler/events", "mail smtp", "reset timer", "reset inactivity timer"),
     *_gone("scheduler/events", "abort on stalled"),
     *_gone("scheduler/events", *(f"abort if {event} handler fails" for event in _OLD_HANDLERS)),
@@ -64,7 +67,10 @@ WORKFLOW_RULES = _rules(
             "inactivity": "inactivity timeout",
             "abort on timeout": "abort on stall timeout",
             "abort on inactivity": "abort on inactivity timeout",
-            **{f"{old} handler": f"{_WORKFLOW_EVENTS.get(old, old)} handlers" for old in _OLD_HANDLERS},
+            **{
+                f"{old} handler": f"{_WORKFLOW_EVENTS.get(old, old)} handlers"
+                for old in _OLD_HANDLERS
+            },
         },
     ),
     ("scheduling/spawn to max active cycle points", None),
@@ -104,9 +110,7 @@ def upgrade(tree: Node, source: Source, warnings: list[str]) -> None:
         warnings.append("older spellings are in use:" + "".join(f"\n  {line}" for line in changes))
 
 
-def _apply(
-    top: Node, rules: Rules, prefix: Path, source: Source, changes: dict[str, None]
-) -> None:
+def _apply(top: Node, rules: Rules, prefix: Path, source: Source, changes: dict[str, None]) -> None:
     for old, new in rules:
         parent = find(top, old[:-1])
         if not isinstance(parent, Node) or old[-1] not in parent:
@@ -181,7 +185,11 @@ def _rename_events(tree: Node, changes: dict[str, None]) -> None:
         return
     for key in ("handler events", "mail events"):
         item = events.get(key)
-        if not isinstance(item, Item) or item.text.startswith(("'", '"')) or not item.text.isascii():
+        if (
+            not isinstance(item, Item)
+            or item.text.startswith(("'", '"'))
+            or not item.text.isascii()
+        ):
             continue
         names = TEXTS.parse(item.text)
         for name in names:

@@ -1,0 +1,1 @@
+"""Jinja2, imported only for a file that asks for it."""

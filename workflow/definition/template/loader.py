@@ -1,0 +1,83 @@
+"""Finding what a template includes or imports: the workflow's files, then Python modules."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Iterator, MutableMapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from jinja2 import BaseLoader, Environment, Template, TemplateNotFound
+from jinja2.loaders import split_template_path
+from jinja2.runtime import Context
+
+from workflow.definition.errors import Origin
+from workflow.definition.source import Source, read_source
+from workflow.definition.template.functions import load_file
+from workflow.definition.template.probes import Probes
+from workflow.definition.template.tracing import Chain, Place
+
+_PYTHON_PREFIX = "__python__."
+# A workflow may well have a lib/python/platforms.py, and Weir's own are imported already.
+_OWN_PACKAGES = ("platforms", "workflow")
+
+
+class Loader(BaseLoader):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.probes = Probes()
+        # Each template by the file name that its frames have in a traceback.
+        self.sources: dict[str, Source] = {}
+
+    def load(
+        self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None
+    ) -> Template:
+        file = self.folder.joinpath(*split_template_path(name))
+        if os.path.isfile(file):
+            return self.compile(environment, read_source(file, name), name)
+        names = vars(self._import(name))
+        template = environment.from_string("")
+        template.root_render_func = _exporter(names)
+        return template
+
+    def compile(self, environment: Environment, source: Source, name: str) -> Template:
+        label = f"<template {name}>"
+        self.sources[label] = source
+        tree = environment.parse("\n".join(source.lines) + "\n", name, label)
+        self.probes.add_to(tree, label)
+        code = environment.compile(tree.set_environment(environment), name, label)  # type: ignore[call-overload]
+        return Template.from_code(environment, code, environment.make_globals(None))
+
+    def origin(self, place: Place, chain: Chain = ()) -> Origin:
+        source = self.sources[place.template]
+        origin = source.origin(max(0, min(place.line, len(source.lines)) - 1))
+        steps = list(origin.included_from)
+        for outer in map(self.origin, chain):
+            steps += [(outer.file, outer.line), *outer.included_from]
+        return replace(origin, included_from=tuple(steps))
+
+    def _import(self, name: str) -> object:
+        module = name.removeprefix(_PYTHON_PREFIX)
+        if not all(part.isidentifier() for part in module.split(".")):
+            raise TemplateNotFound(name)
+        if module in _OWN_PACKAGES and (file := self.folder / f"lib/python/{module}.py").exists():
+            return load_file(file)
+        try:
+            return importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            if f"{module}.".startswith(f"{error.name}."):
+                raise TemplateNotFound(name) from None
+            raise
+
+
+def _exporter(names: dict[str, Any]) -> Callable[[Context], Iterator[str]]:
+    """The body of a template that writes nothing and exports a module's names."""
+
+    def render(context: Context) -> Iterator[str]:
+        context.vars.update(names)
+        context.exported_vars.update(name for name in names if name != "__name__")
+        yield from ()
+
+    return render

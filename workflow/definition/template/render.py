@@ -1,0 +1,86 @@
+"""Rendering a file with Jinja2, as Cylc does."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from workflow.definition.errors import Origin
+from workflow.definition.files import split_lines
+from workflow.definition.source import Source
+from workflow.definition.template import functions, tracing
+from workflow.definition.template.loader import Loader
+from workflow.definition.template.probes import bounded_range
+from workflow.definition.user_python import user_python
+
+_FOLDERS = {"filters": "Jinja2Filters", "tests": "Jinja2Tests", "globals": "Jinja2Globals"}
+_MAIN = "the main file"
+
+
+def render(
+    source: Source, folder: Path, variables: Mapping[str, Any], exported: Mapping[str, str]
+) -> Source:
+    """The template sees `exported` in its environment, and `folder` as the working directory."""
+    loader = Loader(folder)
+    environment = Environment(
+        loader=loader,
+        undefined=StrictUndefined,
+        extensions=["jinja2.ext.do"],
+        cache_size=-1,
+        auto_reload=False,
+    )
+    environment.concat = tracing.join  # type: ignore[assignment]
+    environment.filters.update(functions.FILTERS, **loader.probes.filters())
+    environment.globals.update(functions.GLOBALS, range=bounded_range)
+    if source.lines and source.lines[0].lower().startswith("#!jinja2"):
+        source = Source(["", *source.lines[1:]], source.origin)
+    with _surroundings(folder, exported):
+        try:
+            for table, subfolder in _FOLDERS.items():
+                getattr(environment, table).update(functions.own_functions(folder, subfolder))
+            template = loader.compile(environment, source, _MAIN)
+            text = tracing.join(template.root_render_func(template.new_context(dict(variables))))
+        except (Exception, SystemExit) as error:
+            from workflow.definition.template.faults import explain
+
+            raise explain(error, environment, loader, variables) from None
+    return _traced_lines(text, loader, source)
+
+
+@contextmanager
+def _surroundings(folder: Path, exported: Mapping[str, str]) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(user_python(folder, *_FOLDERS.values()))
+        # What a filter prints must not mix with a command's data.
+        stack.enter_context(redirect_stdout(sys.stderr))
+        stack.enter_context(chdir(folder))
+        for name, value in exported.items():
+            if name in os.environ:
+                stack.callback(os.environ.__setitem__, name, os.environ[name])
+            else:
+                stack.callback(os.environ.pop, name, None)
+            os.environ[name] = value
+        yield
+
+
+def _traced_lines(text: str, loader: Loader, source: Source) -> Source:
+    """Cylc drops all blank lines here, even those within a script."""
+    lines = list(filter(None, split_lines(text)))
+
+    @cache
+    def starts() -> list[int]:
+        return [match.start() for match in re.finditer(r"\S[^\r\n]*", text)]
+
+    def origin(index: int) -> Origin:
+        found = tracing.locate(text, starts()[index])
+        return loader.origin(*found) if found else source.origin(0)
+
+    return Source(lines, origin)
