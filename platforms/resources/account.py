@@ -56,9 +56,11 @@ class Account:
                 self._apply(call)
             refusals = self._admit()
             self.ledger.place(now)
-            if self.ledger.book.anyone_waits() and abs(now - self._reclaimed_at) >= 1:
-                self._reclaimed_at = now
+            reclaiming = self.ledger.book.anyone_waits() and abs(now - self._reclaimed_at) >= 1
+            if reclaiming:
                 self.ledger.reclaim()
+        if reclaiming:
+            self._reclaimed_at = now
         return self._answer(calls, refusals, now)
 
     def explain(self, ticket: str, now: float) -> Blocked | None:

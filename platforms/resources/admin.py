@@ -143,7 +143,7 @@ def _adopt(ledger: Ledger, site: list[Inventory], now: float) -> None:
     else:
         site = site + [Inventory(name) for name in known - {i.platform for i in site}]
     for inventory in site:
-        # Without a change nothing is written, so `resources` works on a full disk.
+        # Looking at the ledger must not cost a write.
         if inventory != ledger.book.placer(inventory.platform).inventory:
             ledger.declare(inventory, now)
     ledger.refresh()

@@ -15,3 +15,10 @@ class Layout:
 
     def has_ledger(self) -> bool:
         return os.path.exists(self.database)
+
+    def is_full(self) -> bool:
+        try:
+            space = os.statvfs(self.folder)
+        except OSError:
+            return False
+        return space.f_blocks > 0 and space.f_bavail == 0

@@ -257,4 +257,6 @@ class Ledger:
                     f"the resource ledger {where} is damaged ({error}): once the jobs that it "
                     "placed have ended, move it aside and a new one is made"
                 ) from error
-            raise LedgerError(f"cannot use the resource ledger {where}: {error}") from error
+            # SQLite reports some failures for want of space as a bare I/O error.
+            cause = "its disk is full" if self.layout and self.layout.is_full() else error
+            raise LedgerError(f"cannot use the resource ledger {where}: {cause}") from error

@@ -1,19 +1,20 @@
 """Decides which waiting requests of one platform start, and where. No I/O and no clock.
 
-A pass looks at the first request of each shape only, so its cost follows the number of shapes and
-of grants made, not the length of the queue. A request that would not fit even on an idle platform
-(unsatisfiable, drained or stopped) stays queued and holds back nobody.
+A pass looks at the first request for each distinct `Resources`, so its cost follows their number
+and the grants made, not the length of the queue. A request that would not fit even on an idle
+platform (unsatisfiable, drained or stopped) stays queued and holds back nobody.
 """
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from platforms.model import Grant, Resources
 from platforms.resources.bits import lowest, mask_of
 from platforms.resources.inventory import Inventory
-from platforms.resources.requests import Queue, Request
+from platforms.resources.requests import Queue, Request, by_rank
 from platforms.resources.reservation import Reservation
 from platforms.resources.supply import Supply
 
@@ -61,31 +62,38 @@ class Placer:
     def place(self, now: float) -> list[Request]:
         """One pass. Its grants can move the reservation, so repeat until it makes none."""
         started: list[Request] = []
-        heads, position = self.queue.heads, 0
+        # Grows during the loop, always behind the request in hand.
+        agenda = self.queue.heads.copy()
         open_nodes = self.supply.with_at_least(0, 1) & ~self.drained
         first_blocked: Request | None = None
         reservation: Reservation | None = None
-        while open_nodes and position < len(heads):
-            request = heads[position]
+        for request in agenda:
+            if not open_nodes:
+                break
             resources = request.alloc.resources
             usable = self.usable(resources)
             nodes = self.supply.fitting(resources, usable & open_nodes)
-            if first_blocked and nodes.bit_count() >= resources.nodes:
+            if not nodes or nodes.bit_count() < resources.nodes:
+                if self.inventory.policy == "fifo":
+                    open_nodes &= ~usable
+                elif usable and first_blocked is None:
+                    first_blocked = request
+                continue
+            if first_blocked:
                 reservation = reservation or self.reserve(first_blocked)
                 nodes = reservation.allows(request, nodes, now)
-            if nodes and nodes.bit_count() >= resources.nodes:
-                # The next of its shape ranks later, so `position` skips nobody.
+            if nodes.bit_count() >= resources.nodes:
                 self._start(request, nodes, now)
                 started.append(request)
                 open_nodes &= self.supply.with_at_least(0, 1)
                 if reservation:
                     reservation.admit(request)
-                continue
-            position += 1
-            if self.inventory.policy == "fifo":
-                open_nodes &= ~usable
-            elif usable and first_blocked is None:
-                first_blocked = request
+            following = self.queue.first(resources)
+            if following and reservation and following.rank <= request.rank:
+                # The reservation has stopped the first of this line.
+                following = self.queue.first_ending_by(resources, now, reservation.start)
+            if following:
+                insort(agenda, following, key=by_rank)
         return started
 
     def reserve(self, request: Request) -> Reservation:

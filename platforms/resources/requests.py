@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from platforms.model import Alloc, Grant, Resources
 
-# Requests of one shape are interchangeable: if the first cannot start, none can.
+# Requests of one shape wait for the same reason.
 Shape = tuple[Resources, float | None]
+by_rank = attrgetter("rank")
 
 
 @dataclass(slots=True, eq=False)
@@ -38,36 +40,70 @@ class Request:
         return start + (self.alloc.time_limit_seconds or math.inf)
 
 
-def _rank(request: Request) -> tuple[int, int, int]:
-    return request.rank
+class _Line:
+    """Requests for the same resources. Only a shorter time limit lets one pass another."""
+
+    def __init__(self) -> None:
+        self.requests: list[Request] = []
+        self.limits: list[float] = []
+        self.by_limit: dict[float, list[Request]] = {}
+
+    def add(self, request: Request) -> None:
+        insort(self.requests, request, key=by_rank)
+        if limit := request.alloc.time_limit_seconds:
+            if limit not in self.by_limit:
+                insort(self.limits, limit)
+            insort(self.by_limit.setdefault(limit, []), request, key=by_rank)
+
+    def remove(self, request: Request) -> None:
+        _discard(self.requests, request)
+        if limit := request.alloc.time_limit_seconds:
+            _discard(self.by_limit[limit], request)
+            if not self.by_limit[limit]:
+                del self.by_limit[limit]
+                del self.limits[bisect_left(self.limits, limit)]
 
 
 class Queue:
-    """Waiting requests. Placement reads only `heads`: the first of each shape, in order."""
+    """Waiting requests. `heads` has the first for each distinct `Resources`, in order."""
 
     def __init__(self) -> None:
         self.heads: list[Request] = []
-        self._lines: dict[Shape, list[Request]] = {}
+        self._lines: dict[Resources, _Line] = {}
 
     def add(self, request: Request) -> None:
-        line = self._lines.setdefault(request.shape, [])
-        insort(line, request, key=_rank)
-        if line[0] is request:
-            if len(line) > 1:
-                _discard(self.heads, line[1])
-            insort(self.heads, request, key=_rank)
+        resources = request.alloc.resources
+        if (line := self._lines.get(resources)) is None:
+            line = self._lines[resources] = _Line()
+        line.add(request)
+        if line.requests[0] is request:
+            if len(line.requests) > 1:
+                _discard(self.heads, line.requests[1])
+            insort(self.heads, request, key=by_rank)
 
     def remove(self, request: Request) -> None:
-        line = self._lines[request.shape]
-        if _discard(line, request) == 0:
+        line = self._lines[request.alloc.resources]
+        was_head = line.requests[0] is request
+        line.remove(request)
+        if was_head:
             _discard(self.heads, request)
-            if line:
-                insort(self.heads, line[0], key=_rank)
+            if line.requests:
+                insort(self.heads, line.requests[0], key=by_rank)
             else:
-                del self._lines[request.shape]
+                del self._lines[request.alloc.resources]
+
+    def first(self, resources: Resources) -> Request | None:
+        line = self._lines.get(resources)
+        return line.requests[0] if line else None
+
+    def first_ending_by(self, resources: Resources, now: float, end: float) -> Request | None:
+        """The first whose time limit, counted from `now`, runs out by a known `end`."""
+        line = self._lines.get(resources)
+        if line is None or end == math.inf:
+            return None
+        short = line.limits[: bisect_right(line.limits, end, key=lambda limit: now + limit)]
+        return min((line.by_limit[limit][0] for limit in short), key=by_rank, default=None)
 
 
-def _discard(ordered: list[Request], request: Request) -> int:
-    position = bisect_left(ordered, request.rank, key=_rank)
-    del ordered[position]
-    return position
+def _discard(ordered: list[Request], request: Request) -> None:
+    del ordered[bisect_left(ordered, request.rank, key=by_rank)]

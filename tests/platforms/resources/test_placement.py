@@ -61,6 +61,15 @@ def test_passing_the_first_blocked_job(start, policy, held_limit, limit, passes)
     assert passes or "a//1/big" in a.why("y").text
 
 
+def test_short_jobs_pass_in_order_from_behind_long_ones_like_them(start):
+    a = start("a", lab())
+    a(ask("x", limit=100), ask("big", cores=4))
+    limits = {"long": 500, "none": None, "p": 90, "longer": 600, "q": 10, "r": 100, "s": 50, "t": 5}
+    asks = [ask(ticket, limit=limit) for ticket, limit in limits.items()]
+    assert list(granted(a(*asks))) == ["p", "q", "r"]
+    assert list(granted(a(Free("q")))) == ["s"]
+
+
 def test_backfill_hands_out_only_what_the_reservation_leaves_over(start):
     a = start("a", lab(gpus=1))
     a(ask("x", gpus=1), ask("gpu", cores=3, gpus=1))
@@ -135,7 +144,7 @@ def test_a_free_costs_the_same_however_many_wait(start):
     def cost(name, waiting):
         a, b = (start(run, lab(name, name)) for run in (f"{name}-a", f"{name}-b"))
         a(ask("x", on=name), ask("y", cores=3, on=name))
-        b(*(ask(str(n), cores=2 + n % 3, on=name) for n in range(waiting)))
+        b(*(ask(str(n), cores=2 + n % 3, limit=60 + n, on=name) for n in range(waiting)))
         a(), b()
         steps = []
         for scheduler in (a, b):

@@ -216,7 +216,7 @@ class World:
                 kept |= usable
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), 44, 73])
 def test_no_double_booking_no_leak_and_no_lost_wake_up(seed, tmp_path, start):
     world = World(seed, tmp_path, start)
     for step in range(300):
