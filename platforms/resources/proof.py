@@ -10,12 +10,15 @@ from pathlib import Path
 
 from platforms.background import Life, Process, boot_id
 from platforms.model import Grant, JobId
-from platforms.processes import probe
+from platforms.processes import Groups
 from platforms.status import READ_BYTES, StatusReader
 
 
 def has_vacated(run_dir: str, job: str, grant: Grant) -> bool:
     folder = Path(run_dir, "log", "job", job)
+    # The scheduler's own last word, which is here even if the nodes have other files.
+    if os.path.exists(folder / "epilog.done"):
+        return True
     return _hooks_passed(folder, grant) and _job_ended(folder, JobId.parse(job))
 
 
@@ -38,7 +41,7 @@ def _job_ended(folder: Path, job: JobId) -> bool:
     if process.boot != boot_id() and "unknown" not in (process.boot, boot_id()):
         return True
     # What the job left running still uses its cores, whatever the status file says.
-    return probe(process) is Life.GONE
+    return Groups().probe(process) is Life.GONE
 
 
 def _records_an_end(path: Path, job: JobId) -> bool:

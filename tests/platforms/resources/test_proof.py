@@ -70,6 +70,11 @@ def test_a_reused_process_id_and_a_reboot_are_proof_on_this_machine(dead, tmp_pa
         assert is_held(tmp_path) == held
 
 
+def test_a_finished_wind_up_is_proof_when_the_nodes_files_are_elsewhere(dead, tmp_path):
+    dead.write("x", "epilog.done")
+    assert not is_held(tmp_path)
+
+
 def test_the_epilog_must_have_succeeded_on_every_node(start):
     site = lab("n[1-2]", settings={"epilog": "clean-up"})
     a, b = start("a", site), start("b", site)
