@@ -34,10 +34,13 @@ class Tasks:
                 task.cancel()
             await asyncio.wait(self._running)
 
+    def log(self, error: BaseException) -> None:
+        LOG.error("internal error in job handling", exc_info=error)
+
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            LOG.error("internal error in job handling", exc_info=error)
+            self.log(error)
 
 
 class Lane(Generic[Item]):
@@ -98,6 +101,31 @@ class Batcher(Generic[Item, Result]):
             for _, answer in batch:
                 if not answer.done():
                     answer.set_exception(error)
+
+
+class Retry:
+    """A back-off that many share: all who wait are called together."""
+
+    def __init__(self, first_seconds: float = 0.1, longest_seconds: float = 30.0) -> None:
+        self._first_seconds = self._next_seconds = first_seconds
+        self._longest_seconds = longest_seconds
+        self._waiting: dict[Callable[[], None], None] = {}
+
+    def then(self, callback: Callable[[], None]) -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_later(self._next_seconds, self._call_all)
+            self._next_seconds = min(2 * self._next_seconds, self._longest_seconds)
+        self._waiting[callback] = None
+
+    def reset(self) -> None:
+        """What was awaited has worked. That is no news to those whose trouble is another."""
+        if not self._waiting:
+            self._next_seconds = self._first_seconds
+
+    def _call_all(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        for callback in waiting:
+            callback()
 
 
 def back_off(first_seconds: float, longest_seconds: float) -> Iterator[float]:

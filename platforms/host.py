@@ -1,56 +1,38 @@
-"""What the scheduler can ask of a job host, done through its agent.
-
-A method raises Unreachable if it cannot get its answer, and connects again when next called.
-"""
+"""A job host, reached through its agent. interface.py says what each method is for."""
 
 from __future__ import annotations
 
 import asyncio
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from shlex import join, quote
 
 from platforms import install
 from platforms.background import Life, Process, launch_command, submission_prelude
 from platforms.concurrency import Lane, Tasks
-from platforms.link import HostError, Link, Unreachable, read_reply
+from platforms.interface import (
+    Claimed,
+    Elsewhere,
+    Evidence,
+    Failed,
+    HostError,
+    Obstacle,
+    Sighting,
+    Unreachable,
+)
+from platforms.jobfiles import keep_copy
+from platforms.link import Link, read_reply
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.runners.base import Reply
 from platforms.status import READ_BYTES
 
 SHUNNED_SECONDS = 300.0
+# Setting up can be done again, so a link that breaks meanwhile fails no job.
+SET_UP_ATTEMPTS = 3
+PATHS_PER_COMMAND = 200
 PASSING_TROUBLES = ("No space left", "quota exceeded")
-
-
-@dataclass(frozen=True, slots=True)
-class Claimed:
-    """An earlier attempt has got this far, so the job must be settled."""
-
-
-@dataclass(frozen=True, slots=True)
-class Failed:
-    """Nothing was submitted. A `passing` trouble, such as a full disk, is worth waiting out."""
-
-    reason: str
-    passing: bool = False
-
-
-Obstacle = Claimed | Failed
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """The text of the three files that settle a submission; None for a missing one."""
-
-    claim: str | None
-    receipt: str | None
-    owner: str | None
-
-    @property
-    def void(self) -> bool:
-        return self.owner == "void"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,14 +63,19 @@ class Host:
         self._link: Link | None = None
         self._connecting: asyncio.Task[Link | HostError] | None = None
         self._failed_at = -math.inf
+        self._preparing: asyncio.Task[HostError | None] | None = None
         self._installing = asyncio.Lock()
         self._installed: RunInfo | None = None
         self._tasks = Tasks()
         self._spent = Lane(self._tasks, self._remove_if_empty, 500)
 
     @property
+    def ready(self) -> bool:
+        connected = self._link is not None and not self._link.failure
+        return connected and (self.shares_files or self._installed is self.run)
+
+    @property
     def shunned(self) -> bool:
-        """Whether it failed lately, so that others should be tried first."""
         return time.monotonic() - self._failed_at < SHUNNED_SECONDS
 
     async def link(self) -> Link:
@@ -103,14 +90,16 @@ class Host:
         return outcome
 
     async def prepare(self) -> None:
-        """Be ready for jobs: connected, and with the workflow's files as of the last reload."""
-        link = await self.link()
-        if self.shares_files or self._installed is self.run:
-            return
-        async with self._installing:
-            if self._installed is not (run := self.run):
-                await install.send_workflow_files(link, run, self.run_dir)
-                self._installed = run
+        """Callers that come together share one attempt, and none of them can cancel it."""
+        while not self.ready:
+            if not self._preparing or self._preparing.done():
+                self._preparing = self._tasks.start(self._prepare())
+            if error := await asyncio.shield(self._preparing):
+                raise type(error)(*error.args)
+
+    def reload(self, run: RunInfo) -> None:
+        # A copy, since it is by identity that the installed files are known to be current.
+        self.run = replace(run)
 
     def install_with(self, other: Host) -> None:
         """Take turns with a host of the same install target; the second finds nothing to send."""
@@ -122,9 +111,9 @@ class Host:
             await self._link.close()
 
     async def launch(
-        self, platform: Platform, jobs: Sequence[tuple[JobSpec, str]]
+        self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
-        """Start background jobs, each given with the text of its job file."""
+        jobs = list(jobs)
         prelude = submission_prelude(platform)
         calls = [
             join(["launch", str(spec.job), text, prelude, *launch_command(spec)])
@@ -141,7 +130,6 @@ class Host:
         ]
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[Obstacle | None]:
-        """Put job files in place for a batch system."""
         calls = [join(["stage", str(spec.job), text]) for spec, text in jobs]
         return [_obstacle(text) if text else None for text in await self._with_folders(jobs, calls)]
 
@@ -153,24 +141,40 @@ class Host:
         return _obstacle(obstacle) if obstacle else read_reply(captured) or Claimed()
 
     async def unclaim(self, jobs: Sequence[JobId]) -> None:
-        """Only for jobs that the batch system has definitely refused."""
         files = [f"{self.job_dir(job)}/{name}" for job in jobs for name in ("receipt", "claim")]
-        await self.ask("\n".join(join(["rm", "-f", *files[i : i + 200]]) for i in _steps(files)))
+        await self.ask("\n".join(join(["rm", "-f", *part]) for part in _in_parts(files)))
 
     async def execute(self, platform: Platform, command: str) -> Reply:
-        """Run a batch system's command."""
         return await (await self.link()).run(submission_prelude(platform) + command)
 
     async def evidence(self, job: JobId) -> Evidence:
         return _evidence(await self.ask(f"evidence {quote(str(job))}"))
 
     async def void(self, job: JobId) -> Evidence:
-        """See to it that the job never starts, unless it has. The evidence says which."""
         return _evidence(await self.ask(f"void {quote(str(job))}"))
 
     async def read_status(self, job: JobId, offset: int) -> bytes:
         link = await self.link()
         return (await link.ask(f"read_status {quote(str(job))} {offset} {READ_BYTES}"))[0]
+
+    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+        await self.link()
+        files = [f"{each.job}/job.status" for each in jobs]
+        calls = [join(["status_sizes", *part]) for part in _in_parts(files)]
+        for job, _, process in jobs:
+            if process and process.boot == self.boot:
+                calls.append(
+                    join(["name_if_ended", str(job), str(process.pid), process.start_ticks])
+                )
+        lines = "\n".join(await self.ask("\n".join(calls), aside=True)).splitlines()
+        sizes = dict(line.partition(" ")[::2] for line in lines)
+        return [
+            job
+            for (job, size, process), file in zip(jobs, files, strict=True)
+            if sizes.get(file, "0") != str(size)
+            or str(job) in sizes
+            or (process and process.boot != self.boot)
+        ]
 
     async def probe(self, process: Process) -> Life:
         if not await self._may_have(process):
@@ -182,7 +186,6 @@ class Host:
             await self.ask(join(["signal", str(process.pid), process.start_ticks, name]))
 
     def remove_work_dir(self, job: JobId) -> None:
-        """If it is empty."""
         self._spent.add(f"{self.run_dir}/work/{job.cycle}/{job.task}")
 
     async def ask(self, code: str, *, aside: bool = False) -> list[str]:
@@ -212,6 +215,9 @@ class Host:
     async def _with_folders(
         self, jobs: Sequence[tuple[JobSpec, str]], calls: list[str]
     ) -> list[str]:
+        if not self.shares_files:
+            for spec, text in jobs:
+                keep_copy(f"{self.run.run_dir}/log/job/{spec.job}", text)
         folders = dict.fromkeys(folder for spec, _ in jobs for folder in self.folders(spec))
         return await self.ask("\n".join([join(["make_folders", *folders]), *calls]))
 
@@ -222,22 +228,47 @@ class Host:
             except Unreachable:
                 return
 
+    async def _prepare(self) -> HostError | None:
+        failure: HostError | None = None
+        for _ in range(SET_UP_ATTEMPTS):
+            try:
+                link = await self.link()
+            except HostError as error:
+                return error
+            try:
+                async with self._installing:
+                    run = self.run
+                    if not self.shares_files and self._installed is not run:
+                        await install.send_workflow_files(link, run, self.run_dir)
+                        self._installed = run
+                return None
+            except Unreachable as error:
+                failure = error
+            except HostError as error:
+                return HostError(f"{self.name}: {error}")
+        return failure
+
     async def _connect(self) -> Link | HostError:
         if self._link:
             await self._link.close()
             self._link = None
-        try:
-            link = await Link.open(self.platform, self.name, self._heard, self._link_lost)
+        attempts = 0
+        while True:
+            link, attempts = None, attempts + 1
             try:
+                link = await Link.open(self.platform, self.name, self._heard, self._link_lost)
                 await self._set_up(link)
-            except BaseException:
-                await link.close()
-                raise
-        except HostError as error:
-            self._failed_at = time.monotonic()
-            return error
-        self._link, self._failed_at = link, -math.inf
-        return link
+            except BaseException as error:
+                if link:
+                    await link.close()
+                if not isinstance(error, HostError):
+                    raise
+                if link and isinstance(error, Unreachable) and attempts < SET_UP_ATTEMPTS:
+                    continue
+                self._failed_at = time.monotonic()
+                return error
+            self._link, self._failed_at = link, -math.inf
+            return link
 
     async def _set_up(self, link: Link) -> None:
         facts = await link.ask('field "$HOME" "$boot" "$HOSTNAME"')
@@ -262,14 +293,6 @@ class Host:
             self._ears.stir(self)
 
 
-class Elsewhere(Unreachable):
-    """The process is on another machine, which this host's name once stood for."""
-
-    def __init__(self, machine: str) -> None:
-        super().__init__(f"the job runs on {machine}")
-        self.machine = machine
-
-
 def _obstacle(outcome: str) -> Obstacle:
     if outcome == "claimed":
         return Claimed()
@@ -281,5 +304,5 @@ def _evidence(fields: list[str]) -> Evidence:
     return Evidence(*(field[1:] if field else None for field in fields))
 
 
-def _steps(files: list[str]) -> range:
-    return range(0, len(files), 200)
+def _in_parts(paths: list[str]) -> list[list[str]]:
+    return [paths[i : i + PATHS_PER_COMMAND] for i in range(0, len(paths), PATHS_PER_COMMAND)]

@@ -1,4 +1,4 @@
-"""Put in a run directory what its jobs need: Weir's bash, and on other hosts the workflow's files."""
+"""Put in a run directory what jobs need: Weir's bash, and on other hosts the workflow's files."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from pathlib import Path
 from shlex import join, quote
 
 from platforms.background import boot_id
-from platforms.link import HostError, Link
+from platforms.interface import HostError
+from platforms.link import Link
 from platforms.model import Platform, RunInfo
 from platforms.shell import script
 
@@ -103,7 +104,9 @@ async def set_up_run_dir(
         join(["cd", service]),
     ]
     for name, text in _service_files(key).items():
-        steps.append(f"printf %s {quote(text)} >{name}.$$; chmod 700 {name}.$$; mv {name}.$$ {name}")
+        steps.append(
+            f"printf %s {quote(text)} >{name}.$$; chmod 700 {name}.$$; mv {name}.$$ {name}"
+        )
     await _must(link, steps, f"cannot set up {run_dir}")
     return False
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from shlex import quote
 
-from platforms.model import Grant, JobSpec, Platform
+from platforms.model import Grant, Platform
 from platforms.runners.base import Runner, Submission
 
 CYLC_VERSION = "8.7.0"

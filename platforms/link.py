@@ -14,6 +14,7 @@ from shlex import quote
 from urllib.parse import unquote_to_bytes
 
 from platforms.concurrency import Tasks
+from platforms.interface import Unreachable
 from platforms.model import Platform
 from platforms.runners.base import Reply
 from platforms.shell import script
@@ -33,18 +34,11 @@ BOOTSTRAP = (
 )
 
 
-class HostError(Exception):
-    """A host cannot do what was asked. The message is for the user."""
-
-
-class Unreachable(HostError):
-    """No answer came."""
-
-
 class Link:
     def __init__(
         self, stream: Stream, marker: str, ring: Callable[[str], None], lost: Callable[[], None]
     ) -> None:
+        self.host = stream.host
         self.transport = stream.transport
         self.failure: str | None = None
         self._stream = stream
@@ -61,7 +55,11 @@ class Link:
 
     @classmethod
     async def open(
-        cls, platform: Platform, host: str, ring: Callable[[str], None], lost: Callable[[], None]
+        cls,
+        platform: Platform,
+        host: str,
+        ring: Callable[[str], None] = lambda bell: None,
+        lost: Callable[[], None] = lambda: None,
     ) -> Link:
         marker = f"weir-{os.urandom(6).hex()}"
         command = ["bash", "-c", BOOTSTRAP, "weir-agent", marker]
@@ -90,7 +88,7 @@ class Link:
                 return await answer
         except TimeoutError:
             problem = f"a command gave no answer in {COMMAND_SECONDS:.0f} s"
-            raise Unreachable(f"{self._stream.host}: {problem}") from None
+            raise Unreachable(f"{self.host}: {problem}") from None
         finally:
             del self._open[request]
 
@@ -111,7 +109,7 @@ class Link:
             await asyncio.wait_for(greeting, LOGIN_SECONDS)
         except TimeoutError:
             raise Unreachable(
-                f"{self._stream.host}: the login did not finish in {LOGIN_SECONDS:.0f} s; "
+                f"{self.host}: the login did not finish in {LOGIN_SECONDS:.0f} s; "
                 "check that the login profile waits for no input"
             ) from None
         self._send(b"", script("hook.sh", "agent.sh"))
@@ -177,7 +175,7 @@ class Link:
     def _fail(self, problem: str) -> None:
         if self.failure:
             return
-        self.failure = f"{self._stream.host}: {problem}"
+        self.failure = f"{self.host}: {problem}"
         for answer in self._open.values():
             if not answer.done():
                 answer.set_exception(Unreachable(self.failure))

@@ -12,14 +12,16 @@ import shutil
 import signal
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from shlex import quote
 
 from platforms import processes
 from platforms.background import Life, Process, boot_id, launch_command, submission_environment
-from platforms.host import Claimed, Ears, Evidence, Failed, Host, Obstacle
-from platforms.link import Link, Unreachable
+from platforms.host import Ears, Host
+from platforms.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
+from platforms.jobfiles import link_latest, make_folder, read, write
+from platforms.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.status import READ_BYTES
 
@@ -43,7 +45,8 @@ class LocalHost(Host):
         self._pipe: int | None = None
         self._tick: asyncio.TimerHandle | None = None
         self._children = processes.Children[JobId]()
-        self._most_jobs = 0
+        self._groups = processes.Groups()
+        self._most_jobs = processes.room_for_jobs()
         self._environments: dict[str, tuple[Platform, Mapping[str, str], dict[str, str]]] = {}
 
     def listen(self) -> None:
@@ -56,8 +59,9 @@ class LocalHost(Host):
             asyncio.get_running_loop().add_reader(self._pipe, self._answer_bells)
         self._on_tick()
 
-    async def prepare(self) -> None:
-        self._most_jobs = self._most_jobs or processes.room_for_jobs()
+    @property
+    def ready(self) -> bool:
+        return True
 
     async def close(self) -> None:
         if self._tick:
@@ -72,10 +76,9 @@ class LocalHost(Host):
         await super().close()
 
     async def launch(
-        self, platform: Platform, jobs: Sequence[tuple[JobSpec, str]]
+        self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
         """Answers for as many of the first jobs as fit in one turn of the loop."""
-        await self.prepare()
         self._reap()
         outcomes: list[Process | Obstacle] = []
         deadline = time.monotonic() + TURN_SECONDS
@@ -86,7 +89,7 @@ class LocalHost(Host):
                 reason = f"cannot start the job: {error.strerror}"
                 reason += f": {error.filename}" if error.filename else ""
                 outcomes.append(Failed(reason, passing=error.errno in PASSING_ERRORS))
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or isinstance(outcomes[-1], Failed):
                 break
         return outcomes
 
@@ -94,7 +97,7 @@ class LocalHost(Host):
         texts: list[str | None] = []
         for name in ("claim", "receipt", "owner"):
             try:
-                texts.append(_read(f"{self.job_dir(job)}/{name}").decode(errors="replace"))
+                texts.append(read(f"{self.job_dir(job)}/{name}").decode(errors="replace"))
             except (FileNotFoundError, NotADirectoryError):
                 texts.append(None)
             except IsADirectoryError:
@@ -110,17 +113,31 @@ class LocalHost(Host):
 
     async def read_status(self, job: JobId, offset: int) -> bytes:
         try:
-            return _read(f"{self.job_dir(job)}/job.status", offset)
+            return read(f"{self.job_dir(job)}/job.status", offset)
         except (FileNotFoundError, NotADirectoryError):
             return b""
         except OSError as error:
             raise Unreachable(f"cannot read the status file: {error.strerror}") from error
 
+    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+        changed = []
+        for job, size, process in jobs:
+            try:
+                grown = os.stat(f"{self.job_dir(job)}/job.status").st_size != size
+            except OSError:
+                grown = size != 0
+            # The end of a child of ours is noticed as it is reaped.
+            adopted = process and process.pid not in self._children
+            if grown or (process and adopted and await self.probe(process) is not Life.ALIVE):
+                changed.append(job)
+        return changed
+
     async def probe(self, process: Process) -> Life:
         if not self._same_boot(process):
             return Life.GONE
+        self._reap()
         try:
-            return processes.probe(process)
+            return self._groups.probe(process)
         except OSError as error:
             raise Unreachable(f"cannot read /proc: {error.strerror}") from error
 
@@ -145,8 +162,8 @@ class LocalHost(Host):
         if os.access(f"{folder}/claim", os.F_OK):
             return Claimed()
         for needed in self.folders(spec):
-            _make_folder(needed)
-        _write(f"{folder}/job", text, os.O_TRUNC, 0o777)
+            make_folder(needed)
+        write(f"{folder}/job", text, os.O_TRUNC, 0o777)
         link_latest(folder)
         try:
             os.close(os.open(f"{folder}/claim", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
@@ -164,7 +181,7 @@ class LocalHost(Host):
             return Claimed()
         # Without a receipt, a restart goes by the job's own `owner` file.
         with suppress(OSError):
-            _write(f"{folder}/receipt", f"{process}\n", os.O_TRUNC, 0o666)
+            write(f"{folder}/receipt", f"{process}\n", os.O_TRUNC, 0o666)
         return process
 
     def _spawn(self, platform: Platform, command: list[str], folder: str) -> int:
@@ -210,44 +227,3 @@ class LocalHost(Host):
     def _reap(self) -> None:
         for job in self._children.reap():
             self._ears.reaped(job)
-
-
-def link_latest(job_dir: str) -> None:
-    """Point the task's `NN` at this job."""
-    task_dir, _, number = job_dir.rpartition("/")
-    try:
-        os.symlink(number, f"{task_dir}/NN")
-    except FileExistsError:
-        with suppress(FileNotFoundError):
-            os.unlink(f"{task_dir}/.NN")
-        os.symlink(number, f"{task_dir}/.NN")
-        os.replace(f"{task_dir}/.NN", f"{task_dir}/NN")
-
-
-def _make_folder(path: str) -> None:
-    try:
-        os.mkdir(path)
-    except FileExistsError:
-        return
-    except FileNotFoundError:
-        _make_folder(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path)
-
-
-def _read(path: str, offset: int = 0) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        return os.pread(descriptor, READ_BYTES, offset)
-    finally:
-        os.close(descriptor)
-
-
-def _write(path: str, text: str, flags: int, mode: int) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flags, mode)
-    try:
-        data = text.encode(errors="surrogateescape")
-        while data:
-            data = data[os.write(descriptor, data) :]
-    finally:
-        os.close(descriptor)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 import resource
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +22,7 @@ PROCESSES_PER_JOB = 4
 PROCESSES_SPARED = 16
 # Under a limit above this, the user's other processes are not worth counting.
 AMPLE_PROCESSES = 20_000
+CENSUS_SECONDS = 0.1
 
 
 class Children(Generic[Label]):
@@ -30,6 +33,9 @@ class Children(Generic[Label]):
 
     def __len__(self) -> int:
         return len(self._labels)
+
+    def __contains__(self, pid: int) -> bool:
+        return pid in self._labels
 
     def add(self, pid: int, label: Label) -> None:
         self._labels[pid] = label
@@ -60,21 +66,35 @@ def start_ticks(pid: int) -> str:
     return fields[START_TICKS] if fields else "0"
 
 
-def probe(process: Process) -> Life:
-    """For a process of this boot. A zombie counts as gone."""
-    if fields := _stat(process.pid):
-        if fields[START_TICKS] != process.start_ticks:
+class Groups:
+    """Process groups. Finding their members reads all of /proc, so one census serves many."""
+
+    def __init__(self) -> None:
+        self._has_life: dict[str, bool] = {}
+        self._counted_at = -math.inf
+
+    def probe(self, process: Process) -> Life:
+        """For a process of this boot. A zombie counts as gone."""
+        if fields := _stat(process.pid):
+            if fields[START_TICKS] != process.start_ticks:
+                return Life.GONE
+            if fields[STATE] != "Z":
+                return Life.ALIVE
+        try:
+            os.killpg(process.pid, 0)
+        except (ProcessLookupError, PermissionError):
             return Life.GONE
-        if fields[STATE] != "Z":
-            return Life.ALIVE
-    try:
-        os.killpg(process.pid, 0)
-    except (ProcessLookupError, PermissionError):
-        return Life.GONE
-    for pid in _all_pids():
-        if (fields := _stat(pid)) and fields[GROUP] == str(process.pid) and fields[STATE] != "Z":
-            return Life.LEADERLESS
-    return Life.GONE
+        group = str(process.pid)
+        if group not in self._has_life or time.monotonic() - self._counted_at > CENSUS_SECONDS:
+            self._count()
+        return Life.LEADERLESS if self._has_life.get(group) else Life.GONE
+
+    def _count(self) -> None:
+        has_life: dict[str, bool] = {}
+        for pid in _all_pids():
+            if fields := _stat(pid):
+                has_life[fields[GROUP]] = has_life.get(fields[GROUP]) or fields[STATE] != "Z"
+        self._has_life, self._counted_at = has_life, time.monotonic()
 
 
 def room_for_jobs() -> int:

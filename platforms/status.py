@@ -26,7 +26,9 @@ class StatusReader:
     def __init__(self, job: JobId, lines_reported: int = 0) -> None:
         self.job = job
         self.offset = 0
-        self.started = False
+        # How much of the file has been seen, unfinished lines included.
+        self.size = 0
+        self.started_at: float | None = None
         self.exit: Exited | None = None
         self._lines_reported = lines_reported
         self._line = 0
@@ -43,6 +45,7 @@ class StatusReader:
         if not data.startswith(self._overlap):
             self.offset, self._overlap, self._rereading = 0, b"", True
             return [], True
+        self.size = self.offset + len(data)
         fresh = data[len(self._overlap) :]
         more = len(data) >= READ_BYTES
         *lines, partial = fresh.split(b"\n")
@@ -63,14 +66,18 @@ class StatusReader:
         self._rereading = self._rereading and more
         return reports, more
 
+    def forget_attempt(self) -> None:
+        """The batch system will start the job again."""
+        self.started_at = self.exit = self._exit_code = self._exit_time = None
+
     def _take(self, line: bytes, now: float) -> Progress | None:
         key, _, value = line.decode(errors="replace").partition("=")
         match key:
             case "WEIR_JOB_CLOCK":
                 self._clock = _number(value)
-            case "CYLC_JOB_INIT_TIME" if not self.started:
-                self.started = True
-                return Started(self.job, self._line, self._stamp(_iso_time(value), now))
+            case "CYLC_JOB_INIT_TIME" if self.started_at is None:
+                self.started_at = self._stamp(_iso_time(value), now)
+                return Started(self.job, self._line, self.started_at)
             case "CYLC_MESSAGE" | "WEIR_MESSAGE" if value.count("|") >= 2 and not self.exit:
                 if self._rereading and hash(line) in self._seen_messages:
                     return None
@@ -92,8 +99,7 @@ class StatusReader:
                 line_number = max(self._line, self._lines_reported + 1)
                 self.exit = Exited(self.job, line_number, time, exit_code, CAUSES.get(value, value))
             case "WEIR_JOB_RESTART":
-                self.started = False
-                self.exit = self._exit_code = self._exit_time = None
+                self.forget_attempt()
                 return None if self._rereading else Requeued(self.job, f"restart {value}")
         return None
 

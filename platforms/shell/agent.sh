@@ -211,19 +211,42 @@ read_status() {
     field "${text:$2}"
 }
 
+status_sizes() {
+    field "$(cd "$run_dir/log/job" 2>/dev/null && stat -c '%n %s' -- "$@" 2>/dev/null)"
+}
+
+is_alive() {
+    read_process "$1" && [[ ${fields[19]} == "$2" && ${fields[0]} != Z ]]
+}
+
+name_if_ended() {
+    is_alive "$2" "$3" || field "$1"
+}
+
+# Note which process groups have a live member. It reads all of /proc, so it serves for a second.
+take_census() {
+    local entry
+    has_life=()
+    for entry in /proc/[0-9]*; do
+        read_process "${entry#/proc/}" || continue
+        if [[ ${fields[0]} == Z ]]; then
+            has_life[fields[2]]=${has_life[fields[2]]-no}
+        else
+            has_life[fields[2]]=yes
+        fi
+    done
+    counted_at=$SECONDS
+}
+
 # probe PID START: `alive`, `leaderless` if only other members of its group are, or `gone`.
 probe() {
-    local entry
     if read_process "$1"; then
         [[ ${fields[19]} == "$2" ]] || { field gone && return; }
         [[ ${fields[0]} == Z ]] || { field alive && return; }
     fi
     if kill -0 -- "-$1" 2>/dev/null; then
-        for entry in /proc/[0-9]*; do
-            if read_process "${entry#/proc/}" && [[ ${fields[2]} == "$1" && ${fields[0]} != Z ]]; then
-                field leaderless && return
-            fi
-        done
+        [[ ${has_life[$1]-} && $counted_at == "$SECONDS" ]] || take_census
+        [[ ${has_life[$1]-} != yes ]] || { field leaderless && return; }
     fi
     field gone
 }
@@ -234,6 +257,41 @@ signal() {
         kill -s "$3" -- "-$1"
         kill -s CONT -- "-$1"
     fi 2>/dev/null
+}
+
+# Create an empty file below log/job, and answer with the trouble, if any.
+mark() {
+    field "$({ true >"$run_dir/log/job/$1"; } 2>&1)"
+}
+
+list_files() {
+    local file
+    for file in "$1"/*; do
+        [[ ! -f $file ]] || field "${file##*/}" "$(stat -Lc %s -- "$file")"
+    done
+}
+
+# read_piece FILE OFFSET BYTES: the file's size and the piece, or nothing if it cannot be read.
+read_piece() {
+    local size
+    [[ -f $1 && -r $1 ]] && size=$(stat -Lc %s - <"$1") || return
+    if ((size <= $2)); then
+        field "$size" ''
+    else
+        field "$size" "$(tail -c "+$(($2 + 1))" -- "$1" | head -c "$3" | base64 -w 0)"
+    fi
+}
+
+# Take a job's relayed command, unless it has been withdrawn or answered.
+take_command() {
+    local name
+    cd "$run_dir/.service/relay/$1" 2>/dev/null && [[ -e ready && ! -e status ]] || return
+    if mkdir taken 2>/dev/null; then
+        field new
+        for name in words variables input; do field "$(base64 -w 0 "$name")"; done
+    elif [[ -d taken ]]; then
+        field taken
+    fi
 }
 
 boot=unknown

@@ -1,5 +1,5 @@
 #!/bin/bash
-# shellcheck disable=SC2154,SC1091
+# shellcheck disable=SC2154,SC1091,SC2015
 # The `cylc` command of jobs and handlers. Messages and the version need only bash; any other
 # command goes to Weir, directly on the scheduler's machine and through the scheduler elsewhere.
 
@@ -54,7 +54,10 @@ relay() {
         previous=$word
     done
     mkdir -p "$folder" && head -c $((RELAY_INPUT_BYTES + 1)) -- "$input" >"$folder/input" &&
-        printf '%s\0' "${words[@]}" >"$folder/words" && true >"$folder/ready" || exit 1
+        printf '%s\0' "${words[@]}" >"$folder/words" &&
+        for word in ${!CYLC_@} ${!ISODATETIME@} ${TZ+TZ}; do
+            printf '%s=%s\0' "$word" "${!word}"
+        done >"$folder/variables" && true >"$folder/ready" || exit 1
     weir_ring "@$name"
     SECONDS=0
     until { read -r status <"$folder/status"; } 2>/dev/null; do

@@ -2,9 +2,11 @@
 # Prologs and epilogs, as a function for the agent. A hook runs once, apart from whoever asked.
 
 # hook FILE SCRIPT: start the hook if nobody has; then answer `running` or its exit status.
+# With no script, it only asks.
 hook() {
     local file=$run_dir/log/job/$1 pid start born
     if [[ ! -e $file.claim ]]; then
+        [[ $2 ]] || { field gone && return; }
         [[ -d ${file%/*} ]] || mkdir -p "${file%/*}"
         set -m
         (
@@ -21,14 +23,13 @@ hook() {
         ) </dev/null >/dev/null 2>&1 &
         set +m
         disown $! 2>/dev/null
-        field running
+        field claimed
         return
     fi
     # Alive first, status second: the other order would call a hook lost that ended in between.
     if ! read -r pid start born <"$file.claim"; then
         field claimed
-    elif [[ $born == "$boot" ]] && read_process "$pid" &&
-        [[ ${fields[19]} == "$start" && ${fields[0]} != Z ]]; then
+    elif [[ $born == "$boot" ]] && is_alive "$pid" "$start"; then
         field running
     elif slurp "$file.status" && [[ $text ]]; then
         field "${text%$'\n'}"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2153
 # How a job reports: it appends to its status file, then rings a bell. Builtins only.
 # Needs CYLC_WORKFLOW_RUN_DIR, CYLC_TASK_JOB, CYLC_TASK_LOG_DIR and WEIR_BELL.
 

@@ -1,0 +1,42 @@
+"""The hosts of one run: one object, and so one agent, for each way of logging in to each."""
+
+from __future__ import annotations
+
+import asyncio
+import zlib
+
+from platforms.host import Ears, Host
+from platforms.localhost import LocalHost
+from platforms.model import Platform, RunInfo
+from platforms.transport.connect import is_local
+
+LOGIN_SETTINGS = ("ssh command", "ssh transport", "use login shell")
+
+
+class Hosts:
+    def __init__(self, run: RunInfo, key: str, ears: Ears) -> None:
+        self.local = LocalHost(run, key, ears)
+        self._key = key
+        self._ears = ears
+        self._remote: dict[str, Host] = {}
+        self._first_of_target: dict[str, Host] = {}
+
+    def get(self, platform: Platform, name: str) -> Host:
+        if name == "localhost" or is_local(name):
+            return self.local
+        login = repr([name, platform.install_target, *map(platform.settings.get, LOGIN_SETTINGS)])
+        if login not in self._remote:
+            # The same after a restart, so that the jobs of the last scheduler are heard.
+            bell = f"{zlib.crc32(login.encode()):08x}"
+            host = Host(name, bell, platform, self.local.run, self._key, self._ears)
+            host.install_with(self._first_of_target.setdefault(platform.install_target, host))
+            self._remote[login] = host
+        return self._remote[login]
+
+    def reload(self, run: RunInfo) -> None:
+        """Each host installs the workflow's files again before its next job."""
+        for host in (self.local, *self._remote.values()):
+            host.reload(run)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(host.close() for host in (self.local, *self._remote.values())))

@@ -1,0 +1,137 @@
+"""All that the submitter and the watcher know of a host. A simulation can stand in for one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from platforms.background import Life, Process
+from platforms.model import JobId, JobSpec, Platform
+from platforms.runners.base import Reply
+
+
+class HostError(Exception):
+    """A host cannot do what was asked. The message is for the user."""
+
+
+class Unreachable(HostError):
+    """No answer came. What was asked may have been done, or may yet be."""
+
+
+class Elsewhere(Unreachable):
+    """The process is on another machine, which this host's name once stood for."""
+
+    def __init__(self, machine: str) -> None:
+        super().__init__(f"the job runs on {machine}")
+        self.machine = machine
+
+
+@dataclass(frozen=True, slots=True)
+class Claimed:
+    """An earlier attempt has got this far, so the job must be settled."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """Nothing was submitted. A `passing` trouble, such as a full disk, is worth waiting out."""
+
+    reason: str
+    passing: bool = False
+
+
+Obstacle = Claimed | Failed
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """The text of the three files that settle a submission; None for a missing one."""
+
+    claim: str | None
+    receipt: str | None
+    owner: str | None
+
+    @property
+    def void(self) -> bool:
+        return self.owner == "void"
+
+    @property
+    def process(self) -> Process | None:
+        """Of a background job."""
+        return Process.parse(self.owner) or Process.parse(self.receipt)
+
+    @property
+    def owners_id(self) -> str | None:
+        """The runner ID of the copy of a batch job that runs the script."""
+        if not (self.owner and self.owner.endswith("\n")):
+            return None
+        return self.owner.rpartition(" ")[0] or None
+
+
+class Sighting(NamedTuple):
+    """A job as it was last seen."""
+
+    job: JobId
+    status_bytes: int
+    process: Process | None
+
+
+class JobHost(Protocol):
+    """A call raises HostError if it cannot get its answer, and the next one connects again."""
+
+    name: str
+    # Names the listener that this host's jobs ring.
+    bell: str
+    # Known once prepared.
+    run_dir: str
+
+    @property
+    def ready(self) -> bool:
+        """Whether `prepare` has nothing to do."""
+
+    @property
+    def shunned(self) -> bool:
+        """Whether it failed lately, so that others should be tried first."""
+
+    async def prepare(self) -> None:
+        """Be connected, with the workflow's files as of the last reload."""
+
+    async def launch(
+        self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
+    ) -> Sequence[Process | Obstacle]:
+        """Claim and start background jobs, each given with the text of its job file.
+
+        It may answer for only the first few, and has then not touched the rest.
+        """
+
+    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        """Put job files in place for a batch system."""
+
+    async def submit(
+        self, platform: Platform, command: str, jobs: Sequence[JobId]
+    ) -> Reply | Obstacle:
+        """Claim all of the jobs or none, run the command, and keep its reply as their receipt."""
+
+    async def unclaim(self, jobs: Sequence[JobId]) -> None:
+        """Only for jobs that the batch system has definitely refused."""
+
+    async def execute(self, platform: Platform, command: str) -> Reply:
+        """Run a batch system's command."""
+
+    async def evidence(self, job: JobId) -> Evidence: ...
+
+    async def void(self, job: JobId) -> Evidence:
+        """See to it that the job never starts, unless it has. The evidence says which."""
+
+    async def read_status(self, job: JobId, offset: int) -> bytes: ...
+
+    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+        """Those of the jobs whose status file has another size, or whose process has ended."""
+
+    async def probe(self, process: Process) -> Life: ...
+
+    async def signal(self, process: Process, name: str) -> None:
+        """Signal the whole process group."""
+
+    def remove_work_dir(self, job: JobId) -> None:
+        """If it is empty."""

@@ -1,0 +1,157 @@
+"""Runs here the `cylc` commands of jobs on other machines; shell/cylc.sh is the far end.
+
+A command is taken by making a folder, which only one of the scheduler and the job's own time-out
+can do. So it runs at most once, and a job that is told that nothing was done can believe it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import os
+import re
+import signal
+from contextlib import suppress
+from shlex import quote
+from subprocess import PIPE
+
+from platforms.concurrency import Tasks, back_off
+from platforms.host import Host
+from platforms.install import decoding
+from platforms.interface import HostError
+from platforms.model import RunInfo
+
+NAME = re.compile(r"\w[\w.-]*\Z")
+INPUT_BYTES = 1_048_576
+OUTPUT_BYTES = 8 * 1_048_576
+CLOSING_SECONDS = 5.0
+# Commands that steer or query a run. The rest would act on this machine's files.
+RELAYED = frozenset(
+    {"bcast", "broadcast", "cycle-point", "cyclepoint", "cycletime", "datetime", "dump", "events"}
+    | {"ext-trigger", "external-trigger", "get-cylc-version", "get-workflow-version", "hold"}
+    | {"jobs", "kill", "message", "pause", "ping", "poll", "release", "reload", "remove", "set"}
+    | {"show", "shutdown", "status", "stop", "task-message", "trigger", "unhold", "version"}
+    | {"wait", "why", "workflow-state", "play", "config", "help"}
+)
+# These take no workflow, or only read another.
+ANY_WORKFLOW = frozenset(
+    {"cycle-point", "cyclepoint", "cycletime", "datetime", "workflow-state", "version", "help"}
+)
+
+Answer = tuple[int, bytes, bytes]
+
+
+class Relay:
+    def __init__(self, run: RunInfo) -> None:
+        self._run = run
+        self._tasks = Tasks()
+        self._serving: set[str] = set()
+        self._closing = False
+
+    def serve(self, host: Host, name: str) -> None:
+        if NAME.match(name) and name not in self._serving and not self._closing:
+            self._serving.add(name)
+            self._tasks.start(self._serve(host, name))
+
+    async def close(self) -> None:
+        """A job's `cylc stop` may be the very reason for closing, and it awaits its answer."""
+        self._closing = True
+        await self._tasks.close(patience_seconds=CLOSING_SECONDS)
+
+    async def _serve(self, host: Host, name: str) -> None:
+        try:
+            fields = await host.ask(f"take_command {name}", aside=True)
+            if not fields:
+                return
+            state, *encoded = fields
+            if state == "taken":
+                # By a scheduler that died, or over a link that broke before it brought the words.
+                answer = _refusal("the scheduler was cut off; the command may or may not have run")
+            else:
+                answer = await self._answer(*map(base64.b64decode, encoded))
+            await self._deliver(host, name, answer)
+        except HostError:
+            # The job rings again.
+            return
+        finally:
+            self._serving.discard(name)
+
+    async def _answer(self, command: bytes, variables: bytes, given: bytes) -> Answer:
+        words = os.fsdecode(command).split("\0")[:-1]
+        if problem := self._objection(words, given):
+            return _refusal(problem)
+        pairs = (each.partition("=") for each in os.fsdecode(variables).split("\0"))
+        environment = {
+            **os.environ,
+            **{name: value for name, _, value in pairs if _is_passed_on(name)},
+            "CYLC_WORKFLOW_ID": self._run.workflow_id,
+            "CYLC_WORKFLOW_RUN_DIR": self._run.run_dir,
+            "WEIR_CALLED_AS": "cylc",
+        }
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *self._run.weir_command,
+                *words,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return _refusal(f"the scheduler cannot run the command: {error.strerror}")
+        try:
+            out, err = await process.communicate(given)
+        except asyncio.CancelledError:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+            raise
+        if len(out) + len(err) > OUTPUT_BYTES:
+            return _refusal(f"the command ran, but its output is over {OUTPUT_BYTES} bytes")
+        status = await process.wait()
+        return status if status >= 0 else 128 - status, out, err
+
+    def _objection(self, words: list[str], given: bytes) -> str | None:
+        if len(given) > INPUT_BYTES:
+            return f"from this host, a command's input is limited to {INPUT_BYTES} bytes"
+        if not words or words[0] in ("--help", "-h", "--version"):
+            return None
+        if words[0] not in RELAYED:
+            return f'"cylc {words[0]}" works only on the scheduler\'s host'
+        if words[0] in ANY_WORKFLOW or "--help" in words or "-h" in words:
+            return None
+        own = self._run.workflow_id
+        spellings = {own, re.sub(r"/run\d+\Z", "", own), re.sub(r"/run\d+\Z", "/runN", own)}
+        named = {word.partition("//")[0].rstrip("/") for word in words[1:]}
+        others = {
+            word.partition("//")[0] for word in words[1:] if re.match(r"[^-=:/][^=:]*//", word)
+        }
+        if named.isdisjoint(spellings) or others - spellings:
+            return f"from this host, a job can reach only its own run, {own}"
+        return None
+
+    async def _deliver(self, host: Host, name: str, answer: Answer) -> None:
+        status, out, err = answer
+        delays = back_off(0.5, 30.0)
+        while True:
+            folder = f"{host.run_dir}/.service/relay/{name}"
+            steps = [
+                f"cd {quote(folder)} 2>/dev/null || exit 0",
+                f"{decoding(out)} >out && {decoding(err)} >err &&",
+                f"echo {status} >status.new && mv status.new status",
+            ]
+            with suppress(HostError):
+                if not (await (await host.link()).run("\n".join(steps))).status:
+                    return
+            await asyncio.sleep(next(delays))
+
+
+def _is_passed_on(name: str) -> bool:
+    """What commands read of a job's environment. Its paths mean nothing on this machine."""
+    wanted = name.startswith(("CYLC_TASK_", "ISODATETIME")) or name in ("CYLC_CYCLING_MODE", "TZ")
+    return wanted and not name.endswith(("_DIR", "_PATH", "_ROOT"))
+
+
+def _refusal(problem: str) -> Answer:
+    return 1, b"", f"error: {problem}\n".encode(errors="replace")

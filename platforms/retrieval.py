@@ -1,0 +1,91 @@
+"""Copies a finished job's logs back from a host with files of its own, if the site asks."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+import os
+import re
+from pathlib import Path
+
+from platforms import remote
+from platforms.concurrency import Tasks, pause
+from platforms.host import Host
+from platforms.interface import HostError
+from platforms.jobfiles import link_latest
+from platforms.model import Exited, JobId, Lost, Platform, RunInfo
+
+LOG = logging.getLogger(__name__)
+CLOSING_SECONDS = 60.0
+JOBS_AT_ONCE = 4
+# They mean something only on the job's host.
+LEFT_BEHIND = {"claim", "receipt", "owner", "job", "job-activity.log"}
+SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([KMGT]?)(i?B)?\Z", re.IGNORECASE)
+
+
+class Retrieval:
+    def __init__(self, run: RunInfo) -> None:
+        self._run = run
+        self._tasks = Tasks()
+        self._closing = asyncio.Event()
+        self._slots: dict[Host, asyncio.Semaphore] = {}
+
+    def fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
+        if platform.settings.get("retrieve job logs") and not host.shares_files:
+            self._tasks.start(self._fetch(host, platform, end))
+
+    async def close(self) -> None:
+        self._closing.set()
+        await self._tasks.close(patience_seconds=CLOSING_SECONDS)
+
+    async def _fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
+        settings = platform.settings
+        expected = {"job.out", *(settings.get("retrieve job log expected files") or ())}
+        if isinstance(end, Lost) or end.exit_code:
+            expected.add("job.err")
+        slots = self._slots.setdefault(host, asyncio.Semaphore(JOBS_AT_ONCE))
+        problem = ""
+        for delay in settings.get("retrieve job logs retry delays") or (0.0,):
+            await pause(delay, unless=self._closing)
+            try:
+                largest = size_in_bytes(settings.get("retrieve job logs max size"))
+                async with slots:
+                    missing = expected - await self._copy(host, end.job, largest)
+            except (HostError, OSError, ValueError) as error:
+                problem = str(error)
+            else:
+                if not missing:
+                    return
+                problem = f"{host.name} has no {', '.join(sorted(missing))}"
+        LOG.warning("[%s] cannot retrieve the job's logs: %s", end.job, problem)
+
+    async def _copy(self, host: Host, job: JobId, largest_bytes: float) -> set[str]:
+        """Returns the names of the files that the host has."""
+        link = await host.link()
+        there = host.job_dir(job)
+        here = Path(self._run.run_dir, "log", "job", str(job))
+        sizes = await remote.file_sizes(link, there)
+        here.mkdir(parents=True, exist_ok=True)
+        if not os.path.lexists(here.parent / "NN"):
+            link_latest(str(here))
+        for name, size in sizes.items():
+            if name in LEFT_BEHIND or size > largest_bytes:
+                continue
+            draft = here / f".{name}.part"
+            with draft.open("wb") as file:
+                async for chunk in remote.chunks(link, f"{there}/{name}"):
+                    file.write(chunk)
+            draft.replace(here / name)
+        return set(sizes)
+
+
+def size_in_bytes(text: str | None) -> float:
+    """As rsync reads sizes: `10M` and `10MiB` count in 1,024s, and `10MB` in 1,000s."""
+    if not text:
+        return math.inf
+    found = SIZE.match(text.strip())
+    if not found:
+        raise ValueError(f'retrieve job logs max size is "{text}"; write it like 10M')
+    base = 1000 if (found[3] or "").upper() == "B" else 1024
+    return float(found[1]) * float(base ** " KMGT".index(found[2].upper() or " "))
