@@ -1,1 +1,58 @@
-"""The public Python API."""
+"""The public Python API: the names in `__all__`, described in docs/api.md.
+
+Each is imported at first use, so that a short script or command pays only for what it touches.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workflow.client.async_run import AsyncRun
+    from workflow.client.connection import Disconnected, NotRunning
+    from workflow.client.records import Event, Explanation, Job, Plan, Reason, Status, Task
+    from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
+    from workflow.client.run import Run
+    from workflow.errors import WeirError
+    from workflow.runs.locate import RunNotFound
+
+__all__ = [
+    "AsyncRun",
+    "CommandFailed",
+    "Disconnected",
+    "Event",
+    "Explanation",
+    "Job",
+    "NeverHappened",
+    "NoMatch",
+    "NotRunning",
+    "Plan",
+    "Reason",
+    "Result",
+    "Run",
+    "RunNotFound",
+    "Status",
+    "Task",
+    "WeirError",
+]
+
+_HOMES = {
+    "client.async_run": ("AsyncRun",),
+    "client.connection": ("Disconnected", "NotRunning"),
+    "client.records": ("Event", "Explanation", "Job", "Plan", "Reason", "Status", "Task"),
+    "client.results": ("CommandFailed", "NeverHappened", "NoMatch", "Result"),
+    "client.run": ("Run",),
+    "errors": ("WeirError",),
+    "runs.locate": ("RunNotFound",),
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"workflow.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

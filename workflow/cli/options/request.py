@@ -1,0 +1,62 @@
+"""The arguments and flags that the commands to a live run share."""
+
+import math
+from typing import Any
+
+import click
+
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
+
+
+class Seconds(click.FloatRange):
+    """A length of time that sockets and `sleep` accept."""
+
+    name = "seconds"
+
+    def __init__(self, *, allow_zero: bool = True) -> None:
+        super().__init__(0, 1e9, min_open=not allow_zero)
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if math.isnan(seconds):
+            self.fail("give a number of seconds", param, ctx)
+        return seconds
+
+    def _describe_range(self) -> str:
+        return "above 0" if self.min_open else "0 or more"
+
+
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+timeout_option = click.option(
+    "--comms-timeout",
+    "timeout",
+    type=Seconds(allow_zero=False),
+    default=DEFAULT_TIMEOUT_SECONDS,
+    help=f"How long to wait for the scheduler's answer; {DEFAULT_TIMEOUT_SECONDS:g} by default.",
+)
+flow_option = click.option(
+    "--flow",
+    "flows",
+    multiple=True,
+    metavar="NUMBER|new|none",
+    help="The flow to act in; repeat it for several. By default a task in the pool keeps its "
+    "flows, and any other takes all that are active. With none, nothing follows the task.",
+)
+meta_option = click.option(
+    "--meta", "description", default="", metavar="TEXT", help="Describe the flow of --flow=new."
+)
+wait_option = click.option(
+    "--wait", is_flag=True, help="Spawn nothing after the tasks until their flow catches up."
+)
+check_version_option = click.option(
+    "--check-version",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Apply it only if the definition's version is still N, as `weir plan` printed.",
+)
+global_option = click.option(
+    "-g", "--global", "site", is_flag=True, help="Read global.cylc again too."
+)

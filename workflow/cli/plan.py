@@ -1,0 +1,58 @@
+"""`weir plan`."""
+
+from __future__ import annotations
+
+import click
+
+from workflow.cli import output
+from workflow.cli.options import request
+from workflow.cli.options.template import template_options
+from workflow.cli.querying import whole_run
+from workflow.client.planning import plan
+from workflow.client.records import Plan
+from workflow.definition.options import LoadOptions
+from workflow.runs.install import pending_changes
+
+
+def plan_lines(found: Plan) -> list[str]:
+    kinds = (
+        ("+", "green", found.added),
+        ("-", "red", found.removed),
+        ("~", "yellow", found.changed),
+        ("~", "yellow", found.settings),
+    )
+    return [
+        output.paint(f"{mark} {output.safe_line(name)}", color)
+        for mark, color, names in kinds
+        for name in names
+    ]
+
+
+@click.command()
+@click.argument("workflow", metavar="ID")
+@request.json_option
+@template_options
+def command(workflow: str, as_json: bool, load_options: LoadOptions) -> None:
+    """Show what `weir vr` would change, and change nothing.
+
+    It lists the tasks that the source adds (+), removes (-) and changes (~), and the changed
+    settings of the whole run.
+
+    \b
+    Examples:
+      weir plan forecast
+      weir plan forecast -s MEMBERS=20 --json
+    """
+    run = whole_run(workflow)
+    found = plan(run, load_options)
+    if as_json:
+        output.print_json(found.to_json())
+        return
+    lines = plan_lines(found)
+    verdict = "differs from" if lines else "defines the same as"
+    print(f"The source {verdict} version {found.version} of {run.id}", *lines, sep="\n", flush=True)
+    files = pending_changes(run) if run.source else []
+    if files:
+        output.info("files to install:" + "".join(f"\n  {output.safe_line(f)}" for f in files))
+    if lines or files:
+        output.info(f"to apply it: weir vr {run.id} --check-version {found.version}")

@@ -1,0 +1,47 @@
+"""What the commands that read one run share: its ID, and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from workflow.cli import output
+from workflow.cli.sending import usage
+from workflow.runs.ids import parse_single
+from workflow.runs.locate import find_run
+from workflow.runs.paths import RunDir
+
+_STATE_COLORS = {
+    "submitted": "cyan",
+    "running": "blue",
+    "succeeded": "green",
+    "failed": "red",
+    "submit-failed": "magenta",
+}
+
+
+def run_and_task(ids: Sequence[str]) -> tuple[RunDir, str | None]:
+    target = parse_single(ids)
+    if len(target.tasks) > 1:
+        raise usage("give one task, family, cycle or glob")
+    run = find_run(target)
+    run.refuse_if_made_by_cylc()
+    return run, target.tasks[0] if target.tasks else None
+
+
+def whole_run(workflow: str) -> RunDir:
+    run, task = run_and_task([workflow])
+    if task:
+        raise usage(f"give the workflow ID without tasks, as in {run.id}")
+    return run
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns, with the one headed STATE in colour. None prints as a dash."""
+    cells = [["-" if cell is None else output.safe_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    state = headings.index("STATE") if output.use_color() else None
+    for row in (headings, *cells):
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        if state is not None:
+            padded[state] = output.paint(padded[state], _STATE_COLORS.get(row[state]))
+        print("  ".join(padded).rstrip())

@@ -1,0 +1,62 @@
+"""`weir reload`."""
+
+from __future__ import annotations
+
+import click
+
+from workflow.cli import output
+from workflow.cli.options import request
+from workflow.cli.sending import Tasks, for_each, report, result_of, targets
+from workflow.client.results import Result
+from workflow.client.run import Run
+from workflow.runs.install import uninstalled_edits
+from workflow.runs.paths import RunDir
+
+_FILES_NAMED = 3
+
+
+def report_reload(run: RunDir, result: Result, as_json: bool, name_run: bool = False) -> bool:
+    return report(run, result, as_json, name_run, cylc_ignores_errors=True)
+
+
+def _mention_edits(run: RunDir) -> None:
+    if edits := [change.path for change in uninstalled_edits(run)]:
+        names = ", ".join(edits[:_FILES_NAMED]) + (", ..." if edits[_FILES_NAMED:] else "")
+        output.warn(
+            f"the source has edits that are not installed, so not reloaded: {names}"
+            f"\n  `weir vr {run.id}` installs and applies them"
+        )
+
+
+@click.command()
+@request.ids_argument
+@request.global_option
+@request.check_version_option
+@request.json_option
+@request.timeout_option
+def command(
+    ids: tuple[str, ...], site: bool, check_version: int | None, as_json: bool, timeout: float
+) -> None:
+    """Apply the flow.cylc in the run directory to the live run.
+
+    To apply edits to the source, use `weir vr`. Jobs that are under way carry on as they were
+    defined. A definition that is not valid is refused, and changes nothing.
+
+    \b
+    Examples:
+      weir reinstall forecast && weir reload forecast
+      weir reload forecast --global
+      weir reload forecast --check-version 3
+    """
+    found = targets(ids, "refused")
+
+    def act(folder: RunDir, _: Tasks) -> bool:
+        run = Run(folder, timeout=timeout)
+        result = result_of(lambda: run.reload(check_version=check_version, site=site))
+        for warning in result.data.get("warnings", ()):
+            output.warn(warning)
+        all_well = report_reload(folder, result, as_json, len(found) > 1)
+        _mention_edits(folder)
+        return all_well
+
+    for_each(found, act)

@@ -1,0 +1,109 @@
+"""One run, for asyncio. Disk work goes to threads, and every wait can be cancelled."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from typing import Any, Self
+
+from workflow.client.async_connection import AsyncConnection
+from workflow.client.history import EventCursor, EventWait
+from workflow.client.protocol import Refusal
+from workflow.client.records import Event, Explanation, Job, Plan, Status
+from workflow.client.results import Result, checked_result, refused
+from workflow.client.run import LOOK_SECONDS, Run
+from workflow.client.steering import Steering
+
+
+class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
+    """`Run`, with every method awaited and `events` an async iterator. Calls may overlap."""
+
+    @classmethod
+    async def install(
+        cls, source: str | os.PathLike[str], *, name: str | None = None, run_name: str | None = None
+    ) -> Self:
+        run = await asyncio.to_thread(Run.install, source, name=name, run_name=run_name)
+        return cls(run._dir)
+
+    async def play(
+        self,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        mode: str | None = None,
+        paused: bool = False,
+        initial_point: str | None = None,
+        final_point: str | None = None,
+        start_point: str | None = None,
+        stop_point: str | None = None,
+    ) -> None:
+        await asyncio.to_thread(
+            self._blocking.play,
+            variables=variables,
+            mode=mode,
+            paused=paused,
+            initial_point=initial_point,
+            final_point=final_point,
+            start_point=start_point,
+            stop_point=stop_point,
+        )
+
+    async def reinstall(self) -> None:
+        await asyncio.to_thread(self._blocking.reinstall)
+
+    async def plan(self) -> Plan:
+        return await asyncio.to_thread(self._blocking.plan)
+
+    async def status(self) -> Status:
+        return await asyncio.to_thread(self._blocking.status)
+
+    async def why(self, task: str | None = None) -> Explanation:
+        return await asyncio.to_thread(self._blocking.why, task)
+
+    async def broadcasts(self) -> dict[str, dict[str, Any]]:
+        return await asyncio.to_thread(self._blocking.broadcasts)
+
+    async def jobs(self, task: str | None = None) -> list[Job]:
+        return await asyncio.to_thread(self._blocking.jobs, task)
+
+    async def events(
+        self,
+        task: str | None = None,
+        *,
+        since: int = 0,
+        request: str | None = None,
+        follow: bool = False,
+    ) -> AsyncIterator[Event]:
+        cursor = EventCursor(self._dir, task, since, request, follow=follow)
+        while True:
+            for event in await asyncio.to_thread(cursor.read):
+                yield event
+            if cursor.is_done:
+                return
+            if cursor.is_caught_up:
+                await asyncio.sleep(LOOK_SECONDS)
+
+    async def wait(
+        self, task: str | None, event: str, *, since: int = 0, timeout: float | None = None
+    ) -> Event:
+        waiting = EventWait(self._dir, task, event, since, timeout)
+        while (found := await asyncio.to_thread(waiting.look)) is None:
+            await asyncio.sleep(LOOK_SECONDS)
+        return found
+
+    async def wait_stopped(self, *, timeout: float | None = None) -> None:
+        start = time.monotonic()
+        while not await asyncio.to_thread(self._blocking._has_stopped, start, timeout):
+            await asyncio.sleep(LOOK_SECONDS)
+
+    @property
+    def _blocking(self) -> Run:
+        return Run(self._dir, timeout=self._timeout)
+
+    async def _send(self, name: str, **args: Any) -> Result:
+        try:
+            reply = await AsyncConnection(self._dir, self._timeout).command(name, args)
+        except Refusal as error:
+            raise refused(error) from None
+        return checked_result(reply)

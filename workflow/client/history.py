@@ -1,0 +1,151 @@
+"""Jobs and events, from the run's database: a scheduler's stop or restart is nothing to them."""
+
+from __future__ import annotations
+
+import json
+import time
+
+from workflow.client.records import Event, Job, event_from, job_from
+from workflow.client.results import NeverHappened
+from workflow.client.selection import Selection, select
+from workflow.errors import WeirError
+from workflow.runs.contact import live_contact
+from workflow.runs.paths import RunDir
+from workflow.store.errors import NeverStarted
+from workflow.store.reader import EVENTS_PER_PAGE, Reader
+
+TASK_EVENTS = (
+    *("spawn", "depend", "alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start"),
+    *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
+    *("exception", "retry", "hold", "release", "poll", "request"),
+)
+RUN_EVENTS = ("startup", "shutdown", "request")
+
+
+def read_jobs(run: RunDir, pattern: str | None) -> list[Job]:
+    with Reader(run.database) as reader:
+        if pattern is None:
+            return list(map(job_from, reader.jobs()))
+        wanted = select(run, reader, pattern)
+        rows = reader.jobs(*wanted.exact) if wanted.exact else reader.jobs()
+    return [job_from(row) for row in rows if wanted.has(row.cycle, row.name, row.submit)]
+
+
+class EventCursor:
+    """Reads each matching event once, a page at a time, and never waits."""
+
+    def __init__(
+        self,
+        run: RunDir,
+        pattern: str | None,
+        since: int = 0,
+        request: str | None = None,
+        name: str | None = None,
+        *,
+        follow: bool,
+    ) -> None:
+        self.is_caught_up = True
+        # Nothing more will come: the log's end or, when following, the run's.
+        self.is_done = False
+        self._run = run
+        self._pattern = pattern
+        self._wanted: Selection | None = None
+        self._seq = max(since, 0)
+        self._request = request
+        self._name = name
+        self._follow = follow
+
+    def read(self) -> list[Event]:
+        # Asked first: a scheduler that was gone by then has nothing left to write.
+        is_live = self._follow and live_contact(self._run) is not None
+        try:
+            # Opened afresh: a network file system shows new data only then.
+            with Reader(self._run.database) as reader:
+                last = reader.last_seq()
+                if not last:
+                    raise NeverStarted
+                until = min(last, self._seq + EVENTS_PER_PAGE)
+                events = self._page(reader, until)
+                self.is_caught_up = until == last
+                self.is_done = self.is_caught_up and (
+                    not self._follow or (not is_live and _has_completed(reader, last))
+                )
+        except NeverStarted:
+            if not self._follow or not self._run.path.exists():
+                raise
+            return []
+        self._seq = max(self._seq, until)
+        return events
+
+    def _page(self, reader: Reader, until: int) -> list[Event]:
+        if self._pattern is not None and self._wanted is None:
+            self._wanted = select(self._run, reader, self._pattern)
+        wanted = self._wanted
+        task = "/".join(wanted.exact) if wanted and wanted.exact else None
+        rows = reader.events(
+            self._seq, until=until, task=task, request=self._request, name=self._name
+        )
+        return [
+            event_from(row)
+            for row in rows
+            if not wanted or (row.task and wanted.has(*_split(row.task), row.submit))
+        ]
+
+
+class EventWait:
+    """A wait for one event, for a caller that sleeps in its own way between looks."""
+
+    def __init__(
+        self, run: RunDir, task: str | None, name: str, since: int, timeout: float | None
+    ) -> None:
+        _check_event_name(name, TASK_EVENTS if task else (*TASK_EVENTS, *RUN_EVENTS))
+        self._cursor = EventCursor(run, task, since, name=name, follow=True)
+        self._timeout = timeout
+        self._start = time.monotonic()
+        self._what = f'"{name}" event' + (f" for {task}" if task else "")
+        self._run = run
+
+    def look(self) -> Event | None:
+        """The event if it has come. Raises NeverHappened if it is too late for it."""
+        is_late = self._timeout is not None and time.monotonic() >= self._start + self._timeout
+        while not (events := self._cursor.read()) and not self._cursor.is_caught_up:
+            continue
+        if events:
+            return events[0]
+        if self._cursor.is_done:
+            raise NeverHappened(f"{self._run.id} has completed with no {self._what}")
+        if is_late:
+            stopped = "" if live_contact(self._run) else f"; {self._run.id} is not running"
+            raise NeverHappened(f"no {self._what} in {self._timeout:g} s{stopped}")
+        return None
+
+
+def _split(task: str) -> tuple[str, str]:
+    cycle, _, name = task.rpartition("/")
+    return cycle, name
+
+
+def _has_completed(reader: Reader, last: int) -> bool:
+    # A handler of the shutdown may yet have logged something after it.
+    rows = reader.select(
+        "SELECT name, context FROM events WHERE seq > ? AND seq <= ?"
+        " AND name IN ('startup', 'shutdown') ORDER BY seq DESC LIMIT 1",
+        last - 100,
+        last,
+    )
+    return any(
+        name == "shutdown" and json.loads(context or "{}").get("kind") == "completed"
+        for name, context in rows
+    )
+
+
+def _check_event_name(name: str, known: tuple[str, ...]) -> None:
+    if name in known:
+        return
+    from workflow.definition.errors import suggestion
+
+    if name in ("succeeded", "failed"):
+        hint = 'wait for "finish", whose context says how the job ended'
+    else:
+        hint = suggestion(name, known) or f"the events are: {', '.join(dict.fromkeys(known))}"
+    raise WeirError(f'there is no event "{name}"\n  {hint}')

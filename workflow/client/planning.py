@@ -1,0 +1,42 @@
+"""What reloading from the source would change. It needs no scheduler, and changes nothing."""
+
+from __future__ import annotations
+
+from workflow.client.records import Plan
+from workflow.definition.build import load_definition
+from workflow.definition.changes import compare
+from workflow.definition.model import Definition
+from workflow.definition.options import LoadOptions
+from workflow.definition.rose.install import with_install_options
+from workflow.definition.site import site_from_text
+from workflow.runs.install import source_of
+from workflow.runs.paths import RunDir
+from workflow.store.errors import NeverStarted
+from workflow.store.reader import DefinitionRow, Reader
+from workflow.store.restore import stored_definition, stored_options
+
+
+def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
+    """A run that was never installed from a source is its own."""
+    applied = _applied(run)
+    options = stored_options(applied, run, given)
+    folder = run.path
+    if run.source is not None:
+        folder, options = source_of(run), with_install_options(run.path, options)
+    return _between(applied, load_definition(folder, options, site_from_text(applied.site)))
+
+
+def plan_for(run: RunDir, edited: Definition) -> Plan:
+    """The same, for a definition that has already been read."""
+    return _between(_applied(run), edited)
+
+
+def _applied(run: RunDir) -> DefinitionRow:
+    with Reader(run.database) as reader:
+        if (row := reader.definition()) is None:
+            raise NeverStarted
+        return row
+
+
+def _between(applied: DefinitionRow, edited: Definition) -> Plan:
+    return Plan(version=applied.version, **compare(stored_definition(applied), edited)._asdict())

@@ -1,0 +1,170 @@
+"""What queries return. Fields are named as in the commands' JSON; later releases may add more."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workflow.pool.records import EventRow, JobRow
+
+
+class _Record:
+    def to_json(self) -> dict[str, Any]:
+        """The same as the matching command prints with `--json`."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value.to_json() if isinstance(value, _Record) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(_Record):
+    id: str
+    state: str
+    # Of its latest job; 0 before the first.
+    submit: int
+    held: bool
+    queued: bool
+    runahead: bool
+    flows: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status(_Record):
+    workflow: str
+    # `running`, `paused`, `stalled`, `stopping`, `stopped` or `disconnected`.
+    state: str
+    # Of the definition: 1, and one more for each reload.
+    version: int
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(_Record):
+    id: str
+    state: str
+    platform: str | None
+    host: str | None
+    runner: str | None
+    runner_id: str | None
+    exit_code: int | None
+    request: str | None
+    resources: Mapping[str, Any] | None
+    try_number: int
+    flows: tuple[int, ...]
+    # Why it did not succeed, in a word and in a sentence.
+    cause: str | None
+    note: str | None
+    prepared_at: float
+    submitted_at: float | None
+    started_at: float | None
+    finished_at: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(_Record):
+    seq: int
+    timestamp: float
+    name: str
+    # None for an event of the whole run.
+    task: str | None
+    submit: int | None
+    request: str | None
+    context: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason(_Record):
+    kind: str
+    task: str | None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(_Record):
+    task: str | None
+    state: str
+    # The root cause comes last.
+    reasons: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(_Record):
+    """What reloading from the source would do to the definition of this `version`."""
+
+    version: int
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    changed: tuple[str, ...]
+    # Those of the whole run, as in `[scheduling]runahead limit`.
+    settings: tuple[str, ...]
+
+
+def flows_of(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if text else ()
+
+
+def status_from(view: Mapping[str, Any]) -> Status:
+    tasks = tuple(
+        Task(
+            id=task["id"],
+            state=task["state"],
+            submit=task["submit"],
+            held=task["held"],
+            queued=task["queued"],
+            runahead=task["runahead"],
+            flows=tuple(task["flows"]),
+        )
+        for task in view["tasks"]
+    )
+    return Status(
+        workflow=view["workflow"], state=view["state"], version=view["version"], tasks=tasks
+    )
+
+
+def explanation_from(view: Mapping[str, Any]) -> Explanation:
+    reasons = tuple(
+        Reason(kind=reason["kind"], task=reason["task"], message=reason["message"])
+        for reason in view["reasons"]
+    )
+    return Explanation(task=view["task"], state=view["state"], reasons=reasons)
+
+
+def job_from(row: JobRow) -> Job:
+    return Job(
+        id=f"{row.cycle}/{row.name}/{row.submit:02d}",
+        state=row.state,
+        platform=row.platform,
+        host=row.host,
+        runner=row.runner,
+        runner_id=row.runner_id,
+        exit_code=row.exit_code,
+        request=row.request,
+        resources=json.loads(row.resources) if row.resources else None,
+        try_number=row.try_number,
+        flows=flows_of(row.flows),
+        cause=row.cause,
+        note=row.note,
+        prepared_at=row.prepared_at,
+        submitted_at=row.submitted_at,
+        started_at=row.started_at,
+        finished_at=row.finished_at,
+    )
+
+
+def event_from(row: EventRow) -> Event:
+    return Event(
+        seq=row.seq,
+        timestamp=row.timestamp,
+        name=row.name,
+        task=row.task,
+        submit=row.submit,
+        request=row.request,
+        context=json.loads(row.context) if row.context else {},
+    )

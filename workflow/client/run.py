@@ -1,0 +1,148 @@
+"""One run, for a program that may block. What only queries need is imported when they ask."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from workflow.client.connection import Connection
+from workflow.client.protocol import Refusal
+from workflow.client.results import NeverHappened, Result, checked_result, refused
+from workflow.client.steering import Steering
+from workflow.runs.contact import live_contact
+
+if TYPE_CHECKING:
+    from workflow.client.records import Event, Explanation, Job, Plan, Status
+
+LOOK_SECONDS = 0.05
+
+
+class Run(Steering[Result]):
+    """An installed run, by its workflow ID. It keeps no connection, so threads may share it.
+
+    Commands need a live scheduler. Queries also work on a stopped run.
+    """
+
+    @classmethod
+    def install(
+        cls, source: str | os.PathLike[str], *, name: str | None = None, run_name: str | None = None
+    ) -> Self:
+        """Copy a source into a new run: `name/run1`, `name/run2`, ... or `name/run_name`."""
+        from workflow.runs.install import install
+        from workflow.runs.sources import default_name, find_source
+
+        given = source if isinstance(source, str) else os.path.abspath(source)
+        folder = find_source(given)
+        return cls(install(folder, name or default_name(given, folder), run_name=run_name))
+
+    def play(
+        self,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        mode: str | None = None,
+        paused: bool = False,
+        initial_point: str | None = None,
+        final_point: str | None = None,
+        start_point: str | None = None,
+        stop_point: str | None = None,
+    ) -> None:
+        """Start, restart or resume the run in the background, and return once it takes commands."""
+        from workflow.client.launch import PlayOptions, play
+        from workflow.definition.options import LoadOptions
+
+        load = LoadOptions(variables or {}, initial_point=initial_point, final_point=final_point)
+        play(self._dir, PlayOptions(load, mode, start_point, stop_point=stop_point, paused=paused))
+
+    def reinstall(self) -> None:
+        """Copy the source's edits into the run directory, ready for `reload` or `play`."""
+        from workflow.runs.install import reinstall
+
+        reinstall(self._dir)
+
+    def plan(self) -> Plan:
+        """What `reinstall` and `reload` would change. Raises if the source is not valid."""
+        from workflow.client.planning import plan
+
+        return plan(self._dir)
+
+    def status(self) -> Status:
+        """The run's state, and the tasks in its pool."""
+        from workflow.client.records import status_from
+        from workflow.client.views import view
+
+        return status_from(view(self._dir, "status", timeout=self._timeout))
+
+    def why(self, task: str | None = None) -> Explanation:
+        """Why a task is not running, or did not run. With no task, what the run waits for."""
+        from workflow.client.records import explanation_from
+        from workflow.client.views import view
+
+        return explanation_from(view(self._dir, "why", {"task": task}, self._timeout))
+
+    def broadcasts(self) -> dict[str, dict[str, Any]]:
+        """The broadcasts in force: nested settings, by cycle point and namespace."""
+        from workflow.client.views import view
+
+        return dict(view(self._dir, "broadcasts", timeout=self._timeout))
+
+    def jobs(self, task: str | None = None) -> list[Job]:
+        """Every job so far, or those of a task, family, cycle or glob."""
+        from workflow.client.history import read_jobs
+
+        return read_jobs(self._dir, task)
+
+    def events(
+        self,
+        task: str | None = None,
+        *,
+        since: int = 0,
+        request: str | None = None,
+        follow: bool = False,
+    ) -> Iterator[Event]:
+        """The events whose `seq` is above `since`, in order.
+
+        With `follow`, they go on as they come, through any stop, crash and restart, until the run
+        completes.
+        """
+        from workflow.client.history import EventCursor
+
+        cursor = EventCursor(self._dir, task, since, request, follow=follow)
+        while True:
+            yield from cursor.read()
+            if cursor.is_done:
+                return
+            if cursor.is_caught_up:
+                time.sleep(LOOK_SECONDS)
+
+    def wait(
+        self, task: str | None, event: str, *, since: int = 0, timeout: float | None = None
+    ) -> Event:
+        """The first such event after `since`, at once if it is already in the log."""
+        from workflow.client.history import EventWait
+
+        waiting = EventWait(self._dir, task, event, since, timeout)
+        while (found := waiting.look()) is None:
+            time.sleep(LOOK_SECONDS)
+        return found
+
+    def wait_stopped(self, *, timeout: float | None = None) -> None:
+        """Return once the run has no scheduler."""
+        start = time.monotonic()
+        while not self._has_stopped(start, timeout):
+            time.sleep(LOOK_SECONDS)
+
+    def _has_stopped(self, start: float, timeout: float | None) -> bool:
+        if live_contact(self._dir) is None:
+            return True
+        if timeout is not None and time.monotonic() >= start + timeout:
+            raise NeverHappened(f"{self.id} has not stopped after {timeout:g} s")
+        return False
+
+    def _send(self, name: str, **args: Any) -> Result:
+        try:
+            with Connection(self._dir, self._timeout) as connection:
+                return checked_result(connection.command(name, args))
+        except Refusal as error:
+            raise refused(error) from None

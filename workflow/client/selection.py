@@ -1,0 +1,94 @@
+"""Which tasks of a run's history a pattern names. They need not have spawned yet."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple
+
+from workflow.client.results import describe_miss
+from workflow.errors import WeirError
+from workflow.runs.ids import is_glob, parse_pattern
+from workflow.runs.paths import RunDir
+from workflow.store.errors import NeverStarted
+from workflow.store.reader import Reader
+
+if TYPE_CHECKING:
+    from workflow.definition.model import Definition
+
+
+class Selection(NamedTuple):
+    # As in IDs, or a glob.
+    cycle: str
+    # None for every task.
+    names: frozenset[str] | None
+    # Digits or a glob; None for every job.
+    job: str | None
+
+    @property
+    def exact(self) -> tuple[str, str] | None:
+        """The cycle and name, if this is one task."""
+        if is_glob(self.cycle) or not self.names or len(self.names) > 1:
+            return None
+        return self.cycle, min(self.names)
+
+    def has(self, cycle: str, name: str, submit: int | None) -> bool:
+        return (
+            (self.names is None or name in self.names)
+            and fnmatchcase(cycle, self.cycle)
+            and (self.job is None or fnmatchcase(f"{submit or 0:02d}", self.job))
+        )
+
+
+def select(run: RunDir, reader: Reader, text: str) -> Selection:
+    """Raises WeirError, with the nearest name, if the pattern could never match."""
+    pattern = parse_pattern(text)
+    if pattern.cycle_selector or pattern.task_selector or pattern.job_selector:
+        raise WeirError(f'"{text}" selects by state, which only the task pool has; leave it out')
+    cycle, name = pattern.cycle, pattern.task or "*"
+    # Most patterns are spelt as the run spells them, and need no definition.
+    if name == "*" and (is_glob(cycle) or cycle in reader.cycles()):
+        names = None
+    elif reader.tasks(cycle, name):
+        names = frozenset([name])
+    else:
+        cycle, names = _consult_definition(run, reader, cycle, name, text)
+    selection = Selection(cycle, names, pattern.job)
+    if pattern.job != "NN":
+        return selection
+    if not selection.exact:
+        raise WeirError(f'NN is the latest job of one task, and "{text}" may be several')
+    latest = max((job.submit for job in reader.jobs(*selection.exact)), default=1)
+    return selection._replace(job=f"{latest:02d}")
+
+
+def _consult_definition(
+    run: RunDir, reader: Reader, cycle: str, name: str, text: str
+) -> tuple[str, frozenset[str] | None]:
+    from workflow.definition.errors import suggestion
+    from workflow.store.restore import stored_definition
+
+    if (applied := reader.definition()) is None:
+        raise NeverStarted
+    definition = stored_definition(applied)
+    point = None if is_glob(cycle) else definition.cycling.parse_point(cycle)
+    if point is not None:
+        cycle = definition.cycling.format_point(point)
+    # A reload may have dropped a task that has a history.
+    past = {row.name for row in reader.tasks(None if point is None else cycle)}
+    names = _members(definition, name) | {each for each in past if fnmatchcase(each, name)}
+    if not names:
+        hint = suggestion(name, [*definition.tasks, *definition.families, *past])
+        raise WeirError(describe_miss(text, hint or f"`weir list {run.id}` lists the tasks"))
+    if point is not None and past.isdisjoint(names):
+        sequences = {each for name in names for each in definition.tasks[name].sequences}
+        if not any(point in sequence for sequence in sequences):
+            raise WeirError(describe_miss(text, f"the graph has no such task in cycle {cycle}"))
+    return cycle, None if name == "*" else frozenset(names)
+
+
+def _members(definition: Definition, glob: str) -> set[str]:
+    names = {name for name in definition.tasks if fnmatchcase(name, glob)}
+    for family, members in definition.families.items():
+        if fnmatchcase(family, glob):
+            names.update(members)
+    return names

@@ -1,0 +1,227 @@
+"""The commands, written once for `Run` and `AsyncRun`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
+from workflow.errors import WeirError
+from workflow.runs.ids import parse_id, parse_pattern
+from workflow.runs.locate import find_run
+from workflow.runs.paths import RunDir
+
+# A Result, or something to await for one.
+Answer = TypeVar("Answer")
+Words = str | Iterable[str]
+Flows = int | str | Iterable[int | str]
+
+
+class Steering(ABC, Generic[Answer]):
+    """Tasks are patterns without the workflow: `1/a`, `2024*/FAMILY:failed`, `1` or `*`."""
+
+    def __init__(
+        self, workflow: str | RunDir, *, timeout: float | None = DEFAULT_TIMEOUT_SECONDS
+    ) -> None:
+        """`timeout` is the longest wait, in seconds, for an answer from the scheduler."""
+        if isinstance(workflow, str):
+            target = parse_id(workflow)
+            if target.tasks:
+                raise WeirError(f'"{workflow}" names tasks; give the workflow ID alone')
+            workflow = find_run(target)
+        workflow.refuse_if_made_by_cylc()
+        self._dir = workflow
+        self._timeout = timeout
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.id!r})"
+
+    @property
+    def id(self) -> str:
+        """The workflow ID, with its run name."""
+        return self._dir.id
+
+    @property
+    def path(self) -> Path:
+        """The run directory."""
+        return self._dir.path
+
+    @abstractmethod
+    def _send(self, name: str, **args: Any) -> Answer: ...
+
+    def trigger(
+        self, *tasks: str, flow: Flows = (), wait: bool = False, flow_description: str = ""
+    ) -> Answer:
+        """Run tasks now, in the order that the graph gives among them.
+
+        `flow` is a number or several, `"new"` or `"none"`. With `wait`, what follows them waits
+        for that flow to catch up.
+        """
+        return self._send(
+            "trigger",
+            tasks=_patterns(tasks),
+            flows=_flows(flow),
+            wait=wait,
+            flow_description=flow_description,
+        )
+
+    def set(
+        self,
+        *tasks: str,
+        outputs: Words = (),
+        prerequisites: Words = (),
+        flow: Flows = (),
+        wait: bool = False,
+        flow_description: str = "",
+    ) -> Answer:
+        """Complete outputs, by default the required ones, or else satisfy prerequisites."""
+        return self._send(
+            "set",
+            tasks=_patterns(tasks),
+            outputs=_words(outputs),
+            prerequisites=_words(prerequisites),
+            flows=_flows(flow),
+            wait=wait,
+            flow_description=flow_description,
+        )
+
+    def remove(self, *tasks: str, flow: Flows = (), spawn_next: bool = True) -> Answer:
+        """Take tasks out of the pool and out of their flows' history, and kill their jobs."""
+        return self._send(
+            "remove", tasks=_patterns(tasks), flows=_flows(flow), spawn_next=spawn_next
+        )
+
+    def hold(self, *tasks: str) -> Answer:
+        """Keep tasks from submitting jobs. They need not have spawned yet."""
+        return self._send("hold", tasks=_patterns(tasks))
+
+    def hold_after(self, point: str | int) -> Answer:
+        """Hold every task in a later cycle, now and as it spawns."""
+        return self._send("hold", after=str(point))
+
+    def release(self, *tasks: str) -> Answer:
+        """Let held tasks run."""
+        return self._send("release", tasks=_patterns(tasks))
+
+    def release_all(self) -> Answer:
+        """Release every held task, and undo `hold_after`."""
+        return self._send("release", everything=True)
+
+    def poll(self, *tasks: str) -> Answer:
+        """Ask the hosts about the tasks' jobs, by default all, and answer with what they said."""
+        return self._send("poll", tasks=_patterns(tasks) if tasks else [])
+
+    def kill(self, *tasks: str) -> Answer:
+        """Kill the tasks' jobs, and answer once they have ended."""
+        return self._send("kill", tasks=_patterns(tasks))
+
+    def pause(self) -> Answer:
+        """Submit no more jobs, except for triggered tasks."""
+        return self._send("pause")
+
+    def resume(self) -> Answer:
+        """Undo `pause`."""
+        return self._send("resume")
+
+    def stop(self, mode: str = "clean") -> Answer:
+        """Have the scheduler shut down; `wait_stopped` waits until it has.
+
+        `clean` lets jobs finish, `kill` kills them, `now` leaves them running, and `now-now` does
+        not wait for event handlers either.
+        """
+        return self._send("stop", mode=mode)
+
+    def stop_after(
+        self, *, point: str | int | None = None, task: str | None = None, time: float | None = None
+    ) -> Answer:
+        """Shut down after one of: a cycle, a task's success, or seconds since the epoch."""
+        if [point, task, time].count(None) != 2:
+            raise WeirError("give one of point, task and time")
+        return self._send("stop", point=_text(point), task=task, wall_time=time)
+
+    def stop_flow(self, flow: int) -> Answer:
+        """Let a flow spawn no more tasks."""
+        return self._send("stop", flow=flow)
+
+    def reload(
+        self,
+        *,
+        check_version: int | None = None,
+        site: bool = False,
+        variables: Mapping[str, Any] | None = None,
+    ) -> Answer:
+        """Apply the installed definition, and with `site` global.cylc too.
+
+        With `check_version`, only if the definition's version is still that. `variables` are
+        template variables, which replace the run's own of the same names from then on.
+        """
+        options = None
+        if variables:
+            from workflow.definition.options import LoadOptions
+
+            options = LoadOptions(variables).to_json()
+        return self._send(
+            "reload", check_version=check_version, reload_global=site, options=options
+        )
+
+    def broadcast(
+        self, settings: Mapping[str, object], *, points: Words = "*", namespaces: Words = "root"
+    ) -> Answer:
+        """Override `[runtime]` settings, as in `{"[environment]SIZE": 8}`.
+
+        A value is taken as it is, with no quotes or comments; a list is given as a list.
+        """
+        from workflow.client.broadcasts import parse_path, written
+
+        return self._send(
+            "set-broadcast",
+            settings=[[*parse_path(item), written(item, text)] for item, text in settings.items()],
+            points=_words(points),
+            namespaces=_words(namespaces),
+        )
+
+    def clear_broadcasts(self, *items: str, points: Words = (), namespaces: Words = ()) -> Answer:
+        """Cancel the broadcasts that match all that is given: by default, every one."""
+        from workflow.client.broadcasts import parse_path
+
+        return self._send(
+            "clear-broadcast",
+            paths=[parse_path(item) for item in items],
+            points=_words(points),
+            namespaces=_words(namespaces),
+        )
+
+    def expire_broadcasts(self, before: str | int) -> Answer:
+        """Cancel the broadcasts to cycles earlier than this one."""
+        return self._send("clear-broadcast", before=str(before))
+
+    def ext_trigger(self, message: str, trigger_id: str) -> Answer:
+        """Report an event that a task's `external-trigger` waits for."""
+        return self._send("external-trigger", message=message, trigger_id=trigger_id)
+
+    def message(self, job: str, *messages: str, severity: str = "INFO") -> Answer:
+        """Send messages in the name of a job: `1/a/01`, or `1/a` for its latest."""
+        return self._send(
+            "send-message", job=job, messages=[[severity.upper(), text] for text in messages]
+        )
+
+
+def _patterns(tasks: tuple[str, ...]) -> list[str]:
+    # An empty list, from a caller's own filter, must never come to mean every task.
+    if not tasks:
+        raise WeirError('name at least one task, as in "1/a"')
+    return [str(parse_pattern(task)) for task in tasks]
+
+
+def _words(words: Words) -> list[str]:
+    return [str(words)] if isinstance(words, str | int) else list(map(str, words))
+
+
+def _flows(flows: Flows) -> list[str]:
+    return [str(flows)] if isinstance(flows, str | int) else list(map(str, flows))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)

@@ -1,0 +1,81 @@
+"""The views of `workflow.pool.views`: from the scheduler, or from the database if it has gone."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from workflow.client.connection import (
+    DEFAULT_TIMEOUT_SECONDS,
+    Connection,
+    Disconnected,
+    NotRunning,
+    TimedOut,
+)
+from workflow.runs.contact import live_contact, read_contact
+from workflow.runs.paths import RunDir
+
+# How long a scheduler may hold its run without listening, as it starts or ends.
+_SETTLE_SECONDS = 3.0
+
+
+def view(
+    run: RunDir,
+    name: str,
+    args: Mapping[str, Any] | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT_SECONDS,
+) -> Any:
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while live_contact(run):
+        try:
+            with Connection(run, timeout) as connection:
+                return connection.query(name, args)
+        except TimedOut:
+            raise
+        except (NotRunning, Disconnected):
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(0.02)
+    return _stored_view(run, name, args or {})
+
+
+def _stored_view(run: RunDir, name: str, args: Mapping[str, Any]) -> Any:
+    # A contact file that is left over means that the scheduler died, or is out of reach.
+    state = "disconnected" if read_contact(run) else "stopped"
+    if name == "status":
+        return _stored_status(run, state)
+    from workflow.pool.views import query
+    from workflow.store.restore import stopped_pool
+
+    with stopped_pool(run) as pool:
+        answer = query(pool, name, args, time.time())
+    if name == "summary" or (name == "why" and not args.get("task")):
+        answer["state"] = state
+    return answer
+
+
+def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
+    """From the rows alone: reading the definition again would take far longer."""
+    from workflow.client.records import flows_of
+    from workflow.store.errors import NeverStarted
+    from workflow.store.reader import Reader
+
+    with Reader(run.database) as reader, reader.snapshot():
+        [(version,)] = reader.select("SELECT max(version) FROM definitions")
+        rows = reader.pool()
+    if version is None:
+        raise NeverStarted
+    tasks = [
+        {
+            "id": f"{row.cycle}/{row.name}",
+            "state": row.state,
+            "submit": row.submit,
+            "held": bool(row.held),
+            "queued": bool(row.queued),
+            "runahead": bool(row.runahead),
+            "flows": flows_of(row.flows),
+        }
+        for row in rows
+    ]
+    return {"workflow": run.id, "state": state, "version": version, "tasks": tasks}
