@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -81,3 +82,11 @@ def test_check_finds_a_double_booking(weir):
         connection.execute("UPDATE requests SET granted = (SELECT min(granted) FROM requests)")
     said = weir("resources", "--check", status=1).stderr
     assert "n1: a//1/x/01 and a//1/y/01 share core 0" in said
+
+
+def test_the_example_fits_this_machine_and_its_own_site_file(weir):
+    example = Path(__file__).parents[2] / "flow-examples/resources"
+    for env in ({}, {"CYLC_CONF_PATH": str(example)}):
+        assert weir("validate", example, env=env).stderr == ""
+    weir.site("[platforms]\n[[localhost]]\n[[[nodes]]]\n[[[[tiny]]]]\nmemory = 1M")
+    assert "1 unsuitable (only 1M of memory)" in weir("validate", example).stderr
