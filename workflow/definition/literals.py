@@ -46,8 +46,8 @@ def format_literal(value: Any) -> str:
         pairs = (f"{format_literal(key)}: {format_literal(item)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple | set) and value:
-        opening, closing = {list: "[]", tuple: "()", set: "{}"}[type(value)]
-        return opening + "".join(f"{format_literal(item)}, " for item in value) + closing
+        ends = "[]" if isinstance(value, list) else "()" if isinstance(value, tuple) else "{}"
+        return ends[0] + "".join(f"{format_literal(item)}, " for item in value) + ends[1]
     if isinstance(value, float | complex):
         return repr(value).replace("inf", "1e999")
     return "..." if value is ... else repr(value)

@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.options import CYLC_VERSION, LoadOptions
-from workflow.definition.source import Source, inline_includes, join_continuations, read_source
+from workflow.definition.source import (
+    NO_MARKUP,
+    Markup,
+    Source,
+    inline_includes,
+    join_continuations,
+    read_source,
+)
 
 FILE_NAMES = ("flow.cylc", "suite.rc")
 
@@ -37,7 +44,7 @@ def preprocess(
     file: Path,
     options: LoadOptions,
     *,
-    includes: bool = True,
+    includes: Markup | None = NO_MARKUP,
     jinja2: bool = True,
     continuations: bool = True,
 ) -> Preprocessed:
@@ -45,8 +52,8 @@ def preprocess(
     folder = file.parent
     warnings: list[str] = []
     source = read_source(file, file.name)
-    if includes:
-        source = inline_includes(source, folder)
+    if includes is not None:
+        source = inline_includes(source, folder, includes)
     variables = dict(options.template_variables)
     environment: Mapping[str, str] = {}
     templated = is_template(source)

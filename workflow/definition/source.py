@@ -22,6 +22,20 @@ class Source(NamedTuple):
     origin: Callable[[int], Origin]
 
 
+class Markup(NamedTuple):
+    """How `weir view` shows what is included."""
+
+    # A `!` for each level, before each line.
+    marks: bool = False
+    # A comment where each file starts and ends.
+    labels: bool = False
+    # A file that was included already is left as its `%include` line.
+    once: bool = False
+
+
+NO_MARKUP = Markup()
+
+
 def plain_source(lines: list[str], name: str) -> Source:
     return Source(lines, lambda index: Origin(name, index + 1, lines[index]))
 
@@ -30,7 +44,7 @@ def read_source(path: Path, name: str) -> Source:
     return plain_source(read_lines(path, name), name)
 
 
-def inline_includes(source: Source, folder: Path) -> Source:
+def inline_includes(source: Source, folder: Path, markup: Markup = NO_MARKUP) -> Source:
     """Replace each `%include` line by its file. At any depth, paths start from `folder`."""
     lines: list[str] = []
     # Each unbroken stretch of one file: where it starts in `lines`, and in its own source.
@@ -46,15 +60,26 @@ def inline_includes(source: Source, folder: Path) -> Source:
         found = [index for index, line in enumerate(part.lines) if "%include" in line]
         for index in [*found, len(part.lines)]:
             match = _INCLUDE.fullmatch(part.lines[index]) if index < len(part.lines) else None
-            if not match and index < len(part.lines):
+            name = match and (match[1] or match[2] or match[3])
+            if index < len(part.lines) and (not name or (markup.once and name in files)):
                 continue
             starts.append(len(lines))
             stretches.append((part, start, chain))
             lines.extend(part.lines[start:index])
+            if markup.marks:
+                lines[starts[-1] :] = ["!" * len(chain) + line for line in lines[starts[-1] :]]
             start = index + 1
-            if match:
+            if name:
                 at = replace(part.origin(index), included_from=chain)
-                copy(load(match[1] or match[2] or match[3], at), ((at.file, at.line), *chain))
+                label("START", name, at)
+                copy(load(name, at), ((at.file, at.line), *chain))
+                label("END", name, at)
+
+    def label(word: str, name: str, at: Origin) -> None:
+        if markup.labels:
+            starts.append(len(lines))
+            stretches.append((Source([], lambda _: at), 0, at.included_from))
+            lines.append(f"#++++ {word} INLINED INCLUDE FILE {name}")
 
     def load(name: str, at: Origin) -> Source:
         if name == at.file or any(name == file for file, _ in at.included_from):

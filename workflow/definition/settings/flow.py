@@ -82,7 +82,14 @@ SCHEDULING = Section(
     Setting("stop after cycle point", POINT, "Stop once every task up to this point is done."),
     Setting(
         "cycling mode",
-        one_of("gregorian", "360day", "365day", "366day", "integer"),
+        one_of(
+            "gregorian",
+            "360day",
+            "365day",
+            "366day",
+            "integer",
+            aliases=("360_day", "365_day", "366_day"),
+        ),
         "The calendar.",
         "gregorian",
     ),

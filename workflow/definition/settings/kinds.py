@@ -157,9 +157,9 @@ def _format_texts(items: tuple[str, ...]) -> str:
     return ", ".join(parts)
 
 
-def one_of(*choices: str) -> Kind:
+def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind:
     def read(text: str) -> str:
-        if text not in choices:
+        if text not in choices and text not in aliases:
             raise _wrong(text, f"one of: {', '.join(choices)}", suggestion(text, choices))
         return text
 

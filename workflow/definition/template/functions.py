@@ -19,22 +19,27 @@ def pad(value: object, length: int | str, fillchar: object = " ") -> str:
 
 
 def strftime(iso8601_datetime: object, strftime_str: str, strptime_str: str | None = None) -> str:
-    from metomi.isodatetime.parsers import TimePointParser
-
-    parser, text = TimePointParser(), str(iso8601_datetime)
+    parser, text = _parsers().TimePointParser(), str(iso8601_datetime)
     point = parser.strptime(text, strptime_str) if strptime_str else parser.parse(text)
     return str(point.strftime(strftime_str))
 
 
 def duration_as(iso8601_duration: object, units: str) -> float:
-    from metomi.isodatetime.parsers import DurationParser
-
     for name, seconds in _UNIT_SECONDS.items():
         if units.lower() in (name, name[0]):
-            return float(DurationParser().parse(str(iso8601_duration)).get_seconds() / seconds)
+            return float(
+                _parsers().DurationParser().parse(str(iso8601_duration)).get_seconds() / seconds
+            )
     raise DefinitionError(
         f'duration_as has no unit "{units}"', hint=f"use one of: {', '.join(_UNIT_SECONDS)}"
     )
+
+
+def _parsers() -> Any:
+    """Imported late, since it is slow to import and few templates use it."""
+    from metomi.isodatetime import parsers
+
+    return parsers
 
 
 def _raise(message: object, error_type: str = "Error") -> NoReturn:

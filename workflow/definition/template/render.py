@@ -37,7 +37,7 @@ def render(
         cache_size=-1,
         auto_reload=False,
     )
-    environment.concat = tracing.join  # type: ignore[assignment]
+    environment.concat = tracing.join  # type: ignore[method-assign]
     environment.filters.update(functions.FILTERS, **loader.probes.filters())
     environment.globals.update(functions.GLOBALS, range=bounded_range)
     if source.lines and source.lines[0].lower().startswith("#!jinja2"):
