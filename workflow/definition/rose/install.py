@@ -67,8 +67,8 @@ def with_install_options(run_dir: Path, options: LoadOptions) -> LoadOptions:
     )
 
 
-def file_sections(run_dir: Path) -> list[FileSection]:
-    config = layers.load(run_dir, LoadOptions())
+def file_sections(folder: Path, options: LoadOptions | None = None) -> list[FileSection]:
+    config = layers.load(folder, options or LoadOptions())
     known = ChainMap(read_environment(config), os.environ)
     sections = []
     for name in config.names():
