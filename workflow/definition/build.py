@@ -1,7 +1,7 @@
 """From a workflow's files, or its stored text, to a `Definition`."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,21 +11,22 @@ from workflow.definition.document import Document, document_from_text, read_docu
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
-from workflow.definition.model import Definition, Settings
+from workflow.definition.locating import located
+from workflow.definition.model import Definition, Settings, TaskDef
 from workflow.definition.names import first_bad_task_name, listing
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.checks import check_namespace
 from workflow.definition.runtime.inheritance import ROOT
 from workflow.definition.runtime.namespaces import Namespaces
+from workflow.definition.runtime.urls import fill_url, has_templates
+from workflow.definition.runwide import run_wide_settings
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.timeline import read_timeline
 from workflow.definition.scheduling.xtriggers import Xtriggers
-from workflow.definition.settings.lookup import with_defaults
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
-
 
 
 def load_definition(
@@ -64,6 +65,9 @@ def _no_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        # Moves the new objects to the oldest generation, which spares them two more walks.
+        gc.freeze()
+        gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -74,7 +78,8 @@ def _build(
     if not any(document.settings.get("scheduling", {}).get("graph", {}).values()):
         raise _no_graph(document)
     warnings = [*site.warnings, *document.warnings]
-    settings = _run_wide_settings(document, site)
+    workflow_id = options.workflow_id or (document.path.parent.name if document.path else "")
+    settings = run_wide_settings(document, site, workflow_id, warnings)
     scheduling = settings["scheduling"]
     timeline = read_timeline(document, settings, options, warnings)
     parameters = _parameters(document)
@@ -100,10 +105,8 @@ def _build(
     tasks = make_tasks(
         graph, dependencies, namespaces, special, xtriggers, queue_of, settings, warnings
     )
+    _fill_urls(tasks, namespaces, workflow_id)
     check_loops(graph, timeline, len(tasks) <= refuse_loops_up_to, warnings)
-    for sequence in graph.sequences:
-        if sequence.first_from(timeline.initial) is None:
-            warnings.append(f"the recurrence {sequence} has no points in this run")
     return Definition(
         text=document.text,
         settings=settings,
@@ -133,23 +136,6 @@ def _no_graph(document: Document) -> DefinitionError:
         document.origin(("scheduling", "graph")),
         'under [scheduling][[graph]], write a line like "R1 = first => second"',
     )
-
-
-def _run_wide_settings(document: Document, site: Site) -> Settings:
-    written = document.settings
-    from_site = site.settings["scheduler"]
-    own = with_defaults(("scheduler",), written.get("scheduler", {}))
-    stated = written.get("scheduler", {})
-    for section in ("events", "mail"):
-        mine = {key: value for key, value in stated.get(section, {}).items() if value is not None}
-        own[section] = {**own[section], **from_site[section], **mine}
-    if own["UTC mode"] is None:
-        own["UTC mode"] = from_site["UTC mode"]
-    return {
-        "meta": with_defaults(("meta",), written.get("meta", {})),
-        "scheduler": own,
-        "scheduling": with_defaults(("scheduling",), written["scheduling"]),
-    }
 
 
 def _parameters(document: Document) -> Parameters:
@@ -191,9 +177,21 @@ def _admit_implicit_tasks(
 def _check_namespaces(namespaces: Namespaces) -> None:
     if len(namespaces.resolved) > limits.TASKS:
         raise limits.exceeded("tasks", limits.TASKS)
-    examples = {namespace: name for name, namespace in namespaces.resolved.items()}
-    for namespace, name in examples.items():
+    for namespace, name in namespaces.examples.items():
         check_namespace(name, namespace.runtime, partial(namespaces.origin, name))
+
+
+def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id: str) -> None:
+    """Only tasks whose URL has a template stop sharing their settings."""
+    if not any(has_templates(each.runtime["meta"]["URL"]) for each in namespaces.examples):
+        return
+    name = ""
+    with located(lambda: namespaces.origin(name, "meta", "URL")):
+        for name, task in tasks.items():
+            meta = task.runtime["meta"]
+            if has_templates(meta["URL"]):
+                url = fill_url(meta["URL"], workflow_id, name)
+                task.runtime = {**task.runtime, "meta": {**meta, "URL": url}}
 
 
 def _families(namespaces: Namespaces, graph: Graph) -> dict[str, tuple[str, ...]]:

@@ -2,6 +2,9 @@
 
 Everything here is N + M for `A:succeed-all => B`: one `Dependency` has N triggers and M targets,
 and the tasks on both sides point at that one object.
+
+Nothing here is ever changed. The classes that exist once per task are not `frozen` only because
+a frozen dataclass takes five times as long to make.
 """
 
 from __future__ import annotations
@@ -51,7 +54,10 @@ def triggers_of(condition: Condition) -> Iterator[Trigger]:
         yield condition
     else:
         for term in condition.terms:
-            yield from triggers_of(term)
+            if isinstance(term, Trigger):
+                yield term
+            else:
+                yield from triggers_of(term)
 
 
 def describe(condition: Condition) -> str:
@@ -65,7 +71,7 @@ def describe(condition: Condition) -> str:
     )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Dependency:
     """Every task that waits for one condition on one sequence. Compared by identity.
 
@@ -126,7 +132,7 @@ class Completion:
         return f"Completion({self.text!r})"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Namespace:
     """What a name under `[runtime]` resolves to. Names that resolve alike share one."""
 
@@ -139,7 +145,7 @@ class Namespace:
     runtime: Settings
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class TaskDef:
     """One task of the graph. Equal parts are shared between TaskDefs, to keep big ones small."""
 

@@ -45,8 +45,10 @@ def output_name_fault(name: str) -> str | None:
 
 
 def message_fault(message: str) -> str | None:
-    if not re.fullmatch(r"(?:\w+:)?[^:]*", message):
-        return 'a ":" may only end its first word, as in "WARNING: disk is full"'
+    if not message:
+        return "write the message that the job sends, as in `cylc message -- MESSAGE`"
+    if ":" in message and not re.match(r"\w+:", message):
+        return 'its first ":" must end its first word, as in "WARNING: disk is full"'
     if message in BUILT_IN:
         return "that word is a built-in output"
     return _PREFIX_RULE if message.startswith(_RESERVED_PREFIX) else None

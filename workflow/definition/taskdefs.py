@@ -5,6 +5,7 @@ from functools import partial
 
 from workflow.cycling.model import Offset, Sequence
 from workflow.definition.bags import Bags
+from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.outputs import (
     Claims,
@@ -186,11 +187,14 @@ def _polling_runtimes(graph: Graph, namespaces: Namespaces) -> dict[str, Setting
         from workflow.definition.runtime.polling import polling_runtime
 
         for task in graph.members([name]):
+            if namespaces.states(task, "script"):
+                raise DefinitionError(
+                    f'"{task}" polls another workflow, so it cannot have a script',
+                    graph.origin(place),
+                    "remove its script, or wait with a workflow_state xtrigger instead",
+                )
             if task in graph.tasks:
-                with located(graph.origin, place):
-                    runtimes[task] = polling_runtime(
-                        task, target, namespaces.resolved[task].runtime
-                    )
+                runtimes[task] = polling_runtime(target, namespaces.resolved[task].runtime)
     return runtimes
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
 from workflow.cycling.factory import split_recurrences
-from workflow.cycling.model import Offset, Sequence
+from workflow.cycling.model import Sequence
 from workflow.definition import errors, limits
 from workflow.definition.bags import Bags
 from workflow.definition.document import Document
@@ -33,7 +33,11 @@ class Graph:
         self._document = document
         self._timeline = timeline
         self.families = families
-        self.reader = GraphReader(parameters, families, self._parse_offset)
+        parse_offset = partial(
+            timeline.cycling.parse_offset, initial=timeline.initial, final=timeline.final
+        )
+        self.reader = GraphReader(parameters, families, parse_offset)
+        self.warnings: list[str] = []
         self.sequences: dict[Sequence, None] = {}
         for heading, text in document.settings["scheduling"]["graph"].items():
             self._read(heading, text)
@@ -49,7 +53,7 @@ class Graph:
             self._dependency(wait, place, targets): place
             for wait, (place, targets) in self.reader.waits.items()
         }
-        self.warnings = [
+        self.warnings += [
             errors.describe(
                 f'"{label}" cannot remove a task: the task after "!" waits for it instead',
                 self.origin(place),
@@ -77,10 +81,6 @@ class Graph:
         families = self.families
         return tuple({task: None for name in names for task in families.get(name) or (name,)})
 
-    def _parse_offset(self, text: str) -> Offset:
-        timeline = self._timeline
-        return timeline.cycling.parse_offset(text, timeline.initial, timeline.final)
-
     def _read(self, heading: str, text: str) -> None:
         timeline = self._timeline
         origin_of = partial(self._document.origin, (*SECTION, heading))
@@ -90,6 +90,9 @@ class Graph:
                 for recurrence in split_recurrences(heading)
             )
         self.sequences.update(parsed)
+        if all(sequence.first_from(timeline.initial) is None for sequence in parsed):
+            message = f'"{heading}" has no cycle points in this run'
+            self.warnings.append(errors.describe(message, origin_of()))
         sequences = tuple(parsed)
         line = 0
         with located(lambda: origin_of(line)):

@@ -5,6 +5,7 @@ Names alone settle almost every graph; what they leave is laid out over the firs
 """
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from typing import TypeVar
 
 from workflow.cycling.model import Point
@@ -68,9 +69,14 @@ def _find_loop(
 def _suspects(dependencies: list[Dependency], initial: Point) -> list[Dependency]:
     edges: dict[str | Dependency, list[str | Dependency]] = {}
     across: list[tuple[Trigger, Dependency]] = []
+    # A task that waits for nothing is on no loop.
+    waiting = set(chain.from_iterable(dependency.targets for dependency in dependencies))
     for dependency in dependencies:
-        edges[dependency] = list(dependency.targets)
         for trigger in triggers_of(dependency.condition):
+            if trigger.task not in waiting:
+                continue
+            if dependency not in edges:
+                edges[dependency] = list(dependency.targets)
             if trigger.offset is None:
                 edges.setdefault(trigger.task, []).append(dependency)
             else:

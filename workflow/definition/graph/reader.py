@@ -77,12 +77,15 @@ class GraphReader:
                     '"|" cannot stand on the right of "=>"',
                     hint='"&" triggers several tasks; to wait for either, start a new line',
                 )
-            if all(self._shifted_in(node) for node in nodes):
+            if chain.has_parameters and all(self._shifted_in(node) for node in nodes):
                 guards.append(nodes)
             for node in nodes:
                 self._declare(node, index == 0, is_last, guards)
-            if index:
-                self._connect(links[index - 1], nodes, guards)
+            if not index:
+                continue
+            left, right = links[index - 1], [node for node in nodes if not node.offset]
+            if chain.has_parameters or not self._connect_plain(left, right):
+                self._connect(left, right, guards)
 
     def _shifted_in(self, node: Node) -> tuple[str, ...]:
         return self._parameters.pattern(node.name).shifted if "<" in node.name else ()
@@ -174,7 +177,7 @@ class GraphReader:
         self, node: Node, placed: dict[str, Place], is_upstream: bool, is_target: bool
     ) -> None:
         qualifier = SHORT.get(node.qualifier, node.qualifier)
-        families = [name for name in placed if name in self._families]
+        families = list(filter(self._families.__contains__, placed))
         if qualifier in FAMILY:
             if len(families) < len(placed):
                 task = next(name for name in placed if name not in self._families)
@@ -209,8 +212,16 @@ class GraphReader:
             self._offsets[text] = self._parse_offset(text)
         return self._offsets[text]
 
+    def _connect_plain(self, left: Expression, right: list[Node]) -> bool:
+        """The usual arrow, with no parameter, family trigger or xtrigger. False for any other."""
+        if any(node.qualifier in FAMILY or node.name[0] == "@" for node in nodes_of(left)):
+            return False
+        conditions = self._column(left, ())
+        for node in right:
+            self._add_waits(conditions, [[node.name]], node.suicide)
+        return True
+
     def _connect(self, left: Expression, right: list[Node], guards: list[list[Node]]) -> None:
-        right = [node for node in right if not node.offset]
         free = self._free_in(right)
         if has_or(left) and any(node.name[0] == "@" for node in nodes_of(left)):
             raise DefinitionError(
@@ -252,9 +263,7 @@ class GraphReader:
                     wait = Wait(sequence, condition, suicide)
                     self.waits.setdefault(wait, (self._place, []))[1].extend(targets)
 
-    def _connect_xtrigger(
-        self, term: Node, right: list[Node], guards: list[list[Node]]
-    ) -> None:
+    def _connect_xtrigger(self, term: Node, right: list[Node], guards: list[list[Node]]) -> None:
         over = self._free_in([term])
         over += tuple(
             name for name in self._guarded(guards, self._free_in(right)) if name not in over

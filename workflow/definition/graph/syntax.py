@@ -48,6 +48,7 @@ class Chain(NamedTuple):
 
     links: tuple[Expression, ...]
     line: int
+    has_parameters: bool
 
 
 def nodes_of(expression: Expression) -> list[Node]:
@@ -69,7 +70,7 @@ def parse_graph(text: str, origin_of: Callable[[int], Origin | None]) -> Iterato
             links = tuple(map(parse_expression, logical.split("=>")))
         except DefinitionError as error:
             raise DefinitionError(error.message, origin_of(line), error.hint) from None
-        yield Chain(links, line)
+        yield Chain(links, line, "<" in logical)
 
 
 def _logical_lines(

@@ -66,9 +66,12 @@ def check_task(
     _check_outputs(runtime["outputs"], origin)
     skipped = runtime["skip"]["outputs"] or ()
     if {"succeeded", "failed"} <= set(skipped):
-        raise DefinitionError(
+        error = DefinitionError(
             f'"{name}" cannot both succeed and fail in skip mode', origin("skip", "outputs")
         )
+        if runtime["run mode"] == "skip":
+            raise error
+        warnings.append(str(error))
     known = (*STANDARD_OUTPUTS, *runtime["outputs"])
     _warn_of_unknown("an output", skipped, known, lambda: origin("skip", "outputs"), warnings)
     for key, value in runtime["events"].items():

@@ -4,7 +4,8 @@ Names that come from the same sections and have the same parents are resolved on
 50,000 members of `[[map<i>]]` cost one merge.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from workflow.definition import limits
@@ -29,13 +30,15 @@ class Namespaces:
         self._written_parents: dict[str, Parents] = {ROOT: ()}
         self.parameter_values: dict[str, Values] = {}
         self._headings = self._expand_headings()
-        self._hierarchy = Hierarchy(
-            self._written_parents, lambda name: self.origin(name, "inherit")
-        )
+        # Not a bound method: a reference cycle would keep all of this alive after loading.
+        origin_of = partial(_origin, document, self._headings, ("inherit",))
+        self._hierarchy = Hierarchy(self._written_parents, origin_of)
         self._inherited: dict[Parents, Settings] = {}
         self._runtimes: dict[str, tuple[Settings, Settings]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
+        # Each distinct namespace, with one of its names.
+        self.examples: dict[Namespace, str] = {}
         self.families = self._resolve_all()
 
     def add_implicit(self, names: Iterable[str]) -> None:
@@ -45,11 +48,13 @@ class Namespaces:
     def origin(self, name: str, *path: str) -> Origin | None:
         """Where the setting that this name has or inherits is written."""
         known = self.resolved.get(name)
-        for holder in (name, *(known.ancestors if known else ())):
-            for heading in reversed(self._headings.get(holder, ())):
-                if _has(self._sections[heading], path):
-                    return self._document.origin(("runtime", heading, *path))
-        return self._document.origin(("runtime", *self._headings.get(name, ())[:1]))
+        holders = (name, *(known.ancestors if known else ()))
+        holder = next((each for each in holders if self.states(each, *path)), name)
+        return _origin(self._document, self._headings, path, holder)
+
+    def states(self, name: str, *path: str) -> bool:
+        """Whether the setting is in one of the name's own sections."""
+        return any(_has(self._sections[heading], path) for heading in self._headings.get(name, ()))
 
     def _expand_headings(self) -> dict[str, tuple[str, ...]]:
         bags: Bags[str] = Bags()
@@ -168,12 +173,25 @@ class Namespaces:
             complete = with_defaults(("runtime", ROOT), overlay(self._beneath, sparse))
             self._runtimes[key] = (sparse, complete)
         sparse, runtime = self._runtimes[key]
-        return self._alike.setdefault((lineage, id(runtime)), Namespace(*lineage, sparse, runtime))
+        made = Namespace(*lineage, sparse, runtime)
+        namespace = self._alike.setdefault((lineage, id(runtime)), made)
+        self.examples.setdefault(namespace, name or ROOT)
+        return namespace
 
     def _with_own(self, settings: Settings, name: str) -> Settings:
         for heading in self._headings.get(name, ()):
             settings = overlay(settings, self._sections[heading])
         return settings
+
+
+def _origin(
+    document: Document, headings: Mapping[str, tuple[str, ...]], path: tuple[str, ...], name: str
+) -> Origin | None:
+    own = headings.get(name, ())
+    for heading in reversed(own):
+        if _has(document.settings["runtime"][heading], path):
+            return document.origin(("runtime", heading, *path))
+    return document.origin(("runtime", *own[:1]))
 
 
 def _has(section: Any, path: tuple[str, ...]) -> bool:

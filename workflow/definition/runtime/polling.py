@@ -2,14 +2,11 @@
 
 import shlex
 
-from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.model import Settings
 
 
-def polling_runtime(name: str, target: str, runtime: Settings) -> Settings:
-    if runtime["script"]:
-        raise DefinitionError(f'"{name}" polls another workflow, so it cannot have a script')
+def polling_runtime(target: str, runtime: Settings) -> Settings:
     settings = runtime["workflow state polling"]
     workflow, _, rest = target.partition("::")
     task, _, status = rest.partition(":")

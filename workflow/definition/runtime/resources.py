@@ -1,8 +1,14 @@
 """A task's `[[[resources]]]` as a request, and the requests that no node could ever meet."""
 
-from platforms.model import Platform, PlatformGroup, Resources
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from workflow.definition.model import Definition, Settings
 from workflow.definition.site import LOCALHOST, Site
+
+if TYPE_CHECKING:
+    from platforms.model import Platform, Resources
 
 
 def resources_of(runtime: Settings) -> Resources | None:
@@ -10,6 +16,9 @@ def resources_of(runtime: Settings) -> Resources | None:
     asked = runtime["resources"]
     if not any(asked.values()):
         return None
+    # Imported late: few definitions ask, and it would add a tenth to every `validate`.
+    from platforms.model import Resources
+
     return Resources(
         asked["nodes"] or 1,
         asked["cores"] or 1,
@@ -46,6 +55,8 @@ def unsatisfiable_requests(definition: Definition) -> list[str]:
 
 
 def _platforms(site: Site, name: str) -> list[Platform]:
+    from platforms.model import Platform, PlatformGroup
+
     found = site.platform(name)
     members = map(site.platform, found.platforms) if isinstance(found, PlatformGroup) else [found]
     return [member for member in members if isinstance(member, Platform)]

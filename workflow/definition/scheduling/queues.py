@@ -14,7 +14,6 @@ from workflow.definition.runtime.inheritance import ROOT
 DEFAULT_QUEUE = "default"
 
 
-
 def assign_queues(
     document: Document,
     queues: Settings,

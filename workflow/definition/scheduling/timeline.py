@@ -32,7 +32,7 @@ def read_timeline(
     mode = scheduling["cycling mode"]
     initial_text = options.initial_point or scheduling[INITIAL]
     final_text = options.final_point or scheduling[FINAL]
-    if _runs_once(document) and not initial_text:
+    if _runs_once(document) and initial_text in (None, "", "1"):
         mode, initial_text, final_text = "integer", "1", final_text or "1"
     elif mode == "integer":
         initial_text = initial_text or "1"
@@ -88,13 +88,19 @@ def _cycling(
     written_zone = document.settings.get("scheduler", {}).get("cycle point time zone")
     if scheduler["UTC mode"] and written_zone not in (None, "", "Z"):
         warnings.append(f'"cycle point time zone = {written_zone}" overrides "UTC mode = True"')
-    with located(document.origin, ("scheduler",)):
-        return make_cycling(
-            mode,
-            written_zone or options.time_zone or "Z",
-            scheduler["cycle point format"] or None,
-            scheduler["cycle point num expanded year digits"] or 0,
-        )
+    zone = written_zone or options.time_zone or "Z"
+    digits_key = "cycle point num expanded year digits"
+    digits = scheduler[digits_key] or 0
+    # One more setting each time, so that an error points at the right one.
+    with located(document.origin, ("scheduler", "cycle point time zone")):
+        cycling = make_cycling(mode, zone)
+    if digits:
+        with located(document.origin, ("scheduler", digits_key)):
+            cycling = make_cycling(mode, zone, None, digits)
+    if point_format := scheduler["cycle point format"]:
+        with located(document.origin, ("scheduler", "cycle point format")):
+            cycling = make_cycling(mode, zone, point_format, digits)
+    return cycling
 
 
 def _check_constraints(

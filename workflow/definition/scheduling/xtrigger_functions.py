@@ -29,6 +29,7 @@ def _signature(required: str, optional: str = "") -> inspect.Signature:
 _ANYTHING = inspect.Signature(
     [_Parameter("args", _Parameter.VAR_POSITIONAL), _Parameter("kwargs", _Parameter.VAR_KEYWORD)]
 )
+_FINAL_STATUSES = ("succeeded", "failed", "submit-failed", "expired")
 _OLD_STATE = _signature("workflow task point", "offset status message cylc_run_dir")
 _BUILT_IN = {
     "wall_clock": _signature("", "offset"),
@@ -128,8 +129,22 @@ def _check_built_in(declared: XtriggerDef) -> None:
             fault = 'needs a full ID: "workflow//cycle/task", with an optional ":status"'
         elif not isinstance(arguments.get("flow_num"), int | None):
             fault = "needs a whole number as flow_num"
+        elif not arguments.get("is_trigger") and not arguments.get("is_message"):
+            fault = _status_fault(task.partition(":")[2])
+    elif signature is _OLD_STATE and not arguments.get("message"):
+        fault = _status_fault(arguments.get("status"))
     if fault:
         raise DefinitionError(f"{name}() {fault}")
+
+
+def _status_fault(status: str | None) -> str | None:
+    """A task can pass through any other status between two checks."""
+    if not status or status in _FINAL_STATUSES or "%(" in str(status):
+        return None
+    return (
+        f'cannot wait for the status "{status}": use {", ".join(_FINAL_STATUSES)}; '
+        'or name an output, such as "started", with is_trigger=True'
+    )
 
 
 def _is_old_state_call(declared: XtriggerDef) -> bool:
