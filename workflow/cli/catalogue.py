@@ -31,7 +31,7 @@ GROUPS = {
         "wait": "Wait for an event",
         "report": "Write an HTML page about a run",
         "dump": "Print the task pool as Cylc does",
-        "ping": "Test whether a run or a task is running",
+        "ping": "Test whether a run is live",
         "workflow-state": "Query or poll for task states and outputs",
     },
     "Steer it": {

@@ -14,6 +14,7 @@ import click
 
 from workflow.cli import output
 from workflow.cli.catalogue import ALIASES, GROUPS
+from workflow.cli.options.abbreviations import spelt_out
 from workflow.cli.options.common import add_common_flags
 from workflow.cli.output import called_as_cylc
 from workflow.errors import WeirError
@@ -57,7 +58,9 @@ class Commands(click.Group):
         command = self.get_command(ctx, args[0])
         if command is None and not ctx.resilient_parsing:
             ctx.fail(_unknown(args[0]))
-        return command.name if command else None, command, args[1:]
+        if command is None:
+            return None, None, args[1:]
+        return command.name, command, spelt_out(command, args[1:])
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, group in GROUPS.items():
