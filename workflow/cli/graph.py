@@ -50,7 +50,8 @@ def _render(dot: str, file: Path) -> None:
 def _show_difference(names: tuple[str, str], old: Iterable[str], new: Iterable[str]) -> None:
     from difflib import unified_diff
 
-    lines = list(unified_diff(list(old), list(new), *map(output.safe_line, names), lineterm=""))
+    old_name, new_name = map(output.safe_line, names)
+    lines = list(unified_diff(list(old), list(new), old_name, new_name, lineterm=""))
     for line in lines:
         print(output.paint(line, {"+": "green", "-": "red"}.get(line[0])))
     if lines:

@@ -1,9 +1,9 @@
 """Collecting items per name, where most names of a big workflow get the same single item."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-Item = TypeVar("Item", bound=Hashable)
+Item = TypeVar("Item")
 
 
 class Bags(Generic[Item]):

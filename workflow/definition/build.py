@@ -143,7 +143,8 @@ def _parameters(document: Document) -> Parameters:
     templates = written.pop("templates", {})
     parameters = Parameters()
     for name, values in written.items():
-        parameters.declare(name, values or (), templates.get(name))
+        with located(document.origin, ("task parameters", "templates", name)):
+            parameters.declare(name, values or (), templates.get(name))
     return parameters
 
 

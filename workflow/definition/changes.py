@@ -97,7 +97,7 @@ class _Judge:
 
 def _condition_key(condition: Condition) -> Hashable:
     if isinstance(condition, Trigger):
-        return condition.task, condition.output, condition.offset and str(condition.offset)
+        return condition.task, condition.output, str(condition.offset or "")
     return condition.symbol, frozenset(map(_condition_key, condition.terms))
 
 

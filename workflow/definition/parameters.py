@@ -19,6 +19,8 @@ Values = Mapping[str, Value]
 _Item = TypeVar("_Item")
 _BRACKETS = re.compile(r"<([^<>]*)>")
 _REFERENCE = re.compile(r"\s*(\w+)\s*(?:=\s*(\S.*?)|([-+])\s*([0-9]{1,9}))?\s*")
+_TEMPLATE_KEY = re.compile(r"%\((\w+)\)")
+_HUGE_WIDTH = re.compile(r"\)[-+ #0-9]*\.?0*[1-9][0-9]{3}")
 _LIST_ITEM = re.compile(r"(?:[^,<]|<[^>]*>?)+")
 
 
@@ -64,6 +66,8 @@ class Parameters:
 
     def declare(self, name: str, values: Sequence[Value], template: str | None = None) -> None:
         self.values[name] = values
+        if template and _HUGE_WIDTH.search(template):
+            raise DefinitionError(f'the template "{template}" pads to more than a name can hold')
         if values:
             self._templates[name] = template or default_template(name, values)
 
@@ -172,41 +176,58 @@ class Parameters:
             f'"{value}" is not a value of the parameter "{name}"', hint=f"its values are {shown}"
         )
 
-    def _suffixes_of(self, name: str) -> list[str]:
-        if name not in self._suffixes:
-            template = self._templates[name]
-            try:
-                self._suffixes[name] = [template % {name: value} for value in self.values[name]]
-            except (KeyError, TypeError, ValueError, OverflowError) as error:
-                raise DefinitionError(
-                    f'the template "{template}" does not fit the parameter "{name}": {error}',
-                    hint=f'a template looks like "{default_template(name, self.values[name])}"',
-                ) from None
-        return self._suffixes[name]
-
     def _expand(self, pattern: Pattern, over: tuple[str, ...]) -> list[str]:
         count = self.count(over)
+        references = {p.parameter: p for p in pattern.pieces if isinstance(p, Reference)}
         columns: list[Iterable[str]] = []
-        gaps: list[int] = []
         for piece in pattern.pieces:
             if isinstance(piece, str):
                 columns.append(repeat(piece, count))
-                continue
-            suffixes = self._suffixes_of(piece.parameter)
-            if piece.position is not None:
-                columns.append(repeat(suffixes[piece.position], count))
-            elif not piece.shift:
-                columns.append(self._spread(suffixes, piece.parameter, over))
             else:
-                size = len(suffixes)
-                shifted = range(piece.shift, size + piece.shift)
-                positions = self._spread(shifted, piece.parameter, over)
-                gaps += [row for row, at in enumerate(positions) if not 0 <= at < size]
-                columns.append([suffixes[at % size] for at in positions])
+                columns.append(self._suffix_column(piece, references, over))
         names = list(map("".join, zip(*columns, strict=True)))
-        for row in gaps:
-            names[row] = ""
+        for piece in pattern.pieces:
+            if isinstance(piece, Reference) and piece.shift:
+                positions = range(len(self.values[piece.parameter]))
+                for row, position in enumerate(self._spread(positions, piece.parameter, over)):
+                    if position + piece.shift not in positions:
+                        names[row] = ""
         return names
+
+    def _suffix_column(
+        self, piece: Reference, references: Mapping[str, Reference], over: tuple[str, ...]
+    ) -> Iterable[str]:
+        name = piece.parameter
+        # A template may also show the other parameters of the name that it is in.
+        others = set(_TEMPLATE_KEY.findall(self._templates[name])) & (references.keys() - {name})
+        if others:
+            used = {name: piece} | {other: references[other] for other in others}
+            columns = [self._pick(self.values[key], used[key], over) for key in used]
+            rows = zip(*columns, strict=True)
+            return self._format(name, (dict(zip(used, row, strict=True)) for row in rows))
+        if name not in self._suffixes:
+            self._suffixes[name] = self._format(name, ({name: v} for v in self.values[name]))
+        return self._pick(self._suffixes[name], piece, over)
+
+    def _format(self, name: str, rows: Iterable[Values]) -> list[str]:
+        template = self._templates[name]
+        try:
+            return [template % row for row in rows]
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise DefinitionError(
+                f'the template "{template}" does not fit the parameter "{name}": {error}',
+                hint=f'a template looks like "{default_template(name, self.values[name])}"',
+            ) from None
+
+    def _pick(
+        self, items: Sequence[_Item], piece: Reference, over: tuple[str, ...]
+    ) -> Iterable[_Item]:
+        """From one item per value, one per combination. A shift wraps round."""
+        if piece.position is not None:
+            return repeat(items[piece.position], self.count(over))
+        if turn := piece.shift % len(items):
+            items = [*items[turn:], *items[:turn]]
+        return self._spread(items, piece.parameter, over)
 
     def _spread(self, items: Sequence[_Item], name: str, over: tuple[str, ...]) -> Sequence[_Item]:
         """Repeat one item per value of a parameter so that there is one per combination."""

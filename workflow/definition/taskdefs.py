@@ -187,7 +187,7 @@ def _polling_runtimes(graph: Graph, namespaces: Namespaces) -> dict[str, Setting
         from workflow.definition.runtime.polling import polling_runtime
 
         for task in graph.members([name]):
-            if namespaces.states(task, "script"):
+            if namespaces.states(task, "script") and namespaces.resolved[task].runtime["script"]:
                 raise DefinitionError(
                     f'"{task}" polls another workflow, so it cannot have a script',
                     graph.origin(place),

@@ -92,10 +92,11 @@ def lay_out(
                     upstream = Instance(at, name)
                     flattened = flatten and is_initial and point != definition.initial_point
                     kind = (output, dependency.suicide, alternative, flattened)
+                    hides_loop = dependency.suicide or name not in definition.tasks
                     layout.edges.update(
                         Edge(upstream, Instance(point, target), *kind)
                         for target in targets
-                        if (point, target) != upstream
+                        if (point, target) != upstream or not hides_loop
                     )
     layout.nodes.update(edge.upstream for edge in layout.edges if not edge.flattened)
     layout.nodes.update(edge.downstream for edge in layout.edges)

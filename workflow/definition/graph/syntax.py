@@ -77,7 +77,8 @@ def _logical_lines(
     text: str, origin_of: Callable[[int], Origin | None]
 ) -> Iterator[tuple[int, str]]:
     """Join lines that end or begin with an operator; drop comments and spaces."""
-    start, parts = 0, []
+    start = 0
+    parts: list[str] = []
     for index, raw in enumerate(text.split("\n")):
         written = raw.partition("#")[0]
         line = "".join(written.split())

@@ -13,9 +13,7 @@ def has_templates(url: str | None) -> bool:
 
 def fill_url(url: str, workflow: str, task: str | None = None) -> str:
     """Any other `%`, as in `%20`, stays."""
-    values = dict.fromkeys(
-        ("workflow", "workflow_name", "suite_name", "CYLC_WORKFLOW_ID"), workflow
-    )
+    values = dict.fromkeys(("workflow", "suite_name", "CYLC_WORKFLOW_ID"), workflow)
     if task is not None:
         values |= dict.fromkeys(("task", "task_name", "CYLC_TASK_NAME"), task)
 
