@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 
 import click
 
@@ -11,7 +12,7 @@ from platforms.resources.errors import LedgerError
 from workflow.cli import output
 from workflow.cycling.durations import parse_seconds
 from workflow.errors import WeirError
-from workflow.runs import clean
+from workflow.runs import clean, history
 from workflow.runs.ids import parse_ids
 from workflow.runs.paths import RunDir, run_root
 from workflow.runs.remote import clean_remote
@@ -76,9 +77,9 @@ def command(
     for run in runs:
         try:
             with clean.hold_stopped(run):
+                _warn_of_jobs(run)
                 if not local_only and not clean.is_foreign_link(run):
-                    for target in clean_remote(run, patterns, timeout):
-                        output.info(f"cleaned {run.id} on {target}")
+                    clean_remote(run, patterns, timeout, output.info)
                 if not remote_only:
                     _clean_here(run, patterns)
         except (WeirError, LedgerError, OSError) as error:
@@ -94,6 +95,14 @@ def _confirm(runs: list[RunDir]) -> None:
         raise WeirError(f"this would clean:{listing}\nadd --yes to go ahead")
     if not click.confirm(f"This would clean:{listing}\nGo ahead?", err=True):
         raise WeirError("nothing was cleaned")
+
+
+def _warn_of_jobs(run: RunDir) -> None:
+    # A damaged database is a good reason to clean.
+    with suppress(WeirError):
+        if jobs := history.unfinished_jobs(run):
+            listing = ", ".join(jobs[:5]) + (f" and {len(jobs) - 5:,} more" if jobs[5:] else "")
+            output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
 
 
 def _clean_here(run: RunDir, patterns: list[str]) -> None:

@@ -33,6 +33,7 @@ _OPTIONS = (
         help="Keep run, log, log/job, share, share/cycle or work on other disks, in place of "
         "the site's choice. '' keeps everything in the run directory.",
     ),
+    click.option("--no-ping", is_flag=True, help="Do not ask its other live runs their state."),
 )
 
 
@@ -50,6 +51,7 @@ def install_source(
     run_name: str | None = None,
     no_run_name: bool = False,
     symlink_dirs: str | None = None,
+    no_ping: bool = False,
     load_options: LoadOptions | None = None,
     announce: Callable[[str], None] = print,
 ) -> RunDir:
@@ -64,6 +66,8 @@ def install_source(
         load_options=load_options,
     )
     announce(output.safe_line(f"INSTALLED {run.id} from {folder}"))
+    if run.name != run.id:
+        _mention_live_runs(run.name, ping=not no_ping)
     return run
 
 
@@ -80,9 +84,8 @@ def _mention_live_runs(name: str, *, ping: bool) -> None:
 @click.command()
 @click.argument("source", required=False)
 @install_options
-@click.option("--no-ping", is_flag=True, help="Do not ask this workflow's live runs their state.")
 @rose_options
-def command(source: str | None, no_ping: bool, **options: Any) -> None:
+def command(source: str | None, **options: Any) -> None:
     """Copy a source into a new run directory.
 
     SOURCE is a path, or a name in the site's source dirs (~/cylc-src); the default is the current
@@ -94,6 +97,4 @@ def command(source: str | None, no_ping: bool, **options: Any) -> None:
       weir install forecast --run-name=trial   # forecast/trial
       weir install -n ops/daily --no-run-name  # the current folder, as ops/daily
     """
-    run = install_source(source, **options)
-    if run.name != run.id:
-        _mention_live_runs(run.name, ping=not no_ping)
+    install_source(source, **options)

@@ -18,7 +18,7 @@ from workflow.errors import WeirError
 from workflow.runs import names, symlinks, sync
 from workflow.runs.ignore import Ignored
 from workflow.runs.paths import INSTALL_RECORDS, RunDir, run_root
-from workflow.runs.sources import check_source, max_depth
+from workflow.runs.sources import check_source, max_depth, site_symlink_dirs
 from workflow.runs.sync import Change
 
 if TYPE_CHECKING:
@@ -69,15 +69,14 @@ def install(
             "  choose another name with --workflow-name, or `weir clean` its runs"
         )
     if symlink_dirs is None:
-        from workflow.definition.site import load_site
-
-        symlink_dirs = load_site().platform("localhost").symlink_dirs
+        symlink_dirs = site_symlink_dirs()
     run = _next_run(name) if numbered else _named_run(f"{name}/{run_name}" if run_name else name)
     try:
         symlinks.make_links(symlinks.planned_links(run, symlink_dirs))
         run.create()
         link.parent.mkdir(exist_ok=True)
         _link_source(link, source)
+        _check_rose(run, source, load_options, clear=True)
         _copy_source(run, source, "install", load_options, clear_rose=False)
         if numbered:
             names.point_latest(base)
@@ -169,6 +168,7 @@ def reinstall(
 ) -> list[Change]:
     """Copy the source over the run, and return what changed. A live run needs a reload next."""
     source = source_of(run)
+    _check_rose(run, source, load_options, clear_rose)
     run.create()
     return _copy_source(run, source, "reinstall", load_options, clear_rose=clear_rose)
 
@@ -193,11 +193,26 @@ def _copy_source(
     return changes
 
 
+def _check_rose(run: RunDir, source: Path, options: LoadOptions | None, clear: bool) -> None:
+    """Refuse what can be seen to be wrong before any file is copied."""
+    if not (source / "rose-suite.conf").is_file():
+        if options and (options.rose_opt_keys or options.rose_defines or options.rose_variables):
+            raise WeirError("-O, -D and -S need a rose-suite.conf in the source")
+        return
+    from workflow.definition.options import LoadOptions
+    from workflow.definition.rose.install import file_sections, with_install_options
+    from workflow.runs.rose_files import check_section
+
+    options = options or LoadOptions()
+    for section in file_sections(
+        source, options if clear else with_install_options(run.path, options)
+    ):
+        check_section(section)
+
+
 def _install_rose(run: RunDir, options: LoadOptions | None, clear: bool) -> list[str]:
     """Keep the Rose options with the run, install its `[file:…]` sections, and return those."""
     if not (run.path / "rose-suite.conf").is_file():
-        if has_rose_options(options):
-            raise WeirError("-O, -D and -S need a rose-suite.conf in the source")
         return []
     from workflow.definition.options import LoadOptions
     from workflow.definition.rose.install import file_sections, save_install_options
@@ -207,12 +222,6 @@ def _install_rose(run: RunDir, options: LoadOptions | None, clear: bool) -> list
     sections = file_sections(run.path)
     install_files(run.path, sections)
     return [os.path.normpath(section.target) for section in sections]
-
-
-def has_rose_options(options: LoadOptions | None) -> bool:
-    return bool(
-        options and (options.rose_opt_keys or options.rose_defines or options.rose_variables)
-    )
 
 
 def _stamps(source: Path) -> dict[str, list[int]]:

@@ -50,9 +50,9 @@ def workflow_log(run: RunDir, name: str | None = None, rotation: int | None = No
     logs = sorted(run.log.glob(WORKFLOW_FILES[name]), key=lambda path: natural_order(path.name))
     if not logs:
         raise WeirError(f"{run.id} has no log/{WORKFLOW_FILES[name]} yet")
-    if (rotation or 0) >= len(logs):
+    if not -len(logs) <= (rotation or 0) < len(logs):
         raise WeirError(f"there is no rotation {rotation}: the oldest is {len(logs) - 1}")
-    return logs[-1 - (rotation or 0)]
+    return logs[::-1][rotation or 0]
 
 
 def workflow_log_names(run: RunDir) -> list[str]:
@@ -62,10 +62,40 @@ def workflow_log_names(run: RunDir) -> list[str]:
     return sorted((str(file.relative_to(run.log)) for file in files), key=natural_order)
 
 
-def read(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
+class LocalFile:
+    """A log on this machine, which need not exist yet."""
+
+    host = "localhost"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def location(self) -> str:
+        """The path; for the scheduler's `log`, that of the file it stands for."""
+        return str(self.path.parent / self.path.readlink() if self.path.is_symlink() else self.path)
+
+    def neighbours(self) -> list[str]:
+        return sorted(os.listdir(self.path.parent))
+
+    def read(self) -> Iterator[bytes]:
+        with self._open() as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
+        return follow(self.path, last_lines)
+
+    def end(self, lines: int, most_bytes: int) -> bytes:
+        with self._open() as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(_start_of_last_lines(file, lines), size - most_bytes))
+            return file.read(most_bytes)
+
+    def _open(self) -> BinaryIO:
+        try:
+            return self.path.open("rb")
+        except FileNotFoundError:
+            raise WeirError(f"no such file: {self.path}") from None
 
 
 def follow(path: Path, last_lines: int | None = None) -> Iterator[bytes]:

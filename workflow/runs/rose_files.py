@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,14 +19,14 @@ if TYPE_CHECKING:
     from workflow.definition.rose.install import FileSection
 
 _MODES = ("auto", "mkdir", "symlink", "symlink+")
-# `git:…`, `fcm:…`, `https://…`, `namelist:…` or `host:path`.
+# `git:…`, `fcm:…`, `https://…` or `host:path`.
 _NOT_A_PATH = re.compile(r"[^/:]+:")
 
 
 def install_files(run_path: Path, sections: Sequence[FileSection]) -> None:
     """Relative sources and all targets are relative to the run directory."""
     for section in sections:
-        _check(section)
+        check_section(section)
     for section in sorted(sections, key=lambda section: section.target):
         target = run_path / os.path.normpath(section.target)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -41,14 +42,14 @@ def _refusal(section: FileSection, problem: str) -> WeirError:
     return WeirError(f"rose-suite.conf [file:{section.target}]: {problem}")
 
 
-def _check(section: FileSection) -> None:
+def check_section(section: FileSection) -> None:
     target = os.path.normpath(section.target)
     if target.partition("/")[0] in ("", ".", "..", ".service", MARKER, INSTALL_RECORDS):
         raise _refusal(section, "the target must be a relative path inside the run directory")
     if (section.mode or "auto") not in _MODES:
         raise _refusal(section, f'unknown mode "{section.mode}"; use one of {", ".join(_MODES)}')
     for source in section.sources:
-        if _NOT_A_PATH.match(source):
+        if _NOT_A_PATH.match(source) and source not in section.namelists:
             raise _refusal(
                 section,
                 f'"{source}" is not a local file, and Weir installs no other kind of source\n'
@@ -56,9 +57,13 @@ def _check(section: FileSection) -> None:
             )
 
 
-def _matches(section: FileSection, run_path: Path) -> list[Path]:
-    paths = []
+def _matches(section: FileSection, run_path: Path) -> list[Path | bytes]:
+    """The files and folders that the sources name, and the text of those that are namelists."""
+    paths: list[Path | bytes] = []
     for source in section.sources:
+        if source in section.namelists:
+            paths.append(os.fsencode(section.namelists[source]))
+            continue
         optional = source.startswith("(") and source.endswith(")")
         pattern = os.path.expanduser(source[1:-1] if optional else source)
         found = sorted(glob.glob(pattern, root_dir=run_path))
@@ -78,9 +83,9 @@ def _link(section: FileSection, target: Path) -> None:
     target.symlink_to(source)
 
 
-def _copy(section: FileSection, target: Path, sources: list[Path]) -> None:
+def _copy(section: FileSection, target: Path, sources: list[Path | bytes]) -> None:
     """Join files end to end, or merge folders. The target is replaced only once that has worked."""
-    folders = [source for source in sources if source.is_dir()]
+    folders = [source for source in sources if isinstance(source, Path) and source.is_dir()]
     if folders and folders != sources:
         raise _refusal(section, "its sources mix files and folders")
     if any(target.parent.resolve().is_relative_to(folder.resolve()) for folder in folders):
@@ -93,9 +98,9 @@ def _copy(section: FileSection, target: Path, sources: list[Path]) -> None:
         else:
             with draft.open("wb") as joined:
                 for source in sources:
-                    with source.open("rb") as part:
+                    with source.open("rb") if isinstance(source, Path) else BytesIO(source) as part:
                         shutil.copyfileobj(part, joined)
-            if sources:
+            if sources and isinstance(sources[0], Path):
                 shutil.copymode(sources[0], draft)
         if folders or target.is_dir():
             sync.remove(target)

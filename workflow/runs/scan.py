@@ -83,7 +83,7 @@ def _from_scheduler(live: Found, timeout: float) -> Found:
         if isinstance(error, NotRunning):
             cause = "its scheduler is not listening; it may be starting or ending"
         return live._replace(state="disconnected", cause=cause)
-    return live._replace(state=answer["state"], cause=answer.get("cause"))
+    return live._replace(state=answer["condition"], cause=answer.get("cause"))
 
 
 def _silent(live: Found, timeout: float) -> Found:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ def _install_setting(name: str, default: Any) -> Any:
 def max_depth() -> int:
     """How many folders deep a workflow ID may be."""
     return int(_install_setting("max depth", MAX_DEPTH))
+
+
+def site_symlink_dirs() -> dict[str, str]:
+    """Those of this machine."""
+    return dict(_install_setting("symlink dirs", {}).get("localhost", {}))
 
 
 def source_dirs() -> list[Path]:
@@ -64,12 +70,16 @@ def _unknown_source(name: str) -> WeirError:
 
 
 def default_name(argument: str | None, source: Path) -> str:
-    """A source found by name installs under that name; a path, under its last part."""
+    """A source found by name installs under that name; a path, under its last part.
+
+    A folder may be called anything, so what a workflow's name may not have is replaced.
+    """
     if argument and not is_path(argument):
         for top in source_dirs():
             if source == top / argument:
                 return str(source.relative_to(top))
-    return source.name
+    name = re.sub(r"[^\w+.@-]+", "-", source.name).strip(".-")
+    return name if re.match(r"[^\d]", name) else f"flow-{name}".rstrip("-")
 
 
 def check_source(source: Path) -> None:

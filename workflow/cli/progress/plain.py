@@ -1,0 +1,46 @@
+"""Progress as lines, for a file or a pipe."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from workflow.cli import output
+from workflow.cli.progress.tally import Snapshot
+from workflow.cli.progress.wording import job_details, job_id
+
+# The reason for a wait is worth a line in a log only once the wait is long.
+PATIENCE_SECONDS = 10.0
+
+
+class PlainLines:
+    active_jobs = 0
+    patience_seconds = PATIENCE_SECONDS
+
+    def __init__(self) -> None:
+        self._waits: list[str] = []
+        self._condition = "running"
+
+    def show(self, snapshot: Snapshot, waits: list[str]) -> None:
+        now = time.time()
+        lines = [(now, f"({snapshot.missed:,} lines left out)")] if snapshot.missed else []
+        lines += [
+            (when, f"{job_id(job)} {job.state}{job_details(job)}") for when, job in snapshot.news
+        ]
+        if snapshot.condition != self._condition:
+            lines.append((now, f"the run is {snapshot.condition}"))
+        if waits != self._waits:
+            lines += [(now, f"waiting: {line}") for line in waits]
+        self._waits, self._condition = waits, snapshot.condition
+        clocks = {second: _clock(second) for second in {int(when) for when, _ in lines}}
+        text = "".join(f"{clocks[int(when)]} {output.safe_line(line)}\n" for when, line in lines)
+        # The run matters more than its commentary: a closed pipe or a full disk must not end it.
+        with suppress(OSError):
+            print(text, end="", flush=True)
+
+    def close(self) -> None:
+        """Lines need no tidying."""
+
+
+def _clock(second: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(second))

@@ -1,0 +1,49 @@
+"""Jobs, counts and reasons in words. Nothing here makes text safe for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from workflow.pool.records import JobRow
+
+STATE_COLORS = {
+    "succeeded": "green",
+    "failed": "red",
+    "submit-failed": "red",
+    "running": "cyan",
+    "submitted": "blue",
+    "preparing": "blue",
+}
+
+
+def job_id(job: JobRow) -> str:
+    return f"{job.cycle}/{job.name}/{job.submit:02d}"
+
+
+def span(seconds: float) -> str:
+    if seconds < 60:
+        return f"{max(seconds, 0):.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}"
+
+
+def job_details(job: JobRow) -> str:
+    """What follows the job's ID and state, as in ` after 2.0 s: exit code 3`."""
+    text = ""
+    if job.started_at and job.finished_at:
+        text += f" after {span(job.finished_at - job.started_at)}"
+    if job.platform not in (None, "localhost") and job.mode in ("live", "dummy"):
+        text += f" on {job.platform}"
+    if job.note:
+        return f"{text}: {job.note}"
+    return f"{text}: exit code {job.exit_code}" if job.exit_code else text
+
+
+def counted(counts: Mapping[str, int]) -> list[tuple[str, str]]:
+    """Such as `3 failed`, each with its colour."""
+    return [(f"{counts[s]:,} {s}", color) for s, color in STATE_COLORS.items() if counts.get(s)]
+
+
+def reason_lines(why: Mapping[str, Any]) -> list[str]:
+    return [line for reason in why["reasons"] for line in reason["message"].splitlines()]

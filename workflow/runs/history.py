@@ -1,0 +1,114 @@
+"""Small facts from a run's database, live or stopped. A run that has not started has none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from workflow.errors import WeirError
+from workflow.pool.records import JobRow
+from workflow.runs.paths import RunDir
+from workflow.store.errors import NeverStarted
+from workflow.store.reader import Reader
+
+
+def _select(run: RunDir, query: str, *values: object) -> list[Any]:
+    if run.made_by_cylc:
+        return []
+    try:
+        with Reader(run.database) as reader:
+            return reader.select(query, *values)
+    except NeverStarted:
+        return []
+
+
+def pool_task_ids(run: RunDir) -> list[str]:
+    rows = _select(run, "SELECT cycle, name FROM tasks INDEXED BY pool WHERE in_pool")
+    return [f"{cycle}/{name}" for cycle, name in rows]
+
+
+def task_counts(run: RunDir) -> dict[str, int]:
+    """How many tasks of the pool are in each state."""
+    query = "SELECT state, count(*) FROM tasks INDEXED BY pool WHERE in_pool GROUP BY state"
+    return dict(_select(run, query))
+
+
+def title(run: RunDir) -> str | None:
+    """The `[meta]title` of the definition that was last applied."""
+    from workflow.definition import syntax
+    from workflow.definition.files import split_lines
+    from workflow.definition.settings.convert import convert
+    from workflow.definition.settings.flow import FLOW
+    from workflow.definition.source import plain_source
+
+    rows = _select(run, "SELECT text FROM definitions ORDER BY version DESC LIMIT 1")
+    if not rows:
+        return None
+    source = plain_source(split_lines(rows[0][0]), run.definition.name)
+    tree = syntax.parse(source)
+    for name in tree.keys() - {"meta"}:
+        del tree[name]
+    found: str | None = convert(tree, FLOW, source, []).get("meta", {}).get("title")
+    return found
+
+
+def cycle_as_written(run: RunDir, text: str) -> str:
+    """The run's own spelling of a point. Text that is no point comes back unchanged."""
+    from workflow.cycling.factory import make_cycling
+
+    info = dict(_select(run, "SELECT key, value FROM run"))
+    try:
+        cycling = make_cycling(
+            info.get("cycling_mode", "gregorian"),
+            info.get("cycle_point_tz"),
+            info.get("cycle_point_format"),
+            int(info.get("expanded_year_digits") or 0),
+        )
+        return cycling.format_point(cycling.parse_point(text))
+    except WeirError:
+        return text
+
+
+def jobs_of(run: RunDir, cycle: str, task: str) -> list[JobRow]:
+    """A task's jobs, oldest first."""
+    query = "SELECT jobs.* FROM cycles JOIN jobs USING (point) WHERE cycles.cycle = ? AND name = ?"
+    return list(map(JobRow._make, _select(run, f"{query} ORDER BY submit", cycle, task)))
+
+
+def task_ids_near(run: RunDir, cycle: str, task: str) -> list[str]:
+    """The tasks that the run has touched in that cycle, or with that name."""
+    rows = _select(run, "SELECT cycle, name FROM tasks WHERE cycle = ? OR name = ?", cycle, task)
+    return ["/".join(row) for row in rows]
+
+
+def platforms_used(run: RunDir) -> list[str]:
+    query = "SELECT DISTINCT platform FROM jobs WHERE platform NOT NULL AND mode IN (?, ?)"
+    return sorted(name for (name,) in _select(run, query, "live", "dummy"))
+
+
+def stored_site_text(run: RunDir) -> str:
+    """The site files as they were when the definition was last applied."""
+    rows = _select(run, "SELECT site FROM definitions ORDER BY version DESC LIMIT 1")
+    return str(rows[0][0]) if rows else ""
+
+
+def job_counts(run: RunDir) -> dict[str, int]:
+    """How many of all its jobs are in each state."""
+    return dict(_select(run, "SELECT state, count(*) FROM jobs GROUP BY state"))
+
+
+def last_jobs_that_failed(run: RunDir) -> list[JobRow]:
+    """Failures that no later job has made good; first those that still hold up the run."""
+    query = (
+        "SELECT jobs.* FROM jobs JOIN tasks USING (point, name, submit)"
+        " WHERE jobs.state IN ('failed', 'submit-failed') ORDER BY NOT in_pool, point, name"
+    )
+    return list(map(JobRow._make, _select(run, query)))
+
+
+def unfinished_jobs(run: RunDir) -> list[str]:
+    """Real jobs whose end no scheduler has seen."""
+    query = (
+        "SELECT printf('%s/%s/%02d', cycle, name, submit) FROM jobs INDEXED BY open_jobs"
+        " WHERE open AND state IN ('submitted', 'running') AND mode IN ('live', 'dummy')"
+    )
+    return [job for (job,) in _select(run, query)]

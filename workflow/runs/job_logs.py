@@ -1,0 +1,81 @@
+"""Find a job's log files, on this machine or on the job's host."""
+
+from __future__ import annotations
+
+from shlex import quote
+from typing import TYPE_CHECKING
+
+from workflow.errors import WeirError
+from workflow.pool.records import JobRow
+from workflow.runs import history
+from workflow.runs.logs import LocalFile, checked_name
+from workflow.runs.paths import RunDir
+from workflow.runs.remote import platform_of
+
+if TYPE_CHECKING:
+    from platforms.model import Platform
+    from workflow.runs.remote_file import RemoteFile
+
+_LAST_BYTES = 16_384
+_STREAMS = {"job.out": "out", "job.err": "err"}
+
+
+def _site_command(platform: Platform, job: JobRow, name: str, kind: str) -> str | None:
+    """The site's `viewer` or `tailer`, where the batch system holds a running job's output."""
+    if job.state != "running" or not job.runner_id or name not in _STREAMS:
+        return None
+    template: str | None = platform.settings.get(f"{_STREAMS[name]} {kind}")
+    return template.replace("%(job_id)s", quote(job.runner_id)) if template else None
+
+
+def job_file(
+    run: RunDir, job: JobRow, name: str, *, force_remote: bool = False
+) -> LocalFile | RemoteFile:
+    """The copy here if the job has ended and there is one; otherwise the one on its host."""
+    local = LocalFile(run.job_log_dir(job.cycle, job.name, job.submit) / checked_name(name))
+    if job.platform is None or job.mode not in ("live", "dummy"):
+        return local
+    if job.finished_at and not force_remote and local.path.exists():
+        return local
+    platform = platform_of(run, job.platform)
+    viewer, tailer = (_site_command(platform, job, name, kind) for kind in ("viewer", "tailer"))
+    if platform.install_target == "localhost" and not viewer and not tailer:
+        return local
+    from workflow.runs.remote_file import RemoteFile
+
+    path = str(local.path.relative_to(run.path))
+    return RemoteFile(run, platform, job.host or platform.hosts[0], path, viewer, tailer)
+
+
+def last_stderr_lines(run: RunDir, job: JobRow, count: int) -> list[str]:
+    """Raises WeirError if the file cannot be had."""
+    text = job_file(run, job, "job.err").end(count, _LAST_BYTES).decode(errors="replace")
+    return text.rstrip().splitlines()
+
+
+def find_job(run: RunDir, cycle: str, task: str, submit: int | None) -> JobRow | None:
+    """A task's job, by default its latest. None if the database has no job of that task."""
+    jobs = history.jobs_of(run, cycle, task) or history.jobs_of(
+        run, history.cycle_as_written(run, cycle), task
+    )
+    if not jobs:
+        return None
+    for job in reversed(jobs):
+        if submit in (None, job.submit):
+            return job
+    raise WeirError(f"{cycle}/{task} has no job {submit:02d}; its latest is {jobs[-1].submit:02d}")
+
+
+def no_job(run: RunDir, cycle: str, task: str) -> WeirError:
+    from difflib import get_close_matches
+
+    cycle = history.cycle_as_written(run, cycle)
+    known = history.task_ids_near(run, cycle, task)
+    nearest = get_close_matches(f"{cycle}/{task}", known, n=1)
+    if not nearest:
+        hint = f"`weir jobs {run.id}` lists the jobs"
+    elif nearest[0] == f"{cycle}/{task}":
+        hint = f"see `weir why {run.id}//{nearest[0]}`"
+    else:
+        hint = f'did you mean "{nearest[0]}"?'
+    return WeirError(f"{cycle}/{task} has had no job in {run.id}\n  {hint}")

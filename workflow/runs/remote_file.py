@@ -1,0 +1,103 @@
+"""A job's log on its host, for callers that have no event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from typing import TypeVar
+
+from platforms.interface import HostError
+from platforms.model import Platform
+from platforms.remote import RemoteRun, visit
+from platforms.tailer import stream_output
+from workflow.errors import WeirError
+from workflow.runs.paths import RunDir
+from workflow.runs.remote import run_info
+
+_QUESTION_SECONDS = 30.0
+
+Answer = TypeVar("Answer")
+
+
+class RemoteFile:
+    """Has the methods of LocalFile. Each call logs in, and raises WeirError if it cannot."""
+
+    def __init__(
+        self,
+        run: RunDir,
+        platform: Platform,
+        host: str,
+        path: str,
+        viewer: str | None = None,
+        tailer: str | None = None,
+    ) -> None:
+        """`path` is relative to the run. The site's commands, if given, stand in for the file."""
+        self.host = host
+        self._run = run_info(run)
+        self._platform = platform
+        self._path = path
+        self._viewer = viewer
+        self._tailer = tailer
+
+    def location(self) -> str:
+        async def ask(there: RemoteRun) -> str:
+            return f"{there.run_dir}/{self._path}"
+
+        return self._ask(ask)
+
+    def neighbours(self) -> list[str]:
+        return self._ask(lambda there: there.names(os.path.dirname(self._path)))
+
+    def read(self) -> Iterator[bytes]:
+        if self._viewer:
+            return _blocking(stream_output(self._platform, self.host, self._viewer))
+        return _blocking(self._chunks(follow=False, last_lines=None))
+
+    def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
+        if self._tailer:
+            return _blocking(stream_output(self._platform, self.host, self._tailer))
+        return _blocking(self._chunks(follow=True, last_lines=last_lines))
+
+    def end(self, lines: int, most_bytes: int) -> bytes:
+        async def ask(there: RemoteRun) -> bytes:
+            kept = b""
+            async for chunk in there.read(self._path, lines):
+                kept = (kept + chunk)[-most_bytes:]
+            return kept
+
+        return self._ask(ask)
+
+    async def _chunks(self, *, follow: bool, last_lines: int | None) -> AsyncGenerator[bytes, None]:
+        async with visit(self._run, self._platform, self.host) as there:
+            async for chunk in (there.follow if follow else there.read)(self._path, last_lines):
+                yield chunk
+
+    def _ask(self, question: Callable[[RemoteRun], Awaitable[Answer]]) -> Answer:
+        async def log_in_and_ask() -> Answer:
+            async with visit(self._run, self._platform, self.host) as there:
+                return await question(there)
+
+        try:
+            return asyncio.run(asyncio.wait_for(log_in_and_ask(), _QUESTION_SECONDS))
+        except HostError as error:
+            raise WeirError(str(error)) from None
+        except TimeoutError:
+            raise WeirError(f"{self.host}: no answer in {_QUESTION_SECONDS:g} s") from None
+
+
+def _blocking(chunks: AsyncGenerator[bytes, None]) -> Iterator[bytes]:
+    async def step() -> bytes | None:
+        return await anext(chunks, None)
+
+    async def close() -> None:
+        await chunks.aclose()
+
+    with asyncio.Runner() as runner:
+        try:
+            while (chunk := runner.run(step())) is not None:
+                yield chunk
+        except HostError as error:
+            raise WeirError(str(error)) from None
+        finally:
+            runner.run(close())
