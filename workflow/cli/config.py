@@ -118,7 +118,9 @@ def command(
         from workflow.definition.build import load_definition
         from workflow.definition.resolved import resolved_settings
 
-        settings = resolved_settings(load_definition(*located, site), defaults=defaults)
+        path, options = located
+        definition = load_definition(path, options, site)
+        settings = resolved_settings(definition, options, defaults=defaults)
     elif platforms:
         settings = {name: settings[name] for name in _PLATFORM_SECTIONS if name in settings}
     root = FLOW if located else SITE

@@ -51,13 +51,9 @@ def written(item: str, value: object) -> str:
     if isinstance(value, Written):
         return value
     if isinstance(value, list | tuple):
-        from workflow.definition.settings.quoting import quote_item
+        from workflow.definition.settings.kinds import TEXTS
 
-        items = [quote_item(str(each)) for each in value]
-        # Only a quote at the start of a list makes its other quotes count.
-        if any(text.startswith(("'", '"')) for text in items) and items[0][:1] not in ("'", '"'):
-            items[0] = f'"{items[0]}"'
-        return ", ".join(items)
+        return TEXTS.format(tuple(map(str, value)))
     text = str(value)
     if "#" not in text and not text.lstrip().startswith(("'", '"', *"\u2018\u2019\u201c\u201d")):
         return text

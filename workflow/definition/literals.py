@@ -10,12 +10,12 @@ from workflow.definition.errors import DefinitionError, Origin, shorten
 from workflow.definition.files import curly_quote_hint, read_lines
 
 _LOWER_CASE_CONSTANTS = {"true": True, "false": False, "none": None}
+_STRING = r'''(?s)"""(?:[^\\]|\\.)*?"""|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\n'''
+_LIST_ITEM = r"""((?:"[^"]*+"|'[^']*+'|[^,"'])*+),"""
 
 
-def parse_literal(
-    name: str, text: str, origin: Origin | None = None, *, jinja_constants: bool = False
-) -> Any:
-    """Evaluate one value. Rose files may also spell `true`, `false` and `none` as Jinja2 does."""
+def parse_literal(name: str, text: str, origin: Origin | None = None, *, rose: bool = False) -> Any:
+    """Evaluate one value. Rose also has `true`, `false` and `none`, and line breaks anywhere."""
     import ast
     import warnings
 
@@ -29,10 +29,10 @@ def parse_literal(
         with warnings.catch_warnings():
             # "\d" in a string is the user's business.
             warnings.simplefilter("ignore")
-            tree = ast.parse(text.strip(), mode="eval")
-        return ast.literal_eval(Constants().visit(tree) if jinja_constants else tree)
+            tree = ast.parse(_on_one_line(text) if rose else text.strip(), mode="eval")
+        return ast.literal_eval(Constants().visit(tree) if rose else tree)
     except (SyntaxError, ValueError, TypeError, ArithmeticError, MemoryError, RecursionError):
-        shown = shorten(text.strip())
+        shown = shorten(" ".join(text.split()))
         raise DefinitionError(
             f"the value of template variable {name} is not a Python literal: {shown}",
             origin,
@@ -61,15 +61,11 @@ def parse_assignment(text: str, origin: Origin | None = None) -> tuple[str, Any]
 
 def parse_list_assignment(text: str) -> tuple[str, list[str]]:
     """`NAME=a,b,'c,d'`: a list of strings."""
-    import shlex
-
     name, value = _split_assignment(text, None)
-    lexer = shlex.shlex(value, posix=True)
-    lexer.whitespace, lexer.commenters, lexer.whitespace_split = ",", "", True
-    try:
-        return name, [item.strip() for item in lexer]
-    except ValueError as error:
-        raise DefinitionError(f"cannot read the list {text}: {str(error).lower()}") from None
+    if not re.fullmatch(f"(?:{_LIST_ITEM})++", value + ","):
+        raise DefinitionError(f"the list {shorten(text)} has a quote that is never closed")
+    items = re.findall(_LIST_ITEM, value + ",")
+    return name, [re.sub(r"""(?s)(["'])(.*?)\1""", r"\2", item) for item in items]
 
 
 def read_set_file(path: Path) -> dict[str, Any]:
@@ -79,6 +75,13 @@ def read_set_file(path: Path) -> dict[str, Any]:
         for number, line in enumerate(read_lines(path), 1)
         if line and not line.lstrip().startswith("#")
     )
+
+
+def _on_one_line(text: str) -> str:
+    def flatten(match: re.Match[str]) -> str:
+        return " " if match[0] == "\n" else match[0].replace("\\\n", "").replace("\n", "\\n")
+
+    return re.sub(_STRING, flatten, text.strip())
 
 
 def _split_assignment(text: str, origin: Origin | None) -> tuple[str, str]:

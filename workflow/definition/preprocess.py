@@ -57,8 +57,7 @@ def preprocess(
     variables = dict(options.template_variables)
     environment: Mapping[str, str] = {}
     templated = is_template(source)
-    rose_options = options.rose_opt_keys or options.rose_defines or options.rose_variables
-    if rose_options or os.path.exists(folder / "rose-suite.conf"):
+    if os.path.exists(folder / "rose-suite.conf"):
         from workflow.definition.rose.suite import read_suite
 
         suite = read_suite(folder, options)
@@ -71,14 +70,16 @@ def preprocess(
         environment = suite.environment
         templated = templated or suite.uses_jinja2
         warnings += suite.warnings
+    elif options.rose_opt_keys or options.rose_defines or options.rose_variables:
+        warnings.append("-O, -D and -S have no effect, as there is no rose-suite.conf")
+    if options.template_variables and not templated:
+        warnings.append("template variables have no effect, as the first line is not #!jinja2")
     if templated and jinja2:
         from workflow.definition.site import site_template_variables
 
         context = _workflow_context(folder, options)
-        names = {**site_template_variables(), **variables, **context}
-        # A path, so that templates can write `CYLC_WORKFLOW_SRC_DIR / "etc"`.
-        names["CYLC_WORKFLOW_SRC_DIR"] = Path(context["CYLC_WORKFLOW_SRC_DIR"])
-        source = render_template(source, folder, names, {**environment, **context})
+        names = {**site_template_variables(), **variables}
+        source = render_template(source, folder, names, environment, context)
     if continuations:
         source = join_continuations(source, warnings)
     return Preprocessed(source, variables, environment, warnings)
@@ -92,12 +93,21 @@ def is_template(source: Source) -> bool:
 
 
 def render_template(
-    source: Source, folder: Path, variables: Mapping[str, Any], environment: Mapping[str, str]
+    source: Source,
+    folder: Path,
+    variables: Mapping[str, Any],
+    environment: Mapping[str, str],
+    context: Mapping[str, str],
 ) -> Source:
+    """`context` is given both as template variables and in the environment."""
     from workflow.definition.template.render import render
 
-    names = {**variables, "CYLC_VERSION": CYLC_VERSION}
-    return render(source, folder, {**names, "CYLC_TEMPLATE_VARS": names}, environment)
+    given = {**variables, "CYLC_VERSION": CYLC_VERSION}
+    if "CYLC_WORKFLOW_SRC_DIR" in context:
+        # A path, so that templates can write `CYLC_WORKFLOW_SRC_DIR / "etc"`.
+        given["CYLC_WORKFLOW_SRC_DIR"] = Path(context["CYLC_WORKFLOW_SRC_DIR"])
+    names = {**context, **given, "CYLC_TEMPLATE_VARS": given}
+    return render(source, folder, names, {**environment, **context})
 
 
 def _workflow_context(folder: Path, options: LoadOptions) -> dict[str, str]:
@@ -117,4 +127,5 @@ def _workflow_context(folder: Path, options: LoadOptions) -> dict[str, str]:
                     context["SRC_DIR"] = os.path.realpath(link)
                     if base != run_dir:
                         context["NAME"] = context["NAME"].rpartition("/")[0] or base.name
+    context["NAME_BASE"] = context["NAME"].rpartition("/")[2]
     return {f"CYLC_WORKFLOW_{name}": value for name, value in context.items()}

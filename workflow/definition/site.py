@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from workflow.definition import syntax
 from workflow.definition.errors import DefinitionError
@@ -50,6 +50,10 @@ class Site:
         self.warnings = warnings
         self._found: dict[str, Platform | PlatformGroup | None] = {}
 
+    @overload
+    def platform(self, name: Literal["localhost"]) -> Platform: ...
+    @overload
+    def platform(self, name: str) -> Platform | PlatformGroup | None: ...
     def platform(self, name: str) -> Platform | PlatformGroup | None:
         """The last group that matches the name, or else the last platform that does."""
         if name not in self._found:
@@ -91,7 +95,7 @@ class Site:
         from platforms.model import PlatformGroup
 
         settings = _last_match(self.settings["platform groups"], name)
-        if settings is None:
+        if settings is None or name == LOCALHOST:
             return None
         return PlatformGroup(name, settings["platforms"], settings["selection"]["method"])
 
@@ -138,7 +142,7 @@ def load_site() -> Site:
         if os.path.exists(file):
             source = inline_includes(read_source(file, str(file)), file.parent)
             if is_template(source):
-                source = render_template(source, file.parent, {}, {})
+                source = render_template(source, file.parent, {}, {}, {})
             sources.append(join_continuations(source, warnings))
     return _combine(sources, warnings)
 

@@ -22,8 +22,6 @@ _DEFINE = re.compile(r"(?:\[(!{0,2})([^\]]*)\])?(?:(!{0,2})([^\s=\[]+)\s*(?:=(.*
 
 
 def load(folder: Path, options: LoadOptions) -> Config:
-    if not os.path.exists(folder / MAIN_FILE):
-        raise DefinitionError(f"-O, -D and -S need a {MAIN_FILE}, and {folder} has none")
     config = _with_imports(folder, ".", 0)
     installed = read_installed(folder)
     for layer in (config, installed):
@@ -77,14 +75,14 @@ def _read(folder: Path, name: str, wanted_at: Origin | None = None) -> Config:
 
 
 def _with_imports(folder: Path, place: str, depth: int, at: Origin | None = None) -> Config:
-    """`import=` names folders whose files lie beneath this one, the first on top."""
+    """`import=` names neighbouring folders whose files lie beneath this one, the first on top."""
     if depth > limits.INCLUDE_DEPTH:
         raise limits.exceeded("levels of import", limits.INCLUDE_DEPTH, at)
     own = _read(folder, os.path.normpath(os.path.join(place, MAIN_FILE)), at)
     config = Config()
     imports = own.values(ROOT).get("import", Value(""))
     for name in reversed(imports.text.split()):
-        config.update(_with_imports(folder, name, depth + 1, imports.origin))
+        config.update(_with_imports(folder, os.path.join("..", name), depth + 1, imports.origin))
     config.update(own)
     return config
 

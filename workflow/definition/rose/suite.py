@@ -12,11 +12,11 @@ from workflow.definition.files import CURLY_QUOTES, curly_quote_hint
 from workflow.definition.literals import parse_literal
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose import layers
-from workflow.definition.rose.format import ROOT, Config, substitute
+from workflow.definition.rose.format import ROOT, Config, Value, substitute
 
 # The release of Rose whose behaviour is followed.
 ROSE_VERSION = "2.8.1"
-_RESERVED = ("ROSE_VERSION", "CYLC_VERSION")
+_RESERVED = ("ROSE_VERSION", "ROSE_ORIG_HOST", "CYLC_VERSION")
 
 
 class Suite(NamedTuple):
@@ -36,9 +36,9 @@ def read_suite(folder: Path, options: LoadOptions) -> Suite:
         name: environment[name] for name in ("ROSE_VERSION", "ROSE_ORIG_HOST")
     }
     for name, value in config.values(section).items():
-        if name not in (*_RESERVED, "ROSE_ORIG_HOST"):
+        if name not in _RESERVED:
             text = substitute(value, known)
-            variables[name] = parse_literal(name, text, value.origin, jinja_constants=True)
+            variables[name] = parse_literal(name, text, value.origin, rose=True)
     variables["ROSE_SUITE_VARIABLES"] = dict(variables)
     return Suite(variables, environment, section.startswith("jinja2"), _warnings(config, section))
 
@@ -51,16 +51,22 @@ def read_environment(config: Config) -> dict[str, str]:
         if value.text.startswith(tuple(CURLY_QUOTES)):
             hint = curly_quote_hint(value.text)
             raise DefinitionError(f"the value of {name} is in curly quotes", value.origin, hint)
-        if name not in _RESERVED:
+        if not _is_overruled(name, value):
             environment[name] = substitute(value, known)
     return environment
+
+
+def _is_overruled(name: str, value: Value) -> bool:
+    """The host of the installation comes from its file, or from the options made of that."""
+    installed = value.origin is None or value.origin.file == layers.INSTALL_FILE
+    return name in _RESERVED and not (name == "ROSE_ORIG_HOST" and installed)
 
 
 def _warnings(config: Config, section: str) -> list[str]:
     warnings = [
         describe(f"{name} is set by Weir, so this value is not used", value.origin)
         for name, value in (*config.values("env").items(), *config.values(section).items())
-        if name in _RESERVED
+        if _is_overruled(name, value)
     ]
     if section != layers.TEMPLATE_SECTIONS[0]:
         warnings.append(f"{layers.MAIN_FILE}: [{section}] is now [template variables]")

@@ -29,7 +29,9 @@ SCHEDULER = Section(
     "scheduler",
     "The run as a whole.",
     Setting("UTC mode", BOOLEAN, "Whether to keep time in UTC; the site's setting if unset."),
-    Setting("allow implicit tasks", BOOLEAN, "Whether a task may lack a `[runtime]` section."),
+    Setting(
+        "allow implicit tasks", BOOLEAN, "Whether a task may lack a `[runtime]` section.", False
+    ),
     Setting("install", TEXTS, "More files, and folders ending in `/`, to send to job hosts."),
     Setting("cycle point format", TEXT, "How points are written, like `CCYYMMDDThhZ` or `%Y%m%d`."),
     Setting("cycle point num expanded year digits", integer_from(0), "Year digits beyond four.", 0),

@@ -11,7 +11,7 @@ from workflow.cycling.durations import format_seconds, parse_seconds
 from workflow.cycling.model import CyclingError
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, shorten, suggestion
-from workflow.definition.settings.quoting import quote_item, split_list, unquote
+from workflow.definition.settings.quoting import quote, split_list, unquote
 
 _MEMORY_UNITS = "KMGTP"
 
@@ -69,6 +69,11 @@ def _seconds(text: str) -> float:
     except CyclingError:
         hint = "write it like PT30S, PT5M, PT6H or P1D"
         raise _wrong(text, "an ISO 8601 duration", hint) from None
+
+
+def _format_duration(seconds: float) -> str:
+    """A decimal comma would split a list."""
+    return format_seconds(seconds).replace(",", ".")
 
 
 def _repeated_seconds(items: list[str]) -> list[float]:
@@ -151,10 +156,11 @@ def _format_numbers(values: tuple[Any, ...], dots: str = "..") -> str:
 
 
 def _format_texts(items: tuple[str, ...]) -> str:
-    parts = [quote_item(item) for item in items]
-    if parts != list(items) and parts[0] == items[0]:
-        parts[0] = f'"{items[0]}"' if "'" in items[0] else f"'{items[0]}'"
-    return ", ".join(parts)
+    if not any("," in item or "#" in item or item.startswith(("'", '"')) for item in items):
+        return ", ".join(items)
+    # Quotes protect commas only if the list starts with one.
+    rest = (quote(item) if re.search("[,#'\"]", item) else item for item in items[1:])
+    return ", ".join([quote(items[0]), *rest])
 
 
 def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind:
@@ -186,11 +192,11 @@ GRAPH = Kind("graph", unquote)
 BOOLEAN = _single("boolean", _boolean)
 INTEGER = _single("integer", _integer)
 NUMBER = _single("number", _number)
-DURATION = _single("duration", _seconds, format_seconds)
+DURATION = _single("duration", _seconds, _format_duration)
 MEMORY = _single("memory", _memory, _format_memory)
 TEXTS = _listed("list", list, _format_texts)
 DURATIONS = _listed(
-    "list of durations", _repeated_seconds, lambda values: ", ".join(map(format_seconds, values))
+    "list of durations", _repeated_seconds, lambda values: ", ".join(map(_format_duration, values))
 )
 PORTS = _listed("range", _integers, lambda values: _format_numbers(values, " .. "))
 PARAMETER = _listed("list of integers, ranges or words", _parameter_values, _format_numbers)

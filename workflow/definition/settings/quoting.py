@@ -10,9 +10,9 @@ from workflow.definition.files import CURLY_QUOTES, curly_quote_hint
 _QUOTED = r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' """
 _ONE_QUOTED = re.compile(rf"({_QUOTED}) \s*+ (?:\#.*)?", re.VERBOSE | re.DOTALL)
 _LIST_ITEM = re.compile(
-    rf"""\s*+ (?: ({_QUOTED}) \s*+ | ([^,\#"'][^,\#]*+)? ) (, | \#.* | $)""",
-    re.VERBOSE | re.DOTALL,
+    rf"""((?: {_QUOTED} | [^,\#"'] )*+) (, | \#.* | $)""", re.VERBOSE | re.DOTALL
 )
+_ANY_QUOTED = re.compile(_QUOTED, re.VERBOSE | re.DOTALL)
 # The commas of `FAMILY<a,b>` separate parameters, not items.
 _NAME_LIST_COMMA = re.compile(r",(?![^<>,]*+(?:,[^<>,]*+){0,20}>)")
 _TRIPLE_QUOTES = ('"""', "'''")
@@ -53,18 +53,18 @@ def split_list(text: str) -> list[str]:
             match = _LIST_ITEM.match(text, position)
             if not match:
                 raise _stray_quote(text)
-            items.append((match[1][1:-1] if match[1] else match[2] or "").strip())
+            items.append(_ANY_QUOTED.sub(lambda quoted: quoted[0][1:-1], match[1]).strip())
             position = match.end()
-            if match[3] != ",":
+            if match[2] != ",":
                 break
     return items if items[-1] else items[:-1]
 
 
-def quote_item(item: str) -> str:
-    """An item as it is written in a list."""
-    if "," not in item and "#" not in item and not item.startswith(("'", '"')):
-        return item
-    return f'"{item}"' if "'" in item else f"'{item}'"
+def quote(item: str) -> str:
+    """An item in quotes, for a list. Quoted parts that touch are read as one."""
+    if "'" not in item:
+        return f"'{item}'"
+    return "'\"'".join(f'"{part}"' for part in item.split('"'))
 
 
 def _unquote_item(item: str) -> str:

@@ -80,6 +80,8 @@ def _python_line(
 
 
 def _similar_file(name: str, loader: Loader) -> str:
+    if name.startswith("/") or ".." in name.split("/"):
+        return "a template must be within the workflow's folder"
     parent = os.path.dirname(name)
     try:
         names = os.listdir(loader.folder / parent)
