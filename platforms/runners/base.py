@@ -150,6 +150,10 @@ class Runner(ABC):
     ) -> Mapping[str, JobState] | Unknown:
         """The state of each of the jobs."""
 
+    def cause_in_log(self, stderr_tail: str) -> str:
+        """For a job that ended with no cause, one that the batch system wrote to `job.err`."""
+        return ""
+
     @abstractmethod
     def kill_command(self, runner_ids: Sequence[str]) -> str: ...
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from platforms.model import Platform
@@ -11,6 +12,15 @@ from platforms.runners.base import Rejected, Reply, Unsure
 
 END_OF_PART = "@weir-part"
 TIMED_OUT = 124
+# Only the usual signals: PBS's error numbers, such as 170 for an unknown queue, lie among the rest.
+STOPPED = {TIMED_OUT, *(128 + number for number in (1, 2, 3, 6, 7, 9, 11, 13, 15))}
+REFUSED = "cannot submit: "
+# These repeat the user's own words, which may look like LOST_TOUCH, as in `--timeout=5`.
+SAID_NO = re.compile(
+    rf"^{REFUSED}|(unrecognized|illegal|unknown) option|(invalid|unknown) (option|directive"
+    r"|partition|queue|resource|account|qos|feature)|no such queue|: command not found",
+    re.IGNORECASE | re.MULTILINE,
+)
 # Words by which a client says that it lost touch, rather than that the server said no.
 LOST_TOUCH = re.compile(
     r"timed? ?out|deadline exceeded|connection reset|broken pipe|end of file|\bEOF\b"
@@ -31,12 +41,24 @@ def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:
         words = shlex.split(template) or default
     except ValueError as error:
         return refusal(f"cannot read `job runner command template`: {error}")
+    if "%(job)s" in default and "%(job)s" not in template and template:
+        return refusal("`job runner command template` needs `%(job)s`, which stands for the job")
+    if unknown := re.search(r"%\((?!job\)s)\w*\)\w?", template.replace("%%", "")):
+        return refusal(f"`job runner command template` has `{unknown[0]}`; only `%(job)s` is known")
     filled = [re.sub(r"%\(job\)s|%%", lambda m: "%" if m[0] == "%%" else script, w) for w in words]
     return f"cd; {shlex.join(filled)}"
 
 
 def refusal(reason: str) -> str:
-    return f"printf '%s\\n' {shlex.quote(reason)} >&2; false"
+    return f"printf '%s\\n' {shlex.quote(REFUSED + reason)} >&2; false"
+
+
+def counted_restarts(identity: str) -> str:
+    """`own_restart_count` for a batch system that tells the job none: count its ID's starts."""
+    return (
+        f'$(n=; tally="$CYLC_TASK_LOG_DIR/.starts.{identity}"; read -r n 2>/dev/null <"$tally"; '
+        'echo $((n + 1)) >|"$tally"; echo $((n)))'
+    )
 
 
 def write_file(path: str, text: str) -> str:
@@ -45,15 +67,16 @@ def write_file(path: str, text: str) -> str:
 
 def run_script(script_word: str, through: str = "") -> str:
     """Become a job script by its `#!` line, which works where files cannot be executed."""
-    return f"IFS='!' read -r _ interpreter < {script_word} && exec {through} $interpreter {script_word}"
+    read = f"IFS='!' read -r _ interpreter < {script_word}"
+    return f"{read} && exec {through} $interpreter {script_word}"
 
 
 def failed_submission(reply: Reply) -> Rejected | Unsure:
     """Judge a submission that gave no ID."""
     if reply.status == 0:
         return Unsure(f"the reply holds no job ID: {reply.complaint}")
-    was_stopped = reply.status == TIMED_OUT or 128 < reply.status <= 128 + 64
-    if was_stopped or LOST_TOUCH.search(reply.stderr):
+    lost_touch = LOST_TOUCH.search(reply.stderr) and not SAID_NO.search(reply.stderr)
+    if reply.status in STOPPED or lost_touch:
         return Unsure(reply.complaint)
     return Rejected(reply.complaint)
 
@@ -86,10 +109,12 @@ def kill_errors(runner_ids: Sequence[str], reply: Reply, harmless: str) -> dict[
     lines = reply.stderr.splitlines()
     if reply.status == 0 and not any("error" in line.lower() for line in lines):
         return {}
-    by_number = {runner_id.partition(".")[0]: runner_id for runner_id in runner_ids}
+    by_number = defaultdict(list)
+    for runner_id in runner_ids:
+        by_number[runner_id.partition(".")[0]].append(runner_id)
     errors = {}
     for line in filter(str.strip, lines or [reply.complaint]):
         if not re.search(harmless, line, re.IGNORECASE):
-            named = [by_number[word] for word in re.findall(r"\w+", line) if word in by_number]
+            named = [each for word in re.findall(r"\w+", line) for each in by_number.get(word, ())]
             errors.update(dict.fromkeys(named or runner_ids, line.strip()))
     return errors

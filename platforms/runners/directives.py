@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import math
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from platforms.runners.base import Submission
+
 MEBIBYTE = 1024 * 1024
+PLAIN_PATH = re.compile(r"[\w@+./-]+", re.ASCII)
 
 
 class Directive(NamedTuple):
@@ -81,11 +85,22 @@ def resource_list_subjects(directive: Directive) -> set[str]:
     return {f"{option} {item.partition('=')[0].strip()}" for item in items.split(",")}
 
 
-def quoted(text: str) -> str:
-    """A path as one word of a directive."""
-    if re.fullmatch(r"[\w@%+=:,./-]+", text):
-        return text
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+def log_file(option: str, path: str, *rivals: str) -> Directive:
+    """Batch systems give quotes, colons, `$` and `%` meanings of their own, with no escape.
+
+    Bash opens such a path instead: see `redirections`.
+    """
+    return Directive(option, path if PLAIN_PATH.fullmatch(path) else "/dev/null", rivals)
+
+
+def redirections(job: Submission) -> list[str]:
+    """The lines that follow directives made with `log_file`."""
+    paths = {">>": job.out, "2>>": job.err}
+    return [
+        f"exec {operator}{shlex.quote(path)}"
+        for operator, path in paths.items()
+        if not PLAIN_PATH.fullmatch(path)
+    ]
 
 
 def mebibytes(byte_count: float) -> int:

@@ -1,4 +1,4 @@
-"""Flux. Runner IDs are decimal, since the usual form, such as `ƒ3ETxsR9H`, varies with the locale."""
+"""Flux. Runner IDs are decimal, since the usual form, like `ƒ3ETxsR9H`, varies with the locale."""
 
 from __future__ import annotations
 
@@ -49,8 +49,8 @@ class Flux(Runner):
             lambda each: directives.long_option_subjects(each, LONG_NAMES),
             own=[
                 Directive("--job-name", job.name),
-                Directive("--output", shlex.quote(job.out)),
-                Directive("--error", shlex.quote(job.err)),
+                directives.log_file("--output", job.out),
+                directives.log_file("--error", job.err),
                 # flux batch has no default size.
                 Directive("--nslots", "1", ("--nodes",)),
             ],
@@ -58,13 +58,16 @@ class Flux(Runner):
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )
-        return [directives.long_option_line("#flux:", each) for each in merged]
+        lines = [directives.long_option_line("#flux:", each) for each in merged]
+        return lines + directives.redirections(job)
 
     def own_id(self, job: Submission) -> str:
         # The script runs in a Flux instance of its own, which knows the job that encloses it.
         return "$(flux job id --to=dec $(flux getattr jobid))"
 
     def submit_command(self, job: Submission) -> str:
+        if job.spec.resources and job.spec.resources.memory_bytes:
+            return commands.refusal("Flux does not schedule memory: remove `memory`")
         return commands.submit_line(self.platform, ("flux", "batch", "%(job)s"), job.script)
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
@@ -104,7 +107,6 @@ class Flux(Runner):
 
 
 def _derived(spec: JobSpec) -> Iterator[Directive]:
-    """Flux does not schedule memory."""
     if spec.time_limit_seconds:
         yield Directive("--time-limit", f"{math.ceil(spec.time_limit_seconds)}s")
     if (request := spec.resources) is None:
@@ -123,6 +125,9 @@ def _derived(spec: JobSpec) -> Iterator[Directive]:
 
 
 def _state(word: str, result: str, exception: str, pending_reason: str, note: str) -> JobState:
+    if result == "COMPLETED":
+        # A job may outlive an exception of low severity.
+        return Ended("", result)
     if word == "INACTIVE":
         # A request that can never be met is accepted, and then ends with an `alloc` exception.
         return Ended(CAUSES.get(exception, exception), note or result)

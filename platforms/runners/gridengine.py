@@ -35,8 +35,8 @@ class GridEngine(Runner):
             directives.resource_list_subjects,
             own=[
                 Directive("-N", job.name),
-                Directive("-o", directives.quoted(job.out)),
-                Directive("-e", directives.quoted(job.err)),
+                directives.log_file("-o", job.out),
+                directives.log_file("-e", job.err),
                 # By default the queue's shell, often csh, reads the script whatever its `#!` says.
                 Directive("-S", "/bin/bash"),
             ],
@@ -44,13 +44,15 @@ class GridEngine(Runner):
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )
-        return [directives.line("#$", each, _separator(each.key)) for each in merged]
+        lines = [directives.line("#$", each, _separator(each.key)) for each in merged]
+        return lines + directives.redirections(job)
 
     def own_id(self, job: Submission) -> str:
         return "$JOB_ID"
 
     def own_restart_count(self) -> str:
-        return "${RESTARTED:-0}"
+        # $RESTARTED is a flag, the same at every restart.
+        return commands.counted_restarts("$JOB_ID.${SGE_TASK_ID-}")
 
     def submit_command(self, job: Submission) -> str:
         return commands.submit_line(self.platform, ("qsub", "%(job)s"), job.script)

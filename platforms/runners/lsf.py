@@ -24,6 +24,8 @@ from platforms.runners.base import (
 )
 from platforms.runners.directives import Directive
 
+# Otherwise a command waits for ever for a cluster that is down.
+GIVE_UP = "export LSB_NTRIES=${LSB_NTRIES:-3}\n"
 FIELDS = "jobid stat exit_reason pend_reason delimiter='^'"
 ROW = re.compile(r"^(\d+)\^(\w+)\^([^^\n]*)\^(.*)$", re.MULTILINE)
 # By the TERM_ name of an exit reason, or by its words.
@@ -47,22 +49,26 @@ class Lsf(Runner):
             _subjects,
             own=[
                 Directive("-J", job.name),
-                Directive("-o", directives.quoted(job.out), ("-oo",)),
-                Directive("-e", directives.quoted(job.err), ("-eo",)),
+                directives.log_file("-o", job.out, "-oo"),
+                directives.log_file("-e", job.err, "-eo"),
             ],
             platform=directives.written(self.platform.settings.get("directives")),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )
-        return [directives.line("#BSUB", each, " ") for each in merged]
+        lines = [directives.line("#BSUB", each, " ") for each in merged]
+        return lines + directives.redirections(job)
 
     def own_id(self, job: Submission) -> str:
         return "$LSB_JOBID"
 
+    def own_restart_count(self) -> str:
+        return commands.counted_restarts("$LSB_JOBID.${LSB_JOBINDEX-}")
+
     def submit_command(self, job: Submission) -> str:
         # bsub reads directives only from its input.
         bsub = commands.submit_line(self.platform, ("bsub",), job.script)
-        return f"{bsub} < {shlex.quote(job.script)}"
+        return f"{GIVE_UP}{bsub} < {shlex.quote(job.script)}"
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if found := re.search(r"^Job <(\d+)> is submitted", reply.stdout, re.MULTILINE):
@@ -70,7 +76,7 @@ class Lsf(Runner):
         return commands.failed_submission(reply)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(["bjobs", "-a", "-noheader", "-o", FIELDS, *runner_ids])
+        return GIVE_UP + shlex.join(["bjobs", "-a", "-noheader", "-o", FIELDS, *runner_ids])
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
@@ -84,14 +90,14 @@ class Lsf(Runner):
         return {each: known[each] for each in runner_ids}
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(["bkill", *runner_ids])
+        return GIVE_UP + shlex.join(["bkill", *runner_ids])
 
     def read_kill(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, str]:
         harmless = "already finished|no matching job|being terminated|in progress"
         return commands.kill_errors(runner_ids, reply, harmless)
 
     def find_command(self, job: Submission) -> str:
-        return shlex.join(["bjobs", "-a", "-noheader", "-o", FIELDS, "-J", job.name])
+        return GIVE_UP + shlex.join(["bjobs", "-a", "-noheader", "-o", FIELDS, "-J", job.name])
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
         if row := ROW.search(reply.stdout):

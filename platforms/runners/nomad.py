@@ -34,7 +34,8 @@ from platforms.runners.directives import Directive
 Json = dict[str, Any]
 
 ID_PREFIX = "weir-"
-RUN = ("nomad", "job", "run", "-json", "-detach", "-check-index=0", "%(job)s")
+# The job comes on the input, since Nomad reads a file's name as a URL.
+RUN = ("nomad", "job", "run", "-json", "-detach", "-check-index=0", "-")
 DIRECTIVES = ("cores", "cpu", "datacenters", "memory", "node_pool", "priority", "user")
 KILL_GRACE_SECONDS = 30
 SUBMITTER = "@weir-submitter@"
@@ -67,7 +68,7 @@ class Nomad(Runner):
             f">| {shlex.quote(launcher)} || exit 1\n"
             f"printf %s {with_user} >| {shlex.quote(described)} || exit 1\n"
             f"echo {shlex.quote(self.own_id(job))}\n"
-            + commands.submit_line(self.platform, RUN, described)
+            f"{commands.submit_line(self.platform, RUN, described)} < {shlex.quote(described)}"
         )
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
@@ -254,6 +255,6 @@ def _shortage(evaluations: list[Json]) -> str:
             exhausted = (metrics.get("DimensionExhausted") or {}).items()
             filtered = (metrics.get("ConstraintFiltered") or {}).items()
             reasons = [f"{what} exhausted on {count} node(s)" for what, count in exhausted]
-            reasons += [f"{count} node(s) unsuitable: {what}" for what, count in filtered]
+            reasons += [f"{count} node(s) unsuitable: {what.strip()}" for what, count in filtered]
             return "; ".join(reasons) or "no node is available"
     return ""

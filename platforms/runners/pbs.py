@@ -29,7 +29,7 @@ from platforms.runners.naming import shortened
 LONGEST_NAME = 236
 JOB_ID = re.compile(r"^(\d+(?:\[\])?(?:\.[\w.@-]+)?)\s*$", re.MULTILINE)
 NO_LONGER_QUEUED = re.compile(
-    r"Unknown Job Id(?: Error)? (?P<unknown>\d+)|(?P<finished>\d+)\S* Job has finished"
+    r"Unknown Job Id(?: Error)? (?P<unknown>\d\S*)|(?P<finished>\d\S*) Job has finished"
 )
 # PBS refuses `select` beside the older ways of asking for nodes.
 CHUNK_RIVALS = ("-l nodes", "-l ncpus", "-l mem", "-l ngpus")
@@ -47,17 +47,21 @@ class Pbs(Runner):
             directives.resource_list_subjects,
             own=[
                 Directive("-N", self._name(job)),
-                Directive("-o", directives.quoted(job.out)),
-                Directive("-e", directives.quoted(job.err)),
+                directives.log_file("-o", job.out),
+                directives.log_file("-e", job.err),
             ],
             platform=directives.written(self.platform.settings.get("directives")),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )
-        return [directives.line("#PBS", each, "=" if " " in each.key else " ") for each in merged]
+        lines = [directives.line("#PBS", each, "=" if " " in each.key else " ") for each in merged]
+        return lines + directives.redirections(job)
 
     def own_id(self, job: Submission) -> str:
         return "$PBS_JOBID"
+
+    def own_restart_count(self) -> str:
+        return commands.counted_restarts("$PBS_JOBID")
 
     def submit_command(self, job: Submission) -> str:
         return commands.submit_line(self.platform, ("qsub", "%(job)s"), job.script)
@@ -69,7 +73,7 @@ class Pbs(Runner):
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         # `-x` adds finished jobs, but is an error where the server keeps no history.
-        ids = shlex.join(runner_ids)
+        ids = self._addresses(runner_ids)
         return commands.in_parts(
             [f'qstat -f {ids}; missed=$?; [ "$missed" = 0 ]', f"((!missed)) || qstat -f -x {ids}"]
         )
@@ -78,16 +82,20 @@ class Pbs(Runner):
         self, runner_ids: Sequence[str], reply: Reply
     ) -> Mapping[str, JobState] | Unknown:
         present, history = commands.parts(reply, 2)
-        known: dict[str, JobState] = {}
+        known = {self._key(job): state for job, state in _read_jobs(present.stdout)}
         for match in NO_LONGER_QUEUED.finditer(present.stderr):
-            known[match["unknown"] or match["finished"]] = Gone() if match["unknown"] else Ended()
-        known |= _read_jobs(present.stdout) | _read_jobs(history.stdout)
-        if any(_number(each) not in known for each in runner_ids):
+            key = self._key(match["unknown"] or match["finished"])
+            known[key] = Gone() if match["unknown"] else Ended()
+        for job, state in _read_jobs(history.stdout):
+            # History only adds the cause: a job that ended on another server stays "moved" there.
+            if isinstance(state, Ended):
+                known[self._key(job)] = state
+        if any(self._key(each) not in known for each in runner_ids):
             return Unknown(present.complaint)
-        return {each: known[_number(each)] for each in runner_ids}
+        return {each: known[self._key(each)] for each in runner_ids}
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(["qdel", *runner_ids])
+        return f"qdel {self._addresses(runner_ids)}"
 
     def read_kill(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, str]:
         return commands.kill_errors(runner_ids, reply, "unknown job id|job has finished")
@@ -105,10 +113,26 @@ class Pbs(Runner):
         longest = self.platform.settings.get("job name length maximum") or LONGEST_NAME
         return shortened(job.name, longest)
 
+    def _addresses(self, runner_ids: Sequence[str]) -> str:
+        return shlex.join(runner_ids)
 
-def _number(runner_id: str) -> str:
-    """qstat may spell the server's name otherwise than qsub did."""
-    return re.split(r"\D", runner_id)[0]
+    def _key(self, runner_id: str) -> str:
+        """qstat may spell the server's name otherwise than qsub did."""
+        return re.split(r"\D", runner_id)[0]
+
+
+class PbsMultiCluster(Pbs):
+    """Jobs go to several servers, and each is asked about at its own: `1234.server@server`."""
+
+    def _addresses(self, runner_ids: Sequence[str]) -> str:
+        return shlex.join(
+            f"{each}@{each.partition('.')[2]}" if "." in each and "@" not in each else each
+            for each in runner_ids
+        )
+
+    def _key(self, runner_id: str) -> str:
+        # Two servers may give out the same number.
+        return ".".join(re.split("[.@]", runner_id)[:2])
 
 
 def _derived(spec: JobSpec) -> Iterator[Directive]:
@@ -131,14 +155,12 @@ def _derived(spec: JobSpec) -> Iterator[Directive]:
         yield Directive("-q", request.partition)
 
 
-def _read_jobs(output: str) -> dict[str, JobState]:
-    states = {}
+def _read_jobs(output: str) -> Iterator[tuple[str, JobState]]:
     # A long value goes on in the next line, after a tab.
     for record in re.split(r"(?m)^Job Id: *", output.replace("\n\t", ""))[1:]:
         fields = dict(re.findall(r"(?m)^ +([\w.]+) = (.*)$", record))
         if "job_state" in fields:
-            states[_number(record)] = _state(fields)
-    return states
+            yield record.split()[0], _state(fields)
 
 
 def _state(fields: Mapping[str, str]) -> JobState:

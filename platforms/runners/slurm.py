@@ -39,7 +39,8 @@ CLEAN_SBATCH = (
 # A filter such as SQUEUE_PARTITION in a profile would make live jobs look gone.
 CLEAN_SQUEUE = "unset ${!SQUEUE_@}"
 CLEAN_SCANCEL = "unset ${!SCANCEL_@}"
-SQUEUE = "squeue --noheader --all --array --states=all"
+# The header is kept, since only with it does squeue name the cluster.
+SQUEUE = "squeue --all --array --states=all"
 FIELDS = "JobArrayID:|,State:|,RestartCnt:|,Reason:"
 # Linux allows one argument 128 KiB.
 LONGEST_ID_LIST = 100_000
@@ -59,6 +60,7 @@ CAUSES = {
     "PREEMPTED": "preempted",
     "TIMEOUT": "timelimit",
 }
+OVER_MEMORY = re.compile(r"error: (Exceeded job memory limit|Detected \d+ oom.kill event)")
 REQUEUING = ("REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT")
 WAITING = ("PENDING", "CONFIGURING", "RESV_DEL_HOLD")
 # Each element needs its own value of these.
@@ -114,6 +116,10 @@ class Slurm(ArrayRunner):
             for number in clusters[cluster]:
                 states[_runner_id(number, cluster)] = listed.get(number, Gone())
         return states
+
+    def cause_in_log(self, stderr_tail: str) -> str:
+        # Where Slurm samples memory (OverMemoryKill), squeue says only that the job failed.
+        return "out-of-memory" if OVER_MEMORY.search(stderr_tail) else ""
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         kills = [
@@ -246,7 +252,7 @@ def _read_queue(reply: Reply) -> dict[str, JobState] | Unknown:
     if reply.status != 0:
         return {} if "Invalid job id specified" in reply.stderr else Unknown(reply.complaint)
     rows = ROW.findall(reply.stdout)
-    if not rows and re.sub(r"CLUSTER: .*", "", reply.stdout).strip():
+    if not rows and re.sub(r"(?m)^(CLUSTER: |JOBID *\|).*", "", reply.stdout).strip():
         return Unknown(f"cannot read squeue's reply: {reply.stdout.strip()[:200]}")
     states: dict[str, JobState] = {}
     for piece, whole, word, restarts, reason in rows:

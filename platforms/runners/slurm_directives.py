@@ -45,8 +45,8 @@ def own(name: str, output: str, error: str) -> list[Directive]:
     """`output` and `error` are file name patterns."""
     return [
         Directive("--job-name", name),
-        Directive("--output", directives.quoted(output)),
-        Directive("--error", directives.quoted(error)),
+        Directive("--output", _quoted(output)),
+        Directive("--error", _quoted(error)),
         # Or a requeued job would overwrite the log of its first start.
         Directive("--open-mode", "append"),
     ]
@@ -83,6 +83,13 @@ def lines(parts: Sequence[Sequence[Directive]], separator: str) -> list[str]:
         text += [directives.long_option_line(PREFIX, each) for each in part]
         text.append(f"{PREFIX} {separator}")
     return text[:-1]
+
+
+def _quoted(text: str) -> str:
+    """A path as one word of a directive."""
+    if re.fullmatch(r"[\w@%+=:,./-]+", text):
+        return text
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
 def _by_component(written: list[Directive]) -> dict[int, list[Directive]]:

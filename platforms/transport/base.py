@@ -32,7 +32,7 @@ class Stream(ABC):
     """The standard input and output of a running command. Its stderr is drained all the while.
 
     Read and write from separate tasks: a command whose output is unread stops reading its input.
-    Over SSH the output may begin with whatever the login profile prints.
+    What the login shell printed is left out, but a command such as `bash -l` prints its own.
     """
 
     # `local`, `paramiko` or `openssh`.

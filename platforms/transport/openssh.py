@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -52,7 +53,8 @@ def diagnose(command: Sequence[str], host: str, known_as: str, said: str) -> tup
     if "REVOKED HOST KEY" in said:
         return "its host key is revoked", "tell the host's administrators"
     if "IDENTIFICATION HAS CHANGED" in said:
-        return "its host key has changed", remedies.changed_key(known_as)
+        file = re.search(r"Offending \S+ key in (.+):\d+", said)
+        return "its host key has changed", remedies.changed_key(known_as, file[1] if file else None)
     if "Host key verification failed" in said:
         return "its host key is unknown", remedies.unknown_key(command, host)
     if "Permission denied (" in said:

@@ -98,8 +98,9 @@ class Login:
         if proxy := settings.proxy_command:
             ours, theirs = socket.socketpair()
             with ours, theirs:
+                end = theirs.fileno()
                 self._proxy = subprocess.Popen(
-                    proxy, stdin=theirs, stdout=theirs, stderr=proxy_stderr, start_new_session=True
+                    proxy, stdin=end, stdout=end, stderr=proxy_stderr, start_new_session=True
                 )
                 return _Link(fileno=ours.detach())
         address = (settings.get("HostName"), settings.port)
@@ -123,6 +124,7 @@ class Login:
             self._allowed("HostKeyAlgorithms", offer.key_types),
             key=lambda kind: ("ssh-rsa" if kind.startswith("rsa-") else kind) not in known,
         )
+        transport.use_compression(settings.is_on("Compression"))
         transport.banner_timeout = settings.connect_seconds
         transport.handshake_timeout = transport.auth_timeout = HANDSHAKE_SECONDS
         transport.start_client(timeout=HANDSHAKE_SECONDS)
@@ -141,11 +143,12 @@ class Login:
             raise NeverConnected(host, f"{subject} is revoked", "tell the host's administrators")
         if "" in markers:
             return
-        if any(not known.marker for known in settings.known_keys):
+        if files := [known.file for known in settings.known_keys if not known.marker]:
             # OpenSSH too is content with a changed key only under this setting.
             strict = settings.is_on("StrictHostKeyChecking")
             refusal = NeverConnected if strict else BeyondParamiko
-            raise refusal(host, f"{subject} has changed", remedies.changed_key(settings.known_as))
+            remedy = remedies.changed_key(settings.known_as, files[0])
+            raise refusal(host, f"{subject} has changed", remedy)
         remedy = remedies.unknown_key(settings.command, host)
         if any(known.marker == "@cert-authority" for known in settings.known_keys):
             remedy = "host certificates need `ssh transport = openssh`"
@@ -154,13 +157,16 @@ class Login:
     def _authenticate(self, transport: paramiko.Transport) -> None:
         settings = self.settings
         user = settings.get("User")
-        with closing(self._user_keys()) as keys, suppress(*LINK_ERRORS):
-            for key in keys:
-                with suppress(paramiko.AuthenticationException):
+        with closing(self._user_keys()) as keys:
+            for refused_before, key in enumerate(keys):
+                with suppress(*LINK_ERRORS):
                     transport.auth_publickey(user, key)
                 if transport.is_authenticated():
                     return
+                # paramiko reports a lost link as a refusal. A server also hangs up after several.
                 if not transport.is_active():
+                    if not refused_before:
+                        raise EOFError("the connection ended during the login")
                     break
         raise BeyondParamiko(
             settings.host,

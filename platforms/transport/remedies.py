@@ -21,10 +21,11 @@ def unknown_key(command: Sequence[str], host: str) -> str:
     )
 
 
-def changed_key(known_as: str) -> str:
+def changed_key(known_as: str, known_hosts: str | None) -> str:
+    removal = ["ssh-keygen", "-R", known_as, *(["-f", known_hosts] if known_hosts else [])]
     return (
         "confirm the new key with the host's administrators, then remove the old one from "
-        f"known_hosts with `{shlex.join(['ssh-keygen', '-R', known_as])}` and log in once by hand"
+        f"known_hosts with `{shlex.join(removal)}` and log in once by hand"
     )
 
 

@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 
 DEFAULT_COMMAND = "ssh -oBatchMode=yes -oConnectTimeout=10"
 # The mark is in two halves, so that a shell that echoes its commands does not print it.
-LAUNCHER = """exec bash --norc -c 'printf %s @weir -ready@; read -r -d "" c && eval "exec $c"'"""
+# Over SSH, any bash at a lower SHLVL would read .bashrc again, and take on its traps and options.
+LAUNCHER = (
+    "exec bash --norc -c "
+    """'printf %s @weir -ready@; SHLVL=2; read -r -d "" c && eval "exec $c"'"""
+)
 READY = b"@weir-ready@"
 NOISE_KEPT_BYTES = 300
 START_SECONDS = 120

@@ -34,7 +34,6 @@ OPENSSH_ONLY = (
     "GSSAPIDelegateCredentials",
     "GSSAPIKeyExchange",
     "HostbasedAuthentication",
-    "IdentityAgent",
     "KnownHostsCommand",
     "LocalCommand",
     "LocalForward",
@@ -53,6 +52,7 @@ class KnownKey:
     marker: str
     kind: str
     base64: str
+    file: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +151,9 @@ class SshSettings:
         learns_keys = self.get("StrictHostKeyChecking") in (*OFF, "accept-new")
         return (
             any(self.is_on(name) for name in OPENSSH_ONLY)
+            or self.get("IdentityAgent") not in ("", "SSH_AUTH_SOCK")
+            or self.get("AddressFamily") not in ("", "any")
+            or self.get("PubkeyAuthentication") in ("false", "no")
             or (methods != "" and not methods.startswith("publickey"))
             or any(key.marker for key in self.known_keys)
             or (learns_keys and not self.known_keys)
@@ -196,5 +199,5 @@ async def _known_keys(settings: SshSettings) -> tuple[KnownKey, ...]:
         search = ["ssh-keygen", "-F", settings.known_as, "-f", path]
         _, output, _ = await run_briefly(settings.host, search)
         for entry in re.finditer(r"^[ \t]*(?:(@\S+)\s+)?[^#\s]\S*\s+(\S+)\s+(\S+)", output, re.M):
-            keys.append(KnownKey(entry[1] or "", entry[2], entry[3]))
+            keys.append(KnownKey(entry[1] or "", entry[2], entry[3], path))
     return tuple(keys)

@@ -56,6 +56,14 @@ class Namespace:
     def run(self, *command, **options):
         return self._run(*self.enter, *command, **options)
 
+    def add_address(self):
+        """Some servers resolve no name while 127.0.0.1 is the only address."""
+        self.address = str(CABLE_ADDRESSES[1])
+        self.run(self._ip, "address", "add", f"{self.address}/32", "dev", "lo")
+
+    def listens_on(self, port):
+        return bool(self.run(require("ss"), "-Hltn", f"sport = :{port}"))
+
     def partition(self):
         """Drop every packet, telling neither end."""
         self.run(require("nft"), "-f", "-", input=DROP_EVERYTHING)

@@ -21,15 +21,16 @@ from pathlib import Path
 
 from tests.support.daemons import end, free_ports, spawn, until
 from tests.support.needs import require, require_root
+from tests.support.netns import Namespace
 
 CONFIG = """\
-ClusterName=test
+ClusterName={name}
 SlurmctldHost=localhost
 SlurmctldPort={controller_port}
 SlurmUser=root
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 AuthType=auth/munge
-AuthInfo=socket={folder}/munge.sock
+AuthInfo=socket={munge}
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/controller.pid
@@ -52,18 +53,87 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 PartitionName=main Nodes=ALL Default=YES State=UP PriorityTier=1
 PartitionName=urgent Nodes=ALL State=UP PriorityTier=2
 """
+ACCOUNTING = """\
+AuthType=auth/munge
+AuthInfo=socket={folder}/munge.sock
+DbdHost=localhost
+PidFile={folder}/slurmdbd.pid
+SlurmUser=root
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StorageUser=root
+"""
+
+
+def start_munge(folder):
+    subprocess.run([require("mungekey"), "-c", "-k", folder / "munge.key"], check=True)
+    files = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": "sock"}
+    options = [f"--{option}={folder}/munge.{suffix}" for option, suffix in files.items()]
+    munged = spawn([require("munged"), "--foreground", "--force", *options], folder / "munged.log")
+    until((folder / "munge.sock").exists, "munge")
+    return munged
+
+
+class SlurmSite:
+    """The database by which clusters find each other, in a network namespace that they share."""
+
+    def __enter__(self):
+        with ExitStack() as cleanup:
+            folder = self.folder = Path(tempfile.mkdtemp(prefix="slurm-"))
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            self._namespace = cleanup.enter_context(Namespace())
+            self._namespace.add_address()
+            self.enter = self._namespace.enter
+            cleanup.callback(end, start_munge(folder))
+            cleanup.callback(end, self._start_database())
+            config = folder / "slurmdbd.conf"
+            config.write_text(ACCOUNTING.format(folder=folder))
+            config.chmod(0o600)
+            environment = {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
+            command = [*self.enter, require("slurmdbd"), "-D"]
+            cleanup.callback(end, spawn(command, folder / "slurmdbd.log", env=environment))
+            until(lambda: self._namespace.listens_on(6819), "slurmdbd")
+            self.settings = {
+                "AccountingStorageType": "accounting_storage/slurmdbd",
+                "AccountingStorageHost": "localhost",
+                "AccountingStoragePass": folder / "munge.sock",
+            }
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._cleanup.close()
+
+    def _start_database(self):
+        data = self.folder / "database"
+        data.mkdir()
+        server = spawn(
+            [
+                *self.enter,
+                *(require("mariadbd"), "--no-defaults", "--user=root", "--skip-grant-tables"),
+                *(f"--datadir={data}", f"--socket={data}/socket", "--bind-address=127.0.0.1"),
+                *("--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"),
+            ],
+            self.folder / "mariadbd.log",
+        )
+        until(lambda: self._namespace.listens_on(3306), "MariaDB")
+        return server
 
 
 class SlurmCluster:
-    def __init__(self, *, nodes=3, cores=4, **settings):
-        """`settings` go into slurm.conf, e.g. `MaxArraySize=11`."""
+    def __init__(self, *, nodes=3, cores=4, name="test", site=None, **settings):
+        """`settings` go into slurm.conf, e.g. `MaxArraySize=11`. `site` is a SlurmSite."""
         require_root()
         self._programs = {
-            name: require(name) for name in ("mungekey", "munged", "slurmctld", "slurmd", "sbatch")
+            program: require(program) for program in ("slurmctld", "slurmd", "sbatch")
         }
         self.nodes = [f"n{number}" for number in range(1, nodes + 1)]
+        self.enter = site.enter if site else []
+        self._name = name
+        self._site = site
         self._cores = cores
         self._settings = {"MinJobAge": 300, "MessageTimeout": 5, **settings}
+        self._settings |= site.settings if site else {}
         self._controller = None
 
     def __enter__(self):
@@ -73,7 +143,8 @@ class SlurmCluster:
             cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
             self.environment = {"SLURM_CONF": str(self.folder / "slurm.conf")}
             self._write_config()
-            cleanup.callback(end, self._start_munge())
+            if not self._site:
+                cleanup.callback(end, start_munge(self.folder))
             cleanup.callback(self.stop_controller)
             self.start_controller()
             for node in self.nodes:
@@ -89,6 +160,7 @@ class SlurmCluster:
     def run(self, *command, check=True):
         """Run one of Slurm's commands, and return its output."""
         environment = {**os.environ, **self.environment}
+        command = [*self.enter, *command]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert not check or done.returncode == 0, f"{command}: {done.stderr}"
         return done.stdout
@@ -148,15 +220,8 @@ class SlurmCluster:
     def _spawn(self, program, *arguments):
         environment = {**os.environ, **self.environment}
         log = self.folder / f"{program}.log"
-        return spawn([self._programs[program], *arguments], log, env=environment, cwd=self.folder)
-
-    def _start_munge(self):
-        self.run(self._programs["mungekey"], "-c", "-k", str(self.folder / "munge.key"))
-        files = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": "sock"}
-        options = [f"--{option}={self.folder}/munge.{end}" for option, end in files.items()]
-        munged = self._spawn("munged", "--foreground", "--force", *options)
-        until((self.folder / "munge.sock").exists, "munge")
-        return munged
+        command = [*self.enter, self._programs[program], *arguments]
+        return spawn(command, log, env=environment, cwd=self.folder)
 
     def _write_config(self):
         controller_port, *ports = free_ports(1 + len(self.nodes))
@@ -170,7 +235,9 @@ class SlurmCluster:
         (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.folder / "slurm.conf").write_text(
             CONFIG.format(
+                name=self._name,
                 folder=self.folder,
+                munge=(self._site or self).folder / "munge.sock",
                 controller_port=controller_port,
                 nodes="\n".join(nodes),
                 settings="\n".join(f"{name}={value}" for name, value in self._settings.items()),

@@ -1,0 +1,114 @@
+"""The Grid Engine runner against a real cell."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from platforms.model import Resources
+from platforms.runners.base import Gone, Pending, Rejected, Requeuing, Running, Submitted, Unknown
+from tests.support.batch import Batch
+from tests.support.daemons import until
+from tests.support.gridengine import GridEngineCell
+
+
+@pytest.fixture(scope="module")
+def cell():
+    with GridEngineCell() as cell:
+        yield cell
+
+
+@pytest.fixture
+def batch(cell, tmp_path):
+    return Batch("sge", tmp_path, environment=cell.environment, enter=cell.enter)
+
+
+@pytest.mark.parametrize("name", ["plain", "it's é: $HOME, #1"])
+def test_a_job_runs_in_bash_and_leaves_the_queue(cell, tmp_path, name):
+    batch = Batch("sge", tmp_path / name, environment=cell.environment, enter=cell.enter)
+    job = batch.job('echo "${BASH##*/}"; echo trouble >&2')
+    runner_id = batch.accepted(job)
+    batch.reaches(runner_id, Gone)
+    assert batch.starts(job) == [f"{runner_id} 0"]
+    assert (Path(job.out).read_text(), Path(job.err).read_text()) == ("bash\n", "trouble\n")
+    assert batch.kill(runner_id) == {}
+
+
+def test_a_held_job_is_found_by_name_and_shows_its_request(cell, batch):
+    request = Resources(cores=2, memory_bytes=2**30, partition="main")
+    job = batch.job(resources=request, time_limit_seconds=90, directives={"-h": ""})
+    assert batch.find(job) == Gone()
+    runner_id = batch.accepted(job)
+    assert batch.find(job) == Submitted(runner_id)
+    assert batch.poll(runner_id, "9999") == {runner_id: Pending("held"), "9999": Gone()}
+    shown = dict(re.findall(r"(?m)^(.+?): +(.*)$", cell.run("qstat", "-j", runner_id)))
+    assert set(shown["hard resource_list"].split(",")) == {"h_rt=90", "h_vmem=512M"}
+    assert (shown["parallel environment"], shown["hard_queue_list"]) == ("smp range: 2", "main")
+    assert batch.kill("9999", runner_id) == {}
+    batch.reaches(runner_id, Gone)
+
+
+def test_qstats_defaults_hide_no_job(cell, batch):
+    runner_id = batch.accepted(batch.job("sleep 600"))
+    batch.reaches(runner_id, Running)
+    defaults = cell.root / "default/common/sge_qstat"
+    defaults.write_text("-s p -u nobody -q other\n")
+    try:
+        assert batch.poll(runner_id) == {runner_id: Running()}
+    finally:
+        defaults.unlink()
+        batch.kill(runner_id)
+
+
+def test_each_restart_has_a_higher_count(cell, batch):
+    job = batch.job("sleep 600")
+    runner_id = batch.accepted(job)
+    for count in (1, 2):
+        until(lambda count=count: len(batch.starts(job)) == count, "a start")
+        batch.reaches(runner_id, Running)
+        cell.run("qhold", runner_id)
+        cell.run("qmod", "-rj", runner_id)
+        batch.reaches(runner_id, Requeuing("held"))
+        cell.run("qrls", runner_id)
+    until(lambda: len(batch.starts(job)) == 3, "the last start")
+    assert batch.starts(job) == [f"{runner_id} {count}" for count in range(3)]
+    assert batch.kill(runner_id) == {}
+    batch.reaches(runner_id, Gone)
+
+
+def test_a_job_that_cannot_start_says_so(batch):
+    runner_id = batch.accepted(batch.job(directives={"-wd": "/no/such/folder"}))
+    until(lambda: "error state" in str(batch.poll(runner_id)), "the error")
+    assert batch.kill(runner_id) == {}
+
+
+@pytest.mark.parametrize(
+    ("directives", "reason"),
+    [({"-q": "nowhere"}, "unknown queue"), ({"-l timeout": "5"}, "timeout")],
+)
+def test_a_bad_request_is_refused(batch, directives, reason):
+    outcome = batch.submit(batch.job(directives=directives))
+    assert isinstance(outcome, Rejected)
+    assert reason in outcome.reason
+
+
+def test_a_master_that_is_down_says_nothing_about_jobs(batch):
+    batch.environment["SGE_QMASTER_PORT"] = "1"
+    assert isinstance(batch.poll("1"), Unknown)
+    assert isinstance(batch.find(batch.job()), Unknown)
+    assert list(batch.kill("1")) == ["1"]
+
+
+def test_the_tasks_own_directives_win(tmp_path):
+    lines = Batch("sge", tmp_path, directives={"-P": "site", "-q": "slow"}).directives(
+        resources=Resources(cores=4, gpus=1, memory_bytes=2**30, partition="main"),
+        time_limit_seconds=3700,
+        directives={"-pe": "orte 8", "-l": "mem_free=1G,gpu=2"},
+    )
+    assert lines[4:] == [
+        "#$ -P site",
+        "#$ -l h_rt=1:01:40",
+        "#$ -q main",
+        "#$ -pe orte 8",
+        "#$ -l mem_free=1G,gpu=2",
+    ]
