@@ -66,15 +66,13 @@ def test_a_command_to_a_live_run_imports_nothing_heavy(name):
 def press_tab(weir, line):
     """What bash itself offers, with the script that users are told to load."""
     script = """
-        weir() { "$python" -m workflow "$@"; }
         eval "$(weir completion bash)"
         COMP_WORDS=(weir "$@") COMP_CWORD=$#
-        _weir_completion "$python -m workflow"
+        _weir_completion weir
         printf '%s\\n' "${COMPREPLY[@]}"
     """
-    env = weir.env | {"python": sys.executable}
     command = ["bash", "-c", script, "bash", *line.split(" ")]
-    return subprocess.check_output(command, env=env, text=True).split()
+    return subprocess.check_output(command, env=weir.env, text=True).split()
 
 
 def test_tab_completes_commands_flags_sources_and_runs(weir):

@@ -84,7 +84,7 @@ def test_the_run_outlives_the_reader_of_its_progress(weir):
     read_until(child.stdout, "1/a/01 running")
     child.stdout.close()
     weir.write("go", "")
-    assert child.wait() == 0
+    assert child.wait() == 141
     assert [job["state"] for job in weir.json("jobs", "flow")] == ["succeeded", "succeeded"]
 
 

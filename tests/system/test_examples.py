@@ -38,3 +38,11 @@ def test_failure_recovery_retries_and_takes_the_other_branch(weir):
     for cycle, rate in (("1", 2), ("2", 50), ("3", 3)):
         published = float((share / cycle / "published").read_text().split()[2])
         assert published == pytest.approx(math.exp(-rate), abs=0.03)
+
+
+@pytest.mark.parametrize("with_site_file", [False, True])
+def test_resources_counts_primes(weir, with_site_file):
+    example = EXAMPLES / "resources"
+    weir("run", example, env={"CYLC_CONF_PATH": str(example)} if with_site_file else {})
+    total = weir.run_dir("resources").share / "total"
+    assert total.read_text().splitlines()[-1] == "412849 primes in all"

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from workflow.cli import output
+from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import rose_options
-from workflow.runs.contact import live_contact
 from workflow.runs.install import install
 from workflow.runs.locate import all_runs
 from workflow.runs.paths import RunDir
+from workflow.runs.scan import TIMEOUT_SECONDS, survey
 from workflow.runs.sources import default_name, find_source
 from workflow.runs.symlinks import parse_symlink_dirs
 
@@ -52,6 +53,7 @@ def install_source(
     no_run_name: bool = False,
     symlink_dirs: str | None = None,
     no_ping: bool = False,
+    timeout: float | None = None,
     load_options: LoadOptions | None = None,
     announce: Callable[[str], None] = print,
 ) -> RunDir:
@@ -67,23 +69,22 @@ def install_source(
     )
     announce(output.safe_line(f"INSTALLED {run.id} from {folder}"))
     if run.name != run.id:
-        _mention_live_runs(run.name, ping=not no_ping)
+        others = [each for each in all_runs(run.name) if not each.made_by_cylc]
+        for found in survey(others, ask=not no_ping, timeout=timeout or TIMEOUT_SECONDS):
+            if found.contact and not found.contact.is_stale:
+                output.info(f"note: {found.run.id} is still {found.state}")
     return run
-
-
-def _mention_live_runs(name: str, *, ping: bool) -> None:
-    live = [run for run in all_runs(name) if not run.made_by_cylc and live_contact(run)]
-    if not live:
-        return
-    from workflow.runs.scan import survey
-
-    for found in survey(live, ask=ping):
-        output.info(f"note: {found.run.id} is still {found.state}")
 
 
 @click.command()
 @click.argument("source", required=False)
 @install_options
+@click.option(
+    "--comms-timeout",
+    "timeout",
+    type=Seconds(allow_zero=False),
+    help=f"How long to wait for those runs to answer. Default: {TIMEOUT_SECONDS:g}.",
+)
 @rose_options
 def command(source: str | None, **options: Any) -> None:
     """Copy a source into a new run directory.

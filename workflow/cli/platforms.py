@@ -11,6 +11,7 @@ import click
 
 from platforms.model import Platform, PlatformGroup
 from workflow.cli import output
+from workflow.cli.options.request import Seconds
 from workflow.definition.site import Site, load_site
 from workflow.errors import WeirError
 from workflow.runs.paths import run_root
@@ -29,9 +30,8 @@ _LOGINS_AT_ONCE = 8
 @click.option("--check", is_flag=True, help="Log in to each host; say what works and what to fix.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
+    type=Seconds(allow_zero=False),
     default=60.0,
-    metavar="SECONDS",
     help="With --check, how long to wait for each host. Default: 60.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workflow.cli import output
+from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import rose_options
 from workflow.runs.contact import live_contact
 from workflow.runs.install import pending_changes, reinstall, source_of
@@ -52,9 +53,15 @@ def reinstall_run(
     is_flag=True,
     help="Forget the -O, -D and -S of earlier installs.",
 )
+@click.option("--comms-timeout", "timeout", type=Seconds(), hidden=True)
 @rose_options
 def command(
-    ids: tuple[str, ...], yes: bool, dry_run: bool, clear_rose: bool, load_options: LoadOptions
+    ids: tuple[str, ...],
+    yes: bool,
+    dry_run: bool,
+    clear_rose: bool,
+    timeout: float | None,
+    load_options: LoadOptions,
 ) -> None:
     """Copy the source's edits into a run.
 
@@ -67,6 +74,8 @@ def command(
       weir reinstall forecast
       weir reinstall forecast/run2 --dry-run
     """
+    if timeout is not None:
+        output.warn("--comms-timeout has no effect: reinstall waits for no scheduler")
     targets = find_targets(ids)
     if any(tasks for _, tasks in targets):
         raise click.UsageError("give workflow IDs, without tasks")

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from workflow.cli import output
+from workflow.cli.options.request import Seconds
 from workflow.errors import WeirError
 from workflow.runs.contact import lock_run
 from workflow.runs.locate import all_runs
@@ -59,9 +60,8 @@ _TASK_COLORS = {"running": "green", "submitted": "cyan", "failed": "red", "submi
 @click.option(
     "--comms-timeout",
     "timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
+    type=Seconds(allow_zero=False),
     default=TIMEOUT_SECONDS,
-    metavar="SECONDS",
     help=f"How long to wait for schedulers to answer. Default: {TIMEOUT_SECONDS:g}.",
 )
 def command(

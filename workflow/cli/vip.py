@@ -22,7 +22,8 @@ from workflow.runs.sources import find_source
 def vip_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """The source, and the flags of `validate`, `install` and `play`."""
     source = click.argument("source", required=False)
-    return source(check_circular_option(output_option(install_options(play_options(function)))))
+    function = install_options(play_options(function))
+    return source(check_circular_option(output_option(function)))
 
 
 def validate_and_install(
@@ -42,7 +43,13 @@ def validate_and_install(
         output_file=output_file,
         mode=options.mode,
     )
-    run = install_source(source, load_options=options.load, announce=announce, **placement)
+    run = install_source(
+        source,
+        load_options=options.load,
+        timeout=options.timeout_seconds,
+        announce=announce,
+        **placement,
+    )
     # These are now in the run's files, where a later reinstall can change them.
     load = replace(options.load, rose_opt_keys=(), rose_defines=(), rose_variables=())
     return run, replace(options, load=load)
