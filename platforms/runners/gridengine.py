@@ -64,7 +64,7 @@ class GridEngine(Runner):
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         # qstat cannot pick jobs by ID. The options undo any defaults from `~/.sge_qstat`.
-        return 'qstat -xml -s prs -u "$(id -un)"'
+        return 'qstat -xml -s prs -q "*" -u "$(id -un)"'
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply

@@ -114,3 +114,14 @@ class Batch:
 
 def saying(stdout="", stderr="", status=0):
     return f"printf %s {shlex.quote(stdout)}; printf %s {shlex.quote(stderr)} >&2; exit {status}"
+
+
+def doorways(folder, server, *programs):
+    """Make `folder` hold commands of these names that run in the server's namespaces."""
+    folder.mkdir()
+    variables = [f"{name}={value}" for name, value in server.environment.items()]
+    for name in programs:
+        command = shlex.join([*server.enter, "env", *variables, name])
+        (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / name).chmod(0o755)
+    return str(folder)

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from platforms.model import Resources
+from platforms.model import Killed, Resources, Started
 from platforms.runners.base import Gone, Pending, Rejected, Requeuing, Running, Submitted, Unknown
-from tests.support.batch import Batch
+from tests.support.batch import Batch, doorways
 from tests.support.daemons import until
+from tests.support.dispatch import Rig, local_platform
 from tests.support.gridengine import GridEngineCell
 
 
@@ -112,3 +113,18 @@ def test_the_tasks_own_directives_win(tmp_path):
         "#$ -pe orte 8",
         "#$ -l mem_free=1G,gpu=2",
     ]
+
+
+def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = [doorways(tmp_path / "bin", cell, "qsub", "qstat", "qdel")]
+    platform = local_platform("cluster", "sge", job_submission_executable_paths=paths)
+    with Rig(tmp_path, platform) as rig:
+        good, bad = rig.submit("echo fine", "cluster"), rig.submit("exit 3", "cluster")
+        slow = rig.submit("sleep 600", "cluster")
+        assert (rig.end(good).exit_code, rig.end(bad).exit_code) == (0, 3)
+        assert "fine" in rig.out(good).splitlines()
+        rig.first(slow, Started)
+        rig.kill(slow)
+        assert rig.first(slow, Killed).error == ""
+        assert rig.end(slow).cause == "cancel"

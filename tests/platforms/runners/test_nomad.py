@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from platforms.model import Resources
+from platforms.model import Killed, Resources, Started
 from platforms.runners.base import Ended, Gone, Pending, Rejected, Running, Submitted, Unknown
-from tests.support.batch import Batch
+from tests.support.batch import Batch, doorways
 from tests.support.daemons import until
+from tests.support.dispatch import Rig, local_platform
 from tests.support.nomad import NomadAgent
 
 MEBIBYTE = 2**20
@@ -102,3 +103,20 @@ def test_an_agent_that_is_down_says_nothing_about_jobs(batch):
     assert isinstance(batch.poll("weir-a"), Unknown)
     assert isinstance(batch.find(job), Unknown)
     assert "connection refused" in batch.kill("weir-a")["weir-a"]
+
+
+def test_real_job_files_run_fail_and_are_killed(agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = [doorways(tmp_path / "bin", agent, "nomad")]
+    platform = local_platform("cluster", "nomad", job_submission_executable_paths=paths)
+    with Rig(tmp_path, platform) as rig:
+        good, bad = rig.submit("echo fine", "cluster"), rig.submit("exit 3", "cluster")
+        slow = rig.submit("sleep 600", "cluster")
+        assert (rig.end(good).exit_code, rig.end(bad).exit_code) == (0, 3)
+        assert "fine" in rig.out(good).splitlines()
+        rig.first(slow, Started)
+        rig.kill(slow)
+        assert rig.first(slow, Killed).error == ""
+        assert rig.end(slow).cause == "TERM"
+        late = rig.submit("sleep 600", "cluster", time_limit_seconds=2)
+        assert rig.end(late).cause == "timelimit"
