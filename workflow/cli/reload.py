@@ -7,16 +7,11 @@ import click
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets
-from workflow.client.results import Result
 from workflow.client.run import Run
 from workflow.runs.install import uninstalled_edits
 from workflow.runs.paths import RunDir
 
 _FILES_NAMED = 3
-
-
-def report_reload(run: RunDir, result: Result, as_json: bool, name_run: bool = False) -> bool:
-    return report(run, result, as_json, name_run, cylc_ignores_errors=True)
 
 
 def _mention_edits(run: RunDir) -> None:
@@ -55,7 +50,7 @@ def command(
         result = result_of(lambda: run.reload(check_version=check_version, site=site))
         for warning in result.data.get("warnings", ()):
             output.warn(warning)
-        all_well = report_reload(folder, result, as_json, len(found) > 1)
+        all_well = report(folder, result, as_json, len(found) > 1, cylc_ignores_errors=True)
         _mention_edits(folder)
         return all_well
 

@@ -13,6 +13,7 @@ from workflow.client.connection import (
     NotRunning,
     TimedOut,
 )
+from workflow.client.protocol import Refusal
 from workflow.runs.contact import live_contact, read_contact
 from workflow.runs.paths import RunDir
 
@@ -30,14 +31,28 @@ def view(
     while live_contact(run):
         try:
             with Connection(run, timeout) as connection:
-                return connection.query(name, args)
+                try:
+                    return connection.query(name, args)
+                except Refusal:
+                    # One that is exiting refuses everything, and then the database can answer.
+                    if _answers_ping(connection):
+                        raise
         except TimedOut:
             raise
         except (NotRunning, Disconnected):
-            if time.monotonic() >= deadline:
-                break
-            time.sleep(0.02)
+            pass
+        if time.monotonic() >= deadline:
+            break
+        time.sleep(0.02)
     return _stored_view(run, name, args or {})
+
+
+def _answers_ping(connection: Connection) -> bool:
+    try:
+        connection.query("ping")
+    except Refusal:
+        return False
+    return True
 
 
 def _stored_view(run: RunDir, name: str, args: Mapping[str, Any]) -> Any:
