@@ -5,6 +5,7 @@ Subcommand `a-b` is the click object `command` in `workflow/cli/a_b.py`, importe
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -123,6 +124,8 @@ def weir(ctx: click.Context) -> None:
 
 def main() -> NoReturn:
     """Run the command line, and exit: 0 done, 1 failed or refused, 2 wrong usage."""
+    # Importing makes many lasting objects, and a short command has no need to collect any.
+    gc.set_threshold(50_000)
     if shell := os.environ.get("_WEIR_COMPLETE"):
         from workflow.cli.completion import complete
 
@@ -140,6 +143,8 @@ def main() -> NoReturn:
         output.error(_describe(error))
         _discard_output()
         status = 1
+    # Spares the interpreter's collections at exit, which cost as much as our own imports.
+    gc.freeze()
     sys.exit(status)
 
 
