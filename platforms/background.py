@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import pwd
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -67,6 +69,9 @@ def submission_environment(platform: Platform) -> Mapping[str, str]:
     else:
         environment = {name: os.environ[name] for name in kept if name in os.environ}
     environment["PATH"] = ":".join([*folders, environment.get("PATH", STANDARD_PATH)])
+    # A job would start a process to find this out.
+    with suppress(KeyError):
+        environment.setdefault("USER", pwd.getpwuid(os.getuid()).pw_name)
     return environment
 
 

@@ -12,6 +12,7 @@ export CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
 export CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
 export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
 export PATH=$weir_service/bin:$PATH
+export USER=${USER:-$(id -un)}
 CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2'
 
 # Of all copies of this job, only the one that creates `owner` runs anything.
@@ -75,11 +76,13 @@ weir_record_exit() {
 weir_finish() {
     weir_outcome=$1 weir_code=$2
     trap weir_record_exit EXIT
+    set -e
     if [[ $1 == SUCCEEDED ]]; then
         weir_section weir_exit_script
     else
         trap '' HUP INT TERM XCPU USR2
-        weir_section weir_err_script "$1"
+        # An abort's outcome is its reason in quotes.
+        weir_section weir_err_script "${1/#\"*/ERR}"
     fi
     weir_record_exit
 }
@@ -137,7 +140,7 @@ weir_main() {
     weir_set_time
     printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \
         "$CYLC_WORKFLOW_ID" "$CYLC_TASK_JOB" "${CYLC_TASK_TRY_NUMBER-1}" \
-        "${USER:-${LOGNAME:-$UID}}" "$HOSTNAME" "$weir_time"
+        "$USER" "$HOSTNAME" "$weir_time"
     weir_record "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_INIT_TIME=$weir_time" || exit 1
     weir_ring "$weir_bell"
 

@@ -27,7 +27,7 @@ from platforms.model import (
     Voided,
 )
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 60
 ENDS = (Exited, Lost, Refused, Voided)
 COUNT_RUN = 'echo "$CYLC_TASK_JOB" >>"$CYLC_WORKFLOW_RUN_DIR/runs"'
 AWAIT_GO = "until [[ -e $CYLC_WORKFLOW_RUN_DIR/go ]]; do sleep 0.05; done"
@@ -44,6 +44,8 @@ class Rig(logging.Handler):
         super().__init__(logging.ERROR)
         self.run_dir = Path(folder, "weir-run", workflow_id)
         self.run_dir.mkdir(parents=True, exist_ok=True)
+        # Where jobs go unless told otherwise, and the run directory there.
+        self.platform, self.there = "localhost", self.run_dir
         command = weir_command or (sys.executable, "-m", "workflow")
         self.run = RunInfo(workflow_id, str(self.run_dir), tuple(command))
         self.platforms = {each.name: each for each in (local_platform(), *platforms)}
@@ -105,7 +107,8 @@ class Rig(logging.Handler):
             lines_read=max((getattr(each, "line", 0) for each in self.of(job)), default=0),
         )
 
-    def spec(self, script="true", platform="localhost", *, job=None, scripts=(), **fields):
+    def spec(self, script="true", platform=None, *, job=None, scripts=(), **fields):
+        platform = platform or self.platform
         job = job or JobId("1", next(self._names), 1)
         fields.setdefault("variables", {})
         spec = self.specs[job] = JobSpec(
@@ -172,10 +175,26 @@ class Rig(logging.Handler):
         return condition() or self.await_(waiting())
 
     def folder(self, job):
-        return self.run_dir / "log" / "job" / str(job)
+        return self.there / "log" / "job" / str(job)
 
     def out(self, job):
-        return (self.folder(job) / "job.out").read_text()
+        return (self.folder(job) / "job.out").read_text(errors="replace")
+
+    def append_status(self, job, text):
+        with (self.folder(job) / "job.status").open("a") as file:
+            file.write(text)
+
+    def go(self):
+        """Let the jobs that run AWAIT_GO carry on."""
+        (self.there / "go").touch()
+
+    def runs(self):
+        """The jobs that have run COUNT_RUN, once for each time."""
+        return sorted((self.there / "runs").read_text().split())
+
+    def forget(self, job):
+        """As if none of its reports had been committed."""
+        del self._by_job[job]
 
     def _keep(self, report):
         self.reports.append(report)
@@ -184,3 +203,22 @@ class Rig(logging.Handler):
 
     async def _committed(self):
         await asyncio.sleep(0)
+
+
+class FarRig(Rig):
+    """Its jobs go to an SshHost. Each has a workflow ID of its own, so that many can share one."""
+
+    _numbers = itertools.count(1)
+
+    def __init__(self, folder, host, *platforms, weir_command=None, **settings):
+        workflow_id = f"flow/run{next(self._numbers)}"
+        platforms = (host.platform(**settings), *platforms)
+        super().__init__(folder, *platforms, workflow_id=workflow_id, weir_command=weir_command)
+        self.platform, self.there = host.name, host.home / "weir-run" / workflow_id
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
