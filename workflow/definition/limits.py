@@ -7,13 +7,17 @@ CHARACTERS = 64_000_000
 LINES = 2_000_000
 INCLUDE_DEPTH = 50
 SECTION_DEPTH = 10
-# Turns of loops, calls of macros, includes and pieces of output, in one rendering.
+# In one rendering. A turn of a loop or a piece of output is one; a macro or include is ten.
 TEMPLATE_STEPS = 5_000_000
 # Of a list that is made by repeating (`3*PT1M`) or from a range (`1..9`).
 LIST_ITEMS = 1_000_000
 # Of what environment variables add to one value in a Rose file.
 ROSE_VALUE_CHARACTERS = 1_000_000
 TASKS = 2_000_000
+# Distinct conditions that tasks wait for. `A:succeed-all => B` is one.
+DEPENDENCIES = 500_000
+# Task names in the graph, and family members, once parameters and families are expanded.
+EXPANDED_NAMES = 10_000_000
 
 
 def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionError:

@@ -49,10 +49,11 @@ class Graph:
             bags.add(self.expand(names), sequence)
         self.sequences_of = bags.close()
         self._refuse_upstreams_that_never_run(parameters)
-        self.dependencies = {
-            self._dependency(wait, place, targets): place
-            for wait, (place, targets) in self.reader.waits.items()
-        }
+        self.dependencies: dict[Dependency, Place] = {}
+        place = Place("", 0)
+        with located(lambda: self.origin(place)):
+            for wait, (place, targets) in self.reader.waits.items():
+                self.dependencies[self._dependency(wait, targets)] = place
         self.warnings += [
             errors.describe(
                 f'"{label}" cannot remove a task: the task after "!" waits for it instead',
@@ -71,15 +72,20 @@ class Graph:
         tasks: dict[str, Place] = {}
         for name, place in placed.items():
             if name in self.families:
+                self.reader.names_tally.add(len(self.families[name]))
                 tasks.update(dict.fromkeys(self.families[name], place))
             else:
                 tasks[name] = place
         return tasks
 
-    def members(self, names: Iterable[str]) -> tuple[str, ...]:
+    def members(self, names: list[str]) -> tuple[str, ...]:
         """The tasks that these names of tasks and families stand for, once each."""
         families = self.families
-        return tuple({task: None for name in names for task in families.get(name) or (name,)})
+        if len(names) == 1 and names[0] not in families:
+            return (names[0],)
+        tasks = tuple({task: None for name in names for task in families.get(name) or (name,)})
+        self.reader.names_tally.add(len(tasks))
+        return tasks
 
     def _read(self, heading: str, text: str) -> None:
         timeline = self._timeline
@@ -123,14 +129,12 @@ class Graph:
                         or "name it without an offset under the recurrence where it runs",
                     )
 
-    def _dependency(self, wait: Wait, place: Place, names: list[str]) -> Dependency:
+    def _dependency(self, wait: Wait, names: list[str]) -> Dependency:
         sequence, written, suicide = wait
         targets = self.members(names)
         if suicide and (opposite := self.reader.waits.get(Wait(sequence, written, False))):
             for task in set(targets).intersection(self.members(opposite[1])):
-                raise DefinitionError(
-                    f'"{describe(written)}" both triggers and removes "{task}"', self.origin(place)
-                )
+                raise DefinitionError(f'"{describe(written)}" both triggers and removes "{task}"')
         if isinstance(written, Trigger) and written.output not in _SHORTHANDS:
             return Dependency(written, sequence, targets, suicide)
         label = describe(written) if _names_family(written) else ""
@@ -146,6 +150,7 @@ class Graph:
         if output == FINISHED:
             return AnyOf((Trigger(name, "succeeded", offset), Trigger(name, "failed", offset)))
         output, extent = FAMILY[output]
+        self.reader.names_tally.add(len(self.families[name]))
         terms: Iterable[Condition] = [Trigger(task, output, offset) for task in self.families[name]]
         if output == FINISHED:
             terms = map(self._spell_out, terms)

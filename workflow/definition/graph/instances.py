@@ -9,7 +9,7 @@ from workflow.definition.errors import DefinitionError
 from workflow.definition.model import AnyOf, Condition, Definition, Trigger
 
 DEFAULT_POINTS = 3
-MOST_ITEMS = 5_000_000
+MOST_ITEMS = 2_000_000
 
 
 class Instance(NamedTuple):
@@ -61,7 +61,9 @@ def lay_out(
     """`group_of` renames tasks to the family that stands for them."""
     rename = (group_of or {}).get
     layout = Layout(set(), set())
-    points = {s: list(islice(_points(s, start, stop), MOST_ITEMS)) for s in definition.sequences}
+    points = {
+        s: list(islice(_points(s, start, stop), MOST_ITEMS + 1)) for s in definition.sequences
+    }
     for name, task in definition.tasks.items():
         shown = rename(name, name)
         for sequence in task.sequences:
@@ -92,11 +94,10 @@ def lay_out(
                     upstream = Instance(at, name)
                     flattened = flatten and is_initial and point != definition.initial_point
                     kind = (output, dependency.suicide, alternative, flattened)
-                    hides_loop = dependency.suicide or name not in definition.tasks
                     layout.edges.update(
                         Edge(upstream, Instance(point, target), *kind)
                         for target in targets
-                        if (point, target) != upstream or not hides_loop
+                        if not dependency.suicide or (point, target) != upstream
                     )
     layout.nodes.update(edge.upstream for edge in layout.edges if not edge.flattened)
     layout.nodes.update(edge.downstream for edge in layout.edges)

@@ -8,12 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from workflow.cycling.model import Offset, Sequence
+from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.qualifiers import FAMILY, FINISHED, SHORT
 from workflow.definition.graph.syntax import Chain, Expression, Group, Node, has_or, nodes_of
 from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
+from workflow.definition.tally import Tally
 
 
 class Place(NamedTuple):
@@ -51,6 +53,7 @@ class GraphReader:
         self._parse_offset = parse_offset
         self._offsets: dict[str, Offset | None] = {"": None}
         self._place = Place("", 0)
+        self.names_tally = Tally("task names in the expanded graph", limits.EXPANDED_NAMES)
         self._sequences: tuple[Sequence, ...] = ()
         # In all of these a name may be a family's.
         self.mentions: dict[str, Place] = {}
@@ -106,6 +109,7 @@ class GraphReader:
         for node in nodes:
             own = tuple(name for name in self._parameters.free_in(node.name) if name not in over)
             column = self._parameters.expand(node.name, over + own)
+            self.names_tally.add(len(column))
             size = len(column) // count
             cut = [column[start : start + size] for start in range(0, len(column), size)]
             if self._shifted_in(node):
@@ -153,6 +157,7 @@ class GraphReader:
         if node.suicide and (is_first or not is_last):
             raise DefinitionError(f'"!{node.name}" can only stand after the last "=>" of a chain')
         placed = dict.fromkeys(self._names(node, guards), self._place)
+        self.names_tally.add(len(placed) * len(self._sequences))
         if ROOT in placed:
             raise DefinitionError(
                 '"root" cannot appear in the graph', hint="use a family of your own"
@@ -257,11 +262,14 @@ class GraphReader:
     def _add_waits(
         self, conditions: list[Condition | None], rows: list[list[str]], suicide: bool
     ) -> None:
+        waits = self.waits
         for sequence in self._sequences:
             for condition, targets in zip(conditions, rows, strict=True):
                 if condition and targets:
                     wait = Wait(sequence, condition, suicide)
-                    self.waits.setdefault(wait, (self._place, []))[1].extend(targets)
+                    waits.setdefault(wait, (self._place, []))[1].extend(targets)
+                    if len(waits) > limits.DEPENDENCIES:
+                        raise limits.exceeded("dependencies", limits.DEPENDENCIES)
 
     def _connect_xtrigger(self, term: Node, right: list[Node], guards: list[list[Node]]) -> None:
         over = self._free_in([term])
@@ -308,6 +316,7 @@ class GraphReader:
         output = SHORT.get(term.qualifier, term.qualifier) or "succeeded"
         offset = self._offset(term.offset)
         names = self._parameters.expand(term.name, over)
+        self.names_tally.add(len(names))
         return [Trigger(name, output, offset) if name else None for name in names]
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, Origin, suggestion
 
 ROOT = "root"
 # `inherit = None, FAMILY` inherits from FAMILY but is displayed under root.
 NO_FIRST_PARENT = "None"
-MOST_GENERATIONS = 200
+MOST_ANCESTORS = 200
 
 Parents = tuple[str, ...]
 
@@ -37,7 +38,7 @@ class Hierarchy:
             if name in below:
                 loop = " inherits ".join((*below[below.index(name) :], name))
                 raise DefinitionError(f"circular inheritance: {loop}", self._origin_of(name))
-            self._limit_depth(name, len(below))
+            self._limit_ancestors(name, len(below))
             self._lineages[written] = self._trace(name, written, (*below, name))
         return self._lineages[written]
 
@@ -67,15 +68,12 @@ class Hierarchy:
                 "name each parent once, and put a family before any that it inherits from",
             )
         first = (ROOT,) if demoted else (parents[0], *lineages[0].first_parents)
-        self._limit_depth(name, len(first))
+        self._limit_ancestors(name, len(ancestors))
         return Lineage(parents, ancestors, first)
 
-    def _limit_depth(self, name: str, depth: int) -> None:
-        if depth > MOST_GENERATIONS:
-            raise DefinitionError(
-                f"the limit on the depth of inheritance is {MOST_GENERATIONS}",
-                self._origin_of(name),
-            )
+    def _limit_ancestors(self, name: str, count: int) -> None:
+        if count > MOST_ANCESTORS:
+            raise limits.exceeded("families above one task", MOST_ANCESTORS, self._origin_of(name))
 
 
 def _merge(orders: list[Parents]) -> Parents | None:

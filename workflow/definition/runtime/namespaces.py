@@ -18,6 +18,7 @@ from workflow.definition.names import first_bad_task_name
 from workflow.definition.parameters import Parameters, Reference, Values, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.settings.lookup import overlay, with_defaults
+from workflow.definition.tally import Tally
 
 
 class Namespaces:
@@ -58,11 +59,13 @@ class Namespaces:
 
     def _expand_headings(self) -> dict[str, tuple[str, ...]]:
         bags: Bags[str] = Bags()
+        tally = Tally("names in the expanded [runtime] headings", limits.EXPANDED_NAMES)
         heading = ""
         with located(lambda: self._document.origin(("runtime", heading))):
             for heading, section in self._sections.items():
                 for pattern in split_names(heading):
                     names = self._expand_pattern(pattern)
+                    tally.add(len(names))
                     bags.add(names, heading)
                     if section.get("inherit"):
                         self._note_parents(heading, pattern, names, section["inherit"])
@@ -145,8 +148,10 @@ class Namespaces:
                 groups.setdefault((headings, self._written_parents[name]), []).append(name)
         self.resolved[ROOT] = self._resolve(ROOT)
         members: dict[str, list[str]] = {}
+        tally = Tally("family members", limits.EXPANDED_NAMES)
         for names in groups.values():
             namespace = self._resolve(names[0])
+            tally.add(len(names) * (len(namespace.ancestors) - 1))
             self.resolved.update(dict.fromkeys(names, namespace))
             for family in namespace.ancestors[:-1]:
                 members.setdefault(family, []).extend(names)

@@ -128,6 +128,11 @@ class SpecialTasks:
         messages: dict[str, tuple[str, ...]] = {}
         for task, text in self._entries(key):
             message = text.strip("\"'")
+            if "," in message:
+                # The list was split there, and the spaces around the comma are lost.
+                raise DefinitionError(
+                    f'the external trigger of "{task}" cannot have a comma', self.origin(key)
+                )
             if not message:
                 raise DefinitionError(
                     f'the external trigger of "{task}" has no message',
