@@ -14,7 +14,7 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.preprocess import find_definition, preprocess
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.flow import FLOW
-from workflow.definition.settings.quoting import lines_skipped, unquote
+from workflow.definition.settings.quoting import lines_skipped, unquote_prose
 from workflow.definition.settings.upgrades import upgrade
 from workflow.definition.source import Source, plain_source
 from workflow.definition.syntax import Item, Node
@@ -50,10 +50,10 @@ class Document:
             return None
         if isinstance(entry, Node):
             return self._source.origin(entry.index)
-        parts = (*entry.earlier, entry)
+        parts = (*(entry.earlier or ()), entry)
         if line is not None:
             for part in parts:
-                count = unquote(part.text).count("\n") + 1
+                count = unquote_prose(part.text).count("\n") + 1
                 if line < count:
                     return self._source.origin(part.index + lines_skipped(part.text) + line)
                 line -= count

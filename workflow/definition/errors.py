@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from workflow.errors import WeirError
 
 _SHOWN_CHARACTERS = 200
+_SHOWN_INCLUDES = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,10 @@ class Origin:
     included_from: tuple[tuple[str, int], ...] = ()
 
     def __str__(self) -> str:
-        chain = ", from ".join(f"{file}:{line}" for file, line in self.included_from)
+        steps = [f"{file}:{line}" for file, line in self.included_from]
+        if len(steps) > _SHOWN_INCLUDES:
+            steps[_SHOWN_INCLUDES - 1 : -1] = ["..."]
+        chain = ", from ".join(steps)
         return f"{self.file}:{self.line}" + (f" (included from {chain})" if chain else "")
 
 
@@ -45,9 +49,21 @@ def describe(message: str, origin: Origin | None = None, hint: str = "") -> str:
         lines.append(f"  {origin}")
         if origin.text.strip():
             lines.append(f"  {origin.line} | {shorten(origin.text)}")
+        if unseen := _unseen_character(origin.text):
+            lines.append(f"  this line has a character that does not show: {unseen}")
     if hint:
         lines.append(f"  {hint}")
     return "\n".join(lines)
+
+
+def _unseen_character(text: str) -> str:
+    """Text pasted from a web page or a terminal brings odd spaces and control codes."""
+    for column, character in enumerate(text[:_SHOWN_CHARACTERS], 1):
+        if not character.isprintable() and character != "\t":
+            from unicodedata import name
+
+            return f"U+{ord(character):04X} {name(character, 'control').lower()}, column {column}"
+    return ""
 
 
 def shorten(text: str) -> str:

@@ -13,7 +13,7 @@ TEMPLATE_STEPS = 5_000_000
 LIST_ITEMS = 1_000_000
 # Of what environment variables add to one value in a Rose file.
 ROSE_VALUE_CHARACTERS = 1_000_000
-TASKS = 2_000_000
+TASKS = 1_200_000
 # Distinct conditions that tasks wait for. `A:succeed-all => B` is one.
 DEPENDENCIES = 500_000
 # Task names in the graph, and family members, once parameters and families are expanded.

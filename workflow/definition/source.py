@@ -13,7 +13,7 @@ from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, Origin, describe
 from workflow.definition.files import curly_quote_hint, read_lines
 
-_INCLUDE = re.compile(r"""\s*%include\s+(?:"([^"]+)"|'([^']+)'|([^\s"'].*?))(?:\s+#.*)?""")
+_INCLUDE = re.compile(r"""\s*%include\s+(?:"([^"]+)"|'([^']+)'|([^\s"'].*?)(?<!\s))(?:\s++#.*)?""")
 
 
 class Source(NamedTuple):

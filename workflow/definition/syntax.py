@@ -22,7 +22,7 @@ class Item(NamedTuple):
     text: str
     index: int  # type: ignore[assignment]
     # Graph strings add up where other settings replace one another.
-    earlier: tuple[Item, ...] = ()
+    earlier: list[Item] | None = None
 
 
 class Node(dict[str, "Node | Item"]):
@@ -91,7 +91,10 @@ def find(top: Node, path: tuple[str, ...]) -> Node | Item | None:
 
 
 def append_graph(first: Item, second: Item) -> Item:
-    return Item(second.text, second.index, (*first.earlier, Item(*first[:2]), *second.earlier))
+    """`first` is used up, so that a loop which writes a graph line by line stays linear."""
+    earlier = first.earlier or []
+    earlier += [Item(first.text, first.index), *(second.earlier or ())]
+    return Item(second.text, second.index, earlier)
 
 
 def _read_heading(line: str, deepest: int, source: Source, index: int) -> tuple[int, str]:

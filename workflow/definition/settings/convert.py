@@ -6,7 +6,8 @@ import re
 from typing import Any
 
 from workflow.definition.errors import DefinitionError, describe
-from workflow.definition.settings.kinds import GRAPH, TEXT
+from workflow.definition.files import curly_quote_hint
+from workflow.definition.settings.kinds import GRAPH, PROSE, TEXT
 from workflow.definition.settings.lookup import unknown_name
 from workflow.definition.settings.schema import Section, Setting, format_path
 from workflow.definition.source import Source
@@ -14,6 +15,9 @@ from workflow.definition.syntax import Item, Node
 
 # What is left of `echo "a # b"` or `${a#b}` once the comment is taken off.
 _LEFT_OPEN = re.compile(r'[^"]*+(?:"[^"]*+"[^"]*+)*+"[^"]*+|.*\$\{[^}]*+')
+# An opening curly quote that is in neither straight quotes nor a comment.
+_CURLY_AS_SYNTAX = re.compile(r"""[^"'#]*?[\u2018\u201c\u201e]""")
+_ALL_IN_CURLY_QUOTES = re.compile(r"[\u2018\u201c\u201e][^\u201c\u201d]*[\u2019\u201c\u201d]")
 
 
 def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> dict[str, Any]:
@@ -57,6 +61,8 @@ def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> d
                     'to keep the rest, put the whole value between """ and """',
                 )
             )
+        if not item.text.isascii():
+            _warn_of_curly_quotes(item, setting, source, warnings)
         return value
 
     settings = convert_section(tree, root, ())
@@ -69,6 +75,19 @@ def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> d
 def _fits(name: str, setting: Setting) -> bool:
     """Two spaces in a row mark a misspelt setting, which would pass as a name of the user's."""
     return "  " not in name or setting.kind is GRAPH
+
+
+def _warn_of_curly_quotes(
+    item: Item, setting: Setting, source: Source, warnings: list[str]
+) -> None:
+    find = _ALL_IN_CURLY_QUOTES.fullmatch if setting.kind is PROSE else _CURLY_AS_SYNTAX.match
+    lines = [item.text] if setting.kind is PROSE else item.text.removeprefix('"""').split("\n")
+    for below, line in enumerate(lines):
+        if find(line):
+            message = "a curly quote quotes nothing, and stays in the value"
+            origin = source.origin(item.index + below)
+            warnings.append(describe(message, origin, curly_quote_hint(line)))
+            return
 
 
 def _is_cut_short(text: str, value: str) -> bool:

@@ -8,6 +8,7 @@ from workflow.definition.settings.kinds import (
     INTERVAL,
     PARAMETER,
     POINT,
+    PROSE,
     TEXT,
     TEXTS,
     integer_from,
@@ -19,10 +20,10 @@ from workflow.definition.settings.schema import Section, Setting
 META = Section(
     "meta",
     "Words about the workflow, for people and for handlers.",
-    Setting("description", TEXT, "What the workflow does.", ""),
-    Setting("title", TEXT, "The same in one line.", ""),
+    Setting("description", PROSE, "What the workflow does.", ""),
+    Setting("title", PROSE, "The same in one line.", ""),
     Setting("URL", TEXT, "Where its documentation is.", ""),
-    Setting("<name>", TEXT, "Anything else."),
+    Setting("<name>", PROSE, "Anything else."),
 )
 
 SCHEDULER = Section(

@@ -11,7 +11,7 @@ from workflow.cycling.durations import format_seconds, parse_seconds
 from workflow.cycling.model import CyclingError
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, shorten, suggestion
-from workflow.definition.settings.quoting import quote, split_list, unquote
+from workflow.definition.settings.quoting import quote, split_list, unquote, unquote_prose
 
 _MEMORY_UNITS = "KMGTP"
 
@@ -185,6 +185,7 @@ def integer_from(lowest: int, highest: int | None = None) -> Kind:
 
 
 TEXT = Kind("text", unquote)
+PROSE = Kind("text", unquote_prose)
 # Points and intervals stay text here, because their meaning depends on the cycling mode.
 POINT = _single("cycle point", str)
 INTERVAL = _single("cycle interval", str)

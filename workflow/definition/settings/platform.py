@@ -5,6 +5,7 @@ from workflow.definition.settings.kinds import (
     DURATION,
     DURATIONS,
     MEMORY,
+    PROSE,
     TEXT,
     TEXTS,
     integer_from,
@@ -120,7 +121,7 @@ PLATFORM = Section(
     ),
     Setting("prolog", TEXT, "Shell code for each granted node, before the job. Weir's own.", ""),
     Setting("epilog", TEXT, "The same after the job, however it ended. Weir's own.", ""),
-    Section("meta", "Words about the platform.", Setting("<name>", TEXT, "Anything.")),
+    Section("meta", "Words about the platform.", Setting("<name>", PROSE, "Anything.")),
     Section(
         "profiler",
         "Weir does not profile jobs.",

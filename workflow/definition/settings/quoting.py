@@ -20,11 +20,16 @@ _TRIPLE_QUOTES = ('"""', "'''")
 
 def unquote(text: str) -> str:
     """One value without its quotes, its comment and the indentation that its lines share."""
+    if text and text[0] in CURLY_QUOTES:
+        raise DefinitionError("the value is in curly quotes", hint=curly_quote_hint(text))
+    return unquote_prose(text)
+
+
+def unquote_prose(text: str) -> str:
+    """The same for words that people read, which may well start with a curly quote."""
     if not text:
         return text
     if text[0] not in "\"'":
-        if text[0] in CURLY_QUOTES:
-            raise DefinitionError("the value is in curly quotes", hint=curly_quote_hint(text))
         return _dedent(text) if "\n" in text else text.partition("#")[0].strip()
     if text.startswith(_TRIPLE_QUOTES):
         return _dedent(_inside_triple_quotes(text))

@@ -8,6 +8,7 @@ from workflow.definition.settings.kinds import (
     INTEGER,
     MEMORY,
     NUMBER,
+    PROSE,
     TEXT,
     TEXTS,
     integer_from,
@@ -80,10 +81,10 @@ NAMESPACE = Section(
     Section(
         "meta",
         "Words about the task, for people and for handlers.",
-        Setting("title", TEXT, "One line about the task.", ""),
-        Setting("description", TEXT, "More about it.", ""),
+        Setting("title", PROSE, "One line about the task.", ""),
+        Setting("description", PROSE, "More about it.", ""),
         Setting("URL", TEXT, "Where its documentation is.", ""),
-        Setting("<name>", TEXT, "Anything else."),
+        Setting("<name>", PROSE, "Anything else."),
     ),
     Section(
         "skip",

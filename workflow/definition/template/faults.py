@@ -34,7 +34,12 @@ def explain(
         message = str(error.message)
         hint = curly_quote_hint(origin.text if origin else "")
     elif isinstance(error, RecursionError):
-        message, hint = "the nesting is too deep", "look for a macro or import that calls itself"
+        message = "the nesting is too deep"
+        hint = "look for a macro or import that calls itself, or for many brackets"
+    elif isinstance(error, SyntaxError) and error.filename in loader.sources:
+        # Python refuses the code that Jinja2 made of the template.
+        message = f"cannot compile {loader.sources[error.filename].origin(0).file}: {error.msg}"
+        hint = "loops nest up to 20 deep, and all blocks up to about 90" * ("too many" in error.msg)
     elif isinstance(error, MemoryError):
         message = "out of memory"
     elif isinstance(error, KeyError):
@@ -100,6 +105,6 @@ def _nearest_name(
     if match := re.fullmatch(r"'(\w+)' is undefined", message):
         text = "\n".join(line for source in loader.sources.values() for line in source.lines)
         assigned = re.findall(r"\{%[-+]?\s*(?:set|for|macro)\s+(\w+)", text)
-        names = {*variables, *environment.globals, *assigned} - {match[1]}
+        names = {*variables, "environ", *assigned} - {match[1]}
         return suggestion(match[1], names) or f"set it with -s '{match[1]}=VALUE'"
     return ""

@@ -13,6 +13,8 @@ from workflow.definition.template.tracing import Chain, Joined, Piece, Place
 _REPEATABLE = (str, bytes, list, tuple)
 # Python refuses to print an integer that is nearly this long.
 _INTEGER_BITS = 1_000_000
+# A macro or an include takes about this many times as long as a turn of a loop.
+_CALL_STEPS = 10
 
 
 class Probes:
@@ -48,7 +50,8 @@ class Probes:
                 case nodes.Output():
                     node.nodes = [_written(child, place(child)) for child in node.nodes]
                 case nodes.For() | nodes.Macro():
-                    node.body.insert(0, _statement("step", node, nodes.Const(0)))
+                    cost = 1 if isinstance(node, nodes.For) else _CALL_STEPS
+                    node.body.insert(0, _statement("step", node, nodes.Const(cost)))
                     if isinstance(node, nodes.For) and node.test:
                         node.iter = _call("each", node, node.iter)
                 case nodes.Include():
@@ -80,20 +83,20 @@ class Probes:
         return piece
 
     @pass_context
-    def step(self, *_: object) -> None:
-        self._steps += 1
+    def step(self, _: object, cost: int) -> None:
+        self._steps += cost
         if self._steps > limits.TEMPLATE_STEPS:
             raise limits.exceeded("steps in Jinja2", limits.TEMPLATE_STEPS)
 
     @pass_context
     def each(self, _: object, items: Iterable[object]) -> Iterator[object]:
         for item in items:
-            self.step()
+            self.step(None, 1)
             yield item
 
     @pass_context
     def enter(self, _: object, place: int) -> None:
-        self.step()
+        self.step(None, _CALL_STEPS)
         if len(self.chain) >= limits.INCLUDE_DEPTH:
             raise limits.exceeded("levels of {% include %}", limits.INCLUDE_DEPTH)
         self.chain = (self._places[place], *self.chain)

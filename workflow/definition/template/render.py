@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 from functools import cache
@@ -13,7 +14,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from workflow.definition.errors import Origin
+from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.files import split_lines
 from workflow.definition.source import Source
 from workflow.definition.template import functions, tracing
@@ -22,6 +23,7 @@ from workflow.definition.template.probes import bounded_range
 from workflow.definition.user_python import user_python
 
 _FOLDERS = {"filters": "Jinja2Filters", "tests": "Jinja2Tests", "globals": "Jinja2Globals"}
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _MAIN = "the main file"
 
 
@@ -83,4 +85,10 @@ def _traced_lines(text: str, loader: Loader, source: Source) -> Source:
         found = tracing.locate(text, starts()[index])
         return loader.origin(*found) if found else source.origin(0)
 
+    if match := _NOT_TEXT.search(text):
+        raise DefinitionError(
+            f"Jinja2 wrote {match[0]!a}, which is not text",
+            origin(bisect_right(starts(), match.start()) - 1),
+            "look for a variable that is not in UTF-8",
+        )
     return Source(lines, origin)
