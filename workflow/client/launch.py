@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from workflow.client.connection import Connection, Disconnected, NotRunning
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
 from workflow.definition.options import LoadOptions
 from workflow.errors import WeirError
 from workflow.runs.contact import AlreadyRunning, live_contact
@@ -37,6 +37,8 @@ class PlayOptions:
     profile: bool = False
     # Below zero for quiet, 1 for verbose, 2 for debug.
     verbosity: int = 0
+    # How long to wait for a scheduler that is already running.
+    timeout_seconds: float | None = None
 
 
 class Playing(NamedTuple):
@@ -53,7 +55,7 @@ def play(run: RunDir, options: PlayOptions | None = None) -> Playing:
     Whatever keeps it from starting is raised here, as a WeirError.
     """
     options = options or PlayOptions()
-    return resume(run, options) or _start(run, options)
+    return resume(run, options) or start(run, options)
 
 
 def resume(run: RunDir, options: PlayOptions) -> Playing | None:
@@ -62,7 +64,7 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
         if options.from_backup:
             raise AlreadyRunning(run, contact)
         try:
-            with Connection(run) as connection:
+            with Connection(run, options.timeout_seconds or DEFAULT_TIMEOUT_SECONDS) as connection:
                 condition = connection.query("ping")["condition"]
                 if condition == "paused" and not options.paused:
                     connection.command("resume")
@@ -87,7 +89,8 @@ def _gone_soon(run: RunDir, patience_seconds: float = 10.0) -> bool:
     return live_contact(run) is None
 
 
-def _start(run: RunDir, options: PlayOptions) -> Playing:
+def start(run: RunDir, options: PlayOptions) -> Playing:
+    """Start a scheduler for a run that has none."""
     # A fresh process, not a fork: the caller may have threads, and a heap worth leaving behind.
     daemon = subprocess.run(
         [sys.executable, "-P", "-m", "workflow.scheduler.daemon", run.id],

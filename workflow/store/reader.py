@@ -38,7 +38,10 @@ class DefinitionRow(NamedTuple):
 
 def read_only_uri(path: Path) -> str:
     # A crash can leave a journal, which only a connection that may write can roll back.
-    crashed = os.path.exists(f"{path}-journal") and os.access(path, os.W_OK)
+    try:
+        crashed = os.path.getsize(f"{path}-journal") > 0 and os.access(path, os.W_OK)
+    except OSError:
+        crashed = False
     return f"{path.absolute().as_uri()}?mode={'rw' if crashed else 'ro'}"
 
 

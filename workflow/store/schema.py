@@ -65,6 +65,13 @@ def format_of(connection: sqlite3.Connection, path: Path) -> int:
     return found
 
 
+def require_intact(connection: sqlite3.Connection, path: Path) -> None:
+    """Reads every page, so it takes time in proportion to the database."""
+    verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    if verdict != "ok":
+        raise Damaged(path, verdict.splitlines()[-1])
+
+
 def migrate(connection: sqlite3.Connection, found: int) -> None:
     """Bring a database from format `found` up to date, in one transaction."""
     connection.executescript(

@@ -1,0 +1,70 @@
+"""`weir play`: start, restart or resume a run."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+
+import click
+
+from workflow.cli import output
+from workflow.cli.options.play import play_options
+from workflow.client import launch
+from workflow.client.launch import Playing, PlayOptions
+from workflow.errors import WeirError
+from workflow.runs.locate import find_run
+from workflow.runs.paths import RunDir
+
+
+@click.command()
+@click.argument("workflow")
+@play_options
+def command(workflow: str, options: PlayOptions, no_detach: bool, output_format: str) -> None:
+    """Start an installed workflow, restart a stopped one, or resume a paused one.
+
+    A restart carries on from the last commit, however the scheduler ended. It adopts jobs that are
+    still running, applies edits as a reload would, and remembers the mode, template variables and
+    cycle points of earlier starts. In the foreground, Ctrl-C stops the scheduler and leaves jobs
+    running, and the exit status is 1 if the run aborts.
+
+    \b
+    Examples:
+      weir play forecast
+      weir play forecast --no-detach --mode=simulation
+      weir play forecast --start-cycle-point=20300101 --stop-cycle-point=20300201
+      weir play forecast --final-cycle-point=reload    # back to the definition's own
+    """
+    play(find_run(workflow), options, no_detach, output_format)
+
+
+def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str) -> None:
+    if playing := launch.resume(run, options):
+        _found_running(run, playing, options, no_detach)
+    elif no_detach:
+        _stay(run, options)
+        return
+    else:
+        playing = launch.start(run, options)
+    for warning in playing.warnings:
+        output.warn(warning)
+    if output_format == "json":
+        where = {"host": playing.host, "pid": playing.pid, "workflow_log": str(run.scheduler_log)}
+        output.print_json({"workflow": run.id, "outcome": playing.outcome, **where})
+    elif output.flags.verbosity >= 0:
+        outcome = "already running" if playing.outcome == "running" else playing.outcome
+        print(output.safe_line(f"{run.id}: {outcome} on {playing.host} PID={playing.pid}"))
+
+
+def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detach: bool) -> None:
+    if no_detach and playing.outcome == "running" and not output.called_as_cylc():
+        raise WeirError(f"{run.id} is already running, as process {playing.pid} on {playing.host}")
+    if replace(options, verbosity=0, timeout_seconds=None) != PlayOptions():
+        output.warn(f"{run.id} already has a scheduler, so the options were not applied")
+
+
+def _stay(run: RunDir, options: PlayOptions) -> None:
+    from workflow.scheduler.main import serve
+
+    ending = serve(run, options, echo=sys.stderr)
+    if ending.kind == "aborted":
+        raise WeirError(f"{run.id} aborted: {ending.reason}")

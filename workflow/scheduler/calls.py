@@ -1,0 +1,64 @@
+"""What each call of the control protocol leads to."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from workflow.client.protocol import Call
+from workflow.pool.messages import Reply
+from workflow.scheduler.decoding import AskReload, decode_command
+
+if TYPE_CHECKING:
+    from workflow.scheduler.desk import Desk
+    from workflow.scheduler.reloading import Reloader
+    from workflow.scheduler.resources import Resources
+    from workflow.scheduler.watch import Watchers
+
+log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(
+        self, desk: Desk, reloader: Reloader, watchers: Watchers, resources: Resources
+    ) -> None:
+        self._desk = desk
+        self._reloader = reloader
+        self._watchers = watchers
+        self._resources = resources
+
+    async def answer(self, call: Call) -> AsyncGenerator[object, None]:
+        if call.method == "command":
+            yield _as_json(await self._command(call))
+        elif call.method == "query":
+            if call.name == "why":
+                await self._resources.refresh_reasons(str(call.args.get("task")))
+            yield await self._desk.query(call.name, call.args)
+        else:
+            async with aclosing(self._watchers.watch()) as updates:
+                async for update in updates:
+                    yield update._asdict()
+
+    async def _command(self, call: Call) -> Reply:
+        command = decode_command(call.name, call.args)
+        if isinstance(command, AskReload):
+            reply = await self._reloader.reload(command)
+        else:
+            reply = await self._desk.send(command)
+        if reply.error:
+            log.warning("%s refused (request %s): %s", call.name, reply.request, reply.error)
+        return reply
+
+
+def _as_json(reply: Reply) -> dict[str, object]:
+    return {
+        "request": reply.request,
+        "changed": reply.changed,
+        "unchanged": [{"task": task, "reason": reason} for task, reason in reply.unchanged],
+        "unmatched": [{"pattern": pattern, "hint": hint} for pattern, hint in reply.unmatched],
+        "notes": reply.notes,
+        "error": reply.error,
+        "data": dict(reply.data),
+    }

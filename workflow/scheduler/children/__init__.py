@@ -1,0 +1,1 @@
+"""Programs that the scheduler runs in child processes, because they call the user's code."""

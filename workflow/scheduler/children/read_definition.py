@@ -1,0 +1,24 @@
+"""Read a definition from its files, for a reload."""
+
+from typing import Any
+
+from workflow.definition.build import load_definition
+from workflow.definition.options import LoadOptions
+from workflow.definition.site import load_site, site_from_text
+from workflow.errors import WeirError
+from workflow.scheduler.children.exchange import answer_with
+from workflow.store.restore import definition_row
+
+
+def read(order: dict[str, Any]) -> dict[str, Any]:
+    try:
+        options = LoadOptions.from_json(order["options"])
+        site = load_site() if order["site"] is None else site_from_text(order["site"])
+        definition = load_definition(order["path"], options, site)
+    except (WeirError, OSError) as error:
+        return {"error": str(error)}
+    return {"row": definition_row(definition, options), "warnings": definition.warnings}
+
+
+if __name__ == "__main__":
+    answer_with(read)

@@ -1,0 +1,127 @@
+"""Start the effects of a committed step, in order. None of them is waited for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, assert_never
+
+from workflow.definition.model import Definition
+from workflow.pool import messages
+from workflow.pool.messages import Effect, Ending, Notice, RunContext
+from workflow.scheduler.desk import Desk
+from workflow.scheduler.handlers import Handlers
+from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.jobs import Jobs
+from workflow.scheduler.reference import ReferenceLog
+from workflow.scheduler.resources import Resources
+from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.xtriggers import Xtriggers
+
+if TYPE_CHECKING:
+    from workflow.scheduler.mail import Mailer
+
+
+class Effects:
+    def __init__(
+        self,
+        around: Surroundings,
+        context: RunContext,
+        inbox: Inbox,
+        desk: Desk,
+        reference: ReferenceLog,
+        restart: bool,
+    ) -> None:
+        self._around = around
+        self._context = context
+        self._inbox = inbox
+        self._desk = desk
+        self._reference = reference
+        self.resources = Resources(around, inbox, context.mode == "simulation", restart)
+        self._jobs = Jobs(around, inbox, self.resources)
+        self._xtriggers = Xtriggers(around, inbox.put)
+        self._handlers = Handlers(around, inbox.put)
+        self._mailer: Mailer | None = None
+
+    async def open(self) -> None:
+        if self._context.mode != "simulation":
+            await self._jobs.start()
+
+    def start(self, effects: Iterable[Effect]) -> None:
+        for effect in effects:
+            match effect:
+                case messages.Submit(spec):
+                    self._jobs.submit(spec)
+                case messages.TriggeredOff(line):
+                    self._reference.add(line)
+                case messages.Reply():
+                    self._desk.deliver(effect)
+                case messages.Adopt(known):
+                    self._jobs.adopt(known)
+                case messages.PollJobs(jobs, request):
+                    self._jobs.poll(jobs, request)
+                case messages.KillJobs(jobs, request):
+                    self._jobs.kill(jobs, request)
+                case messages.WindUp(job, grant):
+                    self._jobs.wind_up(job, grant)
+                case messages.Hello(granted):
+                    self.resources.hello(granted)
+                case messages.Allocate(alloc):
+                    self.resources.allocate(alloc)
+                case messages.Cancel(ticket):
+                    self.resources.cancel(ticket)
+                case messages.Free(ticket):
+                    self.resources.free(ticket)
+                case messages.Drain():
+                    self.resources.drain(effect)
+                case messages.CallXtrigger():
+                    self._xtriggers.call(effect)
+                case messages.Notice():
+                    self._give_notice(effect)
+                case _:
+                    assert_never(effect)
+        self._reference.flush()
+
+    def reconfigure(self, definition: Definition) -> None:
+        if definition is self._around.definition:
+            return
+        most_at_once = self._around.most_at_once
+        self._around.reconfigure(definition)
+        self._jobs.reconfigure()
+        self.resources.reconfigure()
+        if most_at_once != self._around.most_at_once:
+            self._xtriggers.reconfigure()
+            self._handlers.reconfigure()
+
+    async def finish(self, ending: Ending) -> None:
+        await self._let_go()
+        if self._mailer:
+            await self._mailer.finish()
+        await self._handlers.finish(ending)
+
+    def hurry(self) -> None:
+        """Cut `finish` short."""
+        self._handlers.cancel()
+        if self._mailer:
+            self._mailer.cancel()
+
+    async def close(self) -> None:
+        self.hurry()
+        await self._let_go()
+        await self._handlers.close()
+        if self._mailer:
+            await self._mailer.close()
+
+    async def _let_go(self) -> None:
+        await self._xtriggers.close()
+        await self._jobs.close()
+        await self.resources.close()
+
+    def _give_notice(self, notice: Notice) -> None:
+        if notice.mail is None:
+            self._handlers.handle(notice)
+            return
+        if self._mailer is None:
+            from workflow.scheduler.mail import Mailer
+
+            self._mailer = Mailer(self._around, self._context, self._inbox.put)
+        self._mailer.handle(notice)

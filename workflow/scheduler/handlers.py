@@ -1,0 +1,120 @@
+"""Run the handlers of an event, each in bash, with a time limit and its retries."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from workflow.errors import WeirError
+from workflow.pool.messages import Ending, Notice, NoticeHandled
+from workflow.scheduler.log import as_text
+from workflow.scheduler.processes import Outcome, run_program
+from workflow.scheduler.quoting import CommandLine, fill_in_command, has_templates
+from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.tasks import Background
+
+log = logging.getLogger(__name__)
+
+# A handler without templates gets these arguments, as in Cylc.
+_TASK_ARGUMENTS = " %(event)s %(workflow)s %(id)s %(message)s"
+_RUN_ARGUMENTS = " %(event)s %(workflow)s %(message)s"
+
+
+class Handlers:
+    """A notice that is cut short is not answered, so a restart gives it again."""
+
+    def __init__(self, around: Surroundings, emit: Callable[[NoticeHandled], None]) -> None:
+        self._around = around
+        self._emit = emit
+        self._of_tasks = Background()
+        self._of_run = Background()
+        self._ending = asyncio.Event()
+        self.reconfigure()
+
+    def reconfigure(self) -> None:
+        # Apart, so that a thousand task handlers do not hold back the news of a stall.
+        self._task_slots = asyncio.Semaphore(self._around.most_at_once)
+        self._run_slots = asyncio.Semaphore(self._around.most_at_once)
+
+    def handle(self, notice: Notice) -> None:
+        (self._of_tasks if notice.task else self._of_run).start(self._handle(notice))
+
+    async def finish(self, ending: Ending) -> None:
+        """Only `stop --now --now` and an abort leave task handlers; an abort lets them end."""
+        self._ending.set()
+        await (self._of_tasks.wait() if ending.kind == "aborted" else self._of_tasks.close())
+        await self._of_run.wait()
+
+    def cancel(self) -> None:
+        self._of_tasks.cancel()
+        self._of_run.cancel()
+
+    async def close(self) -> None:
+        await self._of_tasks.close()
+        await self._of_run.close()
+
+    async def _handle(self, notice: Notice) -> None:
+        errors = await asyncio.gather(
+            *(self._see_through(notice, number) for number in range(len(notice.handlers)))
+        )
+        self._emit(NoticeHandled(notice.id, tuple(filter(None, errors))))
+
+    async def _see_through(self, notice: Notice, number: int) -> str:
+        handler = notice.handlers[number]
+        if not has_templates(handler):
+            handler += _TASK_ARGUMENTS if notice.task else _RUN_ARGUMENTS
+        try:
+            line = fill_in_command(handler, notice.fields)
+        except WeirError as error:
+            return f"{handler}: {error}"
+        # As in Cylc, the first delay comes before the first try.
+        for delay in notice.retry_delays or (0.0,):
+            if delay:
+                await self._wait(delay)
+            async with self._task_slots if notice.task else self._run_slots:
+                outcome = await self._run(line)
+            self._record(notice, number, line, outcome)
+            if not outcome.problem:
+                return ""
+        said = outcome.err.strip().rpartition("\n")[2][:500]
+        return f"{line.shown[:500]} {outcome.problem}" + (f": {said}" if said else "")
+
+    async def _wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ending.wait(), seconds)
+            raise asyncio.CancelledError
+
+    async def _run(self, line: CommandLine) -> Outcome:
+        around = self._around
+        try:
+            environment = around.environment() | line.variables
+        except OSError as error:
+            return Outcome(None, "", "", f"could not start: {error}")
+        return await run_program(
+            ["bash", "-c", line.script],
+            environment=environment,
+            folder=around.run.path,
+            limit_seconds=around.limit_seconds,
+        )
+
+    def _record(self, notice: Notice, number: int, line: CommandLine, outcome: Outcome) -> None:
+        """In Cylc's layout: in the job's activity log, and in the scheduler's where it matters."""
+        submit = notice.fields.get("submit_num")
+        if notice.task:
+            label = f"(('event-handler-{number:02d}', '{notice.event}'), {submit})"
+        else:
+            label = f"('workflow-event-handler-{number:02d}', '{notice.event}')"
+        status = outcome.problem if outcome.status is None else str(outcome.status)
+        parts = {"cmd": line.shown, "ret_code": status, "out": outcome.out, "err": outcome.err}
+        lines = [f"[{label} {name}] {text.rstrip()}" for name, text in parts.items() if text]
+        kept = False
+        if notice.task and submit:
+            cycle, name = notice.task.split("/")
+            path = self._around.run.job_log_dir(cycle, name, submit) / "job-activity.log"
+            with suppress(OSError), path.open("a", encoding="utf-8") as file:
+                file.write("".join(f"{as_text(text)}\n" for text in lines))
+                kept = True
+        level = logging.WARNING if outcome.problem else logging.DEBUG if kept else logging.INFO
+        log.log(level, "%s%s", f"[{notice.task}] " if notice.task else "", "\n".join(lines))

@@ -1,0 +1,109 @@
+"""Where stimuli wait for the main loop, and where the loop sleeps."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+
+from workflow.pool.messages import Request, Stimulus
+
+log = logging.getLogger(__name__)
+
+# Bounds a step, and with it the time for which a command or a query waits.
+BATCH = 1000
+# Deadlines are on the wall clock, which may be stepped, and sleeps on one that is not. A long
+# sleep is therefore taken in parts. The pool is not disturbed between them.
+LONGEST_SLEEP_SECONDS = 5.0
+NOTABLE_STEP_SECONDS = 2.0
+
+
+class Inbox:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
+        self._reports: deque[Stimulus] = deque()
+        # Apart, so that a flood of reports cannot keep an operator waiting.
+        self._requests: deque[Request] = deque()
+        self._received = 0
+        self._taken = 0
+        self._settled = 0
+        self._barriers: deque[tuple[int, asyncio.Future[None]]] = deque()
+        self._sleeper: asyncio.Future[None] | None = None
+        self._closed = False
+        self._offset = clock() - time.monotonic()
+
+    def put(self, stimulus: Stimulus) -> None:
+        self._reports.append(stimulus)
+        self._received += 1
+        self._wake()
+
+    def put_request(self, request: Request) -> None:
+        self._requests.append(request)
+        self._wake()
+
+    async def take(self, until: float | None) -> list[Stimulus]:
+        """The next batch. It is empty only if the deadline has come."""
+        # Even a loop that always has work lets sockets, signals and children be heard.
+        if not await self._sleep(until):
+            await asyncio.sleep(0)
+        self._notice_clock_step()
+        batch = [self._reports.popleft() for _ in range(min(BATCH, len(self._reports)))]
+        self._taken += len(batch)
+        batch += [self._requests.popleft() for _ in range(min(BATCH, len(self._requests)))]
+        return batch
+
+    def settle(self) -> None:
+        """All that was taken has been committed."""
+        self._settled = self._taken
+        while self._barriers and self._barriers[0][0] <= self._settled:
+            _, barrier = self._barriers.popleft()
+            if not barrier.done():
+                barrier.set_result(None)
+
+    async def committed(self) -> None:
+        """Return once all that has been put is committed. Cancelled if it never will be."""
+        if self._closed:
+            raise asyncio.CancelledError
+        if self._settled < self._received:
+            barrier: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            self._barriers.append((self._received, barrier))
+            await barrier
+
+    def close(self) -> None:
+        self._closed = True
+        while self._barriers:
+            self._barriers.pop()[1].cancel()
+
+    def left_over(self) -> list[Stimulus]:
+        return list(self._reports)
+
+    async def _sleep(self, until: float | None) -> bool:
+        loop = asyncio.get_running_loop()
+        slept = False
+        while not self._reports and not self._requests:
+            timer = None
+            if until is not None:
+                if (seconds := until - self._clock()) <= 0:
+                    break
+                timer = loop.call_later(min(seconds, LONGEST_SLEEP_SECONDS), self._wake)
+            self._sleeper = loop.create_future()
+            try:
+                await self._sleeper
+            finally:
+                self._sleeper = None
+                if timer:
+                    timer.cancel()
+            slept = True
+        return slept
+
+    def _wake(self) -> None:
+        if self._sleeper and not self._sleeper.done():
+            self._sleeper.set_result(None)
+
+    def _notice_clock_step(self) -> None:
+        offset = self._clock() - time.monotonic()
+        if abs(offset - self._offset) > NOTABLE_STEP_SECONDS:
+            log.warning("the clock has stepped by %+.0f s", offset - self._offset)
+        self._offset = offset

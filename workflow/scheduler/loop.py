@@ -1,0 +1,69 @@
+"""The main loop: take stimuli, decide, commit, and only then act.
+
+It has no tick. If a commit fails, the error leaves through here and none of that step's effects
+start. The pool is then ahead of the database, so nothing may read it again.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from workflow.pool.messages import Ending, NoticeHandled, Step
+from workflow.pool.records import Changes
+
+if TYPE_CHECKING:
+    from workflow.pool.pool import Pool
+    from workflow.scheduler.desk import Desk
+    from workflow.scheduler.effects import Effects
+    from workflow.scheduler.inbox import Inbox
+    from workflow.scheduler.versions import Versions
+    from workflow.store.writer import Writer
+
+
+class MainLoop:
+    def __init__(
+        self,
+        pool: Pool,
+        inbox: Inbox,
+        store: Writer,
+        versions: Versions,
+        desk: Desk,
+        effects: Effects,
+    ) -> None:
+        self._pool = pool
+        self._inbox = inbox
+        self._store = store
+        self._versions = versions
+        self._desk = desk
+        self._effects = effects
+        # Each is told of every commit.
+        self.audience: list[Callable[[Changes], object]] = []
+
+    async def run(self) -> Ending:
+        pool, inbox = self._pool, self._inbox
+        while not pool.ending:
+            stimuli = await inbox.take(until=pool.next_deadline)
+            await self.carry_out(pool.handle(stimuli, time.time()))
+        return pool.ending
+
+    async def carry_out(self, step: Step) -> None:
+        changes = step.changes
+        with self._desk.committing():
+            await self._store.commit(changes, self._versions.to_store(changes))
+            if changes.definition_version is not None:
+                self._effects.reconfigure(self._versions.applied(changes.definition_version))
+            self._effects.start(step.effects)
+        self._inbox.settle()
+        for tell in self.audience:
+            tell(changes)
+
+    async def wind_down(self, ending: Ending) -> None:
+        """Leave jobs to themselves, and see the last handlers and mail through."""
+        self._inbox.close()
+        self._desk.stop_taking_commands()
+        await self._effects.finish(ending)
+        handled = [each for each in self._inbox.left_over() if isinstance(each, NoticeHandled)]
+        if handled:
+            await self.carry_out(self._pool.handle(handled, time.time()))

@@ -1,0 +1,159 @@
+"""Mail about events. That of tasks is gathered, so that a bad night is a few messages."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import smtplib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from email.errors import MessageError
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+
+from workflow.errors import WeirError
+from workflow.pool.messages import Notice, NoticeHandled, RunContext
+from workflow.scheduler.log import as_text
+from workflow.scheduler.quoting import fill_in_text
+from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.tasks import Background
+
+log = logging.getLogger(__name__)
+
+DEFAULT_SERVER = "localhost:25"
+# For each exchange with the server.
+PATIENCE_SECONDS = 30.0
+MOST_EVENTS_LISTED = 1000
+
+
+class Mailer:
+    def __init__(
+        self, around: Surroundings, context: RunContext, emit: Callable[[NoticeHandled], None]
+    ) -> None:
+        self._around = around
+        self._context = context
+        self._emit = emit
+        self._work = Background()
+        self._gathered: dict[tuple[str, str], list[Notice]] = {}
+        self._gathering = False
+        self._ending = asyncio.Event()
+
+    def handle(self, notice: Notice) -> None:
+        wanted, settings = notice.mail or {}, self._around.definition.settings["scheduler"]["mail"]
+        to = wanted.get("to") or settings["to"] or self._context.user
+        sender = wanted.get("from") or settings["from"] or f"notifications@{self._context.host}"
+        if notice.task is None:
+            self._work.start(self._send(to, sender, [notice]))
+            return
+        self._gathered.setdefault((to, sender), []).append(notice)
+        if not self._gathering:
+            self._gathering = True
+            self._work.start(self._send_gathered())
+
+    async def finish(self) -> None:
+        self._ending.set()
+        await self._work.wait()
+
+    def cancel(self) -> None:
+        self._work.cancel()
+
+    async def close(self) -> None:
+        await self._work.close()
+
+    async def _send_gathered(self) -> None:
+        """The first event goes at once, and those that follow it after the interval."""
+        while self._gathered:
+            gathered, self._gathered = self._gathered, {}
+            for (to, sender), notices in gathered.items():
+                self._work.start(self._send(to, sender, notices))
+            settings = self._around.definition.settings["scheduler"]["mail"]
+            await self._pause(settings["task event batch interval"] or 0.0)
+        self._gathering = False
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ending.wait(), seconds)
+
+    async def _send(self, to: str, sender: str, notices: Sequence[Notice]) -> None:
+        errors = await self._try(to, sender, notices)
+        for delay in notices[0].retry_delays:
+            if not errors or self._ending.is_set():
+                break
+            await self._pause(delay)
+            errors = await self._try(to, sender, notices)
+        for notice in notices:
+            self._emit(NoticeHandled(notice.id, errors))
+
+    async def _try(self, to: str, sender: str, notices: Sequence[Notice]) -> tuple[str, ...]:
+        around = self._around
+        server = around.definition.site.settings["scheduler"]["mail"]["smtp"] or DEFAULT_SERVER
+        patience = min(PATIENCE_SECONDS, around.limit_seconds or PATIENCE_SECONDS)
+        try:
+            message = self._compose(to, sender, notices)
+            await asyncio.to_thread(_hand_over, message, server, self._context.host, patience)
+        # The email package raises IndexError and AttributeError on some malformed addresses.
+        except (OSError, ValueError, IndexError, AttributeError, MessageError) as error:
+            return (f"cannot send mail to {to} through {server}: {error}",)
+        log.info("sent mail to %s: %s", to, message["Subject"])
+        return ()
+
+    def _compose(self, to: str, sender: str, notices: Sequence[Notice]) -> EmailMessage:
+        context = self._context
+        message = EmailMessage()
+        message["To"], message["From"] = _one_line(to), _one_line(sender)
+        message["Subject"] = _one_line(_subject(notices, context.workflow_id))
+        message["Date"] = formatdate(localtime=True)
+        message["Message-ID"] = make_msgid(domain=context.host)
+        lines = [as_text(_describe(notice)) for notice in notices[:MOST_EVENTS_LISTED]]
+        if more := len(notices) - len(lines):
+            lines.append(f"and {more:,} more")
+        lines += ["", f"workflow: {context.workflow_id}", f"host: {context.host}"]
+        lines += [f"owner: {context.user}", "", self._footer(notices[0])]
+        text = "\n".join(lines).rstrip().encode(errors="backslashreplace").decode()
+        message.set_content(text, cte="quoted-printable")
+        return message
+
+    def _footer(self, notice: Notice) -> str:
+        context = self._context
+        footer = self._around.definition.settings["scheduler"]["mail"]["footer"] or ""
+        names = {"workflow": context.workflow_id, "suite": context.workflow_id, "port": ""}
+        fields = {**names, "host": context.host, "owner": context.user, **notice.fields}
+        try:
+            return fill_in_text(footer, fields)
+        except WeirError as error:
+            log.warning("the mail footer is left out: %s", error)
+            return ""
+
+
+def _hand_over(message: EmailMessage, server: str, own_name: str, patience: float) -> None:
+    with smtplib.SMTP(server, local_hostname=own_name, timeout=patience) as smtp:
+        if refused := smtp.send_message(message):
+            log.warning("the mail server refused %s", ", ".join(refused))
+
+
+def _one_line(text: str) -> str:
+    """No line break, and nothing that would be decoded into one."""
+    return as_text(" ".join(text.split())).replace("=?", "= ?")
+
+
+def _job(notice: Notice) -> str:
+    submit = notice.fields.get("submit_num")
+    return f"{notice.task}/{submit:02d}" if submit else str(notice.task)
+
+
+def _subject(notices: Sequence[Notice], workflow: str) -> str:
+    first = notices[0]
+    if first.task is None:
+        return f"[workflow {first.event}] {workflow}"
+    if len(notices) == 1:
+        return f"[{_job(first)} {first.event}] {workflow}"
+    if all(notice.event == first.event for notice in notices):
+        return f"[{len(notices)} tasks {first.event}] {workflow}"
+    return f"[{len(notices)} task events] {workflow}"
+
+
+def _describe(notice: Notice) -> str:
+    said = notice.fields.get("message")
+    if notice.task is None:
+        return f"{notice.event}: {said}" if said else notice.event
+    return f"{notice.event}: {_job(notice)}" + (f" - {said}" if said else "")

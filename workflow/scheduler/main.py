@@ -1,0 +1,226 @@
+"""A scheduler's life: take the run, put the parts together, run the loop, and let go."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TextIO
+
+from workflow import __version__
+from workflow.client.launch import Playing, PlayOptions
+from workflow.errors import WeirError
+from workflow.pool.messages import Ending
+from workflow.pool.pool import Pool
+from workflow.pool.records import Changes
+from workflow.runs.contact import Contact, acquire
+from workflow.runs.paths import RunDir
+from workflow.scheduler.calls import Calls
+from workflow.scheduler.desk import Desk
+from workflow.scheduler.effects import Effects
+from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.log import SchedulerLog
+from workflow.scheduler.loop import MainLoop
+from workflow.scheduler.reference import ReferenceLog
+from workflow.scheduler.reloading import Reloader
+from workflow.scheduler.server import ControlServer
+from workflow.scheduler.startup import Beginning, begin
+from workflow.scheduler.stopping import Stopper
+from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.upkeep import Upkeep
+from workflow.scheduler.versions import Versions
+from workflow.scheduler.watch import Watchers
+from workflow.store import backup, files
+from workflow.store.errors import StoreError
+from workflow.store.reader import Reader
+from workflow.store.writer import Writer
+
+log = logging.getLogger(__name__)
+
+# Rows and stimuli die young and in no cycle, so frequent collections find nothing.
+_GC_THRESHOLDS = (50_000, 10, 10)
+
+
+@dataclass(frozen=True, slots=True)
+class _Caller:
+    options: PlayOptions
+    echo: TextIO | None
+    on_start: Callable[[Playing], object] | None
+    on_commit: Callable[[Pool, Changes], object] | None
+
+
+def serve(
+    run: RunDir,
+    options: PlayOptions,
+    *,
+    echo: TextIO | None = None,
+    on_start: Callable[[Playing], object] | None = None,
+    on_commit: Callable[[Pool, Changes], object] | None = None,
+) -> Ending:
+    """Be the run's scheduler, in this process's main thread, until it ends.
+
+    What keeps it from starting is raised, as WeirError or OSError. `echo` gets a copy of the log.
+    `on_commit` is called on the loop, and stops the run, as Ctrl-C does, by returning true.
+    """
+    caller = _Caller(options, echo, on_start, on_commit)
+    with acquire(run) as ownership, _profiled(run) if options.profile else nullcontext():
+        # Left by a scheduler that died.
+        run.socket.unlink(missing_ok=True)
+        gc.set_threshold(*_GC_THRESHOLDS)
+        return asyncio.run(_live(run, ownership.contact, caller))
+
+
+async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
+    options = caller.options
+    warnings = [backup.recover(run.database)] if options.from_backup else []
+    is_new = not run.database.exists()
+    if is_new and backup.backup_of(run.database).exists():
+        raise StoreError(
+            f"{run.id} has run before, and {run.database} is missing"
+            "\n  `weir play --from-backup` carries on from the latest backup;"
+            " to begin again, install a new run"
+        )
+    scheduler = None
+    try:
+        async with AsyncExitStack() as stack:
+            store = await Writer.open(run.database)
+            stack.push_async_callback(store.close)
+            reader = stack.enter_context(Reader(run.database))
+            beginning = begin(run, options, reader)
+            gc.freeze()
+            scheduler = _Scheduler(run, beginning, store, reader, caller, stack)
+            warnings += beginning.loaded.definition.warnings
+            outcome = "restarted" if beginning.restart else "started"
+            return await scheduler.run(Playing(outcome, contact.host, contact.pid, tuple(warnings)))
+    finally:
+        if is_new and not (scheduler and scheduler.has_committed):
+            files.remove(run.database)
+
+
+class _Scheduler:
+    """The parts, and their order. `stack` takes them down in reverse, however the run ends."""
+
+    def __init__(
+        self,
+        run: RunDir,
+        beginning: Beginning,
+        store: Writer,
+        reader: Reader,
+        caller: _Caller,
+        stack: AsyncExitStack,
+    ) -> None:
+        pool, context, restart = beginning.pool, beginning.context, beginning.restart
+        options = caller.options
+        self.has_committed = False
+        self._beginning = beginning
+        self._reader = reader
+        self._caller = caller
+
+        inbox = Inbox()
+        desk = Desk(pool, context, inbox)
+        self._stopper = stopper = Stopper(desk)
+        self._around = around = Surroundings(run, beginning.loaded.definition, options.verbosity)
+        self._reference = ReferenceLog(run, options.reference_test, stopper.fail)
+        self._effects = effects = Effects(around, context, inbox, desk, self._reference, restart)
+        versions = Versions(
+            run, beginning.loaded, beginning.run_info, "restart" if restart else "start"
+        )
+        self._watchers = Watchers(pool, run.database)
+        self._loop = MainLoop(pool, inbox, store, versions, desk, effects)
+
+        self._log = SchedulerLog(run, restart, options.verbosity, caller.echo)
+        self._log.on_failure = stopper.fail
+        self._configure_log()
+        stack.enter_context(self._log.capturing())
+        stack.enter_context(stopper.on_signals(effects.hurry))
+        self._upkeep = Upkeep(run, stopper.fail)
+        stack.push_async_callback(self._upkeep.close)
+        reloader = Reloader(run, versions, desk, around.inherited)
+        calls = Calls(desk, reloader, self._watchers, effects.resources)
+        self._server = ControlServer(run.socket, calls.answer)
+        stack.push_async_callback(self._server.close)
+        stack.callback(desk.close)
+        stack.push_async_callback(effects.close)
+        stack.callback(inbox.close)
+        self._loop.audience += [
+            self._log.record_events,
+            self._watchers.publish,
+            self._upkeep.note,
+            self._after_commit,
+        ]
+
+    async def run(self, playing: Playing) -> Ending:
+        try:
+            await self._start(playing)
+        except (WeirError, OSError) as error:
+            log.critical("cannot start: %s", error)
+            raise
+        try:
+            ending = await self._loop.run()
+            await self._loop.wind_down(ending)
+            await self._upkeep.finish(ending)
+            ending = self._judged(ending)
+        except (WeirError, OSError) as error:
+            ending = Ending("aborted", f"{error}\n  nothing unrecorded was sent, and jobs run on")
+        except Exception as error:
+            log.critical("internal error", exc_info=error)
+            ending = Ending("aborted", f"internal error: {error!r}; the scheduler's log has more")
+        if ending.kind == "aborted":
+            log.critical("aborted: %s", ending.reason)
+        log.info("DONE")
+        self._watchers.end(ending)
+        return ending
+
+    async def _start(self, playing: Playing) -> None:
+        pool, context, _, edited, start_options, _, restart = self._beginning
+        log.info(
+            "Weir %s %s %s in %s mode, as process %d on %s",
+            *(__version__, playing.outcome, context.workflow_id, context.mode),
+            *(playing.pid, playing.host),
+        )
+        for warning in playing.warnings:
+            log.warning("%s", warning)
+        if self._stopper.fault:
+            raise WeirError(self._stopper.fault)
+        await self._effects.open()
+        step = pool.start(start_options, time.time(), edited)
+        if not restart:
+            step.changes.definition_version = pool.version
+            if context.reference_log:
+                self._reference.begin_afresh()
+        await self._loop.carry_out(step)
+        await self._server.open()
+        if self._caller.on_start:
+            self._caller.on_start(playing)
+
+    def _after_commit(self, changes: Changes) -> None:
+        self.has_committed = True
+        if changes.definition_version is not None:
+            self._configure_log()
+        if self._caller.on_commit and self._caller.on_commit(self._beginning.pool, changes):
+            self._stopper.stop()
+
+    def _configure_log(self) -> None:
+        definition = self._around.definition
+        self._log.configure(definition.site, definition.settings["scheduler"]["UTC mode"])
+
+    def _judged(self, ending: Ending) -> Ending:
+        fault = self._stopper.fault
+        if not fault and self._caller.options.reference_test and ending.kind != "aborted":
+            events = self._around.definition.settings["scheduler"]["events"]
+            expected = events["expected task failures"] or ()
+            fault = self._reference.differences(self._reader, expected)
+        return Ending("aborted", fault) if fault else ending
+
+
+@contextmanager
+def _profiled(run: RunDir) -> Iterator[None]:
+    import cProfile
+
+    with cProfile.Profile() as profile:
+        yield
+    profile.dump_stats(run.scheduler_logs / "profile.prof")

@@ -1,0 +1,86 @@
+"""Fill in a handler's `%(name)s` templates so that every value stays text.
+
+Quoting a value is not enough, because the template may stand inside the user's own quotes. So a
+value with any special character never enters the command line at all: it travels in a variable,
+and bash does not evaluate what a variable expands to.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from workflow.errors import WeirError
+
+_TEMPLATE = re.compile(r"%%|%\((?P<name>[^)]*)\)(?P<format>[-#0 +]*\d*(?:\.\d+)?[a-zA-Z])")
+_ONE_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+_PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]*")
+# Well below the kernel's 128 KiB for one argument or variable.
+_MOST_CHARACTERS = 20_000
+
+
+class CommandLine(NamedTuple):
+    script: str
+    variables: dict[str, str]
+    # With the values in place, for people to read.
+    shown: str
+
+
+def has_templates(handler: str) -> bool:
+    return any(match["name"] is not None for match in _TEMPLATE.finditer(handler))
+
+
+def fill_in_text(text: str, fields: Mapping[str, object]) -> str:
+    return _TEMPLATE.sub(lambda match: _value(match, fields), text)
+
+
+def fill_in_command(handler: str, fields: Mapping[str, object]) -> CommandLine:
+    variables: dict[str, str] = {}
+
+    def reference(match: re.Match[str]) -> str:
+        value = _value(match, fields)
+        if _ONE_WORD.fullmatch(value):
+            return value
+        quote = _open_quote(_TEMPLATE.sub("x", handler[: match.start()]))
+        around = handler[match.start() - 1 : match.start()] + handler[match.end() : match.end() + 1]
+        if quote and around != quote * 2 and not _PLAIN_WORDS.fullmatch(value):
+            # Part of a longer string, which may be meant for another shell: `ssh host "..."`.
+            value = shlex.quote(value)
+        name = f"WEIR_FIELD_{len(variables) + 1}"
+        variables[name] = value
+        return {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[quote] % name
+
+    script = _TEMPLATE.sub(reference, handler)
+    shown = _TEMPLATE.sub(lambda match: shlex.quote(_value(match, fields)), handler)
+    return CommandLine(script, variables, shown)
+
+
+def _value(match: re.Match[str], fields: Mapping[str, object]) -> str:
+    if match["name"] is None:
+        return "%"
+    try:
+        text = f"%{match['format']}" % (fields[match["name"]],)
+    except KeyError:
+        raise WeirError(f"{match[0]} is not a template of this event") from None
+    except (TypeError, ValueError) as error:
+        raise WeirError(f"cannot fill in {match[0]}: {error}") from None
+    return text[:_MOST_CHARACTERS].replace("\0", "").encode(errors="backslashreplace").decode()
+
+
+def _open_quote(shell: str) -> str:
+    """The quote that is open at the end of this text, if any. `$(` starts afresh."""
+    opened = [""]
+    for token in re.findall(r"\\[^']|\\'|\$\(|[\"'()]", shell):
+        quote = opened[-1].strip("(")
+        if quote == "'":
+            if token.endswith("'"):
+                opened.pop()
+        elif token == "$(" or (token == "(" and not quote):
+            opened.append("(")
+        elif token == quote or (token == ")" and opened[-1] == "("):
+            opened.pop()
+        elif token in ("'", '"') and not quote:
+            opened.append(token)
+    return opened[-1].strip("(")

@@ -1,0 +1,94 @@
+"""Reload: read the installed definition away from the loop, and hand it over as one command.
+
+Templates are the user's code, so a child process with a time limit reads the files. A thread then
+builds the definition from the text that will be stored, exactly as a restart would.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from workflow.definition.options import LoadOptions
+from workflow.errors import WeirError
+from workflow.pool.commands import Reload
+from workflow.pool.messages import Reply
+from workflow.runs.paths import RunDir
+from workflow.scheduler.desk import Desk, new_request_id
+from workflow.scheduler.processes import python_module, run_program
+from workflow.scheduler.versions import Loaded, Versions
+from workflow.store.reader import DefinitionRow
+from workflow.store.restore import laid_over, stored_definition
+
+if TYPE_CHECKING:
+    from workflow.scheduler.decoding import AskReload
+
+READING_SECONDS = 280.0
+# The loop waits this long for the interpreter after each system call, while the thread builds.
+_SWITCH_SECONDS = 0.0005
+
+
+class Reloader:
+    def __init__(
+        self, run: RunDir, versions: Versions, desk: Desk, environment: Mapping[str, str]
+    ) -> None:
+        self._run = run
+        self._versions = versions
+        self._desk = desk
+        self._environment = environment
+        self._turn = asyncio.Lock()
+
+    async def reload(self, ask: AskReload) -> Reply:
+        request = new_request_id()
+        async with self._turn:
+            try:
+                loaded, warnings = await self._load(ask)
+            except WeirError as error:
+                return Reply(request, error=str(error))
+            self._versions.offer(loaded)
+            reply = await self._desk.send(Reload(loaded.definition, ask.check_version), request)
+        return replace(reply, data={**reply.data, "warnings": warnings})
+
+    async def _load(self, ask: AskReload) -> tuple[Loaded, list[str]]:
+        definition, options = self._versions.current
+        options = laid_over(options, self._run, _given_options(ask))
+        order = {
+            "path": str(self._run.definition),
+            "options": options.to_json(),
+            "site": None if ask.reload_global else definition.site.text,
+        }
+        outcome = await run_program(
+            python_module("workflow.scheduler.children.read_definition"),
+            environment=self._environment,
+            folder=self._run.path,
+            limit_seconds=READING_SECONDS,
+            stdin=json.dumps(order).encode(),
+            most_out_bytes=sys.maxsize,
+        )
+        if outcome.problem or not outcome.out:
+            problem = outcome.problem or "ended without an answer"
+            said = outcome.err.strip().rpartition("\n")[2]
+            raise WeirError(f"the process that read the definition {problem}\n  {said}".rstrip())
+        answer = json.loads(outcome.out)
+        if "error" in answer:
+            raise WeirError(answer["error"])
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        try:
+            definition = await asyncio.to_thread(stored_definition, DefinitionRow(*answer["row"]))
+        finally:
+            sys.setswitchinterval(usual)
+        return Loaded(definition, options), answer["warnings"]
+
+
+def _given_options(ask: AskReload) -> LoadOptions | None:
+    try:
+        given = LoadOptions.from_json(ask.options) if ask.options else None
+        laid_over(LoadOptions(), RunDir.of(""), given)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise WeirError("the options of the reload cannot be read") from None
+    return given

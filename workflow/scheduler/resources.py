@@ -1,0 +1,114 @@
+"""The scheduler's side of the resource ledger, which is opened only if the run needs it."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from platforms.model import Alloc, Answer, Granted, JobId, Platform
+from workflow.pool.messages import Drain
+from workflow.runs.paths import run_root
+from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from platforms.resources.client import LedgerClient
+
+MOST_REASONS_REFRESHED = 20
+REFRESH_SECONDS = 2.0
+
+
+class Resources:
+    def __init__(self, around: Surroundings, inbox: Inbox, private: bool, restart: bool) -> None:
+        self._around = around
+        self._inbox = inbox
+        self._private = private
+        self._restart = restart
+        self._client: LedgerClient | None = None
+        self._granted: tuple[str, ...] = ()
+        self._names: set[str] = set()
+        # Ticket to task.
+        self._waiting: dict[str, str] = {}
+        self._site_text = around.definition.site.text
+
+    def hello(self, granted: tuple[str, ...]) -> None:
+        self._granted = granted
+        # The ledger may hold a grant that the last scheduler did not live to record.
+        if granted or (self._restart and self._ledger_exists()):
+            self._ledger()
+
+    def reconfigure(self) -> None:
+        site_text = self._around.definition.site.text
+        if site_text == self._site_text:
+            return
+        self._site_text = site_text
+        if self._client or self._ledger_exists():
+            self._ledger().set_inventory(self._platforms())
+
+    def allocate(self, alloc: Alloc) -> None:
+        ledger = self._ledger()
+        if alloc.platform not in self._names:
+            self._names.add(alloc.platform)
+            ledger.set_inventory(self._platforms())
+        self._waiting[alloc.ticket] = alloc.task
+        ledger.alloc([alloc])
+
+    def cancel(self, ticket: str) -> None:
+        self._waiting.pop(ticket, None)
+        self._ledger().cancel([ticket])
+
+    def free(self, ticket: str) -> None:
+        self._ledger().free([ticket])
+
+    def drain(self, drain: Drain) -> None:
+        self._ledger().drain(drain.platform, drain.nodes, drain.reason)
+
+    async def bind(self, ticket: str, job: JobId) -> bool:
+        return await self._ledger().bind(ticket, job)
+
+    async def refresh_reasons(self, task: str) -> None:
+        """Who holds what changes too often to tell the pool each time, so `why` asks first."""
+        if not self._client or not self._waiting:
+            return
+        own = [ticket for ticket, waiter in self._waiting.items() if waiter == task]
+        tickets = own or list(islice(self._waiting, MOST_REASONS_REFRESHED))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(REFRESH_SECONDS):
+                for reason in await asyncio.gather(*map(self._client.explain, tickets)):
+                    if reason and reason.ticket in self._waiting:
+                        self._inbox.put(reason)
+                await self._inbox.committed()
+
+    async def close(self) -> None:
+        self._waiting.clear()
+        if self._client:
+            await self._client.close()
+
+    def _ledger_exists(self) -> bool:
+        from platforms.resources.layout import Layout
+
+        return not self._private and Layout(run_root()).has_ledger()
+
+    def _ledger(self) -> LedgerClient:
+        if self._client is None:
+            from platforms.resources.client import LedgerClient
+
+            tasks = self._around.definition.tasks.values()
+            self._names = {task.runtime["platform"] or "localhost" for task in tasks}
+            run = self._around.run_info
+            self._client = LedgerClient(run_root(), run, self._hear, self._private)
+            self._client.hello(self._platforms(), self._granted, ())
+        return self._client
+
+    def _platforms(self) -> list[Platform]:
+        """All that Weir places: the ledger takes one that is left out as removed."""
+        site = self._around.definition.site
+        found = [*site.with_nodes(), *map(site.platform, sorted({"localhost", *self._names}))]
+        return list({each.name: each for each in found if isinstance(each, Platform)}.values())
+
+    def _hear(self, answer: Answer) -> None:
+        if isinstance(answer, Granted):
+            self._waiting.pop(answer.grant.ticket, None)
+        self._inbox.put(answer)

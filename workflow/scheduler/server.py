@@ -1,0 +1,153 @@
+"""The control socket. Whatever a client does, or fails to do, ends at most its own connection."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import socket
+import struct
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from workflow.client import protocol
+from workflow.client.protocol import Call
+from workflow.errors import WeirError
+
+log = logging.getLogger(__name__)
+
+# Leaves descriptors for jobs under `ulimit -n 1024`.
+MOST_CLIENTS = 256
+SLOW_READER_SECONDS = 120.0
+PARTING_SECONDS = 1.0
+_CREDENTIALS = struct.Struct("iII")
+
+Answerer = Callable[[Call], AsyncGenerator[object, None]]
+
+
+class ControlServer:
+    """It listens from the start, so clients queue until `open`."""
+
+    def __init__(self, path: Path, answer: Answerer) -> None:
+        self._path = path
+        self._answer = answer
+        self._socket = _listen(path)
+        self._server: asyncio.Server | None = None
+        self._clients: set[asyncio.Task[None]] = set()
+        # Those that owe a request, or have yet to read an answer; the longest waited for first.
+        self._idle: dict[asyncio.StreamWriter, None] = {}
+        self._closing = False
+
+    async def open(self) -> None:
+        self._server = await asyncio.start_server(
+            self._accept,
+            sock=self._socket,
+            limit=protocol.MAX_REQUEST_BYTES,
+            backlog=MOST_CLIENTS // 2,
+        )
+        # asyncio takes its backlog both as the queue's length and as how many to accept at once.
+        self._socket.listen(socket.SOMAXCONN)
+
+    async def close(self) -> None:
+        """Let the answers that are ready go out."""
+        self._closing = True
+        self._path.unlink(missing_ok=True)
+        (self._server or self._socket).close()
+        for writer in self._idle:
+            writer.close()
+        if self._clients:
+            _, late = await asyncio.wait(self._clients, timeout=PARTING_SECONDS)
+            for client in late:
+                client.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if not _is_owner(writer):
+            _turn_away(writer, "only the run's owner may use this socket")
+            return
+        if len(self._clients) >= MOST_CLIENTS:
+            if not self._idle:
+                _turn_away(writer, f"the scheduler is busy with {MOST_CLIENTS} clients; try again")
+                return
+            laggard = next(iter(self._idle))
+            del self._idle[laggard]
+            laggard.transport.abort()
+        self._idle[writer] = None
+        client = asyncio.create_task(self._serve(reader, writer))
+        self._clients.add(client)
+        client.add_done_callback(self._clients.discard)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        # So that a drained stream has nothing left to lose when it is closed.
+        writer.transport.set_write_buffer_limits(0)
+        try:
+            with suppress(OSError, EOFError):
+                while not self._closing and await self._serve_one(reader, writer):
+                    pass
+        finally:
+            self._idle.pop(writer, None)
+            writer.transport.abort()
+
+    async def _serve_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+        """Whether the client may go on. After garbage, it may not."""
+        self._idle[writer] = None
+        try:
+            try:
+                line = await reader.readuntil()
+            except asyncio.LimitOverrunError:
+                raise protocol.too_large() from None
+            call = protocol.decode_call(line)
+        except protocol.ProtocolError as error:
+            await self._send(writer, protocol.encode_error(error))
+            return False
+        self._idle.pop(writer, None)
+        async with aclosing(self._encoded_answers(call)) as answers:
+            async for answer in answers:
+                await self._send(writer, answer)
+        # A client that sends requests without pause takes turns with the rest.
+        await asyncio.sleep(0)
+        return True
+
+    async def _encoded_answers(self, call: Call) -> AsyncGenerator[bytes, None]:
+        try:
+            async with aclosing(self._answer(call)) as results:
+                async for result in results:
+                    yield protocol.encode_result(result)
+        except WeirError as error:
+            yield protocol.encode_error(error)
+        except Exception as error:
+            log.exception("cannot answer the %s %r", call.method, call.name[:80])
+            yield protocol.encode_error(f"the scheduler cannot answer that: {error!r}")
+
+    async def _send(self, writer: asyncio.StreamWriter, line: bytes) -> None:
+        self._idle[writer] = None
+        writer.write(line)
+        async with asyncio.timeout(SLOW_READER_SECONDS):
+            await writer.drain()
+        self._idle.pop(writer, None)
+
+
+def _listen(path: Path) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        with protocol.short_address(path) as address:
+            listener.bind(address)
+        path.chmod(0o600)
+        listener.listen(socket.SOMAXCONN)
+    except OSError as error:
+        listener.close()
+        raise WeirError(f"cannot make the control socket {path}: {error.strerror}") from None
+    return listener
+
+
+def _is_owner(writer: asyncio.StreamWriter) -> bool:
+    """The folder's mode keeps others out; this holds even if someone has opened that up."""
+    link = writer.get_extra_info("socket")
+    credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    return bool(_CREDENTIALS.unpack(credentials)[1] == os.geteuid())
+
+
+def _turn_away(writer: asyncio.StreamWriter, reason: str) -> None:
+    writer.write(protocol.encode_error(reason))
+    writer.close()

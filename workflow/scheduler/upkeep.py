@@ -1,0 +1,93 @@
+"""The copies of the database, `log/db` and the backup, made in threads and only after changes."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from workflow.pool.messages import Ending
+from workflow.pool.records import Changes
+from workflow.runs.paths import RunDir
+from workflow.scheduler.tasks import Background
+from workflow.store.backup import back_up
+from workflow.store.errors import Damaged, StoreError
+from workflow.store.mirror import catch_up
+
+log = logging.getLogger(__name__)
+
+MIRROR_SECONDS = 0.25
+BACKUP_SECONDS = 600.0
+# However large the database, backups take no more than this share of the time.
+BACKUP_SHARE = 0.01
+
+
+class Upkeep:
+    def __init__(self, run: RunDir, on_damage: Callable[[str], None]) -> None:
+        self._run = run
+        self._on_damage = on_damage
+        self._unmirrored = asyncio.Event()
+        self._unsaved = asyncio.Event()
+        self._complaints: dict[str, str] = {}
+        self._closing = False
+        self._loops = Background()
+        self._threads = Background()
+        self._loops.start(self._keep_mirroring())
+        self._loops.start(self._keep_backing_up())
+
+    def note(self, changes: Changes) -> None:
+        if changes:
+            self._unmirrored.set()
+            self._unsaved.set()
+
+    async def finish(self, ending: Ending) -> None:
+        await self.close()
+        self._closing = False
+        self._in_thread("log/db", self._mirror)
+        # Going back to an older backup of a completed run loses nothing that is still needed.
+        if ending.kind != "completed":
+            self._in_thread("the backup", self._back_up)
+        await self._threads.wait()
+
+    async def close(self) -> None:
+        self._closing = True
+        await self._loops.close()
+        await self._threads.wait()
+
+    async def _keep_mirroring(self) -> None:
+        while await self._unmirrored.wait():
+            self._unmirrored.clear()
+            await asyncio.shield(self._in_thread("log/db", self._mirror))
+            if "log/db" in self._complaints:
+                self._unmirrored.set()
+            await asyncio.sleep(MIRROR_SECONDS)
+
+    async def _keep_backing_up(self) -> None:
+        while await self._unsaved.wait():
+            self._unsaved.clear()
+            began = time.monotonic()
+            await asyncio.shield(self._in_thread("the backup", self._back_up))
+            await asyncio.sleep(max(BACKUP_SECONDS, (time.monotonic() - began) / BACKUP_SHARE))
+
+    def _mirror(self) -> None:
+        catch_up(self._run.database, self._run.public_database)
+
+    def _back_up(self) -> None:
+        back_up(self._run.database, lambda: self._closing)
+
+    def _in_thread(self, name: str, work: Callable[[], None]) -> asyncio.Task[None]:
+        return self._threads.start(self._attempt(name, work))
+
+    async def _attempt(self, name: str, work: Callable[[], None]) -> None:
+        """The run goes on without a copy, but not with a database that has proved damaged."""
+        try:
+            await asyncio.to_thread(work)
+        except Damaged as error:
+            self._on_damage(str(error))
+        except (StoreError, OSError) as error:
+            if self._complaints.get(name) != str(error) and not self._closing:
+                log.warning("%s is out of date: %s", name, error)
+            self._complaints[name] = str(error)
+        else:
+            self._complaints.pop(name, None)

@@ -1,0 +1,102 @@
+"""Streams of committed changes, for the terminal UI and the API.
+
+Each watcher gathers the latest row of what has changed, so a slow one gets fewer updates and
+never a backlog. With nobody watching, a commit costs nothing here.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workflow.client.protocol import HEARTBEAT_SECONDS
+from workflow.client.updates import Update
+from workflow.pool.messages import Ending
+from workflow.pool.records import Changes, JobRow, TaskRow
+from workflow.store.reader import Reader
+
+if TYPE_CHECKING:
+    from workflow.pool.pool import Pool
+
+PAUSE_SECONDS = 0.03
+# A watcher that is this far behind starts afresh, from a snapshot.
+MOST_ROWS_BEHIND = 250_000
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.tasks: dict[tuple[int, str], TaskRow] = {}
+        self.jobs: dict[tuple[int, str, int], JobRow] = {}
+        self.needs_snapshot = True
+        self.news = asyncio.Event()
+
+    def gather(self, changes: Changes) -> None:
+        if len(self.tasks) + len(self.jobs) > MOST_ROWS_BEHIND:
+            self.needs_snapshot = True
+        if not self.needs_snapshot:
+            self.tasks.update({row[:2]: row for row in changes.tasks})
+            self.jobs.update({row[:3]: row for row in changes.jobs})
+
+    def take(self) -> tuple[list[TaskRow], list[JobRow]]:
+        rows = list(self.tasks.values()), list(self.jobs.values())
+        self.tasks, self.jobs = {}, {}
+        self.news.clear()
+        return rows
+
+
+class Watchers:
+    def __init__(self, pool: Pool, database: Path) -> None:
+        self._pool = pool
+        self._database = database
+        self._watchers: set[_Watcher] = set()
+        # As last committed.
+        self._state = ("running", 0, 0)
+        self._ending: Ending | None = None
+
+    def publish(self, changes: Changes) -> None:
+        pool = self._pool
+        seq = changes.events[-1].seq if changes.events else self._state[2]
+        state = ("stopping" if pool.ending else pool.condition, pool.version, seq)
+        if changes or state != self._state:
+            self._state = state
+            for watcher in self._watchers:
+                watcher.gather(changes)
+                watcher.news.set()
+
+    def end(self, ending: Ending) -> None:
+        self._ending = ending
+        self._state = ("stopped", *self._state[1:])
+        for watcher in self._watchers:
+            watcher.news.set()
+
+    async def watch(self) -> AsyncGenerator[Update, None]:
+        watcher = _Watcher()
+        self._watchers.add(watcher)
+        try:
+            while True:
+                update = await self._next_update(watcher)
+                yield update
+                if update.ending:
+                    return
+                await asyncio.sleep(PAUSE_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(watcher.news.wait(), HEARTBEAT_SECONDS)
+        finally:
+            self._watchers.discard(watcher)
+
+    async def _next_update(self, watcher: _Watcher) -> Update:
+        state, ending = self._state, self._ending
+        tasks, jobs = watcher.take()
+        snapshot, watcher.needs_snapshot = watcher.needs_snapshot, False
+        if snapshot:
+            # What is committed meanwhile may be in it, and comes again in the next update.
+            tasks, jobs = await asyncio.to_thread(self._read_pool)
+        jobs = [row._replace(detail="") if row.detail else row for row in jobs]
+        return Update(snapshot, *state, tasks, jobs, ending and (ending.kind, ending.reason))
+
+    def _read_pool(self) -> tuple[list[TaskRow], list[JobRow]]:
+        with Reader(self._database) as reader, reader.snapshot():
+            return reader.pool(), reader.open_jobs()

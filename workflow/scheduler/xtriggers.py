@@ -1,0 +1,65 @@
+"""Call xtriggers, each in a new process, so that one that hangs or crashes harms nothing."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from workflow.pool.messages import CallXtrigger, XtriggerReturned
+from workflow.scheduler.processes import python_module, run_program
+from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.tasks import Background
+
+log = logging.getLogger(__name__)
+
+MOST_RESULT_BYTES = 1024 * 1024
+
+
+class Xtriggers:
+    def __init__(self, around: Surroundings, emit: Callable[[XtriggerReturned], None]) -> None:
+        self._around = around
+        self._emit = emit
+        self._calls = Background()
+        self.reconfigure()
+
+    def reconfigure(self) -> None:
+        self._slots = asyncio.Semaphore(self._around.most_at_once)
+
+    def call(self, call: CallXtrigger) -> None:
+        self._calls.start(self._call(call))
+
+    async def close(self) -> None:
+        await self._calls.close()
+
+    async def _call(self, call: CallXtrigger) -> None:
+        try:
+            async with self._slots:
+                answer = await self._ask_child(call)
+        except OSError as error:
+            answer = {"error": str(error)}
+        satisfied, results = answer.get("satisfied", False), answer.get("results", {})
+        self._emit(XtriggerReturned(call.signature, satisfied, results, answer.get("error", "")))
+
+    async def _ask_child(self, call: CallXtrigger) -> dict[str, Any]:
+        around = self._around
+        order = {"function": call.function, "args": call.args, "kwargs": dict(call.kwargs)}
+        outcome = await run_program(
+            python_module("workflow.scheduler.children.call_xtrigger"),
+            environment=around.environment(),
+            folder=around.run.path,
+            limit_seconds=around.limit_seconds,
+            stdin=json.dumps({**order, "folder": str(around.run.path)}).encode(),
+            most_out_bytes=MOST_RESULT_BYTES,
+        )
+        if said := outcome.err.strip():
+            log.debug("xtrigger %s printed: %s", call.signature, said)
+        if outcome.problem or not outcome.out:
+            return {"error": f"it {outcome.problem or 'exited without an answer'}"}
+        try:
+            answer: dict[str, Any] = json.loads(outcome.out)
+        except ValueError:
+            return {"error": f"its results are longer than {MOST_RESULT_BYTES:,} bytes"}
+        return answer
