@@ -9,7 +9,7 @@ from platforms.model import Killed, Resources, Started
 from platforms.runners.base import Gone, Pending, Rejected, Requeuing, Running, Submitted, Unknown
 from tests.support.batch import Batch, doorways
 from tests.support.daemons import until
-from tests.support.dispatch import Rig, local_platform
+from tests.support.dispatch import COUNT_RUN, Rig, local_platform
 from tests.support.gridengine import GridEngineCell
 
 
@@ -128,3 +128,8 @@ def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
         rig.kill(slow)
         assert rig.first(slow, Killed).error == ""
         assert rig.end(slow).cause == "cancel"
+        # Grid Engine takes this exit code as a wish to be run again.
+        again = rig.submit(f"{COUNT_RUN}; exit 99", "cluster")
+        assert rig.end(again).exit_code == 99
+        until(lambda: again.task not in cell.run("qstat"), "the job to leave the queue")
+        assert rig.runs() == [str(again)]

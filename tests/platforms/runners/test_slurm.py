@@ -17,10 +17,12 @@ from platforms.runners.base import (
 )
 from tests.support.batch import Batch
 from tests.support.daemons import until
+from tests.support.dispatch import Rig, local_platform
 from tests.support.slurm import SlurmCluster
 
 ARRAY_LIMIT = 6
 HELD = {"--hold": ""}
+HOARD = "printf -v hoard %40000000s x; sleep 600; echo"
 
 
 @pytest.fixture(scope="module")
@@ -146,8 +148,7 @@ def test_a_preempted_job_is_requeued_and_keeps_its_first_log(cluster, batch):
 
 def test_time_and_memory_are_named_as_causes(cluster, batch):
     slow = batch.accepted(batch.job("sleep 600", time_limit_seconds=60))
-    hoard = "printf -v hoard %40000000s x; sleep 600; echo"
-    greedy = batch.job(hoard, resources=Resources(memory_bytes=20 * 2**20))
+    greedy = batch.job(HOARD, resources=Resources(memory_bytes=20 * 2**20))
     greedy_id = batch.accepted(greedy)
     batch.reaches(slow, Running())
     # Slurm counts limits in minutes, so this one is brought forward.
@@ -204,3 +205,14 @@ def test_a_stopped_controller_means_unknown_and_never_gone(cluster, batch):
     assert list(batch.kill(runner_id)) == [runner_id]
     cluster.start_controller()
     assert batch.poll(runner_id) == {runner_id: Pending("JobHeldUser")}
+
+
+def test_a_real_job_file_that_is_killed_for_memory_ends_with_that_cause(
+    cluster, tmp_path, monkeypatch
+):
+    for name, value in {**cluster.environment, "HOME": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    platform = local_platform("cluster", "slurm", execution_polling_intervals=(1.0,))
+    with Rig(tmp_path, platform) as rig:
+        job = rig.submit(HOARD, "cluster", resources=Resources(memory_bytes=20 * 2**20))
+        assert rig.end(job).cause == "out-of-memory"
