@@ -48,7 +48,9 @@ def unknown_name(root: Section, path: tuple[str, ...], *, is_section: bool) -> D
     message = f'unknown {"section" if is_section else "setting"} "{shorten(name)}"'
     if path[:-1]:
         message += f" in {format_path(path[:-1], is_section=True)}"
-    if homes := _homes(root, name, (), Section if is_section else Setting):
+    homes = _homes(root, name, (), Section if is_section else Setting)
+    # "host" among a platform's settings is a slip for "hosts", though it exists elsewhere.
+    if homes and f"{name}s" not in parent.children:
         # The nearest home is the one that shares the most of the path.
         home = max(homes, key=lambda home: sum(a == b for a, b in zip(home, path, strict=False)))
         where = format_path(home, is_section=True) or "no other section"
