@@ -1,8 +1,15 @@
 """`validate`, `list` and `graph`. Lists and the reference text are laid out as in Cylc 8.7.0."""
 
+import asyncio
+
 import pytest
 
+from tests.support.graphs import load_text
 from tests.support.needs import require
+from workflow.definition.options import LoadOptions
+from workflow.pool.records import Changes
+from workflow.store.restore import definition_row
+from workflow.store.writer import Applied, Writer
 
 FLOW = '''
     [scheduler]
@@ -102,6 +109,23 @@ def test_against_source_reads_the_source_with_the_installed_options(weir):
     assert lines(weir("list", "flow")) == ["installed"]
     assert lines(weir("list", "flow", "--against-source")) == ["edited", "installed"]
     assert "installed workflow" in weir("list", source, "--against-source", status=1).stderr
+
+
+def test_a_run_is_read_with_its_stored_options_beneath_the_given_ones(weir):
+    run = weir.install(TEMPLATE)
+    run.create()
+    options = LoadOptions({"NAME": "played"}, initial_point="2030")
+    row = definition_row(load_text(ONE_TASK), options, version=1)
+
+    async def store():
+        writer = await Writer.open(run.database)
+        await writer.commit(Changes(), Applied(row, {}, []))
+        await writer.close()
+
+    asyncio.run(store())
+    assert lines(weir("graph", "flow")) == ["20300101T0000Z/played"]
+    given = weir("graph", "flow", "-s", "NAME='given'", "--icp", "2031")
+    assert lines(given) == ["20310101T0000Z/given"]
 
 
 @pytest.mark.parametrize(

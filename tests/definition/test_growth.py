@@ -73,6 +73,12 @@ def test_a_task_of_a_mesh_costs_few_calls_and_bytes():
     assert peak < 900 * 10_000
 
 
+def test_a_task_that_is_written_out_costs_few_calls():
+    graph = ";".join(f"t{n}[-P1] & t{n // 2} => t{n}" for n in range(1, 500))
+    runtime = "".join(f"[[t{n}]]\nscript = run {n}\n" for n in range(500))
+    assert calls(load, graph, runtime) < 400 * 500
+
+
 def test_loading_leaves_nothing_for_the_collector():
     def garbage(size):
         gc.collect()

@@ -32,6 +32,8 @@ from workflow.definition.scheduling.xtriggers import Xtriggers
 
 Children = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
 _Link = tuple[str, Dependency, Offset | None]
+# A completion and its required outputs.
+_Verdict = tuple[Completion, frozenset[str]]
 _NO_PARAMETERS: Values = {}
 
 
@@ -46,29 +48,39 @@ class Expectations:
         self._meta = settings["meta"]
         self._warnings = warnings
         self._checked: set[int] = set()
-        self._known: dict[tuple[str, tuple[str, ...]], tuple[Completion, frozenset[str]]] = {}
+        self._judged: dict[tuple[object, ...], _Verdict] = {}
+        self._known: dict[tuple[str, tuple[str, ...]], _Verdict] = {}
 
-    def of(
-        self, name: str, runtime: Settings, may_expire: bool
-    ) -> tuple[Completion, frozenset[str]]:
+    def of(self, name: str, runtime: Settings, may_expire: bool) -> _Verdict:
         origin = partial(self._namespaces.origin, name)
         if id(runtime) not in self._checked:
             self._checked.add(id(runtime))
             check_task(name, runtime, self._meta, origin, self._warnings)
             values = self._namespaces.parameter_values.get(name, _NO_PARAMETERS)
             check_parameter_templates(runtime, values, origin, self._warnings)
+        key = (
+            self.claims.of_task.get(name),
+            may_expire,
+            runtime["completion"],
+            *runtime["outputs"],
+        )
+        if key not in self._judged:
+            self._judged[key] = self._judge(name, runtime, may_expire)
+        return self._judged[key]
+
+    def _judge(self, name: str, runtime: Settings, may_expire: bool) -> _Verdict:
         custom = runtime["outputs"]
         optionality = self.claims.optionality(name, custom)
         if may_expire:
             optionality["expired"] = True
         if not runtime["completion"]:
             return self._shared(implied_completion(optionality), tuple(custom))
-        with located(origin, "completion"):
+        with located(self._namespaces.origin, name, "completion"):
             completion, required = self._shared(runtime["completion"], tuple(custom))
             check_completion(name, completion, optionality, custom)
         return completion, required
 
-    def _shared(self, text: str, custom: tuple[str, ...]) -> tuple[Completion, frozenset[str]]:
+    def _shared(self, text: str, custom: tuple[str, ...]) -> _Verdict:
         if (text, custom) not in self._known:
             completion = Completion(text)
             self._known[text, custom] = (completion, required_outputs(completion, custom))
@@ -93,7 +105,7 @@ def make_tasks(
     expiring: set[str] = set()
     if any(settings["scheduler"]["experimental"].values()):
         expiring.update(task for d in dependencies if d.suicide for task in d.targets)
-    judged: dict[tuple[Namespace, object, bool], tuple[Completion, frozenset[str]]] = {}
+    judged: dict[tuple[Namespace, object, bool], _Verdict] = {}
     tasks = {}
     for name in graph.tasks:
         namespace = namespaces.resolved[name]

@@ -41,20 +41,15 @@ def _over_stored(options: LoadOptions, run: RunDir) -> LoadOptions:
     if not run.database.exists() or run.made_by_cylc:
         return options
     from workflow.store.reader import Reader
+    from workflow.store.restore import stored_options
 
     with Reader(run.database) as reader:
         row = reader.definition()
     if row is None:
         return options
-    stored = LoadOptions.from_json(row.options)
-    return replace(
-        options,
-        template_variables={**stored.template_variables, **options.template_variables},
-        initial_point=options.initial_point or stored.initial_point,
-        final_point=options.final_point or stored.final_point,
-        time_zone=stored.time_zone,
-        now=stored.now,
-    )
+    merged = stored_options(row, run, options)
+    # A restart cannot move the initial point, but a look at the definition can.
+    return replace(merged, initial_point=options.initial_point or merged.initial_point)
 
 
 def _over_installed(options: LoadOptions, run: RunDir) -> LoadOptions:

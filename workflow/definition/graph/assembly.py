@@ -5,7 +5,7 @@ from functools import partial
 
 from workflow.cycling.factory import split_recurrences
 from workflow.cycling.model import Sequence
-from workflow.definition import errors, limits
+from workflow.definition import errors
 from workflow.definition.bags import Bags
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, suggestion
@@ -105,8 +105,6 @@ class Graph:
             for chain in parse_graph(text or "", origin_of):
                 line = chain.line
                 self.reader.read(chain, heading, sequences)
-                if len(self.reader.mentions) > limits.TASKS:
-                    raise limits.exceeded("tasks", limits.TASKS)
 
     def _refuse_offset_targets(self) -> None:
         for node, place in self.reader.offset_targets.items():

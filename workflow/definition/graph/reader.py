@@ -175,8 +175,12 @@ class GraphReader:
             for sequence in self._sequences:
                 self.on_sequence.setdefault(sequence, {}).update(placed)
         self.mentions.update(placed)
-        if not node.suicide:
-            self._claim(node, placed, is_upstream=not is_last, is_target=is_last and not is_first)
+        if len(self.mentions) > limits.TASKS:
+            raise limits.exceeded("tasks", limits.TASKS)
+        is_target = is_last and not is_first
+        # The bare end of a chain says nothing about its outputs.
+        if not node.suicide and (node.qualifier or node.optional or not is_target):
+            self._claim(node, placed, is_upstream=not is_last, is_target=is_target)
 
     def _claim(
         self, node: Node, placed: dict[str, Place], is_upstream: bool, is_target: bool
@@ -201,8 +205,6 @@ class GraphReader:
                 f'"{node.name}:{node.qualifier}" cannot be optional',
                 hint='remove the "?": it already makes both success and failure optional',
             )
-        if is_target and not qualifier and not node.optional:
-            return
         if families and not qualifier:
             bare = dict.fromkeys(families, self._place)
             placed = {name: place for name, place in placed.items() if name not in bare}
@@ -221,10 +223,15 @@ class GraphReader:
         """The usual arrow, with no parameter, family trigger or xtrigger. False for any other."""
         if any(node.qualifier in FAMILY or node.name[0] == "@" for node in nodes_of(left)):
             return False
-        conditions = self._column(left, ())
+        conditions = [self._plain_condition(left)]
         for node in right:
             self._add_waits(conditions, [[node.name]], node.suicide)
         return True
+
+    def _plain_condition(self, term: Expression) -> Condition | None:
+        if isinstance(term, Group):
+            return _join(term.symbol, map(self._plain_condition, term.terms))
+        return Trigger(term.name, _output_of(term), self._offset(term.offset))
 
     def _connect(self, left: Expression, right: list[Node], guards: list[list[Node]]) -> None:
         free = self._free_in(right)
@@ -313,11 +320,14 @@ class GraphReader:
         if isinstance(term, Group):
             columns = [self._column(inner, over) for inner in term.terms]
             return [_join(term.symbol, row) for row in zip(*columns, strict=True)]
-        output = SHORT.get(term.qualifier, term.qualifier) or "succeeded"
-        offset = self._offset(term.offset)
+        output, offset = _output_of(term), self._offset(term.offset)
         names = self._parameters.expand(term.name, over)
         self.names_tally.add(len(names))
         return [Trigger(name, output, offset) if name else None for name in names]
+
+
+def _output_of(node: Node) -> str:
+    return SHORT.get(node.qualifier, node.qualifier) or "succeeded"
 
 
 def _join(symbol: str, conditions: Iterable[Condition | None]) -> Condition | None:

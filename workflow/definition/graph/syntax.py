@@ -54,7 +54,13 @@ class Chain(NamedTuple):
 def nodes_of(expression: Expression) -> list[Node]:
     if isinstance(expression, Node):
         return [expression]
-    return [node for term in expression.terms for node in nodes_of(term)]
+    nodes: list[Node] = []
+    for term in expression.terms:
+        if isinstance(term, Node):
+            nodes.append(term)
+        else:
+            nodes += nodes_of(term)
+    return nodes
 
 
 def has_or(expression: Expression) -> bool:

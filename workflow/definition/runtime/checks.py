@@ -64,7 +64,14 @@ def check_task(
 ) -> None:
     """What only the tasks of the graph must get right."""
     _check_outputs(runtime["outputs"], origin)
-    skipped = runtime["skip"]["outputs"] or ()
+    if runtime["skip"]["outputs"]:
+        _check_skip(name, runtime, origin, warnings)
+    if any(runtime["events"].values()):
+        _check_events(runtime, workflow_meta, origin, warnings)
+
+
+def _check_skip(name: str, runtime: Settings, origin: Locate, warnings: list[str]) -> None:
+    skipped = runtime["skip"]["outputs"]
     if {"succeeded", "failed"} <= set(skipped):
         error = DefinitionError(
             f'"{name}" cannot both succeed and fail in skip mode', origin("skip", "outputs")
@@ -74,6 +81,11 @@ def check_task(
         warnings.append(str(error))
     known = (*STANDARD_OUTPUTS, *runtime["outputs"])
     _warn_of_unknown("an output", skipped, known, lambda: origin("skip", "outputs"), warnings)
+
+
+def _check_events(
+    runtime: Settings, workflow_meta: Settings, origin: Locate, warnings: list[str]
+) -> None:
     for key, value in runtime["events"].items():
         if value and key.endswith("handlers"):
             meta = [
@@ -93,7 +105,7 @@ def check_parameter_templates(
     runtime: Settings, values: Values, origin: Locate, warnings: list[str]
 ) -> None:
     for variable, text in runtime["environment"].items():
-        if text and re.search(r"%\(\w+\)", text):
+        if text and "%(" in text and re.search(r"%\(\w+\)", text):
             try:
                 text % values
             except (KeyError, TypeError, ValueError, OverflowError):
