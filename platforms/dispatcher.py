@@ -16,6 +16,7 @@ from platforms.hosts import Hosts
 from platforms.job import Job
 from platforms.jobfiles import record_activity
 from platforms.model import (
+    Exited,
     Grant,
     JobId,
     JobSpec,
@@ -32,6 +33,7 @@ from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
 from platforms.submitter import Submitter
 from platforms.watcher import Watcher
+from platforms.workdirs import WorkDirs
 
 
 class Dispatcher:
@@ -49,6 +51,7 @@ class Dispatcher:
         self._committed = committed
         self._tasks = Tasks()
         self._jobs: dict[JobId, Job] = {}
+        self._work_dirs = WorkDirs()
         self._started = False
 
     async def start(self) -> None:
@@ -70,7 +73,9 @@ class Dispatcher:
         if self._started:
             self._started = False
             await self._tasks.close()
-            await asyncio.gather(self._relay.close(), self._retrieval.close())
+            await asyncio.gather(
+                self._relay.close(), self._retrieval.close(), self._work_dirs.close()
+            )
             await self._hosts.close()
 
     def submit(self, spec: JobSpec) -> None:
@@ -131,6 +136,8 @@ class Dispatcher:
         job.answer_kills()
 
     async def _submit_and_follow(self, job: Job, known: KnownJob | None) -> None:
+        if removal := self._work_dirs.keep(job.id):
+            await asyncio.wait([removal])
         submitter = self._submitter
         placed = await (submitter.resume(job, known) if known else submitter.submit(job))
         if placed is None:
@@ -144,6 +151,8 @@ class Dispatcher:
         job.emit(self._grants.explain(end))
         if isinstance(job.host, Host):
             self._retrieval.fetch(job.host, placed.route.platform, end)
+            if isinstance(end, Exited) and not end.exit_code and not job.spec.work_subdirectory:
+                self._work_dirs.discard(job.host, job.id)
 
     def _emit(self, report: Report) -> None:
         record_activity(self._run.run_dir, report)

@@ -11,7 +11,7 @@ from shlex import join, quote
 
 from platforms import install
 from platforms.background import Life, Process, launch_command, submission_prelude
-from platforms.concurrency import Lane, Tasks
+from platforms.concurrency import Tasks
 from platforms.interface import (
     Claimed,
     Elsewhere,
@@ -32,6 +32,7 @@ SHUNNED_SECONDS = 300.0
 # Setting up can be done again, so a link that breaks meanwhile fails no job.
 SET_UP_ATTEMPTS = 3
 PATHS_PER_COMMAND = 200
+ERROR_BYTES = 4_096
 PASSING_TROUBLES = ("No space left", "quota exceeded")
 
 
@@ -67,7 +68,6 @@ class Host:
         self._installing = asyncio.Lock()
         self._installed: RunInfo | None = None
         self._tasks = Tasks()
-        self._spent = Lane(self._tasks, self._remove_if_empty, 500)
 
     @property
     def ready(self) -> bool:
@@ -106,7 +106,7 @@ class Host:
         self._installing = other._installing
 
     async def close(self) -> None:
-        await self._tasks.close(patience_seconds=1 if self._link and not self._link.failure else 0)
+        await self._tasks.close()
         if self._link:
             await self._link.close()
 
@@ -119,9 +119,8 @@ class Host:
             join(["launch", str(spec.job), text, prelude, *launch_command(spec)])
             for spec, text in jobs
         ]
-        files = [f"{self.job_dir(spec.job)}/job" for spec, _ in jobs]
-        calls.append(f"{join(['chmod', '+x', *files])} 2>/dev/null &")
-        outcomes = await self._with_folders(jobs, calls)
+        # The jobs do not need their finishing touches, so those follow the reply.
+        outcomes = await self._with_folders(jobs, [*calls, "afterwards=finish_placed"])
         return [
             Process.parse(text.removeprefix("started ") + "\n") or Claimed()
             if text.startswith("started ")
@@ -131,7 +130,8 @@ class Host:
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[Obstacle | None]:
         calls = [join(["stage", str(spec.job), text]) for spec, text in jobs]
-        return [_obstacle(text) if text else None for text in await self._with_folders(jobs, calls)]
+        outcomes = await self._with_folders(jobs, [*calls, "finish_placed"])
+        return [_obstacle(text) if text else None for text in outcomes]
 
     async def submit(
         self, platform: Platform, command: str, jobs: Sequence[JobId]
@@ -156,6 +156,10 @@ class Host:
     async def read_status(self, job: JobId, offset: int) -> bytes:
         link = await self.link()
         return (await link.ask(f"read_status {quote(str(job))} {offset} {READ_BYTES}"))[0]
+
+    async def last_errors(self, job: JobId) -> str:
+        command = join(["tail", "-c", str(ERROR_BYTES), f"{self.job_dir(job)}/job.err"])
+        return (await (await self.link()).run(command)).stdout
 
     async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
         await self.link()
@@ -185,8 +189,11 @@ class Host:
         if await self._may_have(process):
             await self.ask(join(["signal", str(process.pid), process.start_ticks, name]))
 
-    def remove_work_dir(self, job: JobId) -> None:
-        self._spent.add(f"{self.run_dir}/work/{job.cycle}/{job.task}")
+    async def remove_if_empty(self, folders: list[str]) -> None:
+        """Not worth a login."""
+        if self._link:
+            calls = [f"{join(['rmdir', *part])} 2>/dev/null" for part in _in_parts(folders)]
+            await self._link.ask("\n".join(calls))
 
     async def ask(self, code: str, *, aside: bool = False) -> list[str]:
         fields = await (await self.link()).ask(code, aside=aside)
@@ -220,13 +227,6 @@ class Host:
                 keep_copy(f"{self.run.run_dir}/log/job/{spec.job}", text)
         folders = dict.fromkeys(folder for spec, _ in jobs for folder in self.folders(spec))
         return await self.ask("\n".join([join(["make_folders", *folders]), *calls]))
-
-    async def _remove_if_empty(self, folders: list[str]) -> None:
-        if self._link:
-            try:
-                await self._link.ask(f"{join(['rmdir', *folders])} 2>/dev/null")
-            except Unreachable:
-                return
 
     async def _prepare(self) -> HostError | None:
         failure: HostError | None = None

@@ -125,6 +125,9 @@ class JobHost(Protocol):
 
     async def read_status(self, job: JobId, offset: int) -> bytes: ...
 
+    async def last_errors(self, job: JobId) -> str:
+        """The end of its `job.err`."""
+
     async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
         """Those of the jobs whose status file has another size, or whose process has ended."""
 
@@ -132,6 +135,3 @@ class JobHost(Protocol):
 
     async def signal(self, process: Process, name: str) -> None:
         """Signal the whole process group."""
-
-    def remove_work_dir(self, job: JobId) -> None:
-        """If it is empty."""

@@ -31,8 +31,17 @@ TURN_SECONDS = 0.01
 PASSING_ERRORS = {errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
 PASSING_ERRORS |= {errno.ENOSPC, errno.EDQUOT}
 APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-# Python ignores the first two, and a detached scheduler may ignore the rest.
-DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
+# Python ignores the first two, and bash cannot trap a signal that it starts off ignoring.
+DEFAULT_SIGNALS = (
+    signal.SIGPIPE,
+    signal.SIGXFSZ,
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGXCPU,
+    signal.SIGUSR2,
+)
 
 
 class LocalHost(Host):
@@ -147,9 +156,10 @@ class LocalHost(Host):
                 os.killpg(process.pid, signal.Signals[f"SIG{name}"])
                 os.killpg(process.pid, signal.SIGCONT)
 
-    def remove_work_dir(self, job: JobId) -> None:
-        with suppress(OSError):
-            os.rmdir(f"{self.run_dir}/work/{job.cycle}/{job.task}")
+    async def remove_if_empty(self, folders: list[str]) -> None:
+        for folder in folders:
+            with suppress(OSError):
+                os.rmdir(folder)
 
     async def _set_up(self, link: Link) -> None:
         await link.ask(f"run_dir={quote(self.run_dir)}")

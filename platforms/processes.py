@@ -103,6 +103,10 @@ def room_for_jobs() -> int:
     limit, _ = resource.getrlimit(resource.RLIMIT_NPROC)
     if limit != resource.RLIM_INFINITY and os.getuid() != 0:
         room = limit - (_own_threads() if limit < AMPLE_PROCESSES else 0)
+    with suppress(OSError, ValueError):
+        in_use = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+        for name in ("pid_max", "threads-max"):
+            room = min(room, int(Path("/proc/sys/kernel", name).read_text()) - in_use)
     for group in _control_groups():
         with suppress(OSError, ValueError):
             most, used = (int((group / f"pids.{name}").read_text()) for name in ("max", "current"))

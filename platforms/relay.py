@@ -12,6 +12,7 @@ import os
 import re
 import signal
 from contextlib import suppress
+from itertools import pairwise
 from shlex import quote
 from subprocess import PIPE
 
@@ -31,12 +32,17 @@ RELAYED = frozenset(
     | {"ext-trigger", "external-trigger", "get-cylc-version", "get-workflow-version", "hold"}
     | {"jobs", "kill", "message", "pause", "ping", "poll", "release", "reload", "remove", "set"}
     | {"show", "shutdown", "status", "stop", "task-message", "trigger", "unhold", "version"}
-    | {"wait", "why", "workflow-state", "play", "config", "help"}
+    | {"wait", "why", "workflow-state", "play", "help"}
 )
 # These take no workflow, or only read another.
 ANY_WORKFLOW = frozenset(
     {"cycle-point", "cyclepoint", "cycletime", "datetime", "workflow-state", "version", "help"}
 )
+# What follows the workflow is free text.
+ONE_WORKFLOW = frozenset({"message", "task-message", "ext-trigger", "external-trigger"})
+BROADCASTS = ("broadcast", "bcast")
+BROADCAST_OPTIONS = ("-p", "--point", "-n", "--namespace", "-s", "--set", "-C", "--cancel")
+ANOTHER_RUN = re.compile(r"[*?[]|//|^[~/]")
 
 Answer = tuple[int, bytes, bytes]
 
@@ -78,8 +84,12 @@ class Relay:
 
     async def _answer(self, command: bytes, variables: bytes, given: bytes) -> Answer:
         words = os.fsdecode(command).split("\0")[:-1]
-        if problem := self._objection(words, given):
-            return _refusal(problem)
+        if len(given) > INPUT_BYTES:
+            return _refusal(f"from this host, a command's input is limited to {INPUT_BYTES} bytes")
+        try:
+            words = confined(words, self._run)
+        except ValueError as error:
+            return _refusal(str(error))
         pairs = (each.partition("=") for each in os.fsdecode(variables).split("\0"))
         environment = {
             **os.environ,
@@ -112,25 +122,6 @@ class Relay:
         status = await process.wait()
         return status if status >= 0 else 128 - status, out, err
 
-    def _objection(self, words: list[str], given: bytes) -> str | None:
-        if len(given) > INPUT_BYTES:
-            return f"from this host, a command's input is limited to {INPUT_BYTES} bytes"
-        if not words or words[0] in ("--help", "-h", "--version"):
-            return None
-        if words[0] not in RELAYED:
-            return f'"cylc {words[0]}" works only on the scheduler\'s host'
-        if words[0] in ANY_WORKFLOW or "--help" in words or "-h" in words:
-            return None
-        own = self._run.workflow_id
-        spellings = {own, re.sub(r"/run\d+\Z", "", own), re.sub(r"/run\d+\Z", "/runN", own)}
-        named = {word.partition("//")[0].rstrip("/") for word in words[1:]}
-        others = {
-            word.partition("//")[0] for word in words[1:] if re.match(r"[^-=:/][^=:]*//", word)
-        }
-        if named.isdisjoint(spellings) or others - spellings:
-            return f"from this host, a job can reach only its own run, {own}"
-        return None
-
     async def _deliver(self, host: Host, name: str, answer: Answer) -> None:
         status, out, err = answer
         delays = back_off(0.5, 30.0)
@@ -145,6 +136,37 @@ class Relay:
                 if not (await (await host.link()).run("\n".join(steps))).status:
                     return
             await asyncio.sleep(next(delays))
+
+
+def confined(words: list[str], run: RunInfo) -> list[str]:
+    """The command, sure to act on this run and no other. Raises ValueError."""
+    if not words or words[0] in ("--help", "-h", "--version") or words[1:] in (["--help"], ["-h"]):
+        return words
+    if words[0] not in RELAYED:
+        raise ValueError(f'"cylc {words[0]}" works only on the scheduler\'s host')
+    if words[0] in ANY_WORKFLOW:
+        return words
+    own = run.workflow_id
+    name = re.sub(r"/run\d+\Z", "", own)
+    root = run.run_dir.removesuffix(own)
+    refusal = ValueError(f"from this host, a job can reach only its own run, {own}")
+    result, named = list(words), False
+    for index, (before, word) in enumerate(pairwise(words), 1):
+        workflow, slashes, rest = word.partition("//")
+        if words[0] in BROADCASTS and before in BROADCAST_OPTIONS:
+            continue
+        if not workflow or word.startswith("-"):
+            continue
+        if workflow.rstrip("/") in (own, name, f"{name}/runN"):
+            # The bare name would mean the latest run, which may be another.
+            result[index], named = own + slashes + rest, True
+            if words[0] in ONE_WORKFLOW:
+                break
+        elif ANOTHER_RUN.search(word) or os.path.isdir(root + workflow.partition(":")[0]):
+            raise refusal
+    if not named:
+        raise refusal
+    return result
 
 
 def _is_passed_on(name: str) -> bool:

@@ -82,7 +82,7 @@ class Sender:
         delays = back_off(0.02, 2.0)
         try:
             while self._line:
-                batch = await self._next_batch()
+                batch, told = await self._next_batch(), self._trouble
                 try:
                     if self._route.runner:
                         await self._submit(self._route.runner, batch)
@@ -98,6 +98,10 @@ class Sender:
                     if parcel.job.doomed:
                         parcel.job.wake()
                 self._line.extendleft(reversed(left))
+                if self._trouble != told:
+                    for parcel in self._line:
+                        if parcel.outcome is None:
+                            parcel.job.remark("runner", self._trouble)
                 if len(left) < len(batch):
                     delays = back_off(0.02, 2.0)
                 if self._line:
@@ -202,12 +206,7 @@ class Sender:
             case Failed(reason, passing=False):
                 _finish([parcel], Rejected(reason))
             case Failed(reason):
-                parcel.job.remark("runner", f"waiting: {reason}")
-                if not self._trouble:
-                    self._trouble = f"waiting behind {parcel.job.id}: {reason}"
-                    for each in self._line:
-                        if each.outcome is None:
-                            each.job.remark("runner", self._trouble)
+                self._trouble = self._trouble or f"waiting: {reason}"
 
     def _submission(self, parcel: Parcel) -> Submission:
         job = parcel.job

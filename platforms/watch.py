@@ -186,9 +186,12 @@ class BatchWatch(Watch):
             return None
         # A signal may be a requeue, a time limit or a kill: only the batch system knows which.
         state = await queue.state(self.runner_id, 0 if reader.exit else slack_seconds)
+        if slack_seconds and job.started and isinstance(state, Pending | Requeuing):
+            # That answer may be older than the start.
+            state = await queue.state(self.runner_id)
         self._known = not isinstance(state, Unknown)
         if isinstance(state, Ended | Gone):
-            if end := await self._ended(route.host, state):
+            if end := await self._ended(route, state):
                 return end
         else:
             self._gone_at = None
@@ -205,7 +208,7 @@ class BatchWatch(Watch):
         job, reader = self.job, self.reader
         job.remark("runner", state.note if isinstance(state, Running) else state.reason)
         if isinstance(state, Requeuing | Pending) and reader.started_at is not None:
-            # An answer from before the start says Pending too, but then no end is on record.
+            # Some systems go on saying Pending for a moment after the start.
             if isinstance(state, Pending) and not reader.exit:
                 job.remark("runner", "")
                 return
@@ -215,10 +218,12 @@ class BatchWatch(Watch):
             self._requeue_told = True
             job.emit(Requeued(job.id, state.reason))
 
-    async def _ended(self, host: JobHost, state: Ended | Gone) -> End | None:
-        job, reader = self.job, self.reader
+    async def _ended(self, route: Route, state: Ended | Gone) -> End | None:
+        job, reader, host = self.job, self.reader, route.host
         cause, note = (state.cause, state.note) if isinstance(state, Ended) else ("", "")
         await self._read(host, to_the_end=True)
+        if route.runner and not (cause or job.doomed):
+            cause = route.runner.cause_in_log(await host.last_errors(job.id))
         if reader.exit:
             named = reader.exit.exit_code and cause not in ("", "cancel")
             return replace(reader.exit, cause=cause) if named else reader.exit

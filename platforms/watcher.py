@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from platforms.concurrency import Tasks
 from platforms.interface import Elsewhere, HostError, JobHost, Sighting
 from platforms.job import Job
-from platforms.model import Exited, JobId
+from platforms.model import JobId
 from platforms.queues import BatchQueue
 from platforms.routing import Route, Router
 from platforms.submitter import Placed
@@ -55,13 +55,10 @@ class Watcher:
                     await job.sleep()
                     continue
                 if end:
-                    break
+                    return end
                 await job.sleep(watch.due)
         finally:
             self._leave(watch, placed)
-        if isinstance(end, Exited) and not end.exit_code and not job.spec.work_subdirectory:
-            watch.route.host.remove_work_dir(job.id)
-        return end
 
     async def _look(self, watch: Watch, placed: Placed) -> End | None:
         try:

@@ -107,14 +107,34 @@ place() {
         outcome="failed $trouble"
     elif ! { printf '%s' "$2" >"$folder/job"; } 2>/dev/null; then
         outcome="failed cannot write $folder/job: $({ printf '%s' "$2" >"$folder/job"; } 2>&1)"
+    elif ! { true >>"$folder/job.out" && true >>"$folder/job.err"; } 2>/dev/null; then
+        outcome="failed $({ true >>"$folder/job.out" && true >>"$folder/job.err"; } 2>&1)"
     else
-        ln -sfn "${1##*/}" "${folder%/*}/NN" 2>/dev/null
+        placed+=("$folder/job")
     fi
+    show_life
 }
+
+# On a slow file system, a batch can take longer than the scheduler waits for a heartbeat.
+show_life() {
+    [[ $shown_at == "$SECONDS" ]] || echo
+    shown_at=$SECONDS
+}
+
+# Make the placed files executable, and point each task's NN at its job.
+finish_placed() {
+    local file folder
+    for file in "${placed[@]}"; do
+        folder=${file%/*}
+        LC_ALL=C ln -sfn "${folder##*/}" "${folder%/*}/NN"
+        show_life
+    done
+    ((${#placed[@]} == 0)) || LC_ALL=C chmod +x "${placed[@]}"
+    placed=()
+} 2>/dev/null
 
 stage() {
     place "$@"
-    [[ $outcome ]] || chmod +x "$run_dir/log/job/$1/job"
     field "$outcome"
 }
 
@@ -297,6 +317,7 @@ take_command() {
 boot=unknown
 { read -r boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
 listener=
+placed=()
 trap '[[ ! $listener ]] || kill "$listener" 2>/dev/null' EXIT
 while read -r -t "$SILENCE_SECONDS" request mode size && IFS= read -r -N "$size" code; do
     reply=
@@ -304,7 +325,9 @@ while read -r -t "$SILENCE_SECONDS" request mode size && IFS= read -r -N "$size"
         { eval "$code" >/dev/null; say "$request"; } </dev/null &
         disown $! 2>/dev/null
     else
+        afterwards=:
         eval "$code" </dev/null
         say "$request"
+        "$afterwards" </dev/null
     fi
 done

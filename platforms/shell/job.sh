@@ -15,6 +15,18 @@ export PATH=$weir_service/bin:$PATH
 export USER=${USER:-$(id -un)}
 CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2'
 
+# Any other end is final: the scheduler may have gone on to the task's next job.
+weir_was_interrupted() {
+    local key value code=255
+    while IFS='=' read -r key value; do
+        case $key in
+        WEIR_JOB_RESTART) code=255 ;;
+        WEIR_JOB_EXIT_CODE) code=${value//[!0-9]/} ;;
+        esac
+    done 2>/dev/null <"$weir_status_file"
+    ((code > 128))
+}
+
 # Of all copies of this job, only the one that creates `owner` runs anything.
 weir_take_ownership() {
     local owner=$CYLC_TASK_LOG_DIR/owner identity stat id restarts
@@ -41,7 +53,8 @@ weir_take_ownership() {
         if [[ -e $owner ]]; then
             # A batch system's requeue may enter again.
             [[ $weir_runner != background && -f $owner ]] && read -r id restarts <"$owner" &&
-                [[ $id == "$weir_runner_id" ]] && ((weir_restarts > restarts)) || exit 0
+                [[ $id == "$weir_runner_id" ]] && ((weir_restarts > restarts)) &&
+                weir_was_interrupted || exit 0
             true >|"$owner"
             weir_record "WEIR_JOB_RESTART=$weir_restarts"
             break
@@ -126,16 +139,16 @@ weir_pin() {
 weir_main() {
     local weir_signal weir_status=0
     cd 2>/dev/null || true
+    for weir_signal in $CYLC_FAIL_SIGNALS; do
+        # shellcheck disable=SC2064
+        [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
+    done
     weir_section weir_global_init_script
     weir_section weir_init_script
     set +e
     [[ $PATH == "$weir_service/bin:"* ]] || PATH=$weir_service/bin:$PATH
     export PATH=$CYLC_WORKFLOW_SHARE_DIR/bin:$CYLC_WORKFLOW_RUN_DIR/bin:$PATH
     export PYTHONPATH=$CYLC_WORKFLOW_SHARE_DIR/lib/python:$CYLC_WORKFLOW_RUN_DIR/lib/python${PYTHONPATH:+:$PYTHONPATH}
-    for weir_signal in $CYLC_FAIL_SIGNALS; do
-        # shellcheck disable=SC2064
-        [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
-    done
 
     weir_set_time
     printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \

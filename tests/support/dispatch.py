@@ -27,7 +27,7 @@ from platforms.model import (
     Voided,
 )
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 40
 ENDS = (Exited, Lost, Refused, Voided)
 COUNT_RUN = 'echo "$CYLC_TASK_JOB" >>"$CYLC_WORKFLOW_RUN_DIR/runs"'
 AWAIT_GO = "until [[ -e $CYLC_WORKFLOW_RUN_DIR/go ]]; do sleep 0.05; done"
@@ -56,6 +56,9 @@ class Rig(logging.Handler):
         self._names = (f"t{number}" for number in itertools.count(1))
         self._loop = asyncio.Runner()
         self._news = asyncio.Event()
+        # Clear it to hold all commits back.
+        self.commits = asyncio.Event()
+        self.commits.set()
 
     def __enter__(self):
         logging.getLogger("platforms").addHandler(self)
@@ -145,7 +148,7 @@ class Rig(logging.Handler):
     def kinds(self, job):
         return [type(report).__name__ for report in self.of(job)]
 
-    def first(self, job, kind, **fields):
+    def first(self, job, kind, /, **fields):
         """Wait for a report of the job."""
 
         def matching():
@@ -173,6 +176,9 @@ class Rig(logging.Handler):
             return value
 
         return condition() or self.await_(waiting())
+
+    def host(self, name):
+        return self.dispatcher._hosts.get(self.platforms[name], name)
 
     def folder(self, job):
         return self.there / "log" / "job" / str(job)
@@ -203,6 +209,7 @@ class Rig(logging.Handler):
 
     async def _committed(self):
         await asyncio.sleep(0)
+        await self.commits.wait()
 
 
 class FarRig(Rig):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from platforms.model import Exited, JobId, Message, Started
-from tests.support.dispatch import Rig, local_platform
+from tests.support.dispatch import AWAIT_GO, Rig, local_platform
 
 AWKWARD = 'it\'s "$(touch pwned)" `id` \\ é * \n second line'
 
@@ -122,8 +122,21 @@ def test_only_an_empty_work_folder_of_a_good_job_is_removed(rig):
     shared = rig.submit('echo "> $PWD"', work_subdirectory="$CYLC_TASK_CYCLE_POINT/shared")
     for job in (*jobs, shared):
         rig.end(job)
+    rig.stop()
     assert sorted(os.listdir(rig.run_dir / "work/1")) == ["shared", jobs[1].task, jobs[2].task]
     assert said(rig, shared) == [f"{rig.run_dir}/work/1/shared"]
+
+
+def test_a_tasks_next_job_keeps_the_work_folder_of_the_last(site):
+    first = site.submit()
+    site.end(first)
+    second = site.submit(f"{AWAIT_GO}; touch file", job=first._replace(submit=2))
+    other = site.submit()
+    site.end(other)
+    site.wait(lambda: not (site.there / "work/1" / other.task).exists())
+    site.go()
+    assert site.end(second).exit_code == 0
+    assert os.readlink(site.folder(second).parent / "NN") == "02"
 
 
 def test_messages_arrive_in_order_with_their_severity(rig):

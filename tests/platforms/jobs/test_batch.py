@@ -1,0 +1,259 @@
+"""Jobs through a real Slurm. Its commands are reached by wrappers that count the calls."""
+
+import os
+import shutil
+import signal
+import time
+
+import pytest
+
+from platforms import polling, watch
+from platforms.model import (
+    Accepted,
+    Exited,
+    Killed,
+    KnownJob,
+    Lost,
+    Message,
+    Polled,
+    Refused,
+    Remark,
+    Requeued,
+    Started,
+    Uncertain,
+    Voided,
+)
+from tests.support.daemons import until
+from tests.support.dispatch import AWAIT_GO, COUNT_RUN, FarRig, Rig, local_platform
+from tests.support.slurm import SlurmCluster
+
+HELD = {"--hold": ""}
+
+
+class Commands:
+    def __init__(self, folder, slurm):
+        self.folder = folder
+        self._slurm = slurm
+        folder.mkdir()
+        for name in ("sbatch", "squeue", "scancel", "scontrol"):
+            self.wrap(name)
+        self.settings = {"job_submission_executable_paths": (str(folder),)}
+
+    def wrap(self, name, body="real"):
+        """In `body`, `real` runs the real command."""
+        (self.folder / name).write_text(
+            f'#!/bin/bash\necho {name} >>{self.folder}/calls\nwords=("$@")\n'
+            f"export SLURM_CONF={self._slurm.environment['SLURM_CONF']}\n"
+            f'real() {{ {shutil.which(name)} "${{words[@]}}"; }}\n{body}\n'
+        )
+        (self.folder / name).chmod(0o755)
+
+    def count(self, name):
+        calls = self.folder / "calls"
+        return calls.read_text().split().count(name) if calls.exists() else 0
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    memory = {
+        "JobAcctGatherType": "jobacct_gather/linux",
+        "JobAcctGatherParams": "OverMemoryKill",
+        "JobAcctGatherFrequency": 1,
+        "DefMemPerCPU": 500,
+    }
+    with SlurmCluster(MaxArraySize=21, MessageTimeout=3, **memory) as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def commands(tmp_path, cluster):
+    yield Commands(tmp_path / "commands", cluster)
+    cluster.clear()
+
+
+@pytest.fixture
+def hpc(tmp_path, commands):
+    with Rig(tmp_path / "a b", local_platform("hpc", "slurm", **commands.settings)) as rig:
+        rig.platform = "hpc"
+        yield rig
+
+
+def restart_now(cluster, runner_id):
+    """A node turns away a job that comes back in the second in which it was sent off."""
+    second = int(time.time())
+    until(lambda: time.time() > second + 1, "the next second")
+    cluster.hurry(runner_id)
+
+
+def test_through_ssh_a_job_runs_reports_and_is_killed(tmp_path, far, commands):
+    with FarRig(tmp_path, far, job_runner="slurm", **commands.settings) as rig:
+        job = rig.submit("cylc message $SLURM_JOB_ID; sleep 300")
+        assert rig.first(job, Message).text == rig.first(job, Accepted).runner_id
+        rig.restart()
+        rig.kill(job)
+        assert rig.first(job, Killed).error == ""
+        assert rig.end(job).exit_code == 143
+
+
+def test_like_jobs_go_as_arrays_within_the_sites_limit_and_stay_their_own(hpc, commands):
+    jobs = hpc.submit_many(
+        24, f'{COUNT_RUN}; echo "I am $CYLC_TASK_NAME"; [[ $CYLC_TASK_NAME != t5 ]]'
+    )
+    assert [job.task for job in jobs if hpc.end(job).exit_code] == ["t5"]
+    assert commands.count("sbatch") == 2
+    assert commands.count("squeue") <= 2
+    assert hpc.runs() == sorted(map(str, jobs))
+    assert all(f"I am {job.task}\n" in hpc.out(job) for job in jobs)
+
+
+def test_one_query_polls_all_and_one_command_kills_some(hpc, commands, monkeypatch):
+    monkeypatch.setattr(polling, "GLANCE_SECONDS", ())
+    jobs = hpc.submit_many(6, directives=HELD)
+    hpc.first(jobs[-1], Accepted)
+    hpc.poll(*jobs)
+    answers = {(each.state, each.note) for job in jobs for each in [hpc.first(job, Polled)]}
+    assert answers == {("submitted", "JobHeldUser")}
+    assert commands.count("squeue") == 1
+    hpc.kill(*jobs[:3])
+    assert [hpc.end(job).cause for job in jobs[:3]] == ["cancel"] * 3
+    assert commands.count("scancel") == 1
+    hpc.poll(jobs[3], request="again")
+    assert hpc.first(jobs[3], Polled, request="again").state == "submitted"
+
+
+def test_the_reason_for_waiting_comes_unasked(hpc, monkeypatch):
+    monkeypatch.setattr(polling, "GLANCE_SECONDS", (0.1,))
+    assert hpc.first(hpc.submit(directives=HELD), Remark, kind="runner").text == "JobHeldUser"
+
+
+def test_a_refused_array_gives_each_job_its_reason(hpc):
+    for job in hpc.submit_many(3, directives={"--partition": "nowhere"}):
+        assert "nvalid partition" in hpc.end(job).reason
+        assert "nvalid partition" in (hpc.folder(job) / "job-activity.log").read_text()
+
+
+def test_a_kill_during_a_slow_sbatch_ends_the_one_job(hpc, commands):
+    commands.wrap("sbatch", f"until [[ -e {commands.folder}/go ]]; do sleep 0.05; done; real")
+    job = hpc.submit(directives=HELD)
+    hpc.wait(lambda: commands.count("sbatch"))
+    hpc.kill(job)
+    hpc.call(hpc.dispatcher.reconfigure)
+    (commands.folder / "go").touch()
+    assert hpc.first(job, Killed).error == ""
+    assert hpc.end(job).cause == "cancel"
+    assert commands.count("sbatch") == 1
+
+
+def test_a_frozen_controller_never_makes_a_script_run_twice(hpc, cluster):
+    with cluster.frozen():
+        job = hpc.submit(COUNT_RUN)
+        hpc.first(job, Uncertain)
+    end = hpc.end(job)
+    until(lambda: not cluster.run("squeue", "-h"), "an empty queue")
+    if isinstance(end, Voided):
+        assert not (hpc.there / "runs").exists()
+    else:
+        assert hpc.runs() == [str(job)]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_job_whose_reply_was_lost_is_found_by_name(hpc, commands, cluster, count):
+    commands.wrap("sbatch", "real >/dev/null; echo 'Socket timed out on send/recv' >&2; exit 1")
+    jobs = hpc.submit_many(count, "cylc message ${SLURM_ARRAY_TASK_ID-}", directives=HELD)
+    ids = [hpc.first(job, Accepted).runner_id for job in jobs]
+    assert sorted(ids) == sorted(cluster.run("squeue", "-hr", "-o%i").split())
+    assert commands.count("sbatch") == 1
+
+
+def test_a_job_that_never_arrived_is_voided_but_not_for_ever(hpc, commands):
+    commands.wrap("sbatch", "echo 'Socket timed out on send/recv' >&2; exit 1")
+    first = hpc.spec().job
+    ends = [hpc.end(hpc.submit(job=first._replace(submit=number))) for number in range(1, 6)]
+    assert [type(end) for end in ends] == [Voided] * 4 + [Refused]
+
+
+def test_a_crash_during_an_arrays_submission_adopts_each_element(hpc, commands):
+    jobs = hpc.submit_many(3, directives=HELD)
+    ids = [hpc.first(job, Accepted).runner_id for job in jobs]
+    hpc.stop()
+    for job in jobs:
+        hpc.forget(job)
+    hpc.start()
+    hpc.adopt(*(KnownJob(hpc.specs[job], "hpc", "localhost", None, False, None, 0) for job in jobs))
+    assert [hpc.first(job, Accepted).runner_id for job in jobs] == ids
+    assert commands.count("sbatch") == 1
+
+
+def test_a_failing_query_means_unknown(hpc, commands):
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    commands.wrap("squeue", "echo 'Unable to contact slurm controller' >&2; exit 1")
+    for request in "abc":
+        hpc.poll(job, request=request)
+        answer = hpc.first(job, Polled, request=request)
+        assert (answer.state, answer.note[:20]) == ("unknown", "status unknown since")
+    commands.wrap("squeue")
+    hpc.poll(job, request="d")
+    assert hpc.first(job, Polled, request="d").state == "submitted"
+
+
+def test_a_job_that_ends_during_a_poll_has_succeeded(hpc, commands):
+    job = hpc.submit(AWAIT_GO)
+    hpc.first(job, Started)
+    status = hpc.folder(job) / "job.status"
+    finish = f"touch '{hpc.there}/go'; until grep -q _EXIT= '{status}'; do sleep 0.05; done"
+    commands.wrap("squeue", finish)
+    hpc.poll(job)
+    assert hpc.first(job, Polled).state == "finished"
+    assert hpc.end(job).exit_code == 0
+
+
+def test_a_requeue_is_the_same_job_and_no_failure(hpc, commands, cluster):
+    job = hpc.submit("[[ ${SLURM_RESTART_COUNT-} ]] || sleep 300; cylc message again")
+    hpc.first(job, Started)
+    runner_id = hpc.first(job, Accepted).runner_id
+    cluster.requeue(runner_id)
+    hpc.first(job, Requeued)
+    restart_now(cluster, runner_id)
+    assert hpc.end(job).exit_code == 0
+    kinds = [kind for kind in hpc.kinds(job) if kind not in ("Routed", "Remark")]
+    assert kinds == ["Accepted", "Started", "Requeued", "Started", "Message", "Exited"]
+    assert commands.count("sbatch") == 1
+
+
+def test_a_job_that_has_ended_by_itself_does_not_run_again_if_requeued(hpc, cluster):
+    job = hpc.submit(f"{COUNT_RUN}; exit 99")
+    assert hpc.end(job).exit_code == 99
+    runner_id = hpc.first(job, Accepted).runner_id
+    until(lambda: cluster.show(runner_id)["JobState"] == "FAILED", "the end")
+    cluster.requeue(runner_id)
+    restart_now(cluster, runner_id)
+    until(lambda: cluster.show(runner_id)["JobState"] == "COMPLETED", "the second end")
+    assert hpc.runs() == [str(job)]
+
+
+def test_running_out_of_memory_is_a_named_cause(hpc):
+    job = hpc.submit(
+        "text=$(head -c 80000000 /dev/zero | tr '\\0' x); sleep 300",
+        directives={"--mem": "30"},
+        execution_polling_seconds=(0.5,),
+    )
+    assert hpc.end(job).cause == "out-of-memory"
+
+
+def test_a_job_cancelled_by_someone_else_is_found_by_polling(hpc, cluster):
+    job = hpc.submit(directives=HELD, submission_polling_seconds=(0.2,))
+    cluster.run("scancel", hpc.first(job, Accepted).runner_id)
+    assert hpc.end(job).cause == "cancel"
+
+
+@pytest.mark.parametrize("appears", [True, False])
+def test_a_hidden_status_file_is_waited_for(hpc, monkeypatch, appears):
+    monkeypatch.setattr(watch, "HIDDEN_SECONDS", 300 if appears else 0.5)
+    job = hpc.submit(f"cylc message $$; {AWAIT_GO}", execution_polling_seconds=(0.2,))
+    os.kill(int(hpc.first(job, Message).text), signal.SIGKILL)
+    hpc.go()
+    hpc.wait(lambda: any("left the queue" in each.text for each in hpc.of(job, Remark)))
+    if appears:
+        hpc.append_status(job, "CYLC_JOB_EXIT=SUCCEEDED\n")
+    assert isinstance(hpc.end(job), Exited if appears else Lost)

@@ -1,0 +1,147 @@
+"""Jobs that hold cores: their environment, their hooks and their winding up."""
+
+import os
+import signal
+
+import pytest
+
+from platforms.model import (
+    Accepted,
+    Grant,
+    HookFinished,
+    HookStarted,
+    Killed,
+    Message,
+    NodeShare,
+    Refused,
+    Remark,
+    Started,
+    Vacated,
+)
+from tests.support.dispatch import AWAIT_GO, COUNT_RUN, is_running
+
+CORE = max(os.sched_getaffinity(0))
+
+
+def note(word):
+    return f'echo "{word}:$WEIR_NODE" >>"$CYLC_WORKFLOW_RUN_DIR/runs"'
+
+
+def granted(site, script="true", nodes=("n1",), cores=(CORE,), **hooks):
+    shares = tuple(NodeShare(node, site.platform, cores, (0, 2)) for node in nodes)
+    return site.submit(script, grant=Grant("ticket", site.platform, shares, **hooks))
+
+
+def wind_up(site, job):
+    site.call(site.dispatcher.wind_up, job, site.specs[job].grant)
+
+
+def test_a_job_sees_its_grant_and_is_pinned(site):
+    script = 'cylc message "$WEIR_NODES $WEIR_CORES $CUDA_VISIBLE_DEVICES $(taskset -pc $$)"'
+    text = site.first(granted(site, script, ("n1", "n2", "n3", "n9")), Message).text
+    assert text.startswith(f"n[1-3,9] {CORE} 0,2 ")
+    assert text.endswith(f"list: {CORE}")
+
+
+def test_cores_that_the_host_lacks_are_not_pinned(rig):
+    job = granted(rig, 'cylc message "$WEIR_CORES"', cores=(9000, 9001, 9002, 9008))
+    assert rig.end(job).exit_code == 0
+    assert rig.first(job, Message).text == "9000-9002,9008"
+
+
+def test_hooks_surround_the_job_on_every_node(site):
+    job = granted(site, note("job"), ("n1", "n2"), prolog=note("pro"), epilog=note("epi"))
+    site.end(job)
+    wind_up(site, job)
+    site.first(job, Vacated)
+    hook = ["HookStarted", "HookFinished"]
+    kinds = [kind for kind in site.kinds(job) if kind != "Routed"]
+    assert kinds == ["Accepted", *hook, "Started", "Exited", *hook, "Vacated"]
+    order = (site.there / "runs").read_text().split()
+    assert [word[:3] for word in order] == ["pro", "pro", "job", "epi", "epi"]
+    assert len(set(order)) == 5
+    assert (site.run_dir / f"log/job/{job}/epilog.done").exists()
+
+
+def test_a_failed_prolog_names_its_node_and_stops_the_script(site):
+    job = granted(site, COUNT_RUN, ("n1", "n2"), prolog="[[ $WEIR_NODE == n1 ]]")
+    assert site.end(job).cause == "prolog"
+    assert site.first(job, HookFinished).failed_nodes == ("n2",)
+    assert not (site.there / "runs").exists()
+
+
+def test_a_failed_epilog_names_its_node(rig):
+    job = granted(rig, epilog="kill -KILL 0")
+    rig.end(job)
+    wind_up(rig, job)
+    rig.first(job, Vacated)
+    assert rig.first(job, HookFinished).failed_nodes == ("n1",)
+
+
+def test_the_epilog_runs_once_through_sigkill_kills_and_restarts(site):
+    job = granted(site, "sleep 300", epilog=f"{note('begun')}; {AWAIT_GO}; {note('ended')}")
+    site.first(job, Started)
+    os.killpg(int(site.first(job, Accepted).runner_id), signal.SIGKILL)
+    site.end(job)
+    wind_up(site, job)
+    site.wait((site.there / "runs").exists)
+    site.kill(job, job)
+    site.restart()
+    wind_up(site, job)
+    wind_up(site, job)
+    site.wait(lambda: len(site.of(job, HookStarted)) == 2)
+    assert not site.of(job, Vacated)
+    site.go()
+    site.first(job, Vacated)
+    assert site.runs() == ["begun:n1", "ended:n1"]
+    assert len(site.of(job, Vacated)) == 1
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_after_a_kill_the_epilog_waits_for_the_prolog(rig, restart):
+    prolog = f"{note('begun')}; {AWAIT_GO}; {note('pro')}"
+    job = granted(rig, note("job"), prolog=prolog, epilog=note("epi"))
+    rig.wait((rig.there / "runs").exists)
+    rig.kill(job)
+    rig.first(job, Killed)
+    if restart:
+        rig.restart()
+    wind_up(rig, job)
+    rig.end(rig.submit())
+    rig.go()
+    rig.first(job, Vacated)
+    assert (rig.there / "runs").read_text().split() == ["begun:n1", "pro:n1", "epi:n1"]
+
+
+def test_a_restart_during_the_prolog_runs_it_once(rig):
+    job = granted(rig, note("job"), prolog=f"{note('pro')}; {AWAIT_GO}")
+    rig.wait((rig.there / "runs").exists)
+    rig.restart()
+    rig.go()
+    assert rig.end(job).exit_code == 0
+    assert rig.runs() == ["job:n1", "pro:n1"]
+
+
+def test_winding_up_ends_what_the_job_left_on_its_cores(site):
+    job = granted(site, "sleep 300 & cylc message $!")
+    assert site.end(job).exit_code == 0
+    stray = int(site.first(job, Message).text)
+    assert is_running(stray)
+    wind_up(site, job)
+    site.first(job, Vacated)
+    assert not is_running(stray)
+
+
+def test_a_node_that_is_down_keeps_the_grant_only_of_a_job_that_ran(far_rig, far):
+    ran = granted(far_rig, epilog="true")
+    far_rig.end(ran)
+    far.link.refuse()
+    wind_up(far_rig, ran)
+    far_rig.first(ran, Remark, kind="unreachable")
+    refused = granted(far_rig, epilog="true")
+    assert isinstance(far_rig.end(refused), Refused)
+    wind_up(far_rig, refused)
+    far_rig.first(refused, Vacated)
+    assert not far_rig.of(ran, Vacated)
+    far.link.heal()
+    far_rig.first(ran, Vacated)
