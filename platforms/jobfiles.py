@@ -67,6 +67,12 @@ def make_folder(path: str) -> None:
             os.mkdir(path)
 
 
+def remove_empty_folders(paths: list[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.rmdir(path)
+
+
 def read(path: str, offset: int = 0) -> bytes:
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:

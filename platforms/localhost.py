@@ -20,7 +20,7 @@ from platforms import processes
 from platforms.background import Life, Process, boot_id, launch_command, submission_environment
 from platforms.host import Ears, Host
 from platforms.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
-from platforms.jobfiles import link_latest, make_folder, read, write
+from platforms.jobfiles import link_latest, make_folder, read, remove_empty_folders, write
 from platforms.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.status import READ_BYTES
@@ -157,9 +157,8 @@ class LocalHost(Host):
                 os.killpg(process.pid, signal.SIGCONT)
 
     async def remove_if_empty(self, folders: list[str]) -> None:
-        for folder in folders:
-            with suppress(OSError):
-                os.rmdir(folder)
+        # Freeing a folder waits for the disk, and takes longer than all else that a job asks for.
+        await asyncio.to_thread(remove_empty_folders, folders)
 
     async def _set_up(self, link: Link) -> None:
         await link.ask(f"run_dir={quote(self.run_dir)}")
