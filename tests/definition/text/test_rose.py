@@ -1,4 +1,4 @@
-import os
+import socket
 
 import pytest
 
@@ -37,8 +37,15 @@ def test_env_reaches_the_template_and_the_document(folder):
 def test_rose_supplies_variables(folder):
     files = {"rose-suite.conf": f"[env]\nROSE_ORIG_HOST=mine\n{VARIABLES}A=1"}
     expression = "ROSE_ORIG_HOST, ROSE_SUITE_VARIABLES.A, ROSE_VERSION[:2]"
-    assert folder.evaluate(expression, files) == str((os.uname().nodename, 1, "2."))
+    assert folder.evaluate(expression, files) == str((socket.getfqdn(), 1, "2."))
     assert "ROSE_ORIG_HOST is set by Weir" in folder.read("").warnings[0]
+
+
+def test_the_host_of_the_installation_is_kept(folder):
+    files = {"rose-suite.conf": "", "opt/rose-suite-cylc-install.conf": "[env]\nROSE_ORIG_HOST=far"}
+    folder.write(files)
+    save_install_options(folder.path, LoadOptions())
+    assert folder.evaluate("ROSE_ORIG_HOST, environ.ROSE_ORIG_HOST") == "('far', 'far')"
 
 
 def test_each_layer_overrides_those_before_it(folder, monkeypatch):

@@ -15,7 +15,7 @@ from workflow.definition.errors import DefinitionError
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose import layers
 from workflow.definition.rose.format import ROOT, Config, Value, dump, substitute
-from workflow.definition.rose.suite import read_environment
+from workflow.definition.rose.suite import read_environment, this_host
 
 
 class FileSection(NamedTuple):
@@ -43,7 +43,7 @@ def save_install_options(run_dir: Path, options: LoadOptions, *, clear: bool = F
     last_first = dict.fromkeys(reversed(" ".join(keys).split()))
     saved.sections[ROOT]["opts"] = Value(" ".join(reversed(last_first)))
     if "env" not in saved.ignored_sections:
-        saved.open("env").setdefault("ROSE_ORIG_HOST", Value(os.uname().nodename))
+        saved.open("env").setdefault("ROSE_ORIG_HOST", Value(this_host()))
     file.parent.mkdir(exist_ok=True)
     draft = file.with_suffix(".new")
     draft.write_bytes(os.fsencode(f"# The Rose options of this installation.\n{dump(saved)}"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import ChainMap
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,7 +46,10 @@ def read_suite(folder: Path, options: LoadOptions) -> Suite:
 
 def read_environment(config: Config) -> dict[str, str]:
     """`[env]` and Rose's own variables. Each value may use those before it."""
-    environment = {"ROSE_ORIG_HOST": os.uname().nodename, "ROSE_VERSION": ROSE_VERSION}
+    saved = config.values("env").get("ROSE_ORIG_HOST")
+    # Finding the name may ask DNS, so only do it if the installation has not.
+    host = saved.text if saved and not _is_overruled("ROSE_ORIG_HOST", saved) else this_host()
+    environment = {"ROSE_ORIG_HOST": host, "ROSE_VERSION": ROSE_VERSION}
     known = ChainMap(environment, os.environ)
     for name, value in config.values("env").items():
         if value.text.startswith(tuple(CURLY_QUOTES)):
@@ -54,6 +58,14 @@ def read_environment(config: Config) -> dict[str, str]:
         if not _is_overruled(name, value):
             environment[name] = substitute(value, known)
     return environment
+
+
+@cache
+def this_host() -> str:
+    """The full name, as Cylc gives it: definitions use it as a platform or to copy files from."""
+    from socket import getfqdn
+
+    return getfqdn()
 
 
 def _is_overruled(name: str, value: Value) -> bool:

@@ -156,11 +156,11 @@ def _format_numbers(values: tuple[Any, ...], dots: str = "..") -> str:
 
 
 def _format_texts(items: tuple[str, ...]) -> str:
-    if not any("," in item or "#" in item or item.startswith(("'", '"')) for item in items):
-        return ", ".join(items)
-    # Quotes protect commas only if the list starts with one.
-    rest = (quote(item) if re.search("[,#'\"]", item) else item for item in items[1:])
-    return ", ".join([quote(items[0]), *rest])
+    parts = [quote(item) if re.search("[,#'\"]", item) else item for item in items]
+    if parts != list(items):
+        # Quotes protect commas only if the list starts with one.
+        parts[0] = quote(items[0])
+    return ", ".join(parts)
 
 
 def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind:
