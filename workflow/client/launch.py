@@ -102,9 +102,8 @@ def start(run: RunDir, options: PlayOptions) -> Playing:
         verdict = json.loads(daemon.stdout)
     except ValueError:
         said = daemon.stderr.decode(errors="replace").strip()
-        raise WeirError(
-            f"the scheduler of {run.id} ended as it started; see {run.scheduler_logs}\n{said}".strip()
-        ) from None
+        problem = f"the scheduler of {run.id} ended as it started; see {run.scheduler_logs}"
+        raise WeirError(f"{problem}\n{said}".strip()) from None
     if "error" in verdict:
         raise WeirError(verdict["error"])
     return Playing(verdict["outcome"], verdict["host"], verdict["pid"], tuple(verdict["warnings"]))

@@ -31,7 +31,8 @@ def open_relay(run: RunDir, contact: Contact, timeout: float | None) -> socket.s
     near.settimeout(timeout)
     with far, tempfile.TemporaryFile() as complaints:
         try:
-            ssh = subprocess.Popen(_command(contact.host), stdin=far, stdout=far, stderr=complaints)
+            end = far.fileno()
+            ssh = subprocess.Popen(_command(contact.host), stdin=end, stdout=end, stderr=complaints)
             far.close()
             threading.Thread(target=ssh.wait, daemon=True).start()
             try:

@@ -1,4 +1,4 @@
-"""The detached scheduler. It tells `workflow.client.launch` how its start went, and falls silent."""
+"""The detached scheduler. It tells its launcher how the start went, and then falls silent."""
 
 import json
 import os

@@ -83,7 +83,7 @@ def _refuse_flags_of_a_first_start(
 ) -> None:
     if options.mode not in (None, info["mode"]):
         raise WeirError(
-            f"{run.id} was started in {info['mode']} mode, and cannot restart in {options.mode} mode"
+            f"{run.id} was started in {info['mode']} mode, and cannot change to {options.mode}"
             "\n  install a new run for that"
         )
     flags = {

@@ -95,7 +95,8 @@ class Watchers:
             # What is committed meanwhile may be in it, and comes again in the next update.
             tasks, jobs = await asyncio.to_thread(self._read_pool)
         jobs = [row._replace(detail="") if row.detail else row for row in jobs]
-        return Update(snapshot, *state, tasks, jobs, ending and (ending.kind, ending.reason))
+        last = (ending.kind, ending.reason) if ending else None
+        return Update(snapshot, *state, tasks, jobs, last)
 
     def _read_pool(self) -> tuple[list[TaskRow], list[JobRow]]:
         with Reader(self._database) as reader, reader.snapshot():
