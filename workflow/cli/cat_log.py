@@ -92,6 +92,7 @@ def command(
       p  the same, after Jinja2 only     j  the job script
       i  the install log                 s  job.status
       v  the source's git commit         x  job.xtrace
+                                         a  job-activity.log
 
     \b
     Examples:
@@ -152,10 +153,12 @@ def _job_log(
     task = f"{job.cycle}/{job.name}"
     if job.mode not in ("live", "dummy"):
         raise WeirError(f"{task} ran in {job.mode} mode, which writes no job logs")
-    if name == "job-activity.log":
-        raise WeirError(
-            f"Weir keeps a job's activity as events: see `weir events {run.id}//{task}`"
-        )
+    if name == logs.JOB_FILES["a"]:
+        # The scheduler writes this one, on its own machine.
+        activity = run.job_log_dir(job.cycle, job.name, job.submit) / name
+        if not activity.exists():
+            raise WeirError(f"this job has no {name}; see `weir events {run.id}//{task}`")
+        return logs.LocalFile(activity), job.finished_at is None
     return job_file(run, job, name, force_remote=force_remote), job.finished_at is None
 
 
