@@ -1,0 +1,103 @@
+"""Overrides of `[runtime]` settings, by cycle point and namespace."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from workflow.cycling.model import Point
+from workflow.definition.model import Settings, TaskDef
+from workflow.definition.overrides import parse_runtime_setting
+from workflow.pool.journal import Journal
+from workflow.pool.rows import encode
+
+FACT = "broadcast"
+Path = tuple[str, ...]
+
+
+class Broadcast(NamedTuple):
+    # None is every point.
+    point: Point | None
+    namespace: str
+    path: Path
+    text: str
+    value: Any
+    # Variables are exported in the order in which they were first broadcast.
+    order: int
+
+
+class Broadcasts:
+    def __init__(self, journal: Journal, facts: Mapping[str, Any]) -> None:
+        self._journal = journal
+        self._settings: dict[Point | None, dict[str, dict[Path, Broadcast]]] = {}
+        self._count = 0
+        for key, (order, text, literal) in sorted(facts.items(), key=lambda item: item[1][0]):
+            point, namespace, *path = json.loads(key)
+            self._add(point, namespace, tuple(path), text, literal, order)
+            self._count = order
+
+    def __bool__(self) -> bool:
+        return bool(self._settings)
+
+    def __iter__(self) -> Iterator[Broadcast]:
+        for namespaces in self._settings.values():
+            for settings in namespaces.values():
+                yield from settings.values()
+
+    def put(
+        self, point: Point | None, namespace: str, path: Path, text: str, literal: bool = False
+    ) -> Broadcast:
+        """`text` is read as in a definition, unless it is `literal`."""
+        self._count += 1
+        added = self._add(point, namespace, path, text, literal, self._count)
+        self._journal.remember(FACT, _key(added), [added.order, text, literal])
+        return added
+
+    def clear(self, matches: Callable[[Broadcast], bool]) -> list[Broadcast]:
+        cleared = list(filter(matches, self))
+        for broadcast in cleared:
+            namespaces = self._settings[broadcast.point]
+            del namespaces[broadcast.namespace][broadcast.path]
+            if not namespaces[broadcast.namespace]:
+                del namespaces[broadcast.namespace]
+            if not namespaces:
+                del self._settings[broadcast.point]
+            self._journal.remember(FACT, _key(broadcast), None)
+        return cleared
+
+    def expire(self, before: Point) -> list[Broadcast]:
+        if all(point is None or point >= before for point in self._settings):
+            return []
+        return self.clear(lambda found: found.point is not None and found.point < before)
+
+    def runtime(self, taskdef: TaskDef, point: Point) -> Settings:
+        """The task's settings. One point beats all points, and then the nearer namespace wins."""
+        runtime = taskdef.runtime
+        if not self._settings:
+            return runtime
+        for key in (None, point):
+            if namespaces := self._settings.get(key):
+                for namespace in (*reversed(taskdef.ancestors), taskdef.name):
+                    for found in namespaces.get(namespace, {}).values():
+                        runtime = _with(runtime, found.path, found.value)
+        return runtime
+
+    def _add(
+        self, point: Point | None, namespace: str, path: Path, text: str, literal: bool, order: int
+    ) -> Broadcast:
+        value = text if literal else parse_runtime_setting(path, text)
+        settings = self._settings.setdefault(point, {}).setdefault(namespace, {})
+        if path in settings:
+            order = settings[path].order
+        settings[path] = added = Broadcast(point, namespace, path, text, value, order)
+        return added
+
+
+def _key(broadcast: Broadcast) -> str:
+    return encode([broadcast.point, broadcast.namespace, *broadcast.path])
+
+
+def _with(settings: Settings, path: Path, value: Any) -> Settings:
+    name = path[0]
+    if path[1:]:
+        value = _with(settings.get(name) or {}, path[1:], value)
+    return {**settings, name: value}

@@ -1,0 +1,1 @@
+"""What each command does to the pool. A command checks its arguments before it changes anything."""

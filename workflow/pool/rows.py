@@ -1,0 +1,180 @@
+"""Tasks and jobs to the rows that are stored, and back."""
+
+import json
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+from platforms.model import Grant, JobId, JobSpec, NodeShare, Resources
+from workflow.definition.model import TaskDef
+from workflow.pool.job import Job
+from workflow.pool.records import JobRow, TaskRow
+from workflow.pool.task import COMPLETE, EVERYTHING, Flows, Record, Run, Task, flows_text
+
+encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+
+_TASK_FIELDS = ("manual", "tries", "submit_tries", "retry_at", "late", "request")
+
+
+@lru_cache(maxsize=4096)
+def _outputs_text(outputs: frozenset[str]) -> str:
+    return " ".join(sorted(outputs))
+
+
+@lru_cache(maxsize=4096)
+def _outputs_from(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@lru_cache(maxsize=1024)
+def flows_from(text: str) -> Flows:
+    return frozenset(map(int, text.split(","))) if text else frozenset()
+
+
+def task_row(record: Record) -> TaskRow:
+    detail: dict[str, Any] = {}
+    if record.earlier:
+        detail["earlier"] = [
+            [r.state, flows_text(r.flows), _outputs_text(r.outputs), r.stamp, r.flow_wait, r.ending]
+            for r in record.earlier
+        ]
+    if record.since:
+        detail["since"] = record.since
+    if record.flow_wait:
+        detail["flow_wait"] = True
+    in_pool = held = queued = runahead = False
+    if isinstance(record, Task):
+        in_pool, held, queued, runahead = True, record.held, record.queued, record.runahead
+        for name in _TASK_FIELDS:
+            if value := getattr(record, name):
+                detail[name] = value
+        if record.overrides:
+            detail["overrides"] = record.overrides is EVERYTHING or sorted(record.overrides)
+        if record.satisfied:
+            detail["satisfied"] = sorted(record.satisfied)
+    elif record.ending != COMPLETE:
+        detail["ending"] = record.ending
+    return TaskRow(
+        record.point,
+        record.name,
+        record.cycle,
+        record.state,
+        record.submit,
+        flows_text(record.flows),
+        _outputs_text(record.outputs),
+        int(in_pool),
+        int(held),
+        int(queued),
+        int(runahead),
+        record.stamp,
+        encode(detail) if detail else "",
+    )
+
+
+def record_from(row: TaskRow) -> Record:
+    record = Record(row.point, row.cycle, row.name, flows_from(row.flows))
+    record.ending = _fill(record, row).get("ending", COMPLETE)
+    return record
+
+
+def task_from(row: TaskRow, taskdef: TaskDef) -> Task:
+    task = Task(row.point, row.cycle, taskdef, flows_from(row.flows))
+    detail = _fill(task, row)
+    task.held, task.runahead = bool(row.held), bool(row.runahead)
+    if detail:
+        for name in _TASK_FIELDS:
+            if name in detail:
+                setattr(task, name, detail[name])
+        overrides = detail.get("overrides", ())
+        task.overrides = EVERYTHING if overrides is True else frozenset(map(tuple, overrides))
+        task.satisfied = frozenset(detail.get("satisfied", ()))
+    return task
+
+
+def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
+    record.state, record.submit, record.stamp = row.state, row.submit, row.stamp
+    record.outputs = _outputs_from(row.outputs)
+    if not row.detail:
+        return {}
+    detail: dict[str, Any] = json.loads(row.detail)
+    record.since = detail.get("since", 0)
+    record.flow_wait = detail.get("flow_wait", False)
+    record.earlier = tuple(_run_from(*values) for values in detail.get("earlier", ()))
+    return detail
+
+
+def _run_from(state: str, flows: str, outputs: str, stamp: int, wait: bool, ending: str) -> Run:
+    run = Run(flows_from(flows))
+    run.state, run.outputs, run.stamp = state, _outputs_from(outputs), stamp
+    run.flow_wait, run.ending = wait, ending
+    return run
+
+
+def job_row(job: Job) -> JobRow:
+    detail = ""
+    if job.open:
+        if job.spec_json is None:
+            job.spec_json = _spec_json(job.spec) if job.spec else "null"
+        detail = f'{{"spec":{job.spec_json},"marks":{encode(job.marks) if job.marks else "{}"}}}'
+    cycle, name, submit = job.id
+    return JobRow(
+        job.point,
+        name,
+        submit,
+        cycle,
+        job.state,
+        int(job.open),
+        job.mode,
+        job.try_number,
+        job.flows,
+        job.platform,
+        job.host,
+        job.runner,
+        job.runner_id,
+        job.exit_code,
+        job.cause,
+        job.note,
+        job.request,
+        job.prepared_at,
+        job.submitted_at,
+        job.started_at,
+        job.finished_at,
+        job.lines_read,
+        job.resources,
+        detail,
+    )
+
+
+def job_from(row: JobRow) -> Job:
+    job_id = JobId(row.cycle, row.name, row.submit)
+    job = Job(job_id, row.point, row.mode, row.try_number, row.flows, row.prepared_at)
+    job.state, job.open = row.state, bool(row.open)
+    for name in JobRow._fields[JobRow._fields.index("platform") : -1]:
+        setattr(job, name, getattr(row, name))
+    if row.detail:
+        detail = json.loads(row.detail)
+        job.marks = detail["marks"]
+        job.spec = detail["spec"] and _spec_from(job_id, detail["spec"])
+    return job
+
+
+def _spec_json(spec: JobSpec) -> str:
+    values = {name: value for name in JobSpec.__slots__[1:] if (value := getattr(spec, name))}
+    for name in ("resources", "grant"):
+        if name in values:
+            values[name] = asdict(values[name])
+    return encode(values)
+
+
+def _spec_from(job_id: JobId, values: dict[str, Any]) -> JobSpec:
+    values = _with_tuples(values)
+    if resources := values.get("resources"):
+        values["resources"] = Resources(**_with_tuples(resources))
+    if grant := values.get("grant"):
+        shares = tuple(NodeShare(**_with_tuples(share)) for share in grant["shares"])
+        values["grant"] = Grant(**{**grant, "shares": shares})
+    return JobSpec(job_id, **{"scripts": {}, "variables": {}, **values})
+
+
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}

@@ -1,0 +1,188 @@
+"""Spawn on demand: what happens when a flow reaches a task.
+
+A flow comes through a parent's output or, for a task with no parents, from the instance before.
+It passes through a task once, and merges with any flow that it finds there.
+"""
+
+from itertools import islice
+
+from workflow.cycling.model import Point, Sequence
+from workflow.definition.model import TaskDef
+from workflow.pool import xtriggers
+from workflow.pool.history import Cycle
+from workflow.pool.lifecycle import FINAL, move
+from workflow.pool.membership import admit, flows_context, resubscribe, set_timers
+from workflow.pool.readiness import consider
+from workflow.pool.state import State
+from workflow.pool.task import SET, Flows, Task
+from workflow.pool.walks import announce_all, share_outputs
+
+# How many points of a sequence to try, where other sequences give the task parents.
+_POINTS_TRIED = 32
+
+
+def reach(state: State, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> None:
+    known = cycle.records.get(taskdef.name)
+    if isinstance(known, Task):
+        merge(state, known, flows)
+        return
+    run = known.run_in(flows) if known else None
+    if known and run and run.flow_wait:
+        run.flow_wait = False
+        state.journal.touch(known)
+        announce_all(state, taskdef, cycle.point, run)
+    if (run is None or not run.ending) and may_spawn(state, cycle, taskdef, flows):
+        spawn(state, cycle, new_task(cycle, taskdef, flows))
+
+
+def spawn(state: State, cycle: Cycle, task: Task) -> None:
+    admit(state, cycle, task)
+    if task.outputs:
+        share_outputs(state, task)
+
+
+def new_task(cycle: Cycle, taskdef: TaskDef, flows: Flows) -> Task:
+    """It goes on from the outputs that `weir set` has given it in these flows, if any."""
+    task = Task(cycle.point, cycle.label, taskdef, flows)
+    if (known := cycle.records.get(taskdef.name)) is not None:
+        run = known.run_in(flows)
+        task.follow(known, run if run and not run.ending else None)
+    return task
+
+
+def may_spawn(state: State, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> bool:
+    point = cycle.point
+    if point < state.start_point and 1 in flows:
+        return False
+    final = state.definition.final_point
+    return final is None or not looks_beyond(state, cycle, taskdef, final)
+
+
+def looks_beyond(state: State, cycle: Cycle, taskdef: TaskDef, last: Point) -> bool:
+    """Whether the task has a prerequisite after the last point that will run."""
+    return any(
+        (upstream := offset.upstream(cycle.point)) is not None and upstream > last
+        for dependency in taskdef.dependencies
+        if not dependency.suicide and cycle.is_on(dependency.sequence)
+        for offset in state.gates.shape(dependency).offsets
+        if offset is not None and offset.absolute is None
+    )
+
+
+def merge(state: State, task: Task, flows: Flows) -> None:
+    """Bring flows to a task in the pool."""
+    dormant = task.flow_wait or not task.flows
+    if flows <= task.flows and not dormant:
+        return
+    joined = not flows <= task.flows
+    task.flow_wait = False
+    if joined:
+        add_flows(state, task, flows)
+    state.journal.touch(task)
+    if joined and task.state in FINAL:
+        # It ended incomplete, and the new flow runs it again.
+        move(task, "rerun")
+        set_timers(state, task)
+        xtriggers.watch(state, task)
+    elif dormant:
+        announce_all(state, task.taskdef, task.point, task)
+    consider(state, task)
+
+
+def add_flows(state: State, task: Task, flows: Flows) -> None:
+    if flows <= task.flows:
+        return
+    task.flows |= flows
+    state.journal.task_event("merge", task, flows_context(task.flows))
+    resubscribe(state, task)
+    if task.passed_on:
+        task.passed_on = False
+        state.passing_on.append(task)
+    share_outputs(state, task)
+
+
+def walk(state: State, most: int) -> int:
+    """Go on with the walks, for up to `most` targets. Returns how many it visited."""
+    visited = 0
+    tasks = state.definition.tasks
+    while state.walks and visited < most:
+        current = state.walks[0]
+        cycle = state.history.cycle(current.point)
+        for name in islice(current.targets, most - visited):
+            visited += 1
+            reach(state, cycle, tasks[name], current.flows)
+        if visited < most:
+            state.walks.popleft()
+    return visited
+
+
+def pass_on(state: State, task: Task) -> None:
+    """Spawn the task's next instance, if no parent will."""
+    if task.passed_on or xtriggers.waits_in_sequence(state, task):
+        return
+    task.passed_on = True
+    taskdef = state.definition.tasks.get(task.name)
+    if taskdef is not None and task.flows:
+        spawn_parentless(state, taskdef, task.point + 1, task.flows)
+
+
+def spawn_parentless(state: State, taskdef: TaskDef, earliest: Point, flows: Flows) -> None:
+    """Reach the first instance from `earliest` on that has no parents."""
+    while (point := first_parentless(state, taskdef, earliest)) is not None:
+        cycle = state.history.cycle(point)
+        known = cycle.records.get(taskdef.name)
+        run = known.run_in(flows) if known else None
+        reach(state, cycle, taskdef, flows)
+        # One that was completed ahead of time never spawned its own next instance.
+        if run is None or run.ending != SET:
+            return
+        earliest = point + 1
+
+
+def first_parentless(state: State, taskdef: TaskDef, earliest: Point) -> Point | None:
+    first = None
+    for sequence in taskdef.sequences:
+        point = _first_parentless_on(state, taskdef, sequence, earliest)
+        if point is not None and (first is None or point < first):
+            first = point
+    return first
+
+
+def is_parentless(state: State, taskdef: TaskDef, point: Point) -> bool:
+    """No output will spawn it: its parents, if any, are absolute or from before the start."""
+    return _parents_on(state, taskdef, point) is None
+
+
+def _first_parentless_on(
+    state: State, taskdef: TaskDef, sequence: Sequence, earliest: Point
+) -> Point | None:
+    for dependency in taskdef.dependencies:
+        own = dependency.sequence is sequence and not dependency.suicide
+        if own and None in state.gates.shape(dependency).offsets:
+            return None
+    point = sequence.first_from(earliest)
+    for _ in range(_POINTS_TRIED):
+        if point is None:
+            break
+        parents_on = _parents_on(state, taskdef, point)
+        if parents_on is None:
+            return point
+        if parents_on is sequence:
+            break
+        point = sequence.next_after(point)
+    return None
+
+
+def _parents_on(state: State, taskdef: TaskDef, point: Point) -> Sequence | None:
+    """A sequence on which the task has parents at this point."""
+    horizon = state.gates.horizon(point)
+    for dependency in taskdef.dependencies:
+        if dependency.suicide or point not in dependency.sequence:
+            continue
+        for offset in state.gates.shape(dependency).offsets:
+            if offset is None:
+                return dependency.sequence
+            upstream = offset.upstream(point) if offset.absolute is None else None
+            if upstream is not None and upstream >= horizon:
+                return dependency.sequence
+    return None
