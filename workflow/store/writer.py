@@ -10,7 +10,9 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
+from types import NoneType
 from typing import Any, NamedTuple
 
 import aiosqlite
@@ -25,6 +27,11 @@ from workflow.store.reader import DefinitionRow, open_read_only
 BUSY_SECONDS = 600.0
 # A larger database is checked in the background, by its next backup, to keep restarts quick.
 CHECKED_AT_ONCE_BYTES = 16 * 1024 * 1024
+# With the widest row, this stays below the 999 variables that older SQLite allows.
+ROWS_PER_STATEMENT = 32
+
+# Rows are full of None, for which sqlite3 otherwise makes a slow and futile search for an adapter.
+sqlite3.register_adapter(NoneType, dict[None, None]().get)
 
 _Writes = list[tuple[str, Sequence[Sequence[object]]]]
 
@@ -146,13 +153,26 @@ def _transact(connection: sqlite3.Connection, writes: _Writes) -> None:
     connection.execute("BEGIN IMMEDIATE")
     try:
         for statement, rows in writes:
-            connection.executemany(statement, rows)
+            _write(connection, statement, rows)
         connection.execute("COMMIT")
     except BaseException:
         # After some errors, a full disk among them, SQLite has rolled back by itself.
         with suppress(sqlite3.Error):
             connection.rollback()
         raise
+
+
+def _write(
+    connection: sqlite3.Connection, statement: str, rows: Sequence[Sequence[object]]
+) -> None:
+    """Inserts go many rows to a statement: running one costs more than storing a row."""
+    head, is_insert, values = statement.partition(" VALUES ")
+    size = ROWS_PER_STATEMENT
+    if is_insert and (whole := len(rows) - len(rows) % size):
+        groups = (list(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size))
+        connection.executemany(f"{head} VALUES {', '.join([values] * size)}", groups)
+        rows = rows[whole:]
+    connection.executemany(statement, rows)
 
 
 def _made_storable(writes: _Writes) -> _Writes:
