@@ -17,9 +17,12 @@ from workflow.store.reader import EVENTS_PER_PAGE, Reader
 TASK_EVENTS = (
     *("spawn", "depend", "alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start"),
     *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
-    *("exception", "retry", "hold", "release", "poll", "request"),
+    *("exception", "retry", "hold", "release", "poll", "message", "remark", "xtrigger"),
+    *("set", "merge", "expire", "remove"),
 )
-RUN_EVENTS = ("startup", "shutdown", "request")
+RUN_EVENTS = (
+    *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),
+)
 
 
 def read_jobs(run: RunDir, pattern: str | None) -> list[Job]:
