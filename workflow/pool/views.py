@@ -1,4 +1,4 @@
-"""Questions about the pool, answered as JSON. None changes it, so a stopped run can be asked too."""
+"""Questions about the pool, answered as JSON. None changes it, so a stopped run takes them too."""
 
 from __future__ import annotations
 
