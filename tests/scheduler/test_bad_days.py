@@ -38,6 +38,7 @@ def test_a_full_disk_under_the_database_stops_the_run_with_nothing_sent(weir):
             assert command(run, "resume")["error"]
         assert "disk is full" in scheduler.communicate()[1]
         assert (scheduler.returncode, list(run.job_logs.iterdir())) == (1, [])
+        fill()
         assert "error: " in weir("play", "flow", status=1).stderr
         (run.service / "filler").unlink()
         weir("play", "flow")

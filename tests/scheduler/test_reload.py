@@ -84,7 +84,8 @@ def test_the_site_file_is_read_again_only_when_asked(weir):
     command(run, "reload")
     command(run, "resume")
     weir.wait_until(lambda: query(run, "ping")["condition"] == "stalled")
-    assert 'no platform "new"' in query(run, "ping")["cause"]
+    assert "1/a (submit-failed)" in query(run, "ping")["cause"]
+    assert "global.cylc has no platform" in run.scheduler_log.read_text()
     command(run, "reload", reload_global=True)
     command(run, "trigger", tasks=["1/a"])
     weir.wait_stopped()

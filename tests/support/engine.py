@@ -24,6 +24,7 @@ restart timeout = PT0S
 pre-script = echo $CYLC_TASK_JOB >> "$CYLC_WORKFLOW_SHARE_DIR/ran"
 [[[simulation]]]
 default run length = PT0S
+[[root]]
 {runtime}
 """
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from workflow.errors import WeirError
 from workflow.pool.commands import Command
+from workflow.pool.ending import describe_stall
 from workflow.pool.messages import Reply, Request, RunContext
 
 if TYPE_CHECKING:
@@ -105,18 +106,13 @@ class Desk:
 
     def _ping(self) -> dict[str, object]:
         pool, context = self._pool, self._context
-        condition = "stopping" if pool.ending else pool.condition
         return {
             "workflow": context.workflow_id,
-            "condition": condition,
-            "cause": self._cause_of_stall() if condition == "stalled" else None,
+            "condition": pool.condition,
+            "cause": describe_stall(pool.state) if pool.condition == "stalled" else None,
             "version": pool.version,
             "host": context.host,
             "pid": os.getpid(),
             "uuid": context.uuid,
             "mode": context.mode,
         }
-
-    def _cause_of_stall(self) -> str | None:
-        why: Any = self._look_up("why", {"task": None})
-        return str(why["reasons"][-1]["message"]).partition("\n")[0] if why["reasons"] else None

@@ -20,7 +20,7 @@ from workflow.runs.paths import RunDir
 
 _NAME = re.compile(r"(\d+)-(?:re)?start-(\d+)\.log")
 _ROUTINE_EVENTS = frozenset({"spawn", "depend", "prepare", "clean"})
-_LEVELS = {"exception": "WARNING", "retry": "WARNING", "stall": "WARNING", "abort": "CRITICAL"}
+_WARNING_EVENTS = frozenset({"exception", "retry", "stall"})
 _OWN_LOGGERS = ("workflow", "platforms", "cylc")
 # Users' text must neither steer a terminal nor pass for a line of the log.
 _ESCAPES = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
@@ -79,7 +79,9 @@ class SchedulerLog(logging.Handler):
             if timestamp != when:
                 when, stamp = timestamp, self._stamp(timestamp)
             subject = f"[{task}/{submit:02d}] " if submit else f"[{task}] " if task else ""
-            line = f"{stamp} {_LEVELS.get(name, 'INFO')} - {subject}{name}"
+            failed = name == "finish" and context and 'failed"' in context
+            level = "WARNING" if failed or name in _WARNING_EVENTS else "INFO"
+            line = f"{stamp} {level} - {subject}{name}"
             if context:
                 line = f"{line} {as_text(context)}"
             lines.append(f"{line} (request {request})" if request else line)

@@ -59,7 +59,7 @@ class Watchers:
     def publish(self, changes: Changes) -> None:
         pool = self._pool
         seq = changes.events[-1].seq if changes.events else self._state[2]
-        state = ("stopping" if pool.ending else pool.condition, pool.version, seq)
+        state = (pool.condition, pool.version, seq)
         if changes or state != self._state:
             self._state = state
             for watcher in self._watchers:

@@ -41,6 +41,9 @@ def _time(column: str) -> str:
 _PAGE = "FROM run.events WHERE seq > :first AND seq <= :last AND task NOT NULL"
 _CYCLE, _NAME = "substr(task, 1, instr(task, '/') - 1)", "substr(task, instr(task, '/') + 1)"
 _FLOWS = "'[' || replace(flows, ',', ', ') || ']'"
+# To Cylc, a job that will be retried has not failed. Its retry is logged soon after its finish.
+_RETRY = """SELECT 1 FROM run.events AS later WHERE later.seq BETWEEN events.seq AND events.seq + 16
+    AND later.name = 'retry' AND later.task = events.task AND later.submit = events.submit"""
 
 _STAGE = (
     f"""CREATE TEMP TABLE touched AS
@@ -83,7 +86,8 @@ _STAGE = (
         END,
         CASE WHEN name IN ('output', 'message')
             THEN coalesce(json_extract(context, '$.message'), '') ELSE '' END
-    {_PAGE} AND name IN ('submit', 'start', 'finish', 'output', 'message', 'retry')""",
+    {_PAGE} AND name IN ('submit', 'start', 'finish', 'output', 'message', 'retry')
+        AND NOT (name = 'finish' AND instr(context, 'failed"') AND EXISTS ({_RETRY}))""",
     """CREATE TEMP TABLE new_params AS
     SELECT CASE key WHEN 'uuid' THEN 'uuid_str' WHEN 'mode' THEN 'run_mode' ELSE key END, value
     FROM run.run""",
