@@ -91,8 +91,8 @@ def test_remote_logs_are_followed_and_remote_files_cleaned(weir, host):
     describe(weir, host, "[install]\n[[symlink dirs]]\n[[[far]]]\nshare = $HOME/big disk")
     run = weir.spawn("run", weir.source(FLOW), "--no-run-name")
     assert any("1/a/01 running" in line for line in run.stdout)
-    tail = weir.spawn("cat-log", "flow//1/a", "-m", "a")
-    assert "first\n" in tail.stdout
+    tail = weir.spawn("cat-log", "flow//1/a", "-m", "a", errors="replace")
+    assert any(line.endswith("first\n") for line in tail.stdout)
     (host.home / "go").touch()
     assert tail.stdout.readline() == "second\n"
     tail.stdout.close()

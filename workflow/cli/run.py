@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -38,16 +38,20 @@ class _Observer:
 
     def __call__(self, pool: Pool, changes: Changes) -> bool:
         """Returns whether to stop the run."""
-        condition = pool.condition
-        self.tally.record(changes.jobs, condition)
-        if condition == "stalled":
-            from workflow.pool.views import query
+        self.stall = _explain_stall(pool) if pool.state.stalled else []
+        self.tally.record(changes.jobs, pool.condition, self.stall)
+        return self._stop_at_stall and bool(self.stall)
 
-            self.stall = reason_lines(query(pool, "why", {"task": None}, time.time()))
-            return self._stop_at_stall
-        if condition != "stopping" and pool.ending is None:
-            self.stall = []
-        return False
+
+def _explain_stall(pool: Pool) -> list[str]:
+    from workflow.pool.ending import describe_stall
+    from workflow.pool.views import query
+
+    lines = [describe_stall(pool.state)]
+    # An error here would abort the run.
+    with suppress(WeirError):
+        lines += reason_lines(query(pool, "why", {"task": None}, time.time()))
+    return lines
 
 
 @click.command()

@@ -27,9 +27,9 @@ class PlainLines:
         lines += [
             (when, f"{job_id(job)} {job.state}{job_details(job)}") for when, job in snapshot.news
         ]
-        if snapshot.condition != self._condition:
+        if snapshot.condition not in (self._condition, "stopping"):
             lines.append((now, f"the run is {snapshot.condition}"))
-        if waits != self._waits:
+        if waits != self._waits and not snapshot.stall:
             lines += [(now, f"waiting: {line}") for line in waits]
         self._waits, self._condition = waits, snapshot.condition
         clocks = {second: _clock(second) for second in {int(when) for when, _ in lines}}

@@ -56,7 +56,9 @@ class Reporter:
             if snapshot.commits != commits:
                 commits, quiet_since, waits = snapshot.commits, time.monotonic(), None
             is_quiet = time.monotonic() - quiet_since >= display.patience_seconds
-            if waits is None and is_quiet and not snapshot.counts["running"]:
+            if snapshot.stall:
+                waits = list(snapshot.stall)
+            elif waits is None and is_quiet and not snapshot.counts["running"]:
                 waits = self._ask_why()
             display.show(snapshot, waits or [])
         display.show(self._tally.take(0), [])

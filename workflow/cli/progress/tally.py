@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class Snapshot(NamedTuple):
     active: list[JobRow]
     counts: Counter[str]
     condition: str
+    # Why the run is stalled, if it is.
+    stall: Sequence[str]
     # How many commits there have been: while it stays the same, nothing has happened.
     commits: int
 
@@ -38,12 +40,13 @@ class Tally:
         self._unread = 0
         self._counts: Counter[str] = Counter()
         self._condition = "running"
+        self._stall: Sequence[str] = ()
         self._commits = 0
 
-    def record(self, jobs: Iterable[JobRow], condition: str) -> None:
+    def record(self, jobs: Iterable[JobRow], condition: str, stall: Sequence[str] = ()) -> None:
         now = time.time()
         with self._lock:
-            self._condition = condition
+            self._condition, self._stall = condition, stall
             self._commits += 1
             for job in jobs:
                 before = self._open.get(job[:3])
@@ -67,4 +70,6 @@ class Tally:
             self._unread = 0
             active = (job for job in self._open.values() if job.state not in FINAL_STATES)
             oldest = list(islice(active, most_active))
-            return Snapshot(news, missed, oldest, +self._counts, self._condition, self._commits)
+            return Snapshot(
+                news, missed, oldest, +self._counts, self._condition, self._stall, self._commits
+            )
