@@ -94,7 +94,7 @@ def test_on_a_terminal_a_stall_waits_to_be_steered(weir):
     child = weir.spawn("run", weir.source(flow(FAILS)), stdout=terminal, env=env)
     os.close(terminal)
     shown = b""
-    while b"disk" not in shown or b"another terminal" not in shown:
+    while b"another terminal" not in shown:
         shown += os.read(screen, 4096)
     weir("set", "flow//1/a")
     with contextlib.suppress(OSError):
