@@ -1,0 +1,95 @@
+"""The pool's side of the ledger's four messages."""
+
+from platforms.model import (
+    Blocked,
+    Evicted,
+    Freed,
+    Grant,
+    Granted,
+    HookFinished,
+    Lost,
+    NodeShare,
+    Vacated,
+)
+from tests.support.pool import Bench, graph
+from workflow.pool.commands import Hold, Kill
+from workflow.pool.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
+
+SITE = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
+
+
+def asking(cores=2):
+    return graph("a", f"[[a]]\nplatform = lab\n[[[resources]]]\ncores = {cores}")
+
+
+def ticket(run):
+    return run.of_kind(Allocate)[-1].alloc.ticket
+
+
+def grant(run):
+    granted = Grant(ticket(run), "lab", (NodeShare("n1", "n1", (0, 1)),), epilog="true")
+    run.step(Granted(granted))
+    return granted
+
+
+def test_only_tasks_that_ask_or_run_on_declared_nodes_need_a_grant():
+    run = Bench(graph("a & b & c", "[[a]]\nplatform = lab\n[[b]]\n[[[resources]]]\ngpus = 1"), SITE)
+    asked = {effect.alloc.task: effect.alloc.resources.cores for effect in run.of_kind(Allocate)}
+    assert (asked, run.live) == ({"1/a": 1, "1/b": 1}, ["1/c/01"])
+    assert (run.task("1/a").state, run.task("1/a").submit) == ("waiting", 0)
+
+
+def test_a_grant_is_freed_once_after_the_epilog_whatever_happens_meanwhile():
+    run = Bench(asking(), SITE)
+    held = grant(run)
+    job = run.job("1/a")
+    assert run.succeed("1/a") == [WindUp(job, held)]
+    run.ask(Kill(("1/a",)))
+    assert run.restart() == [Hello((held.ticket,)), WindUp(job, held)]
+    assert not run.of_kind(Free)
+    assert run.step(HookFinished(job, "epilog"), Vacated(job), Vacated(job)) == [Free(held.ticket)]
+    run.step(Freed(held.ticket), Freed(held.ticket))
+    assert " ".join(run.events("1/a")) == (
+        "spawn depend alloc prepare submit start finish epilog-start epilog-finish free clean"
+    )
+
+
+def test_a_grant_that_crosses_a_cancel_is_freed():
+    run = Bench(asking(), SITE)
+    run.ask(Hold(("1/a",)))
+    assert run.of_kind(Cancel) == [Cancel(ticket(run))]
+    grant(run)
+    assert (run.of_kind(Free), run.ran) == ([Free(ticket(run))], [])
+
+
+def test_killing_a_task_that_waits_for_resources_withdraws_its_request():
+    run = Bench(asking(), SITE)
+    assert run.ask(Kill(("1/a",))).changed == ("1/a",)
+    assert run.of_kind(Cancel) and run.task("1/a").held
+
+
+def test_a_request_that_can_never_fit_stalls_until_a_reload_makes_it_fit():
+    run = Bench(asking(64), SITE)
+    run.step(Blocked(ticket(run), "unsatisfiable", "needs 64 cores; the most is 4"))
+    assert run.contexts("exception")[0]["type"] == "unsatisfiable"
+    assert run.pool.condition == "stalled"
+    run.reload(asking(2))
+    grant(run)
+    assert run.live == ["1/a/01"]
+
+
+def test_an_evicted_job_is_tried_again_without_a_retry():
+    run = Bench(asking(), SITE)
+    first = grant(run)
+    run.start("1/a")
+    run.step(Evicted(first.ticket, "n1 is drained"))
+    run.step(Lost(run.job("1/a"), "cancel"))
+    assert grant(run).ticket != first.ticket
+    assert run.live == ["1/a/02"]
+
+
+def test_a_failed_hook_drains_its_node():
+    run = Bench(asking(), SITE)
+    grant(run)
+    run.step(HookFinished(run.job("1/a"), "prolog", ("n1",)))
+    assert [(drain.platform, drain.nodes) for drain in run.of_kind(Drain)] == [("lab", ("n1",))]

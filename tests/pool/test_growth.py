@@ -1,0 +1,85 @@
+"""Cost follows what changed. These tests count; none of them times."""
+
+import sys
+
+from platforms.model import Exited
+from tests.support.pool import Bench, cycling, graph
+from workflow.pool import settling
+from workflow.pool.commands import Pause
+from workflow.pool.history import IDLE_CYCLES_KEPT
+from workflow.pool.messages import StartOptions
+from workflow.pool.pool import Pool
+
+NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"
+
+
+def mesh(members, mode="skip"):
+    runtime = f"""
+        [[root]]
+            run mode = {mode}
+        [[A, B]]
+        [[a<i>]]
+            inherit = A
+        [[b<i>]]
+            inherit = B
+    """
+    return f"[task parameters]\ni = 1..{members}\n" + graph("A:succeed-all => B", runtime, NO_LIMIT)
+
+
+def calls_made(action):
+    count = 0
+
+    def profile(frame, event, argument):
+        nonlocal count
+        count += event == "call"
+
+    sys.setprofile(profile)
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+def test_a_family_trigger_costs_n_plus_m():
+    def cost(members):
+        run = Bench(mesh(members), options=StartOptions(paused=True))
+        pool = Pool(run.pool.definition, run.context, type(run.store)())
+        return calls_made(lambda: pool.start(StartOptions(), 0.0)), Bench(mesh(members)).store
+
+    (small, small_store), (large, large_store) = cost(50), cost(500)
+    assert large < 11 * small
+    assert large_store.rows_written < 11 * small_store.rows_written
+
+
+def test_a_report_costs_the_same_in_a_pool_of_any_size():
+    def cost(members):
+        run = Bench(mesh(members, "live"))
+        first, second = run.live[:2]
+        run.succeed(first)
+        report = Exited(run.job(second), 1, run.now, 0)
+        return calls_made(lambda: run.pool.handle([report], run.now))
+
+    cost(5)
+    assert cost(1000) == cost(10)
+
+
+def test_a_large_release_takes_several_steps_and_survives_a_crash_between_them(monkeypatch):
+    monkeypatch.setattr(settling, "BUDGET", 10)
+    text = "[task parameters]\ni = 1..100\n" + graph("go => b<i>", scheduling=NO_LIMIT)
+    run = Bench(text)
+    done = Exited(run.job("1/go"), 1, run.now, 0)
+    step = run.pool.handle([done, run.request(Pause())], run.now)
+    run.store.commit(step.changes)
+    assert [effect.request for effect in step.effects] == ["r1"]
+    assert len(run.states) < 100
+    run.restart()
+    assert len(run.states) == 100
+
+
+def test_a_long_run_keeps_few_cycles_in_memory_and_restores_few_rows():
+    run = Bench(cycling("a[-P1] => a => b", "[[root]]\nrun mode = skip", final=300))
+    run.step()
+    assert len(run.ran) == 600
+    assert len(run.pool.state.history.loaded()) <= IDLE_CYCLES_KEPT
+    assert len(run.store.stored().facts) < 5
