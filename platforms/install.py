@@ -199,6 +199,7 @@ def _service_files(key: str) -> dict[str, str]:
         "run-key": f"{key}\n",
         "lib/status.sh": script("status.sh"),
         "lib/job.sh": _without_comments(script("status.sh", "job.sh")),
+        "lib/rose.sh": script("rose.sh"),
         "bin/cylc": script("cylc.sh"),
     }
 

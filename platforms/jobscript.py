@@ -38,6 +38,7 @@ OLD_NAMES = {
 }
 OLD_EXPORTS = "export " + " ".join(f"{old}=${{{new}-}}" for old, new in OLD_NAMES.items())
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+ROSE_CALL = re.compile(r"rose\s+task-(?:run|env)")
 HOME_PREFIX = re.compile(r"~[\w.-]*(?:/|\Z)")
 
 
@@ -95,6 +96,8 @@ def job_script(
     if spec.environment:
         lines.append(_function("environment", _user_environment(spec.environment)))
     lines += [_function(name, spec.scripts[name]) for name in SECTIONS if name in spec.scripts]
+    if any(map(ROSE_CALL.search, (*spec.scripts.values(), *spec.environment.values()))):
+        lines.append('source "$weir_service/lib/rose.sh" || exit')
     if spec.grant:
         if cores := spec.grant.shares[0].cores:
             lines.append(f"weir_pin {max(cores)}")

@@ -59,6 +59,7 @@ class LocalHost(Host):
         self._environments: dict[str, tuple[Platform, Mapping[str, str], dict[str, str]]] = {}
 
     def listen(self) -> None:
+        processes.keep_descriptors_from_children()
         with suppress(FileNotFoundError):
             os.unlink(self._pipe_path)
         # Where the file system has no pipes, the bells folder serves.

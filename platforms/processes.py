@@ -61,6 +61,14 @@ class Children(Generic[Label]):
         return ended
 
 
+def keep_descriptors_from_children() -> None:
+    """A job that held a pipe of whoever started the scheduler would keep them waiting."""
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if descriptor > 2:
+            with suppress(OSError):
+                os.set_inheritable(descriptor, False)
+
+
 def start_ticks(pid: int) -> str:
     fields = _stat(pid)
     return fields[START_TICKS] if fields else "0"

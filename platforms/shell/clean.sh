@@ -52,6 +52,12 @@ clean_run() {
         return 1
     fi
     if (($# == 0)); then
+        path=$HOME/cylc-run/$workflow_id
+        if [[ -L $path && $(readlink -- "$path") == "$top" ]]; then
+            rm -f -- "$path"
+            [[ $workflow_id != */* ]] ||
+                (cd "$HOME/cylc-run" && rmdir -p -- "${workflow_id%/*}") 2>/dev/null
+        fi
         remove "$top"
         prune "$top"
     fi

@@ -76,6 +76,7 @@ def remove_run(run: RunDir) -> None:
             if child.name not in (run.service.name, MARKER):
                 _remove_part(run, child, links)
     _remove_part(run, run.path, links)
+    _remove_rose_link(run)
     base = run.path.parent
     if base != run_root():
         point_latest(base)
@@ -117,6 +118,15 @@ def _glob(folder: Path, parts: tuple[str, ...], links: dict[Path, Path]) -> Iter
             yield from _glob(child, parts, links)
         elif fnmatchcase(child.name, first):
             yield from _glob(child, rest, links)
+
+
+def _remove_rose_link(run: RunDir) -> None:
+    """Jobs make it, since Rose looks for a run only in Cylc's folder."""
+    root = Path.home() / "cylc-run"
+    link = root / run.id
+    if link.is_symlink() and link.readlink() == run.path:
+        link.unlink()
+        sync.prune(link.parent, root)
 
 
 def _remove_part(run: RunDir, path: Path, links: dict[Path, Path]) -> None:

@@ -212,6 +212,37 @@ def test_a_clean_submission_environment_keeps_only_what_is_named(tmp_path, monke
         assert said(rig, job) == ["yes no"]
 
 
+def test_a_job_inherits_no_open_file(tmp_path):
+    with open(tmp_path / "held", "w") as held:
+        os.set_inheritable(held.fileno(), True)
+        with Rig(tmp_path) as rig:
+            assert rig.end(rig.submit(f"[[ ! -e /dev/fd/{held.fileno()} ]]")).exit_code == 0
+
+
+@pytest.mark.parametrize("script", ["true || rose task-run", "true"])
+def test_rose_finds_the_run_where_it_looks(rig, home, script):
+    if script == "true":
+        (rig.run_dir / "app").mkdir()
+    assert {rig.end(job).exit_code for job in rig.submit_many(5, script)} == {0}
+    assert (home / "cylc-run/flow/run1").readlink() == rig.run_dir
+
+
+def test_other_workflows_leave_cylcs_folder_alone(rig, home):
+    rig.end(rig.submit())
+    assert not (home / "cylc-run").exists()
+
+
+@pytest.mark.parametrize("theirs", ["flow/run1", "flow"])
+def test_rose_is_kept_out_of_a_run_of_cylcs(rig, home, theirs):
+    folder = home / "cylc-run" / theirs
+    folder.mkdir(parents=True)
+    (folder / "flow.cylc").touch()
+    job = rig.submit("true || rose task-env")
+    assert rig.end(job).exit_code == 1
+    assert "under another name" in (rig.folder(job) / "job.err").read_text()
+    assert os.listdir(folder) == ["flow.cylc"]
+
+
 def test_the_wrapper_starts_one_process(rig, home):
     """Each one costs about as much as a small job."""
     (home / ".bash_profile").write_text("set -m; trap 'echo \"> child\"' CHLD\n")

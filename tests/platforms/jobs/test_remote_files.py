@@ -93,6 +93,13 @@ def test_symlink_dirs_are_made_and_cleaned_and_other_links_are_not_followed(far_
     assert os.listdir(precious) == ["a.nc"]
 
 
+def test_cleaning_removes_the_link_that_rose_needed(far_rig, far):
+    far_rig.end(far_rig.submit("true || rose task-run"))
+    assert (far.home / "cylc-run" / far_rig.run.workflow_id).samefile(far_rig.there)
+    there(far_rig, lambda remote: remote.clean())
+    assert os.listdir(far.home / "cylc-run") == []
+
+
 def test_cleaning_leaves_another_run_of_the_same_name(far_rig):
     far_rig.end(far_rig.submit())
     (far_rig.there / ".service/run-key").write_text("another\n")
