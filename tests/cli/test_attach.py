@@ -35,7 +35,7 @@ def test_output_comes_live_and_the_exit_status_is_the_jobs(weir):
     assert attached.wait() == 7
     assert "it went wrong" in attached.stderr.read()
     assert seen.count("before 1") == 1
-    assert [line.split()[4] for line in seen.splitlines()[-2:]] == ["finish", "clean"]
+    assert seen.index("last words\n") < seen.index(" finish ") < seen.index(" clean ")
 
 
 def test_finished_jobs_are_replayed_from_a_stopped_run(weir):
@@ -50,7 +50,7 @@ def test_finished_jobs_are_replayed_from_a_stopped_run(weir):
     assert weir("attach", "flow//1/a/01", "--quiet", status=3).stdout == job_out
     lines = list(map(json.loads, weir("attach", "flow//1/a", "--json").stdout.splitlines()))
     assert "before 2" in "".join(line.get("text", "") for line in lines)
-    assert {line["submit"] for line in lines if "seq" in line} == {None, 2}
+    assert {line["submit"] for line in lines if "seq" in line} == {2}
     assert "weir why flow//1/b" in weir("attach", "flow//1/b", status=1).stderr
     assert "several" in weir("attach", "flow//1", status=1).stderr
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from tests.support.live import definition, start
 
 YEARLY = "initial cycle point = 2030\nfinal cycle point = 2032\n[[graph]]\nP1Y = a:x & b:fail? => c"
-RUNTIME = "[[a]]\nscript = cylc message 'wrote a/b: done'\n[[[outputs]]]\nx = wrote a/b: done"
+RUNTIME = "[[a]]\nscript = cylc message 'wrote: a/b'\n[[[outputs]]]\nx = wrote: a/b"
 
 
 def states(weir, *arguments, **options):
@@ -23,11 +23,11 @@ def test_states_triggers_and_messages(weir):
     assert states(weir, "flow//2031:failed", "--old-format") == ["b, 20310101T0000Z, failed"]
     assert states(weir, "flow//2032/c", "--offset=-P1Y") == ["20310101T0000Z/c:succeeded"]
     outputs = {name: name for name in ("submitted", "started", "succeeded")}
-    expected = [f"20310101T0000Z/a:{outputs | {'x': 'wrote a/b: done'}}"]
+    expected = [f"20310101T0000Z/a:{outputs | {'x': 'wrote: a/b'}}"]
     assert states(weir, "flow//2031/a:x", "--triggers") == expected
     assert states(weir, "flow//2031/a:finished", "--triggers") == expected
-    assert states(weir, "flow//2031/a:wrote a/b: done", "--messages") == expected
-    assert states(weir, "flow", "-p", "2031", "-t", "a", "-m", "wrote a/b: done") == expected
+    assert states(weir, "flow//2031/a:wrote: a/b", "--messages") == expected
+    assert states(weir, "flow", "-p", "2031", "-t", "a", "-m", "wrote: a/b") == expected
     assert states(weir, "flow//2030/a:succeeded", "--accept-pre-start-tasks") != []
     for miss in (["flow//2030/a"], ["flow//2031/a", "--flow=2"], ["flow//*/?"], ["flow//*/' OR 1"]):
         assert states(weir, *miss, status=1) == []

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 import click
 
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets, usage
-from workflow.client.connection import NotRunning
-from workflow.client.results import Result
+from workflow.client.connection import Disconnected, NotRunning, TimedOut
+from workflow.client.results import NeverHappened, Result
 from workflow.client.run import Run
 from workflow.runs.ids import parse_pattern
 from workflow.runs.paths import RunDir
+
+_EXIT_SECONDS = 10.0
 
 
 def _wall_time(text: str) -> float:
@@ -28,6 +32,28 @@ def _stop_at(run: Run, place: str) -> Result:
     if pattern.job or pattern.cycle_selector or pattern.task_selector:
         raise usage(f'"{place}" is neither a cycle point nor a task')
     return run.stop_after(task=place) if pattern.task else run.stop_after(point=pattern.cycle)
+
+
+def _unless_gone(run: Run, stop: Callable[[], Result]) -> Result | None:
+    """None if the scheduler has ended, or was ending as the command came."""
+    try:
+        result = result_of(stop)
+    except NotRunning:
+        return None
+    except Disconnected as error:
+        if not isinstance(error, TimedOut) and _ends_soon(run):
+            return None
+        raise
+    was_too_late = result.error and run.status().state in ("stopping", "stopped")
+    return None if was_too_late and _ends_soon(run) else result
+
+
+def _ends_soon(run: Run) -> bool:
+    try:
+        run.wait_stopped(timeout=_EXIT_SECONDS)
+    except NeverHappened:
+        return False
+    return True
 
 
 @click.command()
@@ -102,15 +128,13 @@ def command(
 
     def act(folder: RunDir, tasks: Tasks) -> bool:
         run = Run(folder, timeout=timeout)
-        try:
-            result = result_of(lambda: stop(run, tasks))
-        except NotRunning:
-            if later and not output.called_as_cylc():
-                raise
-            already = Result(request=None, notes=(f"{run.id} is not running",))
-            return report(
-                folder, already, as_json, cylc_says=[f"WorkflowStopped: {already.notes[0]}"]
-            )
+        # A stop for later is lost on a stopped run, which only Cylc's exit status lets pass.
+        send = result_of if later and not output.called_as_cylc() else partial(_unless_gone, run)
+        result = send(lambda: stop(run, tasks))
+        if result is None:
+            note = f"{run.id} is not running"
+            already = Result(request=None, notes=(note,))
+            return report(folder, already, as_json, cylc_says=[f"WorkflowStopped: {note}"])
         if not report(folder, result, as_json, len(found) > 1):
             return False
         stopping.append((folder, tasks))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import queue
 import re
 import threading
@@ -52,14 +53,13 @@ def attach(run: RunDir, pattern: str) -> Iterator[Event | Output | Remark | Exit
             # In this order, each is at least as new as the one before.
             is_live = live_contact(run) is not None
             is_over = job is not None and not job.open
-            events = _catch_up(cursor)
+            events = _of_job(_catch_up(cursor), submit)
             with Reader(run.database) as reader:
                 job = next((j for j in reader.jobs(cycle, name) if j.submit == submit), None)
             for event in events:
-                if event.submit == submit and event.name == "finish" and job:
+                if event.name == "finish" and job:
                     yield from files.rest(job)
-                if event.submit in (None, submit):
-                    yield event
+                yield event
             if job is None:
                 if not is_live:
                     raise WeirError(
@@ -106,6 +106,13 @@ def _catch_up(cursor: EventCursor) -> list[Event]:
     while not cursor.is_caught_up:
         events += cursor.read()
     return events
+
+
+def _of_job(events: list[Event], submit: int) -> list[Event]:
+    """The job's own events, and those of its task from between the jobs before and after it."""
+    start = max((e.seq for e in events if e.submit and e.submit < submit), default=0)
+    end = min((e.seq for e in events if e.submit and e.submit > submit), default=math.inf)
+    return [e for e in events if e.submit == submit or (not e.submit and start < e.seq < end)]
 
 
 def _recorded_status(run: RunDir, job: JobRow) -> int | None:
