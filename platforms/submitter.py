@@ -21,6 +21,7 @@ from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.base import ArrayRunner, Rejected, Submission, Submitted, Unknown, Unsure
 from platforms.runners.naming import job_name
 from platforms.sender import NotSent, Outcome, Sender
+from platforms.syntax import SyntaxCheck
 
 KILLED = "killed before it was submitted"
 # A void job is sent again and uses no retry, so a lasting fault must not go round for ever.
@@ -58,6 +59,7 @@ class Submitter:
         self._run_key = run_key
         self._senders: dict[tuple[JobHost, str], tuple[Route, Sender]] = {}
         self._voids = Counter[tuple[str, str]]()
+        self._syntax = SyntaxCheck(tasks)
 
     async def submit(self, job: Job) -> Placed | None:
         """None means that the job will never run. Either way, it has been reported."""
@@ -93,6 +95,8 @@ class Submitter:
     async def _place(self, job: Job) -> Placed | Refused | Voided:
         name, problems = job.spec.platform, []
         routed = False
+        if fault := await self._syntax.fault(job.spec):
+            return Refused(job.id, fault)
         try:
             if COMMAND.search(name) and not job.spec.grant:
                 name = await job.unless_doomed(self._router.evaluate(name))

@@ -252,3 +252,11 @@ def test_patterns(pattern, expected):
 def test_a_pattern_that_matches_nothing_gets_a_hint(pattern, hint):
     reply = Bench(cycling("model")).ask(Trigger((pattern,)))
     assert hint in reply.unmatched[0][1]
+
+
+def test_a_tasks_own_variables_can_use_broadcast_ones():
+    run = Bench(graph("go => a", "[[a]]\n[[[environment]]]\nFILE = $NEW.nc\nOLD = 1"))
+    run.ask(SetBroadcast((("environment", "OLD", "2"), ("environment", "NEW", "x"))))
+    run.succeed("1/go")
+    variables = list(run.specs[run.job("1/a")].environment.items())
+    assert variables == [("NEW", "x"), ("FILE", "$NEW.nc"), ("OLD", "2")]

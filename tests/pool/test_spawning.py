@@ -161,3 +161,9 @@ def test_the_table_refuses_a_move_that_it_lacks():
     run = Bench(graph("a"))
     with pytest.raises(MachineError):
         move(run.task("1/a"), "succeed")
+
+
+def test_the_reference_log_names_a_parent_for_each_output_that_counted():
+    run = Bench(graph("a:start & a => b\na => b"), reference_log=True)
+    run.finish()
+    assert run.of_kind(TriggeredOff)[-1].line == "1/b -triggered off ['1/a', '1/a'] in flow 1"

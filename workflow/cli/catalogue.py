@@ -62,6 +62,7 @@ GROUPS = {
     "About": {
         "help": "Show help on a command, or on IDs: weir help id",
         "version": "Print the version",
+        "get-workflow-version": "Print the version that a live run uses",
         "completion": "Set up shell completion",
     },
 }
@@ -73,7 +74,7 @@ ALIASES = {
     "datetime": "cycle-point",
     "external-trigger": "ext-trigger",
     "get-config": "config",
-    "get-cylc-version": "version",
+    "get-cylc-version": "get-workflow-version",
     "log": "cat-log",
     "ls": "list",
     "shutdown": "stop",

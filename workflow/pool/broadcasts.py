@@ -21,7 +21,7 @@ class Broadcast(NamedTuple):
     path: Path
     text: str
     value: Any
-    # Variables are exported in the order in which they were first broadcast.
+    # When it was first broadcast, which decides the order of a job's variables.
     order: int
 
 
@@ -100,4 +100,5 @@ def _with(settings: Settings, path: Path, value: Any) -> Settings:
     name = path[0]
     if path[1:]:
         value = _with(settings.get(name) or {}, path[1:], value)
-    return {**settings, name: value}
+    # A new variable goes first, so that the task's own can use it.
+    return {**settings, name: value} if name in settings else {name: value, **settings}

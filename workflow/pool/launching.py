@@ -12,7 +12,7 @@ from workflow.pool.messages import Submit, TriggeredOff
 from workflow.pool.outputs import complete, conclude
 from workflow.pool.rows import encode
 from workflow.pool.state import State
-from workflow.pool.task import Task, flows_text
+from workflow.pool.task import Prerequisite, Task, flows_text
 
 _SKIPPED = {
     "succeeded": encode({"state": "succeeded", "exit_code": None}),
@@ -88,6 +88,7 @@ def _prepare_context(mode: str, try_number: int, flows: str) -> str:
 
 def _number_job(state: State, task: Task, mode: str) -> Job:
     task.submit += 1
+    task.last_blocked = None
     job_id = JobId(task.cycle, task.name, task.submit)
     job = Job(job_id, task.point, mode, task.tries + 1, flows_text(task.flows), state.now)
     job.request = task.request
@@ -101,13 +102,14 @@ def _number_job(state: State, task: Task, mode: str) -> Job:
 
 
 def _triggered_off(state: State, task: Task) -> str:
-    parents = {
-        f"{state.label(point)}/{name}"
-        for gate in task.gates
-        if not gate.dependency.suicide
-        for (point, name, _), satisfied in gate.inputs()
-        if satisfied
-    }
+    """Cylc names a parent once for each output, and again for each `|` or family that has it."""
+    conditions: set[frozenset[Prerequisite]] = set()
+    for gate in task.gates:
+        if not gate.dependency.suicide:
+            met = [found for found, satisfied in gate.inputs() if satisfied]
+            plain = gate.shape.needs == [len(gate.shape.leaves)] and not gate.dependency.label
+            conditions.update([frozenset([each]) for each in met] if plain else [frozenset(met)])
+    parents = [f"{state.label(point)}/{name}" for met in conditions for point, name, _ in met]
     return f"{task.id} -triggered off {sorted(parents)} in flow {flows_text(task.flows) or 'none'}"
 
 

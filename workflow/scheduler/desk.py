@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from workflow import __version__
 from workflow.errors import WeirError
 from workflow.pool.commands import Command
 from workflow.pool.ending import describe_stall
@@ -114,5 +115,6 @@ class Desk:
             "host": context.host,
             "pid": os.getpid(),
             "uuid": context.uuid,
+            "release": __version__,
             "mode": context.mode,
         }

@@ -1,0 +1,69 @@
+"""Finds shell syntax errors before a job is sent, so that it fails at once and not in a queue.
+
+A process costs as much as a small job, so bash is asked once for each distinct text, and never
+about one that is only plain words.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections import OrderedDict
+from subprocess import DEVNULL, PIPE
+
+from platforms.concurrency import Tasks
+from platforms.model import JobSpec
+
+_TEXTS_REMEMBERED = 4096
+_CHECKS_AT_ONCE = 4
+_KEYWORD = (
+    r"\b(?:if|then|elif|else|fi|for|while|until|do|done|case|esac|in|select|function|coproc)\b"
+)
+_PLAIN_VARIABLE = re.compile(r"\$\{\w+\}")
+_DOUBTFUL_SCRIPT = re.compile(rf"[^\w\s./=,:+@%$*?~-]|{_KEYWORD}")
+_DOUBTFUL_VALUE = re.compile(r'["`\\]|\$[({\[]')
+_LINE = re.compile(r"^[^\n]*?line (\d+): ", re.MULTILINE)
+
+
+class SyntaxCheck:
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._verdicts: OrderedDict[str, asyncio.Task[str]] = OrderedDict()
+        self._slots = asyncio.Semaphore(_CHECKS_AT_ONCE)
+
+    async def fault(self, spec: JobSpec) -> str:
+        """Empty if bash can read all of the job's own code."""
+        for section, text in spec.scripts.items():
+            if _doubtful(_DOUBTFUL_SCRIPT, text) and (fault := await self._verdict(text)):
+                return f"bash cannot read its {section}: {fault}"
+        for name, value in spec.environment.items():
+            if _doubtful(_DOUBTFUL_VALUE, value) and (fault := await self._verdict(f'_="{value}"')):
+                return f"bash cannot read its variable {name}: {fault}"
+        return ""
+
+    async def _verdict(self, text: str) -> str:
+        if text not in self._verdicts:
+            self._verdicts[text] = self._tasks.start(self._ask_bash(text))
+            if len(self._verdicts) > _TEXTS_REMEMBERED:
+                self._verdicts.popitem(last=False)
+        self._verdicts.move_to_end(text)
+        return await asyncio.shield(self._verdicts[text])
+
+    async def _ask_bash(self, text: str) -> str:
+        # As in the job file, but with the lines numbered as the user wrote them.
+        code = f"weir_section() {{ :; {text}\n\n}}\n".replace("\0", "")
+        async with self._slots:
+            try:
+                bash = await asyncio.create_subprocess_exec(
+                    "bash", "-n", "-O", "extglob", stdin=PIPE, stdout=DEVNULL, stderr=PIPE
+                )
+                _, complaint = await bash.communicate(code.encode(errors="replace"))
+            except OSError:
+                # With no process to spare, the job finds out for itself.
+                return ""
+        found = _LINE.sub(r"line \1: ", complaint.decode(errors="replace")).splitlines()
+        return "; ".join(found[:2]) if bash.returncode in (1, 2) else ""
+
+
+def _doubtful(pattern: re.Pattern[str], text: str) -> bool:
+    return pattern.search(_PLAIN_VARIABLE.sub("", text)) is not None
