@@ -7,6 +7,7 @@ about one that is only plain words.
 from __future__ import annotations
 
 import asyncio
+import os
 import re
 from collections import OrderedDict
 from subprocess import DEVNULL, PIPE
@@ -22,7 +23,7 @@ _KEYWORD = (
 _PLAIN_VARIABLE = re.compile(r"\$\{\w+\}")
 _DOUBTFUL_SCRIPT = re.compile(rf"[^\w\s./=,:+@%$*?~-]|{_KEYWORD}")
 _DOUBTFUL_VALUE = re.compile(r'["`\\]|\$[({\[]')
-_LINE = re.compile(r"^[^\n]*?line (\d+): ", re.MULTILINE)
+_COMPLAINT = re.compile(r"line (\d+): .*")
 
 
 class SyntaxCheck:
@@ -55,14 +56,24 @@ class SyntaxCheck:
         async with self._slots:
             try:
                 bash = await asyncio.create_subprocess_exec(
-                    "bash", "-n", "-O", "extglob", stdin=PIPE, stdout=DEVNULL, stderr=PIPE
+                    *("bash", "-n", "-O", "extglob"),
+                    stdin=PIPE,
+                    stdout=DEVNULL,
+                    stderr=PIPE,
+                    # Its complaint is read below, so it must be in English.
+                    env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
                 )
                 _, complaint = await bash.communicate(code.encode(errors="replace"))
             except OSError:
                 # With no process to spare, the job finds out for itself.
                 return ""
-        found = _LINE.sub(r"line \1: ", complaint.decode(errors="replace")).splitlines()
-        return "; ".join(found[:2]) if bash.returncode in (1, 2) else ""
+        found = _COMPLAINT.search(complaint.decode(errors="replace"))
+        if bash.returncode not in (1, 2) or found is None:
+            return ""
+        last = text.count("\n") + 1
+        if int(found[1]) > last:
+            return f"line {last}: it ends with a quote, bracket or command still open"
+        return found[0]
 
 
 def _doubtful(pattern: re.Pattern[str], text: str) -> bool:

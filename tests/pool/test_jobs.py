@@ -214,3 +214,11 @@ def test_skip_mode_completes_the_required_outputs_without_a_job():
     assert run.ran == ["1/a/01", "1/b/01"]
     assert run.events("1/b") == WHOLE_LIFE
     assert not run.specs
+
+
+def test_a_run_told_to_abort_on_failure_does_so_only_for_a_job_that_ran():
+    run = Bench(graph("a:submit-fail? => b"), abort_on_failure=True)
+    run.step(Refused(run.job("1/a"), "no such queue"))
+    assert run.pool.ending is None
+    run.fail("1/b")
+    assert run.pool.ending.kind == "aborted"

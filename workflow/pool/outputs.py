@@ -46,7 +46,7 @@ def conclude(state: State, task: Task) -> None:
             state.change(stop_task=None)
             state.stopping = state.stopping or "clean"
             state.stop_reason = f"the stop task {task.id} has succeeded"
-    elif task.state != "expired" and state.context.abort_on_failure:
+    elif task.state == "failed" and state.context.abort_on_failure:
         expected = state.definition.settings["scheduler"]["events"]["expected task failures"]
         if task.id not in expected:
             state.abort_reason = f"{task.id} has failed, and the run was told to abort if any does"
