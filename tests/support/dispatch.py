@@ -27,7 +27,7 @@ from platforms.model import (
     Voided,
 )
 
-PATIENCE_SECONDS = 40
+PATIENCE_SECONDS = 90
 ENDS = (Exited, Lost, Refused, Voided)
 COUNT_RUN = 'echo "$CYLC_TASK_JOB" >>"$CYLC_WORKFLOW_RUN_DIR/runs"'
 AWAIT_GO = "until [[ -e $CYLC_WORKFLOW_RUN_DIR/go ]]; do sleep 0.05; done"

@@ -43,6 +43,12 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Beginning
     given = options.load
     if "reload" in (given.final_point, options.stop_point):
         raise WeirError(f'"reload" is a cycle point only on a restart, and {run.id} has not run')
+    # The old jobs' claims would pass for this start's own, and their scripts would not run.
+    if any(run.job_logs.glob("*/*/*/job")):
+        raise WeirError(
+            f"{run.id} has jobs in log/job, and no database that knows of them"
+            "\n  restore .service/db from .service/db.backup, or install a new run"
+        )
     given = replace(given, workflow_id=run.id, run_dir=str(run.path), now=given.now or time.time())
     definition = load_definition(run.definition, given)
     info = {"uuid": _new_uuid(), "mode": options.mode or "live"}

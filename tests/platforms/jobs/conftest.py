@@ -7,8 +7,8 @@ from tests.support.sshd import SshHost
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    folder = tmp_path / "home"
-    folder.mkdir()
+    folder = tmp_path / "user"
+    folder.mkdir(exist_ok=True)
     monkeypatch.setenv("HOME", str(folder))
     return folder
 
