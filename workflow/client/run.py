@@ -76,10 +76,10 @@ class Run(Steering[Result]):
 
     def why(self, task: str | None = None) -> Explanation:
         """Why a task is not running, or did not run. With no task, what the run waits for."""
+        from workflow.client.explaining import explain
         from workflow.client.records import explanation_from
-        from workflow.client.views import view
 
-        return explanation_from(view(self._dir, "why", {"task": task}, self._timeout))
+        return explanation_from(explain(self._dir, task, self._timeout))
 
     def broadcasts(self) -> dict[str, dict[str, Any]]:
         """The broadcasts in force: nested settings, by cycle point and namespace."""

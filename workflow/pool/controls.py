@@ -19,6 +19,9 @@ class Controls:
     stop_point: Point | None = None
     # The definition's stop point, once it has been reached and no longer counts.
     passed_stop_point: Point | None = None
+    # Until the next start: the kind and reason of the ending, and the stop point if that was it.
+    last_ending: list[str] | None = None
+    reached_stop_point: Point | None = None
     stop_task: str | None = None
     stop_time: float | None = None
     hold_point: Point | None = None

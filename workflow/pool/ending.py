@@ -99,11 +99,12 @@ def _review_idle(state: State) -> None:
     if not state.history.active or state.stop_point is None:
         _end(state, "completed", "every task has run")
     else:
-        reason = f"the stop point {state.label(state.stop_point)} has been reached"
+        reached = state.stop_point
+        reason = f"the stop point {state.label(reached)} has been reached"
         # A restart then goes on beyond it.
         if state.controls.stop_point is None:
             state.change(passed_stop_point=state.stop_point)
-        state.change(stop_point=None)
+        state.change(reached_stop_point=reached, stop_point=None)
         _end(state, "stopped", reason)
 
 
@@ -123,6 +124,7 @@ def _unstall(state: State) -> None:
 
 def _end(state: State, kind: str, reason: str) -> None:
     state.ending = Ending(kind, reason)
+    state.change(last_ending=[kind, reason])
     give_up_waiting(state)
     if kind == "aborted":
         notices.of_run(state, "abort", reason)

@@ -36,7 +36,8 @@ def _granted(state: State, grant: Grant) -> None:
         if grant.ticket not in state.granted:
             state.journal.effects.append(Free(grant.ticket))
         return
-    task.alloc = task.blocked = None
+    task.alloc = task.blocked = task.last_blocked = None
+    state.journal.touch(task)
     # One that could not fit has given its slot up, and may have to wait for another.
     if task.queue is None and not state.queues.of(task).full:
         state.queues.occupy(task)
@@ -53,11 +54,10 @@ def _granted(state: State, grant: Grant) -> None:
 
 def _blocked(state: State, answer: Blocked) -> None:
     task = state.requesting.get(answer.ticket)
-    if task is None:
+    if task is None or task.blocked == (answer.kind, answer.text):
         return
-    was = task.blocked
-    task.blocked = (answer.kind, answer.text)
-    if answer.kind == "unsatisfiable" and was != task.blocked:
+    task.blocked = task.last_blocked = (answer.kind, answer.text)
+    if answer.kind == "unsatisfiable":
         state.journal.exception(task, "unsatisfiable", "error", answer.text)
         state.queues.leave(task)
     # Stored, so that a stopped run can say why, and so that displays hear of it.

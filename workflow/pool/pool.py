@@ -40,6 +40,8 @@ class Pool:
         self.state = State(definition, context, archive, stored)
         self._restarted = stored is not None and stored.last_seq > 0
         self._busy = False
+        # One that is never started only answers queries about a stopped run.
+        self.started = False
         if stored is not None:
             starting.restore(self.state, stored)
 
@@ -73,6 +75,7 @@ class Pool:
         """At a restart, `edited` is applied as a reload. Raises WeirError for what cannot be."""
         state = self.state
         state.journal.now = now
+        self.started = True
         starting.greet(state, self._restarted)
         if self._restarted:
             starting.pick_up(state)

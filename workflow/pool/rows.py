@@ -13,7 +13,7 @@ from workflow.pool.task import COMPLETE, EVERYTHING, Flows, Record, Run, Task, f
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
-_TASK_FIELDS = ("manual", "tries", "submit_tries", "retry_at", "late", "request")
+_TASK_FIELDS = ("manual", "tries", "submit_tries", "retry_at", "late", "request", "last_blocked")
 
 
 @lru_cache(maxsize=4096)
@@ -85,6 +85,8 @@ def task_from(row: TaskRow, taskdef: TaskDef) -> Task:
         for name in _TASK_FIELDS:
             if name in detail:
                 setattr(task, name, detail[name])
+        if task.last_blocked:
+            task.last_blocked = (task.last_blocked[0], task.last_blocked[1])
         overrides = detail.get("overrides", ())
         task.overrides = EVERYTHING if overrides is True else frozenset(map(tuple, overrides))
         task.satisfied = frozenset(detail.get("satisfied", ()))

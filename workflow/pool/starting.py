@@ -83,6 +83,7 @@ def cold_start(state: State, options: StartOptions) -> None:
 def greet(state: State, restart: bool) -> None:
     context = {"restart": restart, "mode": state.context.mode, "version": state.controls.version}
     state.journal.event("startup", context=context)
+    state.change(last_ending=None, reached_stop_point=None)
     state.journal.effects.append(Hello(tuple(state.granted)))
     notices.give_again(state)
     notices.of_run(state, "startup", "workflow starting")

@@ -107,6 +107,7 @@ class Task(Record):
         "gates",
         "held",
         "job",
+        "last_blocked",
         "late",
         "manual",
         "overrides",
@@ -142,6 +143,8 @@ class Task(Record):
         self.late = False
         # The request that made it ready, for its next job.
         self.request: str | None = None
+        # The ledger's latest reason to wait, which outlasts the request for a stopped run's sake.
+        self.last_blocked: tuple[str, str] | None = None
 
         # The rest is not stored: a restart works it out.
         self.gates: tuple[Gate, ...] = ()

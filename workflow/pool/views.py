@@ -154,6 +154,12 @@ def _nested(broadcasts: Iterable[tuple[tuple[str, ...], Broadcast]]) -> Json:
     return tree
 
 
+def _why(pool: Pool, args: Args, now: float) -> Json:
+    from workflow.pool.why.query import why
+
+    return why(pool, None if args.get("task") is None else _text(args, "task"), now)
+
+
 def _text(args: Args, name: str) -> str:
     if not isinstance(value := args.get(name), str):
         raise WeirError(f'"{name}" must be a string')
@@ -173,4 +179,5 @@ _VIEWS: dict[str, Callable[[Pool, Args, float], Json]] = {
     "show": _show,
     "dump": _dump,
     "broadcasts": _broadcasts,
+    "why": _why,
 }

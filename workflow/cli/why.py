@@ -1,0 +1,42 @@
+"""`weir why`."""
+
+from __future__ import annotations
+
+import click
+
+from workflow.cli import output
+from workflow.cli.options import request
+from workflow.cli.querying import run_and_task
+from workflow.client.explaining import explain
+from workflow.pool.why.text import advice_lines, reason_lines
+
+
+@click.command()
+@click.argument("ids", metavar="ID[//TASK]", nargs=-1, required=True)
+@request.json_option
+@request.timeout_option
+def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
+    """Explain why a task is not running, or did not run, live or stopped.
+
+    It follows what the task waits for upstream, puts the root cause last, and ends with the
+    commands that would help. With no task, it says what the run waits for or why it stalled.
+
+    \b
+    Examples:
+      weir why forecast
+      weir why forecast//20300101T00Z/publish
+      weir why forecast//1/ENSEMBLE
+      weir why forecast//1/model --json | jq '.reasons[-1]'
+    """
+    run, task = run_and_task(ids)
+    answer = explain(run, task, timeout)
+    if as_json:
+        output.print_json(answer)
+        return
+    print(output.paint(output.safe_line(answer["summary"]), bold=True))
+    for line in reason_lines(answer):
+        print(f"  {output.safe_line(line)}")
+    if answer["advice"]:
+        print()
+    for line in advice_lines(answer):
+        print(output.safe_line(line))

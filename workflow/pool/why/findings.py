@@ -1,0 +1,19 @@
+"""What holds up one task, whatever has become of it."""
+
+from workflow.pool.lifecycle import FINAL
+from workflow.pool.why import absent, jobs, waiting
+from workflow.pool.why.model import Finding, Spot
+from workflow.pool.why.scene import Scene
+
+
+def findings(scene: Scene, spot: Spot) -> list[Finding]:
+    """Never empty."""
+    cycle = scene.state.history.cycle(spot.point)
+    task = cycle.tasks.get(spot.name)
+    if task is None:
+        return absent.findings(scene, cycle, spot)
+    if task.job:
+        return [jobs.active(scene, task, task.job)]
+    if task.state in FINAL:
+        return [jobs.incomplete(scene, task)]
+    return waiting.findings(scene, task)
