@@ -1,0 +1,159 @@
+"""A batch system that misbehaves as real ones do, and the runner that speaks to it."""
+
+from platforms.model import JobId
+from platforms.runners import base
+from platforms.runners.base import Reply
+from tests.simulation.machines import Wrapper
+
+REFUSED, TIMED_OUT = Reply(1, "", "refused"), Reply(2, "", "timed out")
+PURGE_SECONDS = 8
+STATES = {
+    "pending": base.Pending("Priority"),
+    "requeued": base.Requeuing("BeginTime"),
+    "running": base.Running(),
+    "done": base.Ended(),
+    "cancelled": base.Ended("cancel", "CANCELLED"),
+    "gone": base.Gone(),
+}
+
+
+class Entry:
+    def __init__(self, runner_id, name, folder):
+        self.id, self.name, self.folder = runner_id, name, folder
+        self.state = "pending"
+        self.restarts = 0
+        self.wrapper = None
+        # The state that it takes once its process has ended.
+        self.then = "done"
+
+
+class BatchSystem:
+    def __init__(self, world):
+        self._world = world
+        self._entries = {}
+        self._count = 0
+
+    def submit(self, name, folders):
+        world = self._world
+        if world.faults.strikes("refused submission"):
+            return REFUSED
+        if world.faults.strikes("timed out, not accepted"):
+            return TIMED_OUT
+        if world.faults.strikes("timed out, then accepted"):
+            world.loop.call_later(world.chance.uniform(0, 5), self._accept, name, folders)
+            return TIMED_OUT
+        number = self._accept(name, folders)
+        return TIMED_OUT if world.faults.strikes("accepted, then timed out") else Reply(0, number)
+
+    def execute(self, command):
+        verb, *words = command.split()
+        if self._world.faults.strikes("failed kill" if verb == "kill" else "failed poll"):
+            return TIMED_OUT
+        entries = self._entries
+        if verb == "poll":
+            return Reply(0, " ".join(entries[w].state if w in entries else "gone" for w in words))
+        if verb == "find":
+            return Reply(0, next((e.id for e in entries.values() if e.name == words[0]), ""))
+        if verb == "kill":
+            for entry in filter(None, map(entries.get, words)):
+                self._interrupt(entry, "cancelled")
+            return Reply(0)
+        return Reply(0, "4")
+
+    def _accept(self, name, folders):
+        self._count += 1
+        for index, folder in enumerate(folders):
+            runner_id = f"{self._count}_{index}" if len(folders) > 1 else str(self._count)
+            self._entries[runner_id] = entry = Entry(runner_id, name, folder)
+            self._queue(entry)
+        return str(self._count)
+
+    def _queue(self, entry):
+        self._world.loop.call_later(self._world.chance.choice((0, 0.5, 4)), self._run, entry)
+
+    def _run(self, entry):
+        if entry.state not in ("pending", "requeued"):
+            return
+        world = self._world
+        entry.state, entry.then = "running", "done"
+        entry.wrapper = Wrapper(
+            world, entry.folder, entry.id, entry.restarts, lambda _: self._ended(entry)
+        )
+        if world.faults.strikes("requeue"):
+            world.loop.call_later(world.chance.uniform(0, 3), self._interrupt, entry, "requeued")
+
+    def _interrupt(self, entry, then):
+        if entry.state == "running" and entry.then != "cancelled":
+            entry.then = then
+            self._world.loop.call_later(2, entry.wrapper.signal, "KILL")
+            entry.wrapper.signal("TERM")
+        elif entry.state in ("pending", "requeued") and then == "cancelled":
+            entry.then = then
+            self._ended(entry)
+
+    def _ended(self, entry):
+        entry.state = entry.then
+        if entry.state == "requeued":
+            entry.restarts += 1
+            self._queue(entry)
+        else:
+            self._world.loop.call_later(PURGE_SECONDS, self._entries.pop, entry.id)
+
+
+class Runner(base.ArrayRunner):
+    def directives(self, job):
+        return []
+
+    def own_id(self, job):
+        return "$ID"
+
+    def submit_command(self, job):
+        return self.array_submit_command([job])
+
+    def array_submit_command(self, jobs):
+        return " ".join([jobs[0].name, *(str(job.spec.job) for job in jobs)])
+
+    def read_submit(self, reply):
+        if reply.status == 0:
+            return base.Submitted(reply.stdout.strip())
+        return (base.Rejected if reply.status == REFUSED.status else base.Unsure)(reply.stderr)
+
+    def poll_command(self, runner_ids):
+        return " ".join(["poll", *runner_ids])
+
+    def read_poll(self, runner_ids, reply):
+        if reply.status:
+            return base.Unknown(reply.stderr)
+        return dict(zip(runner_ids, map(STATES.get, reply.stdout.split()), strict=True))
+
+    def kill_command(self, runner_ids):
+        return " ".join(["kill", *runner_ids])
+
+    def read_kill(self, runner_ids, reply):
+        return dict.fromkeys(runner_ids, reply.stderr) if reply.status else {}
+
+    def find_command(self, job):
+        return f"find {job.name}"
+
+    def read_find(self, job, reply):
+        if reply.status:
+            return base.Unknown(reply.stderr)
+        return base.Submitted(reply.stdout) if reply.stdout else base.Gone()
+
+    def array_key(self, job):
+        return "alike"
+
+    def array_limit_command(self):
+        return "limit"
+
+    def read_array_limit(self, reply):
+        return base.Unknown(reply.stderr) if reply.status else int(reply.stdout)
+
+    def element_id(self, array_id, index):
+        return f"{array_id.partition('_')[0]}_{index}"
+
+
+def read_submit_command(command):
+    """The name of the job or array, and its jobs."""
+    name, *jobs = command.split()
+    return name, list(map(JobId.parse, jobs))

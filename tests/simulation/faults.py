@@ -1,0 +1,54 @@
+"""What can go wrong, and how often. Each seed has its own mix, so rare pairs get their turn."""
+
+from collections import Counter
+
+# The chance at each opportunity, before the seed scales it.
+RATES = {
+    "crash before a commit": 0.006,
+    "crash after a commit": 0.006,
+    "crash between effects": 0.01,
+    "crash during a launch": 0.04,
+    "crash at any moment": 0.03,
+    "slow commit": 0.03,
+    "late report": 0.15,
+    "repeated report": 0.08,
+    "lost bell": 0.2,
+    "hidden status": 0.2,
+    "slow reply": 0.04,
+    "cut before": 0.02,
+    "cut during a batch": 0.12,
+    "cut after": 0.02,
+    "request outlives its link": 0.5,
+    "partition": 0.06,
+    "full disk": 0.05,
+    "refused submission": 0.08,
+    "accepted, then timed out": 0.12,
+    "timed out, then accepted": 0.08,
+    "timed out, not accepted": 0.05,
+    "failed poll": 0.2,
+    "failed kill": 0.3,
+    "requeue": 0.2,
+    "script fails": 0.15,
+    "script hangs": 0.04,
+    "script vanishes": 0.05,
+    "script ignores TERM": 0.2,
+    "output left out": 0.15,
+    "hook fails": 0.08,
+    "eviction": 0.08,
+    "xtrigger not yet": 0.3,
+    "xtrigger raises": 0.1,
+}
+
+
+class Faults:
+    def __init__(self, chance):
+        self._random = chance.random
+        self._rates = {name: rate * chance.choice((0, 0.5, 1, 2)) for name, rate in RATES.items()}
+        self.struck = Counter()
+        self.raging = True
+
+    def strikes(self, name):
+        if self.raging and self._random() < self._rates[name]:
+            self.struck[name] += 1
+            return True
+        return False

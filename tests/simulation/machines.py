@@ -1,0 +1,119 @@
+"""Job folders and processes, which outlive every scheduler and are the truth about each job."""
+
+from platforms.interface import Evidence
+from tests.simulation.workflows import MESSAGE
+
+
+class Folder:
+    """One job's files, on one file system."""
+
+    def __init__(self, job):
+        self.job = job
+        self.spec = None
+        self.claim = self.receipt = self.owner = None
+        self.status = b""
+        # Bytes at the end of the status file that other nodes cannot see yet.
+        self.hidden = 0
+        self.hooks = {}
+        self.prolog_done = False
+        # The host whose listener its job rings.
+        self.bell = None
+        # The processes that have owned it, in order.
+        self.owners = []
+
+    @property
+    def visible(self):
+        return self.status[: len(self.status) - self.hidden]
+
+    def evidence(self):
+        return Evidence(self.claim, self.receipt, self.owner)
+
+
+class Wrapper:
+    """One process that runs a job file, by the rules of platforms/shell/job.sh."""
+
+    def __init__(self, world, folder, identity, restarts=None, on_end=None):
+        """`restarts` is None for a background job."""
+        self.world, self.folder = world, folder
+        self.alive = True
+        self.started = self.hangs = False
+        self.exit_code = None
+        self.notes = []
+        self._identity, self._restarts, self._on_end = identity, restarts, on_end
+        self._deaf = world.faults.strikes("script ignores TERM")
+        self._later(world.chance.random() * 0.3, self._enter)
+
+    def signal(self, name):
+        if name == "KILL":
+            self._end()
+        elif self.alive and not self._deaf:
+            self._exit(143, name) if self in self.folder.owners else self._end()
+
+    def _later(self, seconds, action, *args):
+        self.world.loop.call_later(seconds, lambda: self.alive and action(*args))
+
+    def _enter(self):
+        folder = self.folder
+        if folder.owner is not None:
+            if not self._is_requeue():
+                self._end()
+                return
+            self._record(f"WEIR_JOB_RESTART={self._restarts}")
+        suffix = "" if self._restarts is None else f" {self._restarts}"
+        folder.owner = f"{self._identity}{suffix}\n"
+        folder.owners.append(self)
+        self._record("WEIR_STATUS_VERSION=1")
+        self._start()
+
+    def _is_requeue(self):
+        owners = self.folder.owners
+        if not (self._restarts and owners and owners[-1]._identity == self._identity):
+            return False
+        return owners[-1].exit_code is None or owners[-1].exit_code > 128
+
+    def _start(self):
+        world, grant = self.world, self.folder.spec.grant
+        if grant and grant.prolog and not self.folder.prolog_done:
+            self._later(0.5, self._start)
+            return
+        world.promises.script_starts(self, self._restarts)
+        self.started = True
+        self._record(f"WEIR_JOB_CLOCK={world.loop.now}", "CYLC_JOB_INIT_TIME=", ring=True)
+        seconds, strikes = world.chance.choice((0.01, 0.5, 2, 6)), world.faults.strikes
+        if not strikes("output left out"):
+            self._later(seconds / 2, self._say)
+        if strikes("script hangs"):
+            self.hangs = True
+        elif strikes("script vanishes"):
+            self._later(seconds, self._end)
+        elif strikes("script fails"):
+            self._later(seconds, self._exit, 1, "ERR")
+        else:
+            self._later(seconds, self._exit, 0, "SUCCEEDED")
+
+    def _say(self):
+        self.notes.append(note := f"note {len(self.folder.status)}")
+        self._record(*(f"WEIR_MESSAGE=|INFO|{text}" for text in (note, MESSAGE)), ring=True)
+
+    def _exit(self, code, outcome):
+        self.exit_code = code
+        folder, world = self.folder, self.world
+        size = len(folder.status)
+        lines = (f"WEIR_JOB_EXIT_CODE={code}", f"WEIR_JOB_CLOCK={world.loop.now}")
+        self._record(*lines, f"CYLC_JOB_EXIT={outcome}", ring=True)
+        if self._restarts is not None and code < 128 and world.faults.strikes("hidden status"):
+            folder.hidden = len(folder.status) - size
+            world.loop.call_later(5, setattr, folder, "hidden", 0)
+        self._end()
+
+    def _end(self):
+        if self.alive:
+            self.alive = False
+            if self._on_end:
+                self._on_end(self)
+
+    def _record(self, *lines, ring=False):
+        world, folder = self.world, self.folder
+        folder.status += "".join(f"{line}\n" for line in lines).encode()
+        if ring and not world.faults.strikes("lost bell"):
+            world.loop.call_later(world.latency(), world.ring, folder)

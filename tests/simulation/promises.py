@@ -1,0 +1,180 @@
+"""The design's promises, judged from what hosts did and what was committed, never from the pool."""
+
+import json
+from collections import Counter, defaultdict
+
+from platforms.model import JobId
+from workflow.pool import messages
+from workflow.pool.commands import SendMessage
+from workflow.pool.lifecycle import ACTIVE
+
+JOB_EVENTS = ("alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start", "output")
+JOB_EVENTS += ("finish", "epilog-start", "epilog-finish", "free", "clean")
+RANKS = {name: rank for rank, name in enumerate(JOB_EVENTS)}
+NEEDS = {"submit": "prepare", "start": "submit", "finish": "prepare", "clean": "finish"}
+NEEDS |= {"output": "start", "free": "alloc"}
+
+
+class Violation(AssertionError):
+    def __init__(self, promise, problem):
+        super().__init__(f"{promise}: {problem}")
+        self.promise = promise
+
+
+def require(condition, promise, problem):
+    if not condition:
+        raise Violation(promise, problem)
+
+
+class Promises:
+    def __init__(self):
+        # By job: its row as last committed, its logged events, and each start of its script.
+        self.rows = {}
+        self._events = defaultdict(list)
+        self._scripts = defaultdict(list)
+        self._exceptions = defaultdict(set)
+        self._notes = Counter()
+        self._latest_submit = Counter()
+        self._seq = 0
+        self._submitted = set()
+        self._commands, self._unanswered, self._logged_requests = {}, set(), set()
+        self._tasks = {}
+
+    def scheduler_starts(self, pool):
+        self._unanswered.clear()
+        self._tasks = {task.id: task for task in pool.state.history.tasks()}
+
+    def scheduler_stops(self, ending):
+        lost = sorted(self._unanswered & self._logged_requests)
+        require(not lost, "one reply", f"the run ended without answering {lost}")
+        require(ending.kind != "aborted", "finishes", ending.reason)
+
+    def request_is_sent(self, request):
+        self._commands[request.id] = request.command
+        self._unanswered.add(request.id)
+
+    def host_is_sent(self, job, platform, host):
+        row = self.rows.get(job)
+        require(row, "commit, then act", f"{job} was sent before it was stored")
+        known = (row.platform or "localhost") == platform.name
+        require(known, "commit, then act", f"{job} went to {host}, and its row says {row.platform}")
+
+    def script_starts(self, wrapper, restarts):
+        job, earlier = wrapper.folder.job, self._scripts[wrapper.folder.job]
+        requeued = restarts and all(each.folder is wrapper.folder for each in earlier)
+        require(not earlier or requeued, "at most once", f"the script of {job} started again")
+        state = self.rows[job].state
+        require(state in ACTIVE, "at most once", f"{job} started after it was recorded as {state}")
+        earlier.append(wrapper)
+
+    def grant_ends(self, ticket):
+        for job, scripts in self._scripts.items():
+            folder = scripts[-1].folder
+            if folder.spec.grant and folder.spec.grant.ticket == ticket:
+                busy = scripts[-1].alive or "running" in folder.hooks.values()
+                require(not busy, "no double booking", f"{job} still uses the cores that are freed")
+
+    def effect_starts(self, effect):
+        if isinstance(effect, messages.Submit):
+            job = effect.spec.job
+            require(job in self.rows, "commit, then act", f"{job} is submitted and not stored")
+            require(job not in self._submitted, "submit numbers", f"{job} is submitted twice")
+            self._submitted.add(job)
+        elif isinstance(effect, messages.Reply):
+            request = effect.request
+            require(request in self._unanswered, "one reply", f"{request} is answered twice")
+            logged = request in self._logged_requests
+            require(logged, "commit, then act", f"{request} is answered and not stored")
+            self._unanswered.remove(request)
+
+    def step_is_committed(self, pool, changes):
+        for row in changes.jobs:
+            self._take_job(JobId(row.cycle, row.name, row.submit), row)
+        for row in changes.tasks:
+            latest = self._latest_submit[row.cycle, row.name]
+            problem = f"{row.cycle}/{row.name} is at {row.submit}, and its last job is {latest}"
+            require(row.submit == latest, "submit numbers", problem)
+        for event in changes.events:
+            self._take_event(event)
+        spawned = {event.task for event in changes.events if event.name == "spawn"}
+        before, self._tasks = self._tasks, {task.id: task for task in pool.state.history.tasks()}
+        for name, task in self._tasks.items():
+            require(name in spawned or before.get(name) is task, "one object", f"{name} is a copy")
+
+    def hung_and_never_killed(self):
+        """A kill that is on record must be carried out without being asked for again."""
+        return [
+            job
+            for job, scripts in self._scripts.items()
+            if scripts[-1].alive and scripts[-1].hangs and not self._was_killed(job)
+        ]
+
+    def run_is_over(self):
+        for job, row in self.rows.items():
+            require(not row.open, "nothing forgotten", f"{job} is left {row.state}")
+            require(self._events[job][-1] == "clean", "event order", f"{job} has no clean")
+            scripts = self._scripts.get(job, ())
+            logged = len(scripts) < 2 or "requeue" in self._exceptions[job]
+            require(logged, "at most once", f"the requeue of {job} is not logged")
+            for note in (note for script in scripts for note in script.notes):
+                count = self._notes[job, note]
+                require(count == 1, "nothing forgotten", f"{job}: {note} is logged {count} times")
+
+    def _was_killed(self, job):
+        return not self._exceptions[job].isdisjoint(("cancel", "evicted"))
+
+    def _take_job(self, job, row):
+        before, self.rows[job] = self.rows.get(job), row
+        if before is None:
+            self._latest_submit[job[:2]] += 1
+            expected = self._latest_submit[job[:2]]
+            require(job.submit == expected, "submit numbers", f"{job} comes in place of {expected}")
+        elif before.state not in ACTIVE:
+            require(row.state == before.state, "outcome", f"{job} was {before.state}: {row.state}")
+            require(row.open <= before.open, "outcome", f"{job} is open again")
+        if row.state not in ACTIVE and row.mode == "live":
+            self._judge_outcome(job, row)
+
+    def _judge_outcome(self, job, row):
+        script = (self._scripts.get(job) or [None])[-1]
+        require(not (script and script.alive), "outcome", f"{job} is {row.state}, and runs on")
+        if script is None:
+            truth = "submit-failed"
+        elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
+            # It ended well just before the kill, where nobody can see that yet.
+            return
+        else:
+            truth = "succeeded" if script.exit_code == 0 else "failed"
+        if row.state != truth and not (row.cause == "cancel" and truth == "succeeded"):
+            # A job that is killed before its script starts may record the signal.
+            signalled = script is None and row.state == "failed" and row.exit_code == 143
+            require(signalled, "outcome", f"{job} is recorded as {row.state}, and it {truth}")
+
+    def _take_event(self, event):
+        self._seq += 1
+        require(event.seq == self._seq, "event order", f"{event.seq} follows {self._seq - 1}")
+        name = event.name
+        if name == "request":
+            fresh = event.request not in self._logged_requests
+            require(fresh, "one reply", f"{event.request} is carried out twice")
+            self._logged_requests.add(event.request)
+        if not event.submit:
+            return
+        job = JobId(*event.task.split("/"), event.submit)
+        if name == "exception":
+            self._exceptions[job].add(json.loads(event.context)["type"])
+        elif name == "message":
+            self._notes[job, json.loads(event.context)["message"]] += 1
+        elif name == "output" and isinstance(self._commands.get(event.request), SendMessage):
+            return
+        elif name in RANKS:
+            self._check_order(job, name)
+
+    def _check_order(self, job, name):
+        past = self._events[job]
+        last = past[-1] if past else None
+        again = name == "output" or (name == "start" and "requeue" in self._exceptions[job])
+        ordered = not last or RANKS[last] < RANKS[name] or (again and last in ("start", "output"))
+        prepared = name not in NEEDS or NEEDS[name] in past
+        require(ordered and prepared, "event order", f"{job} has {name} after {past}")
+        past.append(name)

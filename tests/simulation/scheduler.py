@@ -1,0 +1,118 @@
+"""One life of a scheduler: the real main loop, inbox, pool and dispatcher, until it ends or dies."""
+
+import asyncio
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+from platforms import model
+from workflow.pool import messages
+from workflow.pool.pool import Pool
+from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.jobs import Jobs
+from workflow.scheduler.loop import MainLoop
+
+CONTEXT = messages.RunContext("flow", "flow", "/run", "uuid", "me", "here")
+RUN = model.RunInfo("flow", "/run", ("weir",))
+# These say where things stand and carry no number, so an old one would be a lie and not an echo.
+NEVER_REPEATED = (model.Routed, model.Remark, model.Requeued)
+
+
+class Scheduler:
+    """It is its own store, desk and effects, and can die in any of them."""
+
+    def __init__(self, world, options, edited):
+        self.world = world
+        self.alive = True
+        archive = world.archive
+        stored = archive.stored() if archive.events else None
+        self.pool = Pool(world.definition, CONTEXT, archive, stored)
+        self.inbox = Inbox(world.loop.time)
+        self._around = SimpleNamespace(run_info=RUN, definition=edited or world.definition)
+        post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
+        self._jobs = Jobs(self._around, post, world.ledger)
+        self._main = world.loop.create_task(self._live(options, edited))
+        self._main.add_done_callback(lambda task: task.cancelled() or task.result())
+
+    def die(self):
+        self.alive = False
+        self.world.loop.cancel_tasks()
+
+    def deliver(self, report):
+        world = self.world
+        if not self.alive:
+            return
+        world.trace("report", report)
+        if isinstance(report, model.Accepted) and world.faults.strikes("late report"):
+            world.loop.call_later(world.chance.uniform(0, 5), self.inbox.put, report)
+            return
+        self.inbox.put(report)
+        if not isinstance(report, NEVER_REPEATED) and world.faults.strikes("repeated report"):
+            world.loop.call_later(world.chance.choice((0, 1, 10)), self.inbox.put, report)
+
+    async def _live(self, options, edited):
+        world = self.world
+        versions = SimpleNamespace(to_store=lambda _: None, applied=lambda _: self.pool.definition)
+        desk = SimpleNamespace(committing=nullcontext)
+        loop = MainLoop(self.pool, self.inbox, self, versions, desk, self)
+        await self._jobs.start()
+        await loop.carry_out(self.pool.start(options, world.loop.now, edited))
+        world.ended(await loop.run())
+
+    async def commit(self, changes, _):
+        world = self.world
+        if changes:
+            if world.faults.strikes("slow commit"):
+                await asyncio.sleep(world.chance.uniform(0, 2))
+            self._perhaps_crash("crash before a commit")
+        world.commit(self.pool, changes)
+        if changes:
+            self._perhaps_crash("crash after a commit")
+
+    def reconfigure(self, definition):
+        self._around.definition = definition
+        self._jobs.reconfigure()
+
+    def start(self, effects):
+        for effect in effects:
+            self.world.trace("effect", effect)
+            self.world.promises.effect_starts(effect)
+            self._start(effect)
+            self._perhaps_crash("crash between effects")
+
+    def _start(self, effect):
+        world, jobs, ledger = self.world, self._jobs, self.world.ledger
+        match effect:
+            case messages.Submit(spec):
+                jobs.submit(spec)
+            case messages.Adopt(known):
+                jobs.adopt(known)
+            case messages.PollJobs(which, request):
+                jobs.poll(which, request)
+            case messages.KillJobs(which, request):
+                jobs.kill(which, request)
+            case messages.WindUp(job, grant):
+                jobs.wind_up(job, grant)
+            case messages.Hello(granted):
+                ledger.hello(granted, self.deliver)
+            case messages.Allocate(alloc):
+                ledger.allocate(alloc)
+            case messages.Cancel(ticket):
+                ledger.cancel(ticket)
+            case messages.Free(ticket):
+                ledger.free(ticket)
+            case messages.CallXtrigger(signature):
+                error = "it raised" if world.faults.strikes("xtrigger raises") else ""
+                satisfied = not (error or world.faults.strikes("xtrigger not yet"))
+                self._answer(messages.XtriggerReturned(signature, satisfied, {"key": 1}, error))
+            case messages.Notice(notice_id):
+                self._answer(messages.NoticeHandled(notice_id))
+            case _:
+                assert isinstance(effect, messages.Reply | messages.Drain), effect
+
+    def _answer(self, stimulus):
+        self.world.loop.call_later(self.world.chance.random(), self.inbox.put, stimulus)
+
+    def _perhaps_crash(self, when):
+        if self.world.faults.strikes(when):
+            self.world.crash()
+            raise asyncio.CancelledError

@@ -1,0 +1,176 @@
+"""The operator: random commands while faults rage, then only what a run needs from a person."""
+
+from tests.simulation import workflows
+from tests.simulation.promises import require
+from workflow.pool import commands
+from workflow.pool.lifecycle import FINAL
+from workflow.pool.messages import StartOptions
+
+# These change when things run, and never which.
+GENTLE = ("hold", "release", "pause", "resume", "poll", "kill", "stop", "broadcast", "reload")
+GENTLE += ("release", "resume", "external")
+ROUGH = ("trigger", "trigger", "trigger", "set", "set", "satisfy", "remove", "edit", "edit")
+ROUGH += ("stop_early", "message")
+BROADCASTS = (
+    ("environment", "COLOUR", "red"),
+    ("priority", "25"),
+    ("platform", "far"),
+    ("platform", "lab"),
+    ("execution retry delays", "PT1S"),
+    ("run mode", "skip"),
+)
+
+
+class Operator:
+    def __init__(self, world):
+        self._world, self._chance = world, world.chance
+        kinds = GENTLE if world.gentle else GENTLE + ROUGH
+        self._kinds = [kind for kind in kinds if self._chance.random() < 0.7] or ["poll"]
+        self._pace_seconds = self._chance.choice((0.7, 2, 5))
+
+    def meddle(self):
+        world, chance = self._world, self._chance
+        if not world.faults.raging:
+            self._tend()
+            return
+        for kind in chance.choices(self._kinds, k=chance.choice((1, 1, 1, 2))):
+            world.request(getattr(self, f"_{kind}")())
+        world.loop.call_later(chance.expovariate(1 / self._pace_seconds), self.meddle)
+
+    def play(self):
+        """The flags for a start, and the workflow as it is on disk if that has been edited."""
+        world, chance = self._world, self._chance
+        if not world.faults.raging:
+            return StartOptions(), None
+        options = StartOptions(paused=chance.random() < 0.05)
+        if world.gentle:
+            return options, None
+        if not world.archive.events:
+            warm = world.workflow.cycles > 1 and chance.random() < 0.1
+            return StartOptions(start_point=world.workflow.label(2)) if warm else options, None
+        return options, self._edit().definition if chance.random() < 0.15 else None
+
+    def _tend(self):
+        """Nothing here could wake a task that the scheduler has forgotten."""
+        world = self._world
+        world.loop.call_later(5, self._tend)
+        if not world.scheduler.alive:
+            return
+        pool = world.scheduler.pool
+        tasks = list(pool.state.history.tasks())
+        if pool.state.controls.paused:
+            world.request(commands.Resume())
+        if any(task.held for task in tasks):
+            world.request(commands.Release(everything=True))
+        for watch in pool.state.watches.values():
+            for _ in watch.waiters if watch.message else ():
+                world.request(commands.ExternalTrigger(watch.message, "id"))
+        if hung := world.promises.hung_and_never_killed():
+            world.request(commands.Kill(tuple(map(str, hung))))
+        if pool.condition == "stalled":
+            self._unstick(tasks)
+
+    def _unstick(self, tasks):
+        world = self._world
+        world.judge_graph()
+        incomplete = tuple(task.id for task in tasks if task.state in FINAL)
+        stuck = tuple(
+            task.id
+            for task in tasks
+            if task.lacks_prerequisites or (task.blocked and task.blocked[0] == "unsatisfiable")
+        )
+        require(incomplete or stuck, "wake-up", "the run has stalled with no task at fault")
+        if incomplete and self._chance.random() < 0.5:
+            world.request(commands.Trigger(incomplete[:1]))
+        else:
+            world.request(commands.Remove(incomplete or stuck))
+
+    def _point(self):
+        workflow = self._world.workflow
+        return workflow.label(self._chance.randint(1, workflow.cycles))
+
+    def _pattern(self):
+        world, chance = self._world, self._chance
+        roll, active = chance.random(), list(world.scheduler.pool.state.history.tasks())
+        if roll < 0.45 and active:
+            return chance.choice(active).id
+        if roll < 0.55:
+            return f"*/*:{chance.choice(('failed', 'running', 'preparing', 'waiting', 'held'))}"
+        if roll < 0.63:
+            return chance.choice((self._point(), "*", "1/misspelt"))
+        name = chance.choice(list(world.workflow.nodes))
+        return f"{self._point()}/{chance.choice((name, *workflows.members(name)))}"
+
+    def _tasks(self):
+        return tuple(self._pattern() for _ in range(self._chance.choice((1, 1, 2, 3))))
+
+    def _flows(self):
+        return self._chance.choice(((), (), (), (), ("new",), ("none",), ("1",), ("2",), ("all",)))
+
+    def _trigger(self):
+        return commands.Trigger(self._tasks(), self._flows(), self._chance.random() < 0.15)
+
+    def _set(self):
+        choices = ("required", "x", "succeeded", "failed", "started", "expired", "submit-failed")
+        outputs = tuple(self._chance.sample(choices, self._chance.choice((0, 1, 1, 2))))
+        return commands.Set(self._tasks(), outputs, (), self._flows(), self._chance.random() < 0.15)
+
+    def _satisfy(self):
+        parent = f"{self._point()}/{self._chance.choice(list(self._world.workflow.nodes))}"
+        which = self._chance.choice(("all", "all", "xtrigger/all", parent, f"{parent}:x"))
+        return commands.Set(self._tasks(), (), (which,), self._flows())
+
+    def _remove(self):
+        return commands.Remove(self._tasks(), self._chance.choice(((), (), ("1",), ("2",))))
+
+    def _hold(self):
+        if self._chance.random() < 0.2:
+            return commands.Hold(after=self._point())
+        return commands.Hold(self._tasks())
+
+    def _release(self):
+        everything = self._chance.random() < 0.5
+        return commands.Release(() if everything else self._tasks(), everything)
+
+    def _pause(self):
+        return commands.Pause()
+
+    def _resume(self):
+        return commands.Resume()
+
+    def _poll(self):
+        return commands.Poll(self._chance.choice(((), self._tasks())))
+
+    def _kill(self):
+        return commands.Kill(self._tasks())
+
+    def _stop(self):
+        if self._chance.random() < 0.2:
+            return commands.Stop(wall_time=self._world.loop.now + 3)
+        return commands.Stop(self._chance.choice(("clean", "kill", "now", "now-now")))
+
+    def _stop_early(self):
+        choices = ({"point": self._point()}, {"task": self._pattern()}, {"flow": 1}, {"flow": 2})
+        return commands.Stop(**self._chance.choice(choices))
+
+    def _broadcast(self):
+        chance = self._chance
+        if chance.random() < 0.3:
+            return commands.ClearBroadcast()
+        namespace = chance.choice(("root", *self._world.workflow.nodes))
+        point = chance.choice(("*", self._point()))
+        return commands.SetBroadcast((chance.choice(BROADCASTS),), (point,), (namespace,))
+
+    def _external(self):
+        return commands.ExternalTrigger(f"for {self._chance.choice(workflows.NAMES)}", "id")
+
+    def _message(self):
+        text = self._chance.choice((workflows.MESSAGE, "hello"))
+        return commands.SendMessage(self._pattern(), (("WARNING", text),))
+
+    def _reload(self):
+        return commands.Reload(self._world.define(self._world.workflow))
+
+    def _edit(self):
+        world = self._world
+        return commands.Reload(world.define(workflows.edited(self._chance, world.workflow)))

@@ -1,0 +1,200 @@
+"""One seed: a workflow runs under faults and commands; then these stop, and it must finish."""
+
+import random
+from collections import Counter, defaultdict
+from contextlib import ExitStack
+from functools import cache, partial
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from platforms.routing import Router
+from tests.simulation import graph, hosts, twin, workflows
+from tests.simulation.batch import BatchSystem, Runner
+from tests.simulation.clock import VirtualLoop
+from tests.simulation.faults import Faults
+from tests.simulation.ledger import Ledger
+from tests.simulation.promises import Promises, require
+from tests.simulation.scheduler import Scheduler
+from tests.simulation.steering import Operator
+from tests.support.pool import Memory
+from workflow.definition.build import definition_from_text
+from workflow.definition.options import LoadOptions
+from workflow.definition.site import site_from_text
+from workflow.pool import invariants
+from workflow.pool.messages import Request
+
+# Virtual time in which to finish once faults stop, and a bound on a loop that takes no time.
+PATIENCE_SECONDS = 1500
+MOST_CALLS = 1_000_000
+
+
+@cache
+def _site():
+    return site_from_text(workflows.SITE)
+
+
+class World:
+    def __init__(self, seed, show=None):
+        """`show` is given a line for all that happens."""
+        self.chance = chance = random.Random(seed)
+        self.loop = VirtualLoop(workflows.EPOCH)
+        self.faults = Faults(chance)
+        self.promises = Promises()
+        self.archive = Memory()
+        self.files, self.processes, self.hosts = defaultdict(dict), [], {}
+        self.batch, self.ledger = BatchSystem(self), Ledger(self)
+        self.scheduler = None
+        self.commands = Counter()
+        # Whether the operator leaves alone which tasks run, so that the graph can be judged.
+        self.gentle = chance.random() < 0.3
+        self._show = show
+        self._partitioned_until = {}
+        self._finished = False
+        # Each definition with its model, by text. The stored pair changes only at a commit.
+        self._models = {}
+        self.workflow = workflows.invent(chance)
+        self.definition = self.define(self.workflow)
+        self._operator = Operator(self)
+        # A small budget makes steps end half way through their work, as in a large workflow.
+        self._budget = chance.choice((1, 3, 4000, 4000))
+
+    def run(self):
+        loop = self.loop
+        storm_seconds = self.chance.choice((10, 25, 50))
+        loop.call_soon(self._play)
+        loop.call_later(0.1, self._operator.meddle)
+        loop.call_later(1, self._upset)
+        loop.call_later(storm_seconds, self._calm)
+        deadline = loop.now + storm_seconds + PATIENCE_SECONDS
+        self.trace("definition", self.definition.text)
+        with self._wired():
+            try:
+                loop.run_until(lambda: self._finished or loop.now > deadline, MOST_CALLS)
+                require(self._finished, "finishes", f"the run is left with {self._left()}")
+            finally:
+                self.scheduler.die()
+                loop.close()
+        self.promises.run_is_over()
+        require(not self.ledger.grants, "nothing forgotten", f"{self.ledger.grants} are not freed")
+        return self
+
+    def define(self, workflow):
+        definition = definition_from_text(workflow.text(), LoadOptions(), _site())
+        self._models[definition.text] = workflow
+        return definition
+
+    def trace(self, kind, what):
+        if self._show:
+            self._show(f"{self.loop.now - workflows.EPOCH:9.3f} {kind:8} {what}")
+
+    def latency(self):
+        return self.chance.choice((0.001, 0.01, 0.2))
+
+    def is_partitioned(self, name):
+        return self._partitioned_until.get(name, 0) > self.loop.now
+
+    def request(self, command):
+        if self.scheduler.alive:
+            self.commands[type(command).__name__] += 1
+            request = Request(f"r{self.commands.total()}", command, "me")
+            self.promises.request_is_sent(request)
+            self.scheduler.inbox.put_request(request)
+
+    def ring(self, folder):
+        host = self.hosts[folder.bell]
+        if host.connected:
+            host.ears.ring(host, str(folder.job).replace("/", ","))
+
+    def reap(self, wrapper):
+        if not self.faults.strikes("lost bell"):
+            self.hosts["localhost"].ears.reaped(wrapper.folder.job)
+
+    def commit(self, pool, changes):
+        for event in changes.events if self._show else ():
+            self.trace("event", " ".join(str(value) for value in event[2:] if value))
+        self.promises.step_is_committed(pool, changes)
+        self.archive.commit(changes)
+        if pool.definition is not self.definition:
+            require(changes.definition_version, "restart", "a new definition is not stored")
+            self.definition, self.workflow = pool.definition, self._models[pool.definition.text]
+            self.trace("definition", self.definition.text)
+        invariants.check(pool)
+        # The costly checks follow every command, and a sample of other steps.
+        asked = any(event.name in ("request", "startup") for event in changes.events)
+        if changes and (asked or self.chance.random() < 0.1):
+            twin.check(pool, self.archive)
+
+    def crash(self):
+        if self.scheduler.alive:
+            self.trace("fault", "the scheduler is gone")
+            self.scheduler.die()
+            self.loop.call_later(self.chance.choice((0.01, 1, 6)), self._play)
+
+    def ended(self, ending):
+        self.promises.scheduler_stops(ending)
+        if ending.kind == "completed":
+            self.judge_graph()
+            self.faults.raging, self._finished = False, True
+            self.scheduler.die()
+        else:
+            self.crash()
+
+    def judge_graph(self):
+        """Once: whatever is done about a stall changes which tasks run."""
+        if self.gentle:
+            self.gentle, state = False, self.scheduler.pool.state
+            limit = None if state.ending else state.label(state.runahead_point)
+            graph.check(self.workflow, self.archive, self.promises.rows, limit)
+
+    def _play(self):
+        self.scheduler = Scheduler(self, *self._operator.play())
+        self.promises.scheduler_starts(self.scheduler.pool)
+
+    def _upset(self):
+        if self.faults.strikes("crash at any moment"):
+            self.crash()
+        if self.faults.strikes("partition"):
+            until = self.loop.now + self.chance.uniform(1, 20)
+            for name in self.chance.sample(hosts.REMOTE, self.chance.randint(1, 5)):
+                self.trace("fault", f"{name} is cut off")
+                self._partitioned_until[name] = until
+                self.hosts[name].cut()
+        if self.faults.raging:
+            self.loop.call_later(self.chance.uniform(0, 2), self._upset)
+
+    def _calm(self):
+        self.trace("fault", "no more from here on")
+        self.faults.raging = False
+        self._partitioned_until.clear()
+
+    def _left(self):
+        state = self.scheduler.pool.state
+        tasks = {task.id: task.state for task in state.history.tasks()}
+        return f"tasks {tasks} and jobs {[str(job) for job in state.jobs]}"
+
+    def _wired(self):
+        """All that the real code would take from this machine."""
+
+        def raise_outside_task(_, error):
+            failed = self.loop.create_future()
+            failed.set_exception(error)
+            self.loop.call_soon(failed.result)
+
+        stand_ins = {
+            "platforms.concurrency.Tasks.log": raise_outside_task,
+            "platforms.dispatcher.Hosts": lambda run, key, ears: hosts.Hosts(self, ears),
+            "platforms.dispatcher.Router": partial(Router, chance=self.chance),
+            "platforms.dispatcher.record_activity": lambda *_: None,
+            "platforms.grants.Path": lambda *_: SimpleNamespace(touch=lambda: None),
+            "platforms.install.set_up_own_run_dir": lambda _: "key",
+            "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
+            "platforms.watch.time": self.loop,
+            "platforms.queues.time": SimpleNamespace(gmtime=self.loop.time, strftime=lambda _, t: str(t)),
+            "workflow.pool.settling.BUDGET": self._budget,
+            "workflow.scheduler.inbox.time": self.loop,
+            "workflow.scheduler.loop.time": self.loop,
+        }
+        stack = ExitStack()
+        for name, stand_in in stand_ins.items():
+            stack.enter_context(patch(name, stand_in))
+        return stack
