@@ -35,7 +35,7 @@ def test_output_comes_live_and_the_exit_status_is_the_jobs(weir):
     assert attached.wait() == 7
     assert "it went wrong" in attached.stderr.read()
     assert seen.count("before 1") == 1
-    assert seen.index("last words\n") < seen.index(" finish ") < seen.index(" clean ")
+    assert seen.index("last words\n") < seen.index(" finish ") < seen.index(" clean")
 
 
 def test_finished_jobs_are_replayed_from_a_stopped_run(weir):

@@ -50,6 +50,19 @@ def test_set_display_and_cancel(weir):
     assert broadcast("--clear", env={"WEIR_CALLED_AS": "cylc"}) == broadcast("-d") == []
 
 
+def test_a_hash_on_the_command_line_is_no_comment(weir):
+    run = start(weir, "", RUNTIME, YEARLY, paused=True)
+    settings = ["[environment]A=a # b", '[environment]B="a # b"', "execution time limit=PT60M"]
+    printed = weir("broadcast", "flow", *(f"--set={setting}" for setting in settings)).stdout
+    assert printed.splitlines()[1:] == [f"+ [*/root] {setting}" for setting in settings]
+    assert run.broadcasts()["*"]["root"]["environment"] == {"A": "a # b", "B": "a # b"}
+    assert weir("broadcast", "flow", "--clear").stdout.splitlines()[1:] == [
+        "- [*/root] [environment]A=a # b",
+        "- [*/root] [environment]B=a # b",
+        "- [*/root] execution time limit=PT1H",
+    ]
+
+
 def test_what_does_not_fit_the_workflow_is_refused(weir):
     run = start(weir, "", RUNTIME, YEARLY, paused=True)
     for arguments, said in (

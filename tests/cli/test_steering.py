@@ -122,6 +122,7 @@ def test_set_completes_outputs_and_satisfies_prerequisites(weir):
 def test_removing_a_failed_task_ends_the_stall(weir):
     run = start(weir, "a", "[[a]]\nscript = false")
     run.until_state("stalled")
+    assert weir.json("ping", "flow")["condition"] == "stalled"
     assert weir.json("remove", "flow//*:failed")["changed"] == ["1/a"]
     run.until_stopped()
     assert run.status().tasks == ()
@@ -134,6 +135,8 @@ def test_a_new_flow_runs_what_follows_again(weir):
     assert weir.json("trigger", "flow//1/a", "--flow=new", "--meta=again")["data"]["flow"] == 2
     run.until("1/b/02", "clean")
     assert run.task("1/c").flows == (1, 2)
+    passes = weir("workflow-state", "flow//1/b").stdout
+    assert passes == "1/b:succeeded\n1/b:succeeded(flows=2)\n"
 
 
 def test_holds_take_any_spelling_of_a_point_and_outlast_a_restart(weir):
@@ -222,3 +225,16 @@ def test_a_command_imports_nothing_heavy(weir):
     assert "workflow.client.connection" in imported
     heavy = {"asyncio", "rich", "sqlite3", "subprocess", "workflow.pool", "workflow.definition"}
     assert imported & heavy == set()
+
+
+def test_late_and_repeated_reports_of_an_earlier_job_change_nothing(weir):
+    runtime = "[[a]]\nscript = ((CYLC_TASK_TRY_NUMBER == 2))\nexecution retry delays = PT0S"
+    run = start(weir, "a => b", f"{runtime}\n[[b]]\ninherit = GATED")
+    seq = run.until("1/b", "start").seq
+    before = (run.status(), run.jobs())
+    for _ in range(2):
+        weir("message", "flow", "1/a/01", "CRITICAL:failed/ERR")
+    assert (run.status(), run.jobs()) == before
+    assert [(event.name, event.submit) for event in run.events("1/a", since=seq)] == [
+        ("message", 1)
+    ] * 2

@@ -1,5 +1,6 @@
 """The public API, against a real scheduler."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -19,6 +20,9 @@ from workflow.client import (
     RunNotFound,
     WeirError,
 )
+from workflow.client.broadcasts import written
+from workflow.client.history import RUN_EVENTS, TASK_EVENTS
+from workflow.definition.overrides import parse_runtime_setting
 
 ROOT = Path(__file__).parents[2]
 GATED = "[[a]]\ninherit = GATED"
@@ -33,6 +37,14 @@ def test_every_public_name_loads_and_is_documented():
     assert methods == {name for name in dir(workflow.client.AsyncRun) if name[0] != "_"}
     assert [name for name in methods - {"id", "path"} if f"{name}(" not in manual] == []
     assert not hasattr(workflow.client, "Runn")
+
+
+def test_every_event_that_the_pool_logs_can_be_waited_for_and_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "workflow/pool").rglob("*.py"))
+    logged = set(re.findall(r'event\(\s*"([a-z-]+)"', source))
+    assert {"spawn", "shutdown"} <= logged <= {*TASK_EVENTS, *RUN_EVENTS}
+    manual = (ROOT / "docs/commands.md").read_text()
+    assert [name for name in (*TASK_EVENTS, *RUN_EVENTS) if f"`{name}`" not in manual] == []
 
 
 def test_the_example_refines_its_estimate_before_publishing(weir):
@@ -154,6 +166,7 @@ def test_history_is_selected_by_family_cycle_glob_and_job(weir):
     assert jobs("2031") == ["2031/a/01", "2031/m1/01", "2031/m2/01"]
     assert jobs("*/m[2]") == ["2030/m2/01", "2031/m2/01"]
     assert jobs("2030/a/NN") == jobs("2030/a/1") == ["2030/a/01"]
+    assert jobs("^/a") + jobs("$/a") == ["2030/a/01", "2031/a/01"]
     assert jobs("2030/a/02") == []
     assert {event.task for event in run.events("2031/a")} == {"20310101T0000Z/a"}
     with pytest.raises(WeirError, match='did you mean "FAMILY"'):
@@ -166,7 +179,4 @@ def test_history_is_selected_by_family_cycle_glob_and_job(weir):
     "text", ["a # b", '"quoted" text', "'", 'ends in "', "two\nlines # here", '""" # x', ""]
 )
 def test_a_broadcast_value_stays_as_it_is(text):
-    from workflow.client.broadcasts import written
-    from workflow.definition.overrides import parse_runtime_setting
-
     assert (parse_runtime_setting(("script",), written("script", text)) or "") == text

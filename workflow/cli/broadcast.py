@@ -18,6 +18,7 @@ from workflow.client.broadcasts import Written, format_path, parse_file, parse_s
 from workflow.client.connection import Connection
 from workflow.client.results import Result
 from workflow.client.run import Run
+from workflow.errors import WeirError
 from workflow.runs.paths import RunDir
 
 _ASCII = ("|-", "`-", "| ", "  ")
@@ -38,14 +39,29 @@ def _read_files(names: tuple[str, ...]) -> list[tuple[str, ...]]:
     return settings
 
 
-def _change_lines(result: Result, is_set: bool) -> list[str]:
-    changes = sorted(result.data.get("broadcasts", ()), key=lambda change: change[:2])
-    heading, mark = ("Broadcast set:", "+") if is_set else ("Broadcast cancelled:", "-")
-    lines = [
-        f"{mark} [{point}/{namespace}] {format_path(path)}={text}"
-        for point, namespace, path, text in changes
-    ]
-    return [heading, *lines] if lines else []
+def _from_flag(text: str) -> str:
+    """Quotes around a value count as in a file, but a `#` on the command line is no comment."""
+    return Written(text) if text.startswith(("'", '"')) else text
+
+
+def _change_lines(result: Result, typed: Mapping[str, str]) -> list[str]:
+    """As Cylc has it: what is set as it was typed, and what is cancelled as it was understood."""
+    lines = []
+    for point, name, path, text in sorted(result.data.get("broadcasts", ()), key=lambda c: c[:2]):
+        item = format_path(path)
+        value = typed.get(item, text) if typed else _understood(tuple(path), text)
+        lines.append(f"{'+' if typed else '-'} [{point}/{name}] {item}={value}")
+    return ["Broadcast set:" if typed else "Broadcast cancelled:", *lines] if lines else []
+
+
+def _understood(path: tuple[str, ...], text: str) -> str:
+    from workflow.definition.overrides import format_runtime_setting, parse_runtime_setting
+
+    try:
+        return format_runtime_setting(path, parse_runtime_setting(path, text))
+    except WeirError:
+        # What an xtrigger has broadcast need not be in the syntax of a definition.
+        return text
 
 
 def _branches(
@@ -166,8 +182,8 @@ def command(
     if (points or namespaces) and not (is_set or is_cancel or clear):
         output.warn("-p and -n have no effect without --set, --cancel or --clear")
     found = targets(ids, "refused")
-    given = [*map(parse_setting, settings), *_read_files(set_files)]
-    values = {format_path(setting[:-1]): Written(setting[-1]) for setting in given}
+    values = {format_path(path): _from_flag(text) for *path, text in map(parse_setting, settings)}
+    values |= {format_path(path): Written(text) for *path, text in _read_files(set_files)}
     items = [*cancels, *(format_path(setting[:-1]) for setting in _read_files(cancel_files))]
 
     def change(run: Run) -> Result:
@@ -181,7 +197,7 @@ def command(
 
     def send(folder: RunDir, _: Tasks) -> bool:
         result = result_of(lambda: change(Run(folder, timeout=timeout)))
-        lines = _change_lines(result, is_set)
+        lines = _change_lines(result, values)
         return report(folder, result, as_json, len(found) > 1, cylc_says=lines, weir_says=lines)
 
     def show(folder: RunDir, _: Tasks) -> bool:

@@ -70,7 +70,9 @@ def _consult_definition(
     if (applied := reader.definition()) is None:
         raise NeverStarted
     definition = stored_definition(applied)
-    point = None if is_glob(cycle) else definition.cycling.parse_point(cycle)
+    point = {"^": definition.initial_point, "$": definition.final_point}.get(cycle)
+    if point is None and not is_glob(cycle):
+        point = definition.cycling.parse_point(cycle)
     if point is not None:
         cycle = definition.cycling.format_point(point)
     # A reload may have dropped a task that has a history.

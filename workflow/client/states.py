@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
 from workflow.errors import WeirError
+from workflow.pool.records import TaskRow
+from workflow.pool.rows import record_from
 from workflow.runs import paths
 from workflow.runs.ids import parse_id, parse_pattern
 from workflow.runs.locate import checked_id
@@ -201,8 +203,7 @@ class _WeirRun:
     def tasks(self, cycle: str, name: str) -> Iterator[Found]:
         cycles, names = _matching("cycles.cycle", cycle), _matching("name", name)
         rows = self._reader.select(
-            "SELECT tasks.cycle, name, state, outputs, flows"
-            " FROM cycles CROSS JOIN tasks USING (point)"
+            "SELECT tasks.* FROM cycles CROSS JOIN tasks USING (point)"
             # A row can also stand for a task that is only held in advance.
             f" WHERE {cycles[0]} AND {names[0]} AND (in_pool OR submit OR outputs != '')"
             " ORDER BY point, name",
@@ -214,12 +215,13 @@ class _WeirRun:
             f"SELECT * FROM messages WHERE {names[0]}", names[1]
         ):
             custom.setdefault(task, {})[output] = message
-        for at, task, state, outputs, flows in rows:
-            done = outputs.split()
-            messages = {output: output for output in _STANDARD_OUTPUTS if output in done}
-            for output in done:
-                messages.setdefault(output, custom.get(task, {}).get(output, output))
-            yield Found(at, task, state, messages, tuple(map(int, flows.replace(",", " ").split())))
+        for row in map(TaskRow._make, rows):
+            # Oldest first: each flow that has passed through the task left its own result.
+            for run in reversed(record_from(row).runs()):
+                names = [name for name in _STANDARD_OUTPUTS if name in run.outputs]
+                names += sorted(run.outputs.difference(names))
+                messages = {name: custom.get(row.name, {}).get(name, name) for name in names}
+                yield Found(row.cycle, row.name, run.state, messages, tuple(sorted(run.flows)))
 
 
 class _CylcRun:
