@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,10 +15,10 @@ from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
-from workflow.cli.progress.wording import reason_lines
 from workflow.cli.vip import validate_and_install, vip_options
 from workflow.client.launch import PlayOptions
 from workflow.errors import WeirError
+from workflow.pool.why.text import reason_lines
 from workflow.runs import history
 from workflow.runs.paths import RunDir
 
@@ -38,20 +38,21 @@ class _Observer:
 
     def __call__(self, pool: Pool, changes: Changes) -> bool:
         """Returns whether to stop the run."""
-        self.stall = _explain_stall(pool) if pool.state.stalled else []
+        if not pool.state.stalled:
+            self.stall = []
+        elif pool.condition == "stalled" or not self.stall:
+            self.stall = _explain_stall(pool)
         self.tally.record(changes.jobs, pool.condition, self.stall)
         return self._stop_at_stall and bool(self.stall)
 
 
 def _explain_stall(pool: Pool) -> list[str]:
     from workflow.pool.ending import describe_stall
-    from workflow.pool.views import query
+    from workflow.pool.why.query import why
 
-    lines = [describe_stall(pool.state)]
-    # An error here would abort the run.
-    with suppress(WeirError):
-        lines += reason_lines(query(pool, "why", {"task": None}, time.time()))
-    return lines
+    reasons = reason_lines(why(pool, None, time.time()))
+    more = f"`weir why {pool.state.context.workflow_id}` gives the commands that would help"
+    return [describe_stall(pool.state), *reasons, more]
 
 
 @click.command()

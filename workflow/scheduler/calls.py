@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workflow.client.protocol import Call
 from workflow.pool.messages import Reply
@@ -33,13 +33,19 @@ class Calls:
         if call.method == "command":
             yield _as_json(await self._command(call))
         elif call.method == "query":
-            if call.name == "why":
-                await self._resources.refresh_reasons(str(call.args.get("task")))
-            yield await self._desk.query(call.name, call.args)
+            yield await self._query(call)
         else:
             async with aclosing(self._watchers.watch()) as updates:
                 async for update in updates:
                     yield update._asdict()
+
+    async def _query(self, call: Call) -> object:
+        answer: Any = await self._desk.query(call.name, call.args)
+        if call.name == "why":
+            named = {reason["task"] for reason in answer["reasons"]}
+            if await self._resources.refresh_reasons(named):
+                return await self._desk.query(call.name, call.args)
+        return answer
 
     async def _command(self, call: Call) -> Reply:
         command = decode_command(call.name, call.args)

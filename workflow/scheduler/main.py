@@ -101,6 +101,14 @@ async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
             files.remove(run.database)
 
 
+def _explain_stall(pool: Pool) -> str:
+    from workflow.pool.why.query import why
+    from workflow.pool.why.text import advice_lines, reason_lines
+
+    answer = why(pool, None, time.time())
+    return "\n".join((*reason_lines(answer), *advice_lines(answer)))
+
+
 class _Scheduler:
     """The parts, and their order. `stack` takes them down in reverse, however the run ends."""
 
@@ -201,7 +209,10 @@ class _Scheduler:
         self.has_committed = True
         if changes.definition_version is not None:
             self._configure_log()
-        if self._caller.on_commit and self._caller.on_commit(self._beginning.pool, changes):
+        pool = self._beginning.pool
+        if pool.state.stalled and any(event.name == "stall" for event in changes.events):
+            log.warning("why it stalled:\n%s", _explain_stall(pool))
+        if self._caller.on_commit and self._caller.on_commit(pool, changes):
             self._stopper.stop()
 
     def _configure_log(self) -> None:

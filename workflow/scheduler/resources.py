@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Container
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from platforms.model import Alloc, Answer, Granted, JobId, Platform
@@ -16,7 +16,6 @@ from workflow.scheduler.surroundings import Surroundings
 if TYPE_CHECKING:
     from platforms.resources.client import LedgerClient
 
-MOST_REASONS_REFRESHED = 20
 REFRESH_SECONDS = 2.0
 
 
@@ -68,18 +67,21 @@ class Resources:
     async def bind(self, ticket: str, job: JobId) -> bool:
         return await self._ledger().bind(ticket, job)
 
-    async def refresh_reasons(self, task: str) -> None:
-        """Who holds what changes too often to tell the pool each time, so `why` asks first."""
-        if not self._client or not self._waiting:
-            return
-        own = [ticket for ticket, waiter in self._waiting.items() if waiter == task]
-        tickets = own or list(islice(self._waiting, MOST_REASONS_REFRESHED))
+    async def refresh_reasons(self, tasks: Container[str]) -> bool:
+        """Who holds what changes too often to tell the pool each time, so `why` asks.
+
+        False if none of the tasks waits for resources.
+        """
+        tickets = [ticket for ticket, waiter in self._waiting.items() if waiter in tasks]
+        if not self._client or not tickets:
+            return False
         with suppress(TimeoutError):
             async with asyncio.timeout(REFRESH_SECONDS):
                 for reason in await asyncio.gather(*map(self._client.explain, tickets)):
                     if reason and reason.ticket in self._waiting:
                         self._inbox.put(reason)
                 await self._inbox.committed()
+        return True
 
     async def close(self) -> None:
         self._waiting.clear()

@@ -7,9 +7,9 @@ import time
 from typing import Protocol
 
 from workflow.cli.progress.tally import Snapshot, Tally
-from workflow.cli.progress.wording import reason_lines
 from workflow.client.connection import Connection
 from workflow.errors import WeirError
+from workflow.pool.why.text import reason_lines
 from workflow.runs.paths import RunDir
 
 FRAME_SECONDS = 0.2
@@ -67,6 +67,6 @@ class Reporter:
         # Through the socket, because the pool belongs to the scheduler's thread.
         try:
             with Connection(self._run, _ANSWER_SECONDS) as connection:
-                return reason_lines(connection.query("why", {"task": None}))
+                return list(reason_lines(connection.query("why", {"task": None})))
         except WeirError:
             return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from workflow.pool.records import JobRow
 
@@ -43,7 +42,3 @@ def job_details(job: JobRow) -> str:
 def counted(counts: Mapping[str, int]) -> list[tuple[str, str]]:
     """Such as `3 failed`, each with its colour."""
     return [(f"{counts[s]:,} {s}", color) for s, color in STATE_COLORS.items() if counts.get(s)]
-
-
-def reason_lines(why: Mapping[str, Any]) -> list[str]:
-    return [line for reason in why["reasons"] for line in reason["message"].splitlines()]
