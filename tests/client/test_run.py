@@ -139,6 +139,7 @@ def test_queries_work_on_a_stopped_run(weir):
     assert [(job.id, job.exit_code) for job in run.jobs()] == [("1/a/01", 7)]
     assert run.broadcasts() == {"*": {"b": {"execution retry delays": [60.0, 120.0]}}}
     assert run.wait("1/a", "finish").submit == 1
+    assert ("failed", "1/a") in [(reason.kind, reason.task) for reason in run.why("1/b").reasons]
 
 
 def test_a_dead_scheduler_is_not_called_running(weir):

@@ -218,9 +218,9 @@ class _WeirRun:
         for row in map(TaskRow._make, rows):
             # Oldest first: each flow that has passed through the task left its own result.
             for run in reversed(record_from(row).runs()):
-                names = [name for name in _STANDARD_OUTPUTS if name in run.outputs]
-                names += sorted(run.outputs.difference(names))
-                messages = {name: custom.get(row.name, {}).get(name, name) for name in names}
+                done = [name for name in _STANDARD_OUTPUTS if name in run.outputs]
+                done += sorted(run.outputs.difference(done))
+                messages = {name: custom.get(row.name, {}).get(name, name) for name in done}
                 yield Found(row.cycle, row.name, run.state, messages, tuple(sorted(run.flows)))
 
 
