@@ -260,3 +260,11 @@ def test_a_tasks_own_variables_can_use_broadcast_ones():
     run.succeed("1/go")
     variables = list(run.specs[run.job("1/a")].environment.items())
     assert variables == [("NEW", "x"), ("FILE", "$NEW.nc"), ("OLD", "2")]
+
+
+def test_a_request_is_among_the_events_of_each_task_that_it_acts_on():
+    run = Bench(graph("a => b"))
+    run.ask(Trigger(("1/b",)))
+    run.ask(Kill(("1/a",)))
+    assert run.contexts("request", "1/b") == [{"command": "trigger", "user": "me"}]
+    assert run.contexts("request", "1/a") == [{"command": "kill", "user": "me"}]

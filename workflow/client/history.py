@@ -18,7 +18,7 @@ TASK_EVENTS = (
     *("spawn", "depend", "alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start"),
     *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
     *("exception", "retry", "hold", "release", "poll", "message", "remark", "xtrigger"),
-    *("set", "merge", "expire", "remove"),
+    *("set", "merge", "expire", "remove", "request"),
 )
 RUN_EVENTS = (
     *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),

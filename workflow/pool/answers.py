@@ -30,6 +30,11 @@ class Answer:
     def left(self, task_id: str, reason: str) -> None:
         self.unchanged.append((task_id, reason))
 
+    def concerned(self) -> list[str]:
+        """The tasks that it has changed, or is about to."""
+        jobs = (job.task_id for job, _ in self.awaited.values())
+        return list(dict.fromkeys([*self.changed, *(task.id for task in self.triggered), *jobs]))
+
     def reply(self) -> Reply:
         return Reply(
             self.request,

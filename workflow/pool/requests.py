@@ -56,6 +56,9 @@ def carry_out(state: State, request: Request) -> None:
         act(state, command, answer)
     except WeirError as error:
         answer.error = str(error)
+    if not isinstance(command, commands.Reload | commands.SendMessage):
+        for task_id in answer.concerned():
+            journal.event("request", task_id, None, {"command": name, "user": request.user})
     if rewrites:
         # What it spawns is its doing too.
         settling.settle(state, launch=False)
