@@ -7,6 +7,7 @@ GROUPS = {
         "graph": "Show its dependencies",
         "config": "Show its settings, or the site's",
         "view": "Show it with includes and Jinja2 expanded",
+        "diff": "Compare the settings of two workflows",
         "cycle-point": "Do arithmetic on cycle points",
     },
     "Run it": {
@@ -63,17 +64,20 @@ GROUPS = {
         "help": "Show help on a command, or on IDs: weir help id",
         "version": "Print the version",
         "get-workflow-version": "Print the version that a live run uses",
+        "get-workflow-contact": "Print where a live run's scheduler is",
         "completion": "Set up shell completion",
     },
 }
 
 ALIASES = {
     "bcast": "broadcast",
+    "compare": "diff",
     "cycletime": "cycle-point",
     "cyclepoint": "cycle-point",
     "datetime": "cycle-point",
     "external-trigger": "ext-trigger",
     "get-config": "config",
+    "get-contact": "get-workflow-contact",
     "get-cylc-version": "get-workflow-version",
     "log": "cat-log",
     "ls": "list",
@@ -82,4 +86,16 @@ ALIASES = {
     "unhold": "release",
     "validate-install-play": "vip",
     "validate-reinstall": "vr",
+}
+
+# Commands of Cylc's that Weir lacks, and what to do without them.
+ABSENT = {
+    "check-versions": "job hosts need nothing installed; `weir platforms --check` tests them",
+    "get-resources": "for shell completion, see `weir completion --help`",
+    "gui": "see `weir tui` and `weir report`",
+    "hub": "see `weir tui` and `weir report`",
+    "lint": "`weir validate` gives warnings, and Cylc's own `cylc lint` reads the same files",
+    "report-timings": "see `weir report` and `weir jobs --json`",
+    "review": "see `weir cat-log` and `weir report`",
+    "verbosity": "the event log always has everything; see `weir events`",
 }

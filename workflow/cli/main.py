@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from workflow.cli import output
-from workflow.cli.catalogue import ALIASES, GROUPS
+from workflow.cli.catalogue import ABSENT, ALIASES, GROUPS
 from workflow.cli.options.abbreviations import spelt_out
 from workflow.cli.options.common import add_common_flags
 from workflow.cli.output import called_as_cylc
@@ -85,6 +85,8 @@ def _starting_with(prefix: str) -> list[str]:
 def _unknown(name: str) -> str:
     from difflib import get_close_matches
 
+    if name in ABSENT:
+        return f'Weir does not have Cylc\'s "{name}": {ABSENT[name]}'
     if name and len(candidates := _starting_with(name)) > 1:
         return f'"{name}" could be: {", ".join(candidates)}'
     nearest = get_close_matches(name, [*_SUMMARIES.keys() - {name}, *ALIASES], n=1)
