@@ -1,0 +1,1 @@
+"""Run random definitions on Weir and on Cylc, and compare. See docs/testing.md."""
