@@ -1,0 +1,77 @@
+"""The tasks on either side of one task in the graph, at a cost that follows their number."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from workflow.definition.model import Definition, TaskDef, triggers_of
+from workflow.store.reader import Reader
+from workflow.tui.board import order_of, status_of
+
+Edge = tuple[int, str, str]
+
+
+class Neighbour(NamedTuple):
+    point: int
+    cycle: str
+    name: str
+    # The outputs that join the two.
+    link: str
+    # As stored; None if it has not spawned.
+    status: str | None
+
+
+class Neighbours(NamedTuple):
+    upstream: list[Neighbour]
+    downstream: list[Neighbour]
+
+
+def find_neighbours(definition: Definition, reader: Reader, point: int, name: str) -> Neighbours:
+    if (task := definition.tasks.get(name)) is None:
+        return Neighbours([], [])
+    sides = _upstream(definition, task, point), _downstream(definition, task, point)
+    return Neighbours(*(_described(definition, reader, edges) for edges in sides))
+
+
+def _upstream(definition: Definition, task: TaskDef, point: int) -> Iterator[Edge]:
+    for dependency in task.dependencies:
+        if point not in dependency.sequence:
+            continue
+        for name, output, offset in triggers_of(dependency.condition):
+            at = point if offset is None else offset.upstream(point)
+            if at is not None and at >= definition.initial_point:
+                yield at, name, output + (" (suicide)" if dependency.suicide else "")
+
+
+def _downstream(definition: Definition, task: TaskDef, point: int) -> Iterator[Edge]:
+    for output, children in task.children.items():
+        for dependency, offset in children:
+            link = output + (" (suicide)" if dependency.suicide else "")
+            at: int | None = point
+            if offset is not None and offset.absolute is not None:
+                if offset.absolute != point:
+                    continue
+                at = dependency.sequence.first_from(definition.initial_point)
+                if at is not None and dependency.sequence.next_after(at) is not None:
+                    link += " (later cycles too)"
+            elif offset is not None:
+                at = offset.downstream(point)
+            if at is not None and at in dependency.sequence:
+                yield from ((at, name, link) for name in dependency.targets)
+
+
+def _described(definition: Definition, reader: Reader, edges: Iterator[Edge]) -> list[Neighbour]:
+    by_point: dict[int, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for point, name, link in edges:
+        by_point[point][name][link] = None
+    found = []
+    for point, links in sorted(by_point.items()):
+        cycle = definition.cycling.format_point(point)
+        stored = {row.name: status_of(row) for row in reader.tasks_at(point) if row.name in links}
+        found += [
+            Neighbour(point, cycle, name, ", ".join(links[name]), stored.get(name))
+            for name in sorted(links, key=order_of)
+        ]
+    return found

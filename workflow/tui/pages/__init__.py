@@ -1,0 +1,1 @@
+"""What can fill the screen, one kind to a file."""
