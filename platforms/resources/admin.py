@@ -20,6 +20,7 @@ from platforms.resources.inventory import Inventory, is_placed, read_inventory
 from platforms.resources.layout import Layout
 from platforms.resources.ledger import Ledger
 from platforms.resources.placement import WHOLE_PLATFORM, DrainState
+from platforms.resources.proof import has_vacated
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +109,22 @@ def set_partition(
             stops.discard((platform, partition))
         ledger.set_stops(stops)
     return _change([target], {target} if stops != book.stops else set())
+
+
+def occupants(run_root: Path, run_dir: Path, workflow_id: str) -> list[str]:
+    """The jobs of a stopped run that hold a grant, and are not known to have left it."""
+    layout = Layout(run_root)
+    if not layout.has_ledger():
+        return []
+    with _editing(layout, None) as ledger:
+        requests = ledger.book.of_run(workflow_id)
+    return [
+        request.job
+        for request in requests
+        # A job is sent only after its grant has been bound to it.
+        if request.job and request.grant
+        if not has_vacated(str(run_dir), request.job, request.grant)
+    ]
 
 
 def free_run(run_root: Path, workflow_id: str) -> int:

@@ -83,14 +83,14 @@ def test_a_live_run_is_refused_and_the_others_are_cleaned(weir):
     assert (live.share.exists(), stopped.path.exists()) == (True, False)
 
 
-def test_a_dead_schedulers_grants_are_freed_and_its_jobs_named(weir):
+def test_by_force_a_dead_schedulers_grants_are_freed_and_its_jobs_named(weir):
     waits = "script = until test -e ~/never; do sleep 0.1; done\n[[[resources]]]\ncores = 1\n"
     weir.start(FLOW + waits)
     weir("wait", "flow//1/a", "start")
     weir.crash()
     (node,) = weir.json("resources")
     assert node["free_cores"] == node["cores"] - 1
-    assert "does not kill: 1/a/01" in weir("clean", "flow").stderr
+    assert "does not kill: 1/a/01" in weir("clean", "flow", "--force").stderr
     assert weir.json("resources")[0]["free_cores"] == node["cores"]
 
 

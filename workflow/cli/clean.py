@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from platforms.resources.admin import free_run
+from platforms.resources.admin import free_run, occupants
 from platforms.resources.errors import LedgerError
 from workflow.cli import output
 from workflow.cycling.durations import parse_seconds
@@ -39,6 +39,9 @@ def _seconds(_: click.Context, __: click.Parameter, text: str) -> float:
 @click.option("--remote-only", "--remote", is_flag=True, help="Delete only job hosts' files.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask when an ID covers several runs.")
 @click.option(
+    "--force", is_flag=True, help="Go ahead even if jobs may still be using granted cores or GPUs."
+)
+@click.option(
     "--timeout",
     default="PT5M",
     callback=_seconds,
@@ -51,6 +54,7 @@ def command(
     local_only: bool,
     remote_only: bool,
     yes: bool,
+    force: bool,
     timeout: float,
 ) -> None:
     """Delete a stopped run, here and on its job hosts, with its symlink dirs.
@@ -77,6 +81,8 @@ def command(
     for run in runs:
         try:
             with clean.hold_stopped(run):
+                if not force:
+                    _refuse_if_occupied(run)
                 _warn_of_jobs(run)
                 if not local_only and not clean.is_foreign_link(run):
                     clean_remote(run, patterns, timeout, output.info)
@@ -97,11 +103,26 @@ def _confirm(runs: list[RunDir]) -> None:
         raise WeirError("nothing was cleaned")
 
 
+def _refuse_if_occupied(run: RunDir) -> None:
+    """Even part of a run: a job whose files are gone is taken for lost, and its grant is freed."""
+    if jobs := occupants(run_root(), run.path, run.id):
+        raise WeirError(
+            f"{run.id} has jobs that may still be using their cores or GPUs: {_some_of(jobs)}\n"
+            f"  to end them and run their epilogs: weir play --pause {run.id}"
+            f" && weir stop --kill {run.id}\n"
+            "  if you know that they have ended, add --force"
+        )
+
+
+def _some_of(jobs: list[str]) -> str:
+    return ", ".join(jobs[:5]) + (f" and {len(jobs) - 5:,} more" if jobs[5:] else "")
+
+
 def _warn_of_jobs(run: RunDir) -> None:
     # A damaged database is a good reason to clean.
     with suppress(WeirError):
         if jobs := history.unfinished_jobs(run):
-            listing = ", ".join(jobs[:5]) + (f" and {len(jobs) - 5:,} more" if jobs[5:] else "")
+            listing = _some_of(jobs)
             output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
 
 
