@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from workflow.cycling.model import Point
-from workflow.pool.why.model import Advice, Finding, Rank, Spot, Want, Words
+from workflow.pool.why.model import Finding, Rank, Spot, Want, Words
 from workflow.pool.why.phrases import some
 from workflow.pool.why.scene import Scene
 
@@ -72,7 +72,6 @@ def _stop_point(scene: Scene, spot: Spot, stop: Point, want: Want | None) -> Wor
     state = scene.state
     message = f"{scene.id_of(spot)} is beyond the stop point, {state.label(stop)}"
     label = state.label(spot.point)
-    advice: Advice
     if state.controls.reached_stop_point is not None:
         message += ", at which the run has stopped"
         advice = scene.play("carry on beyond it")

@@ -74,3 +74,4 @@ class Reason(NamedTuple):
     rank: Rank
     # How many steps upstream it is.
     depth: int
+    in_pool: bool = False

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from workflow.errors import WeirError
 from workflow.pool.matching import Match, match
-from workflow.pool.task import COMPLETE, SET, Flows
+from workflow.pool.task import COMPLETE, SET, WITHDRAWN, Flows
 from workflow.pool.why import limits, survey
-from workflow.pool.why.model import Advice, Finding, Rank, Reason, Spot, Words
+from workflow.pool.why.model import Advice, Rank, Reason, Spot, Words
 from workflow.pool.why.phrases import tally
 from workflow.pool.why.scene import Scene
 from workflow.pool.why.telling import Teller
@@ -104,7 +104,7 @@ def _pool_reasons(scene: Scene) -> tuple[dict[str, int], list[Reason]]:
 
 def _with_halt(scene: Scene, reasons: list[Reason]) -> list[Reason]:
     """A run that is paused or stopped is part of any answer, and the root if none is worse."""
-    halt: Finding | None = limits.halt(scene, None)
+    halt = limits.halt(scene, None)
     if halt is None or any(reason.kind == halt.kind for reason in reasons):
         return reasons
     if reasons and reasons[-1].rank == Rank.NEVER and reasons[0].task and scene.live:
@@ -129,7 +129,7 @@ def _state_of(each: Match) -> str:
         return "waiting"
     if each.task or record.ending in (COMPLETE, SET):
         return record.state
-    return "waiting" if record.ending in ("", "withdrawn") else "removed"
+    return "waiting" if record.ending in ("", WITHDRAWN) else "removed"
 
 
 def _answer(
@@ -157,6 +157,9 @@ def _answer(
 def _advice(scene: Scene, reasons: list[Reason]) -> list[Advice]:
     """For the root cause, and for a pause that would keep that from helping."""
     advice = list(next((r.words.advice for r in reversed(reasons) if r.words.advice), ()))
+    stranded = [r.task for r in reasons if r.in_pool and r.rank == Rank.NEVER]
+    if stranded:
+        advice.append(scene.steer(f"give up on {stranded[-1]}", "remove", stranded[-1]))
     if not scene.live and reasons[-1].rank <= Rank.OUTSIDE and reasons[0].kind == "stopped":
         return [*reasons[0].words.advice, *advice]
     paused = next((r.words.advice for r in reasons if r.kind == "paused"), ())

@@ -79,8 +79,10 @@ class Teller:
 
     def _link(self, link: _Link, depth: int, is_aside: bool) -> Iterator[Reason]:
         task_id, findings = self._scene.id_of(link.spot), self._trace.findings[link.spot]
+        in_pool = self._scene.state.history.task(*link.spot[:2]) is not None
         for finding in findings[-1:] if is_aside else findings:
-            yield Reason(finding.kind, task_id, finding.words(link.want), finding.rank, depth)
+            words = finding.words(link.want)
+            yield Reason(finding.kind, task_id, words, finding.rank, depth, in_pool)
             if is_aside:
                 continue
             for lead in self._leads(link.spot, finding, 1 + _ASIDES_PER_FINDING):

@@ -81,7 +81,9 @@ class Trace:
         for finding in findings(scene, spot):
             rank = finding.rank
             for lead in finding.leads:
-                rank = max(rank, (yield lead))
+                found = yield lead
+                # What holds a limit can be removed, however hopeless it is itself.
+                rank = max(rank, min(found, Rank.BROKEN) if isinstance(lead, Spot) else found)
             ranked.append(finding._replace(rank=rank) if finding.leads else finding)
         ranked.sort(key=lambda finding: finding.rank)
         self.findings[spot] = ranked

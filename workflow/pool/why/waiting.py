@@ -66,7 +66,7 @@ def _ready(scene: Scene, task: Task) -> Finding:
         scene.cost += len(leads)
         return Finding("queue", Rank.IN_LINE, partial(_queued, scene, task, task.queue), leads)
     soon = Words(f"{task.id} is ready, and the scheduler is about to release it")
-    return Finding("runahead" if task.runahead else "queue", Rank.MOVING, lambda _: soon)
+    return Finding(next(iter(obstacles(task)), "queue"), Rank.MOVING, lambda _: soon)
 
 
 def _xtriggers(scene: Scene, task: Task) -> Iterator[Finding]:

@@ -1,0 +1,69 @@
+"""Failed jobs, grouped by what went wrong, with the stderr of one job of each group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from workflow.errors import WeirError
+from workflow.report.definitions import Definitions
+from workflow.report.timings import Timing, Timings
+from workflow.runs.job_logs import last_stderr_lines
+from workflow.runs.paths import RunDir
+
+# Each may cost a connection to its host.
+MOST_READ = 30
+_STDERR_LINES = 12
+
+
+@dataclass(slots=True)
+class Failure:
+    group: str
+    cause: str
+    # Whether a later job of each task succeeded.
+    recovered: bool
+    jobs: list[Timing] = field(default_factory=list)
+    # Of the last of the jobs.
+    stderr: list[str] = field(default_factory=list)
+    unreadable: str = ""
+
+
+def failures(run: RunDir, timings: Timings, definitions: Definitions) -> list[Failure]:
+    """Those that stand come first, then the earliest."""
+    jobs = timings.jobs.values()
+    succeeded = {job.task: job.row.submit for job in jobs if job.row.state == "succeeded"}
+    found: dict[tuple[str, str, bool], Failure] = {}
+    for job in jobs:
+        if job.has_failed:
+            recovered = succeeded.get(job.task, 0) > job.row.submit
+            key = (definitions.group_of(job), _cause(job), recovered)
+            found.setdefault(key, Failure(*key)).jobs.append(job)
+    ordered = sorted(found.values(), key=lambda each: each.recovered)
+    _read_stderr(run, ordered[:MOST_READ])
+    return ordered
+
+
+def _cause(job: Timing) -> str:
+    row = job.row
+    note = row.note or f"it ended as {row.state}"
+    if row.state == "submit-failed":
+        return f"it could not be submitted: {note}"
+    has_code = not row.exit_code or f"code {row.exit_code}" in note
+    return note if has_code else f"{note} (exit code {row.exit_code})"
+
+
+def _read_stderr(run: RunDir, chosen: list[Failure]) -> None:
+    # A host that is down is waited for once.
+    errors: dict[str | None, str] = {}
+    for failure in chosen:
+        row = failure.jobs[-1].row
+        if row.state != "failed" or row.mode not in ("live", "dummy"):
+            continue
+        is_here = (run.job_log_dir(row.cycle, row.name, row.submit) / "job.err").exists()
+        if row.host in errors and not is_here:
+            failure.unreadable = errors[row.host]
+            continue
+        try:
+            failure.stderr = last_stderr_lines(run, row, _STDERR_LINES)
+        except (WeirError, OSError) as error:
+            failure.unreadable = str(error)
+            errors[row.host] = f"that of another job on {row.host} could not be: {error}"

@@ -1,0 +1,267 @@
+"""The page. Its policy lets it load nothing, and run no script but its own."""
+
+from __future__ import annotations
+
+import shlex
+from base64 import b64encode
+from hashlib import sha256
+from heapq import nlargest
+from importlib.resources import files
+
+from workflow.pool.notices import time_text
+from workflow.pool.why.text import reason_lines
+from workflow.report.critical import Step
+from workflow.report.facts import Report
+from workflow.report.failures import MOST_READ, Failure
+from workflow.report.markup import Child, Html, data_block, join, shown, tag
+from workflow.report.totals import Total, load
+from workflow.report.widgets import PHASES, bar, counted, duration, key, load_chart, shares, table
+
+_MOST_ROWS = 25
+_MOST_JOBS_NAMED = 12
+_LOAD_BINS = 400
+
+
+def render(report: Report) -> str:
+    style, script = (
+        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "timeline.js")
+    )
+    policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{report.workflow}: Weir report"),
+        tag("style", Html(style)),
+    )
+    parts = [_heading(report), _standing(report)]
+    if report.timings.jobs:
+        parts += [_timeline(report), _path(report), _waits(report), _failures(report)]
+        parts += [data_block("jobs", _timeline_data(report)), tag("script", Html(script))]
+    else:
+        parts.append(tag("p", "The run has had no jobs yet."))
+    return f"<!DOCTYPE html>\n{tag('html', head, tag('body', parts), lang='en')}\n"
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def _section(name: str, title: str, lead: str, *children: Child) -> Html:
+    return tag("section", tag("h2", title), tag("p", lead, class_="lead"), *children, id=name)
+
+
+def _heading(report: Report) -> Html:
+    timings, overall = report.timings, report.overall
+    waiting = overall.held + overall.submitted
+    standing = sum(len(each.jobs) for each in report.failures if not each.recovered)
+    recovered = overall.failed - standing
+    failed = f"{recovered:,} made good by a later job" if recovered else ""
+    states = ", ".join(f"{count:,} {state}" for state, count in report.counts.items())
+    cards = [
+        (
+            "timeline",
+            "Elapsed",
+            duration(timings.end - timings.start),
+            "to the end of the last job",
+        ),
+        ("timeline", "Jobs", f"{overall.jobs:,}", states),
+        ("waits", "Running", duration(overall.running), "summed over jobs"),
+        ("waits", "Waiting", duration(waiting), "from ready to started, summed"),
+        ("failures", "Failed jobs", f"{overall.failed:,}", failed),
+    ]
+    links = (
+        tag("a", tag("span", name), tag("b", value), tag("small", note), href=f"#{target}")
+        for target, name, value, note in cards
+    )
+    dates = f"Started {time_text(timings.start)}. Report made {time_text(report.made_at)}."
+    return tag(
+        "header",
+        tag("h1", report.workflow, tag("span", report.state, class_=f"state is-{report.state}")),
+        tag("p", dates, class_="lead"),
+        tag("nav", links),
+    )
+
+
+def _standing(report: Report) -> Html:
+    if report.state == "completed":
+        return Html()
+    lines = tag("pre", "\n".join(reason_lines(report.why)))
+    return _section("standing", "Where it stands", report.why["summary"], lines)
+
+
+def _timeline(report: Report) -> Html:
+    def check(name: str, label: str) -> Html:
+        return tag("label", tag("input", type="checkbox", id=name), label)
+
+    controls = tag(
+        "div",
+        tag("input", type="search", id="filter", placeholder="Filter tasks", aria_label="Filter"),
+        check("only-critical", "Critical path"),
+        check("only-failed", "Failures"),
+        check("fit", "Fit all rows"),
+        tag("button", "Reset zoom", id="reset"),
+        tag("span", id="shown"),
+        class_="controls",
+    )
+    keys = [key(phase, PHASES[phase]) for phase in ("held", "submitted", "running")]
+    keys += [
+        key("failed", "Failed (\N{MULTIPLICATION SIGN})"),
+        key("critical", "Critical path"),
+    ]
+    scroller = tag(
+        "div", tag("div", tag("canvas", id="canvas"), id="rows"), id="scroller", tabindex=0
+    )
+    return _section(
+        "timeline",
+        "Timeline",
+        "A row for each task. Point at a job for its details, and drag across to zoom in.",
+        tag("noscript", "The timeline needs JavaScript."),
+        controls,
+        scroller,
+        tag("div", keys, class_="keys"),
+        tag("div", id="tip", hidden=""),
+    )
+
+
+def _timeline_data(report: Report) -> dict[str, object]:
+    """Each job is a list, and texts that repeat are numbered, to keep the page small."""
+    start = report.timings.start
+    critical = {step.job.id for step in report.path}
+    tasks: dict[str, int] = {}
+    texts: dict[str, int] = {}
+    jobs = []
+    for job in report.timings.jobs.values():
+        row = job.row
+        words = (row.state, row.host or row.platform or "", shown(row.note or ""))
+        jobs.append(
+            [
+                tasks.setdefault(job.task, len(tasks)),
+                row.submit,
+                *(round(t - start, 3) for t in (job.ready, job.prepared, job.started, job.ended)),
+                *(texts.setdefault(text, len(texts)) for text in words),
+                int(job.id in critical),
+            ]
+        )
+    length = report.timings.end - start
+    return {"start": start, "length": length, "tasks": [*tasks], "texts": [*texts], "jobs": jobs}
+
+
+def _phases(part: Step | Total) -> dict[str, float]:
+    return {phase: getattr(part, phase) for phase in PHASES if hasattr(part, phase)}
+
+
+def _length(part: Step | Total) -> float:
+    return sum(_phases(part).values())
+
+
+def _path(report: Report) -> Html:
+    path = report.path
+    longest = {step.job.id for step in nlargest(_MOST_ROWS, path, key=_length)}
+    widest = max(map(_length, path))
+    rows = (
+        [
+            f"{number:,}",
+            join(step.job.id, tag("em", step.job.row.state) if step.job.has_failed else None),
+            step.after,
+            *map(duration, _phases(step).values()),
+            bar(_phases(step), widest),
+        ]
+        for number, step in enumerate(path, 1)
+        if step.job.id in longest
+    )
+    lead = (
+        f"The chain of {counted(len(path), 'job')} that set the run's length: each was the last"
+        " thing that the next waited for. Other waits are xtriggers, the clock, operators,"
+        " and time without a scheduler."
+    )
+    if len(path) > _MOST_ROWS:
+        lead += f" The table has the {_MOST_ROWS} longest steps."
+    return _section(
+        "path",
+        "Critical path",
+        lead,
+        shares({phase: sum(getattr(step, phase) for step in path) for phase in PHASES}),
+        table(["Step", "Job", "Waited for", *PHASES.values(), ""], rows, texts=3),
+    )
+
+
+def _waits(report: Report) -> Html:
+    timings, groups = report.timings, report.groups
+    jobs, window = timings.jobs.values(), (timings.start, timings.end, _LOAD_BINS)
+    charts = (
+        load_chart("held", load(((job.ready, job.prepared) for job in jobs), *window)),
+        load_chart("submitted", load(((job.prepared, job.started) for job in jobs), *window)),
+        load_chart("running", load(((job.started, job.ended) for job in jobs), *window)),
+    )
+    length = timings.end - timings.start
+    axis = tag("div", (tag("span", duration(length * n / 4)) for n in range(5)), class_="axis")
+    rows = (
+        [
+            each.name,
+            f"{each.jobs:,}",
+            f"{each.failed:,}",
+            *(duration(seconds / each.jobs) for seconds in _phases(each).values()),
+            duration(each.longest),
+            bar(_phases(each), _length(each)),
+        ]
+        for each in groups[:_MOST_ROWS]
+    )
+    headings = ["Family or task", "Jobs", "Failed", "Mean held back", "Mean submitted"]
+    more = f": the {_MOST_ROWS} of {len(groups):,} with the most time" * (len(groups) > _MOST_ROWS)
+    return _section(
+        "waits",
+        "Waiting against running",
+        "Summed over all jobs. A ready task is held back by its queue, the runahead limit,"
+        " resources, a hold, a pause or a retry delay. A submitted job is on its way to its host,"
+        " or in a batch system's queue.",
+        shares(_phases(report.overall)),
+        tag("h3", "Jobs at a time"),
+        charts,
+        axis,
+        tag("h3", f"By family or task{more}"),
+        table([*headings, "Mean run", "Longest run", ""], rows),
+    )
+
+
+def _failures(report: Report) -> Html:
+    found = report.failures
+    lead = "By family or task, and by cause." if found else "No job has failed."
+    rest = found[MOST_READ:]
+    rows = (
+        [each.group, each.cause, each.jobs[-1].id, _outcome(each), f"{len(each.jobs):,}"]
+        for each in rest
+    )
+    others = tag(
+        "details",
+        tag("summary", f"{len(rest):,} more"),
+        table(["Family or task", "Cause", "Last job", "Outcome", "Jobs"], rows, texts=4),
+    )
+    cards = (_failure(report, each) for each in found[:MOST_READ])
+    return _section("failures", "Failures", lead, cards, others if rest else None)
+
+
+def _outcome(failure: Failure) -> str:
+    return "a later job succeeded" if failure.recovered else "no later job has succeeded"
+
+
+def _failure(report: Report, failure: Failure) -> Html:
+    jobs, last = failure.jobs, failure.jobs[-1]
+    names = ", ".join(job.id for job in jobs[:_MOST_JOBS_NAMED])
+    if len(jobs) > _MOST_JOBS_NAMED:
+        names += f" and {len(jobs) - _MOST_JOBS_NAMED:,} more"
+    command = shlex.join(["weir", "cat-log", f"{report.workflow}//{last.id}", "-f", "e"])
+    stderr: Child = None
+    if failure.stderr:
+        source = tag("p", "The end of ", tag("code", command), class_="lead")
+        stderr = (source, tag("pre", "\n".join(failure.stderr)))
+    elif failure.unreadable:
+        stderr = tag("p", f"Its stderr cannot be read: {failure.unreadable}", class_="lead")
+    return tag(
+        "article",
+        tag("h3", f"{failure.group}: {failure.cause}"),
+        tag("p", tag("b", f"{counted(len(jobs), 'job')}; {_outcome(failure)}. "), names),
+        stderr,
+        class_="recovered" if failure.recovered else "standing",
+    )

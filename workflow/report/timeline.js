@@ -1,0 +1,222 @@
+// The timeline: one canvas the size of its window, on which only the rows in view are painted.
+"use strict";
+
+const ROW = 20, AXIS = 26, FOOT = 6, MOST_HEIGHT = 560, MARGIN = 16, LEAST_DRAG = 5;
+const TICKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120,
+  300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+const FONT = "12px system-ui, sans-serif";
+
+const element = (id) => document.getElementById(id);
+const data = JSON.parse(element("jobs").textContent);
+const canvas = element("canvas"), scroller = element("scroller"), tip = element("tip");
+const pen = canvas.getContext("2d");
+
+const tasks = data.tasks.map((name) => ({ name, jobs: [] }));
+for (const [task, submit, ready, prepared, started, ended, state, host, note, critical] of data.jobs) {
+  tasks[task].jobs.push({
+    submit, ready, prepared, started, ended, critical,
+    state: data.texts[state], host: data.texts[host], note: data.texts[note],
+    failed: data.texts[state].endsWith("failed"),
+  });
+}
+
+const whole = [0, Math.max(data.length, 0.001)];
+let rows = tasks, [from, to] = whole, rowHeight = ROW, width = 0, height = 0, gutter = 0;
+let drag = null;
+
+const xOf = (time) => gutter + ((time - from) / (to - from)) * (width - gutter - MARGIN);
+const timeAt = (x) => from + ((x - gutter) / (width - gutter - MARGIN)) * (to - from);
+const yOf = (index) => AXIS + index * rowHeight - scroller.scrollTop;
+const rowAt = (y) => Math.floor((y - AXIS + scroller.scrollTop) / rowHeight);
+const isSqueezed = () => rowHeight < 12;
+
+function duration(seconds) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  let left = Math.round(seconds * 1000);
+  const parts = [];
+  for (const [size, unit] of [[86400000, "d"], [3600000, "h"], [60000, "min"]]) {
+    if (left >= size) parts.push(`${Math.floor(left / size)} ${unit}`);
+    left %= size;
+  }
+  if (left) parts.push(`${left / 1000} s`);
+  return parts.join(" ");
+}
+
+const rough = (seconds) => duration(+seconds.toFixed(seconds < 1 ? 3 : seconds < 60 ? 1 : 0));
+
+function layOut() {
+  const text = element("filter").value.toLowerCase();
+  rows = tasks.filter((task) => task.name.toLowerCase().includes(text)
+    && (!element("only-critical").checked || task.jobs.some((job) => job.critical))
+    && (!element("only-failed").checked || task.jobs.some((job) => job.failed)));
+  const room = MOST_HEIGHT - AXIS - FOOT;
+  rowHeight = element("fit").checked ? Math.min(ROW, room / Math.max(rows.length, 1)) : ROW;
+  const full = Math.round(AXIS + FOOT + Math.max(rows.length * rowHeight, ROW));
+  height = Math.min(full, MOST_HEIGHT);
+  element("rows").style.height = `${full}px`;
+  scroller.style.height = `${height}px`;
+  width = scroller.clientWidth;
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = FONT;
+  const longest = rows.reduce((most, task) => (task.name.length > most.length ? task.name : most), "");
+  gutter = Math.min(Math.max(pen.measureText(longest).width * 1.1 + 24, 90), width / 3);
+  const count = (list) => list.length.toLocaleString("en");
+  element("shown").textContent = `${count(rows)} of ${count(tasks)} tasks`
+    + (isSqueezed() ? "; click the chart to read the rows there" : "");
+  paint();
+}
+
+function paint() {
+  const style = getComputedStyle(document.documentElement);
+  const colours = Object.fromEntries(
+    ["page", "panel", "ink", "faint", "line", "held", "submitted", "running", "failed", "critical"]
+      .map((name) => [name, style.getPropertyValue(`--${name}`)]));
+  const first = Math.max(rowAt(AXIS), 0), last = Math.min(rowAt(height) + 1, rows.length);
+  const ticks = tickTimes();
+  pen.clearRect(0, 0, width, height);
+  pen.textBaseline = "middle";
+  pen.fillStyle = colours.line;
+  for (const time of ticks) pen.fillRect(Math.round(xOf(time)), AXIS, 1, height);
+  paintJobs(colours, first, last);
+  paintNames(colours, first, last);
+  pen.fillStyle = colours.panel;
+  pen.fillRect(0, 0, width, AXIS - 2);
+  pen.fillStyle = colours.faint;
+  for (const time of ticks) {
+    const label = time ? duration(time) : "0", half = pen.measureText(label).width / 2;
+    pen.fillText(label, Math.min(xOf(time) - half, width - 2 * half - 4), AXIS / 2);
+  }
+  if (drag) {
+    pen.fillStyle = "#8884";
+    pen.fillRect(drag.from, 0, drag.to - drag.from, height);
+  }
+  element("reset").disabled = from === whole[0] && to === whole[1];
+}
+
+function tickTimes() {
+  const least = (to - from) / Math.max((width - gutter) / 120, 1);
+  const step = TICKS.find((each) => each >= least) ?? Math.ceil(least / 86400) * 86400;
+  const times = [];
+  for (let n = Math.ceil(from / step); n * step <= to; n++) times.push(n * step);
+  return times;
+}
+
+// A layer at a time, so that where rows share a pixel the rarer thing is on top.
+function paintJobs(colours, first, last) {
+  const pad = isSqueezed() ? 0 : rowHeight / 5, thick = Math.max(rowHeight - 2 * pad, 1);
+  const each = (draw) => {
+    for (let index = first; index < last; index++) {
+      for (const job of rows[index].jobs) {
+        if (job.ended >= from && job.ready <= to) draw(job, yOf(index) + pad);
+      }
+    }
+  };
+  const box = (start, end, y, least) => {
+    const left = Math.max(xOf(start), -9);
+    return [left, y, Math.max(Math.min(xOf(end), width + 9) - left, least), thick];
+  };
+  pen.fillStyle = colours.held;
+  each((job, y) => pen.fillRect(...box(job.ready, job.prepared, y, 0)));
+  pen.fillStyle = colours.submitted;
+  each((job, y) => pen.fillRect(...box(job.prepared, job.started, y, 0)));
+  pen.fillStyle = colours.running;
+  each((job, y) => job.failed || pen.fillRect(...box(job.started, job.ended, y, 2)));
+  pen.fillStyle = colours.failed;
+  each((job, y) => job.failed && pen.fillRect(...box(job.started, job.ended, y, 2)));
+  pen.strokeStyle = colours.critical;
+  pen.lineWidth = 1.5;
+  each((job, y) => job.critical && pen.strokeRect(...box(job.ready, job.ended, y, 2)));
+  pen.font = `bold ${isSqueezed() ? 12 : 15}px system-ui, sans-serif`;
+  each((job, y) => job.failed && pen.fillText("\u00d7", xOf(job.ended) + 3, y + thick / 2 + 1));
+  pen.font = FONT;
+}
+
+function paintNames(colours, first, last) {
+  pen.fillStyle = colours.page;
+  pen.fillRect(0, 0, gutter - 1, height);
+  pen.fillStyle = isSqueezed() ? colours.faint : colours.ink;
+  const every = isSqueezed() ? Math.ceil((2 * ROW) / rowHeight) : 1;
+  for (let index = first + Math.floor(every / 2); index < last; index += every) {
+    pen.fillText(rows[index].name, 8, yOf(index) + rowHeight / 2, gutter - 16);
+  }
+}
+
+// The job nearest to the pointer, among the rows that are within a few pixels of it.
+function jobAt(x, y) {
+  const reach = isSqueezed() ? 3 : 0;
+  const first = Math.max(rowAt(y - reach), 0), last = Math.min(rowAt(y + reach), rows.length - 1);
+  let best = null;
+  for (let index = first; y >= AXIS && index <= last; index++) {
+    for (const job of rows[index].jobs) {
+      const away = Math.max(xOf(job.ready) - x, x - xOf(job.ended), 0) - (job.failed ? 6 : 0);
+      if (!best || away < best.away) best = { away, job, task: rows[index] };
+    }
+  }
+  return best;
+}
+
+function describe({ task, job }) {
+  const began = new Date((data.start + job.prepared) * 1000).toISOString().replace(/\.\d+/, "");
+  return [
+    `${task.name}/${String(job.submit).padStart(2, "0")} ${job.state}`,
+    job.note,
+    `prepared at ${began}${job.host && `, for ${job.host}`}`,
+    `held back ${rough(job.prepared - job.ready)}, submitted ${rough(job.started - job.prepared)},`
+      + ` running ${rough(job.ended - job.started)}`,
+    job.critical && "on the critical path",
+  ].filter(Boolean).join("\n");
+}
+
+canvas.addEventListener("pointerdown", (event) => {
+  if (event.button) return;
+  drag = { from: event.offsetX, to: event.offsetX };
+  canvas.setPointerCapture(event.pointerId);
+});
+
+canvas.addEventListener("pointermove", (event) => {
+  const found = drag ? null : jobAt(event.offsetX, event.offsetY);
+  tip.hidden = !found;
+  if (drag) {
+    drag.to = event.offsetX;
+    paint();
+  } else if (found) {
+    tip.textContent = describe(found);
+    tip.style.left = "0";
+    const within = (wanted, size, room) => `${Math.max(Math.min(wanted, room - size - 20), 0)}px`;
+    tip.style.left = within(event.clientX + 14, tip.offsetWidth, innerWidth);
+    tip.style.top = within(event.clientY + 14, tip.offsetHeight, innerHeight);
+  }
+});
+
+canvas.addEventListener("pointerup", (event) => {
+  if (!drag) return;
+  const [left, right] = [drag.from, drag.to].sort((a, b) => a - b);
+  const [start, end] = [Math.max(timeAt(left), from), Math.min(timeAt(right), to)];
+  drag = null;
+  if (right - left >= LEAST_DRAG) {
+    if (end - start > 0.001) [from, to] = [start, end];
+  } else if (isSqueezed()) {
+    const index = rowAt(event.offsetY);
+    element("fit").checked = false;
+    layOut();
+    scroller.scrollTop = index * ROW - height / 2;
+  }
+  paint();
+});
+
+canvas.addEventListener("pointercancel", () => { drag = null; paint(); });
+canvas.addEventListener("pointerleave", () => { tip.hidden = true; });
+scroller.addEventListener("scroll", () => { tip.hidden = true; paint(); });
+element("reset").addEventListener("click", () => { [from, to] = whole; paint(); });
+for (const id of ["filter", "only-critical", "only-failed", "fit"]) {
+  element(id).addEventListener("input", layOut);
+}
+addEventListener("resize", layOut);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint);
+
+element("fit").checked = true;
+layOut();
