@@ -52,6 +52,7 @@ class Gate:
         "overrides",
         "point",
         "points",
+        "reach",
         "seen",
         "shape",
         "since",
@@ -76,6 +77,8 @@ class Gate:
         self.key: Hashable = (dependency, flows, overrides, since)
         # Where each offset leads; None if nowhere, as before a sequential task's first instance.
         self.points = {o: point if o is None else o.upstream(point) for o in shape.offsets}
+        # How far ahead of its own point it listens.
+        self.reach = 0
         self.subscribers: dict[Task, None] = {}
         self.seen: set[Trigger] = set()
         self.missing = shape.needs.copy()
@@ -142,6 +145,9 @@ class Gates:
             if gate is None:
                 gate = self.view(dependency, cycle.point, task.flows, overrides, task.since)
                 self._register(cycle, gate)
+            if gate.reach and not gate.subscribers:
+                cycle.looking_ahead[gate] = gate.reach
+                self._history.moved = True
             gate.subscribers[task] = None
             gates.append(gate)
             if not gate.open and not dependency.suicide:
@@ -151,6 +157,9 @@ class Gates:
     def unsubscribe(self, cycle: Cycle, task: Task) -> None:
         for gate in task.gates:
             del gate.subscribers[task]
+            if gate.reach and not gate.subscribers:
+                del cycle.looking_ahead[gate]
+                self._history.moved = True
             # Members of a family may come and go one by one: their gate stays with the cycle.
             if not gate.subscribers and len(gate.dependency.targets) == 1:
                 del cycle.gates[gate.key]
@@ -214,9 +223,7 @@ class Gates:
         for point in gate.points.values():
             if point is not None:
                 self._listening.setdefault((gate.dependency, point), {})[gate] = None
-                if point - cycle.point > cycle.reach:
-                    cycle.reach = point - cycle.point
-                    self._history.moved = True
+                gate.reach = max(gate.reach, point - cycle.point)
 
     def _fill(self, gate: Gate) -> None:
         horizon, overrides = self.horizon(gate.point), gate.overrides

@@ -23,7 +23,7 @@ IDLE_CYCLES_KEPT = 16
 
 
 class Cycle:
-    __slots__ = ("_on", "gates", "label", "point", "reach", "records", "tasks", "walked")
+    __slots__ = ("_on", "gates", "label", "looking_ahead", "point", "records", "tasks", "walked")
 
     def __init__(self, point: Point, label: str) -> None:
         self.point = point
@@ -34,8 +34,8 @@ class Cycle:
         self.gates: dict[Hashable, Gate] = {}
         # The dependencies whose targets have been spawned here, each with the flows that did it.
         self.walked: set[Hashable] = set()
-        # How far ahead of this point its tasks' prerequisites lie.
-        self.reach = 0
+        # The gates by which tasks in the pool wait for a later point, and how much later.
+        self.looking_ahead: dict[Gate, int] = {}
         self._on: dict[int, tuple[bool, Sequence]] = {}
 
     def is_on(self, sequence: Sequence) -> bool:
@@ -46,7 +46,7 @@ class Cycle:
         return known[0]
 
     def forget_definition(self) -> None:
-        self.gates, self.walked, self.reach, self._on = {}, set(), 0, {}
+        self.gates, self.walked, self.looking_ahead, self._on = {}, set(), {}, {}
 
 
 class History:

@@ -1,7 +1,7 @@
 """Moving a job forward, and its task with it. A step that was never reported is implied first."""
 
 from platforms.model import Platform
-from workflow.pool import notices
+from workflow.pool import notices, xtriggers
 from workflow.pool.job import EVICTED, KILLED, TRIGGERED, VACATED, Job
 from workflow.pool.lifecycle import move
 from workflow.pool.membership import set_timers
@@ -157,6 +157,8 @@ def _after_job(state: State, task: Task, job: Job) -> None:
         hold(state, task)
     if retried:
         set_timers(state, task)
+        # A reload may have given it an xtrigger while its job was live.
+        xtriggers.watch(state, task)
         consider(state, task)
         return
     move(task, _MOVES[outcome])

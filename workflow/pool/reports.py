@@ -62,6 +62,10 @@ def _about_live_job(state: State, job: Job, report: Report) -> None:
     match report:
         case Started(_, line, time):
             if _is_news(state, job, line):
+                if job.grant and job.grant.prolog:
+                    # The script waits for its prolog, whose report a crash may have lost.
+                    progress.submit(state, job)
+                    _hook(state, job, HookFinished(job.id, "prolog"))
                 progress.start(state, job, time)
         case Exited(_, line, time, exit_code, cause):
             job.lines_read = max(job.lines_read, line)
@@ -71,19 +75,20 @@ def _about_live_job(state: State, job: Job, report: Report) -> None:
             progress.submit(state, job)
         case Message(_, line, time, severity, text):
             if _is_news(state, job, line):
+                progress.start(state, job, time)
                 job_commands.take_message(state, job, severity, text, time)
         case Routed(_, platform, host):
             job.platform, job.host = platform, host
             state.journal.touch_job(job)
-        case Refused(_, reason, platform) if job.state == "preparing":
+        case Refused(_, reason, platform):
             job.platform = platform or job.platform
             if KILLED not in job.marks:
                 state.journal.exception(job, "submit", "error", reason)
-            progress.finish(state, job, "submit-failed", state.now, None, "submit", reason)
-        case Voided() if job.state != "running":
+            _never_ran(state, job, "submit", reason)
+        case Voided():
             note = "its submission was in doubt, and has been made void"
             state.journal.exception(job, "submit", "warning", note)
-            progress.finish(state, job, "submit-failed", state.now, None, "voided", note)
+            _never_ran(state, job, "voided", note)
         case Uncertain(_, reason) if job.state == "preparing":
             _remark(state, job, "runner", f"its submission is in doubt: {reason}")
         case Remark(_, kind, text):
@@ -129,6 +134,12 @@ def _note_receipt(state: State, job: Job, receipt: Accepted) -> None:
     job.platform, job.host = receipt.platform, receipt.host
     job.runner, job.runner_id = receipt.runner, receipt.runner_id
     state.journal.touch_job(job)
+
+
+def _never_ran(state: State, job: Job, cause: str, note: str) -> None:
+    """Nothing more will be heard of the job, so this ends it whatever it was thought to be doing."""
+    outcome = "failed" if job.state == "running" else "submit-failed"
+    progress.finish(state, job, outcome, state.now, None, cause, note)
 
 
 def _exited(state: State, job: Job, time: float, exit_code: int, cause: str) -> None:

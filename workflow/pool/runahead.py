@@ -37,15 +37,22 @@ def let_through(state: State, task: Task) -> None:
 def update_limit(state: State) -> None:
     history = state.history
     history.moved = False
+    if history.active and (base := min(history.active)) != state.controls.base_point:
+        state.change(base_point=base)
+        _forget_before(state, base)
+    work_out_limit(state)
+
+
+def work_out_limit(state: State) -> None:
+    """Changes nothing that is stored, so it also serves a pool that is only read."""
+    history = state.history
     if not history.active:
         state.runahead_point = None
         return
     base = min(history.active)
-    if base != state.controls.base_point:
-        state.change(base_point=base)
-        _forget_before(state, base)
     # A task that waits for a later point must not keep that point from running.
-    limit = _own_limit(state, base) + max(cycle.reach for cycle in history.active.values())
+    ahead = (reach for cycle in history.active.values() for reach in cycle.looking_ahead.values())
+    limit = _own_limit(state, base) + max(ahead, default=0)
     stop = state.stop_point
     state.runahead_point = limit if stop is None else min(limit, stop)
 

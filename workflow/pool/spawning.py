@@ -54,6 +54,9 @@ def may_spawn(state: State, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> boo
     point = cycle.point
     if point < state.start_point and 1 in flows:
         return False
+    # A suicide trigger can name a task at a point that the task does not have.
+    if not state.in_graph(taskdef, cycle):
+        return False
     final = state.definition.final_point
     return final is None or not looks_beyond(state, cycle, taskdef, final)
 

@@ -47,7 +47,7 @@ def restore(state: State, stored: Stored) -> None:
         task.depended = task.manual or not (task.lacks_prerequisites or task.unsatisfied)
         task.passed_on = not task.runahead and not xtriggers.waits_in_sequence(state, task)
         consider(state, task)
-    runahead.update_limit(state)
+    runahead.work_out_limit(state)
     # Only those that waited for resources differ from their rows: they are in their queues again.
     state.journal.tasks = {
         t: None for t, row in zip(tasks, rows, strict=True) if t.queued != row.queued

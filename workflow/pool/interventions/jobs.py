@@ -96,13 +96,17 @@ def send_message(state: State, command: SendMessage, answer: Answer) -> None:
 
 
 def take_message(state: State, job: Job, severity: str, text: str, time: float) -> None:
-    """As in Cylc, a job can report its own start and end in so many words."""
-    progress.start(state, job, time)
-    if text == "succeeded":
+    """As in Cylc, a start or an end can be reported in so many words.
+
+    No other text implies a start, since anyone may send one to a job that has yet to be submitted.
+    """
+    if text == "started":
+        progress.start(state, job, time)
+    elif text == "succeeded":
         progress.finish(state, job, "succeeded", time)
     elif text.partition("/")[0] == "failed":
         progress.finish(state, job, "failed", time, None, "message", f'it reported "{text}"')
-    elif text != "started":
+    else:
         progress.hear(state, job, job.task, severity, text)
 
 

@@ -1,0 +1,90 @@
+"""Faults that the simulation has found, each cut down to its cause."""
+
+from platforms.model import Grant, Granted, NodeShare, Refused, Voided
+from tests.support.pool import Bench, cycling, graph
+from workflow.pool import settling
+from workflow.pool.commands import Remove, SendMessage, SetBroadcast
+from workflow.pool.messages import Allocate, CallXtrigger, XtriggerReturned
+from workflow.pool.views import query
+
+LAB = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
+
+
+def test_a_message_from_outside_does_not_start_a_job_that_is_being_submitted():
+    run = Bench(graph("a"))
+    run.ask(SendMessage("1/a", (("INFO", "hello"),)))
+    assert run.states == {"1/a": "preparing"}
+    assert run.contexts("message") == [{"severity": "INFO", "message": "hello"}]
+
+
+def test_a_refusal_ends_a_job_that_was_thought_to_be_submitted():
+    run = Bench(graph("a"))
+    run.accept("1/a")
+    run.restart()
+    run.step(Refused(run.job("1/a"), "its files have gone from its host"))
+    assert run.states == {"1/a": "submit-failed"}
+
+
+def test_a_void_job_goes_again_though_somebody_said_that_it_had_started():
+    run = Bench(graph("a"))
+    run.ask(SendMessage("1/a", (("INFO", "started"),)))
+    run.step(Voided(run.job("1/a")))
+    assert run.live == ["1/a/02"]
+
+
+def test_a_retry_calls_an_xtrigger_that_was_added_while_the_job_ran():
+    runtime = "[[a]]\nexecution retry delays = PT0S"
+    xtrigger = "[[xtriggers]]\nx = echo(succeed=True)"
+    run = Bench(graph("a", runtime))
+    run.reload(graph("@x => a", runtime, xtrigger))
+    run.fail("1/a")
+    (call,) = run.of_kind(CallXtrigger)
+    run.step(XtriggerReturned(call.signature, True))
+    assert run.live == ["1/a/02"]
+
+
+def test_a_suicide_trigger_spawns_nothing_at_a_point_that_its_target_lacks():
+    text = cycling("a & b => !c", final=2).replace("[runtime]", "R1 = c\n[runtime]")
+    run = Bench(text)
+    run.succeed("2/a")
+    assert "2/c" not in run.states
+
+
+def test_the_runahead_limit_stretches_only_while_a_task_waits_for_a_later_cycle():
+    text = cycling("a\nb", scheduling="runahead limit = P0", final=5)
+    run = Bench(text.replace("[runtime]", 'R1 = "b & a[+P2] => c"\n[runtime]'))
+    run.succeed("1/b")
+    assert run.pool.state.runahead_point == 3
+    run.ask(Remove(("1/c",)))
+    assert run.pool.state.runahead_point == 1
+    run.restart()
+    assert run.pool.state.runahead_point == 1
+
+
+def test_a_start_implies_the_prolog_whose_report_was_lost():
+    run = Bench(graph("a", "[[a]]\nplatform = lab"), LAB)
+    (asked,) = run.of_kind(Allocate)
+    shares = (NodeShare("n1", "n1", (0,)),)
+    run.step(Granted(Grant(asked.alloc.ticket, "lab", shares, prolog="true")))
+    run.start("1/a")
+    assert run.events("1/a")[-4:] == ["submit", "prolog-start", "prolog-finish", "start"]
+
+
+def test_a_restart_logs_nothing_before_it_knows_the_time(monkeypatch):
+    run = Bench(cycling("a", scheduling="runahead limit = P2"))
+    run.ask(SetBroadcast((("environment", "X", "1"),), ("1",)))
+    run.succeed("2/a")
+    with monkeypatch.context() as patch:
+        # The scheduler dies after a step that had no time left to move the runahead limit.
+        patch.setattr(settling, "BUDGET", 0)
+        run.store.commit(run.pool.handle([run.request(Remove(("1/a",)))], run.now).changes)
+    run.restart()
+    assert run.contexts("broadcast")[-1] == {"expired": ["1"]}
+    assert {event.timestamp for event in run.store.events} == {run.now}
+
+
+def test_a_clock_that_has_just_come_due_is_still_the_reason():
+    scheduling = "initial cycle point = 2030\n[[xtriggers]]\nclock = wall_clock()"
+    run = Bench(graph("@clock => a", scheduling=scheduling))
+    answer = query(run.pool, "why", {"task": "^/a"}, run.pool.next_deadline + 1)
+    assert [reason["kind"] for reason in answer["reasons"]] == ["xtrigger"]
