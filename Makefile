@@ -3,10 +3,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?= -n 3 --dist loadfile
+SEEDS ?= 10000
+FIRST ?= 0
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint format
+.PHONY: demo test simulate lint format
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/weir run ./flow-examples/ensemble-forecast
@@ -15,6 +17,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	bash .ci/system-packages
 	$(VENV)/bin/pytest $(PYTEST_ARGS)
+
+# Any number of seeds of the simulation, or with REPLAY=N all that happens in one.
+simulate: $(VENV)/.installed-dev
+	$(VENV)/bin/python -m tests.simulation $(if $(REPLAY),--replay $(REPLAY),--seeds $(SEEDS) --first $(FIRST))
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

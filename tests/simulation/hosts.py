@@ -186,7 +186,9 @@ class Host:
     def _dies_now(self):
         """Whether whatever carries out the batch ends here, half way through."""
         world = self._world
-        if not world.faults.strikes("cut during a batch" if self._remote else "crash during a launch"):
+        if not world.faults.strikes(
+            "cut during a batch" if self._remote else "crash during a launch"
+        ):
             return False
         self.cut() if self._remote else world.crash()
         return True

@@ -35,7 +35,7 @@ class Promises:
         self._exceptions = defaultdict(set)
         self._notes = Counter()
         self._latest_submit = Counter()
-        self._seq = 0
+        self._seq, self._time = 0, 0.0
         self._submitted = set()
         self._commands, self._unanswered, self._logged_requests = {}, set(), set()
         self._tasks = {}
@@ -153,8 +153,9 @@ class Promises:
     def _take_event(self, event):
         self._seq += 1
         require(event.seq == self._seq, "event order", f"{event.seq} follows {self._seq - 1}")
-        name = event.name
-        if name == "request":
+        require(event.timestamp >= self._time, "event order", f"{event} goes back in time")
+        name, self._time = event.name, event.timestamp
+        if name == "request" and not event.task:
             fresh = event.request not in self._logged_requests
             require(fresh, "one reply", f"{event.request} is carried out twice")
             self._logged_requests.add(event.request)
@@ -167,6 +168,9 @@ class Promises:
             self._notes[job, json.loads(event.context)["message"]] += 1
         elif name == "output" and isinstance(self._commands.get(event.request), SendMessage):
             return
+        elif name.startswith("prolog") and "finish" in self._events[job]:
+            problem = f"{job} has {name} after its script has run"
+            require(job not in self._scripts, "event order", problem)
         elif name in RANKS:
             self._check_order(job, name)
 

@@ -26,7 +26,7 @@ class Scheduler:
         archive = world.archive
         stored = archive.stored() if archive.events else None
         self.pool = Pool(world.definition, CONTEXT, archive, stored)
-        self.inbox = Inbox(world.loop.time)
+        self.inbox = Inbox(world.loop.time, world.loop.time)
         self._around = SimpleNamespace(run_info=RUN, definition=edited or world.definition)
         post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
         self._jobs = Jobs(self._around, post, world.ledger)

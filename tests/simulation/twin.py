@@ -1,18 +1,31 @@
 """A pool that is restored from the stored rows must be the pool that stored them."""
 
 import json
-from dataclasses import asdict
+from operator import attrgetter
 
 from tests.simulation.promises import require
 from tests.simulation.scheduler import CONTEXT
+from workflow.pool.controls import Controls
+from workflow.pool.job import Job
 from workflow.pool.pool import Pool
-from workflow.pool.rows import job_row, task_row
+from workflow.pool.rows import task_row
+from workflow.pool.task import Run
+
+_RUN = attrgetter(*Run.__slots__)
+_TASK = attrgetter(
+    *("submit", "since", "held", "runahead", "manual", "overrides", "satisfied", "tries"),
+    *("submit_tries", "retry_at", "late", "request", "closed_gates", "unsatisfied"),
+)
+_JOB = attrgetter(*(name for name in Job.__slots__ if name not in ("task", "remarks", "spec_json")))
 
 
 def check(pool, archive):
     twin = Pool(pool.definition, CONTEXT, archive, archive.stored())
     twin.state.journal.now = pool.state.now
     live, restored = _facts(pool.state), _facts(twin.state)
+    # A step that runs out of budget leaves the limit for the next to set, or a restart.
+    if not (pool.state.history.moved or pool.ending):
+        live["limit"], restored["limit"] = pool.state.runahead_point, twin.state.runahead_point
     if live != restored:
         keys = sorted({*live, *restored}, key=str)
         key = next(key for key in keys if live.get(key) != restored.get(key))
@@ -26,20 +39,19 @@ def check(pool, archive):
 
 def _facts(state):
     facts = {
-        **asdict(state.controls),
+        **{name: getattr(state.controls, name) for name in Controls.__slots__},
         "holds": state.future_holds,
         "notices": json.loads(json.dumps(state.notices)),
         "xtrigger results": state.xtrigger_results,
         "broadcasts": set(state.broadcasts),
         "granted": {ticket: job.id for ticket, job in state.granted.items()},
-        "runahead limit": state.runahead_point,
     }
     for job in state.jobs.values():
-        facts[job.id] = (job_row(job), job.spec, job.task and job.task.id)
+        facts[job.id] = _JOB(job), job.task and job.task.id
     for task in state.history.tasks():
         # A request for resources is not stored: the task goes back to its queue and asks again.
-        facts[task.id] = task_row(task)._replace(queued=task.queued or task.alloc is not None)
-        facts[task.id, "waits for"] = (task.closed_gates, task.unsatisfied)
+        facts[task.id, "queued"] = task.queued or task.alloc is not None
+        facts[task.id] = _TASK(task), list(map(_RUN, task.runs()))
         facts[task.id, "gates"] = [(gate.open, gate.seen) for gate in task.gates]
         facts[task.id, "retry"] = state.timers.when("retry", task)
     return facts

@@ -188,7 +188,10 @@ def _add_line(chance, workflow):
     terms = tuple({_term(chance, workflow, target): None for _ in range(chance.choice((1, 1, 2)))})
     every = chance.choice((workflow.nodes[target].every,) * 4 + (1, 2, 0))
     suicide = chance.random() < 0.12
-    workflow.lines.append(Line(terms, chance.random() < 0.5, target, suicide, every))
+    # The same output may not both trigger a task and remove it.
+    opposed = [line for line in workflow.lines if line.target == target and line.suicide != suicide]
+    if {term.name for term in terms}.isdisjoint(t.name for line in opposed for t in line.terms):
+        workflow.lines.append(Line(terms, chance.random() < 0.5, target, suicide, every))
 
 
 def _term(chance, workflow, target):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from platforms.routing import Router
-from tests.simulation import graph, hosts, twin, workflows
+from tests.simulation import graph, hosts, limits, reasons, twin, workflows
 from tests.simulation.batch import BatchSystem, Runner
 from tests.simulation.clock import VirtualLoop
 from tests.simulation.faults import Faults
@@ -57,6 +57,8 @@ class World:
         self._operator = Operator(self)
         # A small budget makes steps end half way through their work, as in a large workflow.
         self._budget = chance.choice((1, 3, 4000, 4000))
+        # And with few idle cycles in memory, history is read back as in a long run.
+        self._cycles_kept = chance.choice((0, 16))
 
     def run(self):
         loop = self.loop
@@ -113,16 +115,18 @@ class World:
         for event in changes.events if self._show else ():
             self.trace("event", " ".join(str(value) for value in event[2:] if value))
         self.promises.step_is_committed(pool, changes)
+        limits.check(self, pool.definition, changes)
         self.archive.commit(changes)
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition, self.workflow = pool.definition, self._models[pool.definition.text]
             self.trace("definition", self.definition.text)
         invariants.check(pool)
-        # The costly checks follow every command, and a sample of other steps.
-        asked = any(event.name in ("request", "startup") for event in changes.events)
-        if changes and (asked or self.chance.random() < 0.1):
+        # The costly checks follow each command that changes a task, and a sample of other steps.
+        asked = changes.tasks and any(event.name == "request" for event in changes.events)
+        if asked or (changes and self.chance.random() < 0.08):
             twin.check(pool, self.archive)
+            reasons.check(self, pool)
 
     def crash(self):
         if self.scheduler.alive:
@@ -189,7 +193,10 @@ class World:
             "platforms.install.set_up_own_run_dir": lambda _: "key",
             "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
             "platforms.watch.time": self.loop,
-            "platforms.queues.time": SimpleNamespace(gmtime=self.loop.time, strftime=lambda _, t: str(t)),
+            "platforms.queues.time": SimpleNamespace(
+                gmtime=self.loop.time, strftime=lambda _, t: str(t)
+            ),
+            "workflow.pool.history.IDLE_CYCLES_KEPT": self._cycles_kept,
             "workflow.pool.settling.BUDGET": self._budget,
             "workflow.scheduler.inbox.time": self.loop,
             "workflow.scheduler.loop.time": self.loop,

@@ -1,0 +1,92 @@
+"""Every task that waits must have a reason, and each reason must be borne out by the stored rows."""
+
+import json
+
+from tests.simulation.promises import require
+from workflow.definition.model import triggers_of
+from workflow.pool.lifecycle import ACTIVE
+from workflow.pool.views import query
+
+
+def check(world, pool):
+    """Asks about one waiting task, and about the run; the turns go round with the event log."""
+    stored = world.archive.stored()
+    waiting = [row for row in stored.tasks if row.state == "waiting"]
+    if not waiting or pool.ending:
+        return
+    row = waiting[stored.last_seq % len(waiting)]
+    name, now = f"{row.cycle}/{row.name}", world.loop.now
+    reasons = query(pool, "why", {"task": name}, now)["reasons"]
+    require(any(each["task"] == name for each in reasons), "reason", f"{name} has only {reasons}")
+    if stored.last_seq % 8 == 0:
+        of_run = query(pool, "why", {"task": None}, now)["reasons"]
+        require(of_run, "reason", "the run has none")
+        reasons += of_run
+    rows = {f"{row.cycle}/{row.name}": row for row in stored.tasks if row.state == "waiting"}
+    for reason in reasons:
+        # One that is in the pool may also be spoken of as another flow sees it.
+        if (row := rows.get(reason["task"])) and not reason["depth"]:
+            true = _is_true(world, pool, stored, row, reason["kind"])
+            require(true, "reason", f"{reason['kind']} is untrue: {reason['message']}; {row}")
+
+
+def _is_true(world, pool, stored, row, kind):
+    detail = json.loads(row.detail or "{}")
+    controls = {fact.key: json.loads(fact.value) for fact in stored.facts if fact.kind == "run"}
+    taskdef, state = pool.definition.tasks[row.name], pool.state
+    # While a step has left work over, a task may be next in line for it.
+    busy = pool.next_deadline == 0.0
+    match kind:
+        case "held":
+            return row.held
+        case "paused":
+            return controls.get("paused")
+        case "stopped":
+            return pool.condition == "stopping"
+        case "retry":
+            return detail.get("retry_at", 0) > (0 if busy else state.now)
+        case "stop-point":
+            return row.point > controls["stop_point"]
+        case "runahead":
+            return row.runahead and (busy or row.point > min(each.point for each in stored.tasks))
+        case "xtrigger":
+            needs = len(taskdef.xtriggers) + len(taskdef.external_triggers)
+            return needs > 0 and not detail.get("manual")
+        case "queue":
+            limit = pool.definition.queues[taskdef.queue]
+            return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
+        case "resources" | "unsatisfiable":
+            return not row.queued or state.stopping
+        case "prerequisite":
+            return _lacks_an_output(world, taskdef, row)
+    return False
+
+
+def _slots_taken(pool, stored, queue):
+    tasks = pool.definition.tasks
+    asking = {task.id for task in pool.state.requesting.values()}
+    return sum(
+        (tasks[row.name].queue == queue if row.name in tasks else True)
+        and (row.state in ACTIVE or f"{row.cycle}/{row.name}" in asking)
+        for row in stored.tasks
+    )
+
+
+def _lacks_an_output(world, taskdef, row):
+    """Whether some parent's latest run, in the task's flows, has not given it what it asks for."""
+    flows, since = set(row.flows.split(",")), json.loads(row.detail or "{}").get("since", 0)
+    for dependency in taskdef.dependencies:
+        if dependency.suicide or row.point not in dependency.sequence:
+            continue
+        for name, output, offset in triggers_of(dependency.condition):
+            point = offset.upstream(row.point) if offset else row.point
+            parent = world.archive.tasks.get(point, {}).get(name)
+            if (
+                parent is None
+                or output not in parent.outputs.split()
+                or not flows.intersection(parent.flows.split(",")) - {""}
+                or parent.stamp < since
+                or json.loads(parent.detail or "{}").get("flow_wait")
+            ):
+                return True
+    return False

@@ -1,0 +1,128 @@
+"""The simulation can fail: each test breaks the real code, and some seed must notice."""
+
+import copy
+
+import pytest
+
+from platforms.model import Refused
+from platforms.queues import BatchQueue
+from platforms.runners.base import Ended, Unknown
+from platforms.submitter import Submitter
+from tests.simulation.__main__ import main
+from tests.simulation.promises import Violation
+from tests.simulation.world import World
+from workflow.pool import reports, rows, settling
+from workflow.pool.interventions import reload
+from workflow.pool.invariants import Broken
+from workflow.pool.queues import Queues
+from workflow.pool.why import waiting
+from workflow.scheduler.loop import MainLoop
+
+MOST_SEEDS = 200
+
+
+def caught(promise):
+    """The first complaint about this promise. The same damage may break others too."""
+    for seed in range(MOST_SEEDS):
+        try:
+            World(seed).run()
+        except (Violation, Broken) as error:
+            if getattr(error, "promise", "invariant") == promise:
+                return str(error)
+    pytest.fail(f"none of {MOST_SEEDS} seeds broke the promise: {promise}")
+
+
+def test_taking_an_uncertain_submission_as_refused(monkeypatch):
+    async def guess(self, job, home, doubt):
+        return Refused(job.id, doubt)
+
+    monkeypatch.setattr(Submitter, "_settle", guess)
+    assert "started after it was recorded as submit-failed" in caught("at most once")
+
+
+def test_sending_an_uncertain_submission_to_another_platform(monkeypatch):
+    settle = Submitter._settle
+
+    async def try_elsewhere(self, job, home, doubt):
+        if home.platform.name != "hpc":
+            return await settle(self, job, home, doubt)
+        route = self._router.route("far", None)
+        await self._commit_route(job, route)
+        return await settle(self, job, route, doubt)
+
+    monkeypatch.setattr(Submitter, "_settle", try_elsewhere)
+    assert "started again" in caught("at most once")
+
+
+def test_taking_a_failed_poll_as_the_end(monkeypatch):
+    state = BatchQueue.state
+
+    async def hasty(self, *arguments):
+        found = await state(self, *arguments)
+        return Ended("lost") if isinstance(found, Unknown) else found
+
+    monkeypatch.setattr(BatchQueue, "state", hasty)
+    assert "runs on" in caught("outcome")
+
+
+def test_copying_tasks_at_a_reload(monkeypatch):
+    swap = reload._swap
+
+    def swap_and_copy(state, new, tasks):
+        swap(state, new, tasks)
+        for task in tasks:
+            state.history.put(state.history.cycle(task.point), copy.copy(task))
+
+    monkeypatch.setattr(reload, "_swap", swap_and_copy)
+    assert "is a copy" in caught("one object")
+
+
+def test_acting_before_the_commit(monkeypatch):
+    carry_out = MainLoop.carry_out
+
+    async def act_first(self, step):
+        effects, step.effects = step.effects, []
+        self._effects.start(effects)
+        await carry_out(self, step)
+
+    monkeypatch.setattr(MainLoop, "carry_out", act_first)
+    assert "not stored" in caught("commit, then act")
+
+
+def test_a_free_slot_that_wakes_nobody(monkeypatch):
+    leave = Queues.leave
+
+    def leave_quietly(self, task):
+        stirred = dict(self.stirred)
+        leave(self, task)
+        self.stirred = stirred
+
+    monkeypatch.setattr(Queues, "leave", leave_quietly)
+    assert "releases what it can" in caught("invariant")
+
+
+def test_never_spawning_the_next_cycle(monkeypatch):
+    monkeypatch.setattr(settling, "pass_on", lambda state, task: None)
+    assert "could run, and never did" in caught("wake-up")
+
+
+def test_not_storing_the_retries_used(monkeypatch):
+    monkeypatch.setattr(rows, "_TASK_FIELDS", [f for f in rows._TASK_FIELDS if f != "tries"])
+    assert "restores as" in caught("restart")
+
+
+def test_taking_a_repeated_report_as_news(monkeypatch):
+    is_news = reports._is_news
+    monkeypatch.setattr(reports, "_is_news", lambda *arguments: is_news(*arguments) or True)
+    assert "is logged 2 times" in caught("nothing forgotten")
+
+
+def test_giving_a_reason_that_is_untrue(monkeypatch):
+    monkeypatch.setattr(waiting, "obstacles", lambda task: ["held"])
+    assert "held is untrue" in caught("reason")
+
+
+def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
+    monkeypatch.setattr(Submitter, "_place", None)
+    assert main(["--seeds", "1", "--first", "3"]) == 1
+    assert "make simulate REPLAY=3" in capsys.readouterr().out

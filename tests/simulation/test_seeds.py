@@ -1,0 +1,61 @@
+"""The seeds that CI runs, and that they are worth running."""
+
+import os
+import subprocess
+import sys
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from tests.simulation.faults import RATES
+from tests.simulation.world import World
+from workflow.pool.commands import Command
+
+SEEDS, AT_A_TIME = 400, 25
+BLOCKS = range(0, SEEDS, AT_A_TIME)
+
+
+@cache
+def run_block(first):
+    """Counts the faults, commands and ends of jobs that these seeds had."""
+    seen = Counter()
+    for seed in range(first, first + AT_A_TIME):
+        try:
+            world = World(seed).run()
+        except Exception as error:
+            error.add_note(f"replay it with: make simulate REPLAY={seed}")
+            raise
+        seen += world.faults.struck + world.commands
+        seen.update(row.cause or row.state for row in world.promises.rows.values())
+    return seen
+
+
+@pytest.mark.parametrize("first", BLOCKS)
+def test_promises_hold_and_the_run_finishes(first):
+    assert run_block(first)["succeeded"]
+
+
+def test_the_seeds_meet_every_fault_every_command_and_every_end():
+    seen = sum(map(run_block, BLOCKS), Counter())
+    ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
+    wanted = (*RATES, *(command.__name__ for command in get_args(Command)), *ends)
+    assert [name for name in wanted if not seen[name]] == []
+
+
+def test_a_seed_replays_the_same_in_any_process():
+    def replay(hash_seed):
+        return subprocess.run(
+            [sys.executable, "-m", "tests.simulation", "--replay", "3"],
+            cwd=Path(__file__).parents[2],
+            env={**os.environ, "PYTHONHASHSEED": hash_seed},
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout
+
+    first = replay("1")
+    assert '"kind":"completed"' in first
+    assert replay("2") == first
