@@ -137,7 +137,7 @@ def _note_receipt(state: State, job: Job, receipt: Accepted) -> None:
 
 
 def _never_ran(state: State, job: Job, cause: str, note: str) -> None:
-    """Nothing more will be heard of the job, so this ends it whatever it was thought to be doing."""
+    """Nothing more will be heard of the job, so this ends it whatever state it has."""
     outcome = "failed" if job.state == "running" else "submit-failed"
     progress.finish(state, job, outcome, state.now, None, cause, note)
 
