@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from workflow.pool.commands import Pause
-from workflow.pool.messages import NoticeHandled, Request
+from workflow.pool.messages import ClockStepped, NoticeHandled, Request
 from workflow.scheduler import inbox as module
 from workflow.scheduler.inbox import BATCH, Inbox
 
@@ -48,14 +48,15 @@ def test_what_will_never_be_committed_is_never_said_to_be():
         asyncio.run(scenario())
 
 
-def test_a_deadline_follows_a_clock_that_steps(monkeypatch, caplog):
+@pytest.mark.parametrize("seconds", [-3600.0, 3600.0])
+def test_a_step_of_the_clock_ends_a_sleep_and_is_told_once(monkeypatch, seconds):
     monkeypatch.setattr(module, "LONGEST_SLEEP_SECONDS", 0.001)
-    # Back an hour, and then past the deadline, which is a day away.
-    readings = [0.0, 0.0, -3600.0, -3600.0]
+    steps = []
 
-    def clock():
-        return readings.pop(0) if readings else 90_000.0
+    async def scenario():
+        inbox = Inbox(lambda: sum(steps), lambda: 0.0)
+        asyncio.get_running_loop().call_soon(steps.append, seconds)
+        assert await inbox.take(until=86_400.0) == [ClockStepped(seconds)]
+        assert await inbox.take(until=seconds) == []
 
-    assert asyncio.run(Inbox(clock).take(until=86_400.0)) == []
-    assert readings == []
-    assert "the clock has stepped by +" in caplog.text
+    asyncio.run(scenario())

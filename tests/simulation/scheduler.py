@@ -1,4 +1,4 @@
-"""One life of a scheduler: the real main loop, inbox, pool and dispatcher, until it ends or dies."""
+"""One life of a scheduler: the real main loop, inbox, pool and dispatcher, until it is gone."""
 
 import asyncio
 from contextlib import nullcontext

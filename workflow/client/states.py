@@ -99,7 +99,8 @@ def find_states(query: StateQuery) -> list[Found]:
     run = _locate(query)
     if run is None:
         return []
-    if (run.path / MARKER).exists():
+    # Of another user's run, only the public copy can be read.
+    if (run.path / MARKER).exists() and os.access(run.service, os.X_OK):
         try:
             with Reader(run.database) as reader:
                 return _find(query, _WeirRun(reader))
@@ -185,6 +186,15 @@ def _matching(column: str, pattern: str) -> tuple[str, str]:
     return f"{column} GLOB ?", re.sub(r"[\[?]", r"[\g<0>]", pattern)
 
 
+def _stored_cycling(parameters: Mapping[str, Any]) -> Cycling:
+    return make_cycling(
+        parameters["cycling_mode"],
+        parameters.get("cycle_point_tz") or None,
+        parameters.get("cycle_point_format") or None,
+        int(parameters.get("expanded_year_digits") or 0),
+    )
+
+
 class _WeirRun:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -193,12 +203,7 @@ class _WeirRun:
         return self._reader.run_info()
 
     def cycling(self, parameters: Mapping[str, Any], example: str) -> Cycling:
-        return make_cycling(
-            parameters["cycling_mode"],
-            parameters.get("cycle_point_tz") or None,
-            parameters.get("cycle_point_format") or None,
-            int(parameters.get("expanded_year_digits") or 0),
-        )
+        return _stored_cycling(parameters)
 
     def tasks(self, cycle: str, name: str) -> Iterator[Found]:
         cycles, names = _matching("cycles.cycle", cycle), _matching("name", name)
@@ -233,6 +238,8 @@ class _CylcRun:
 
     def cycling(self, parameters: Mapping[str, Any], example: str) -> Cycling:
         """Cylc does not store its calendar: take the first in which the point exists."""
+        if "cycling_mode" in parameters:
+            return _stored_cycling(parameters)
         if not (point_format := parameters.get("cycle_point_format")):
             return make_cycling("integer")
         zone = parameters.get("cycle_point_tz")

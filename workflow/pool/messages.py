@@ -72,7 +72,19 @@ class NoticeHandled:
     errors: tuple[str, ...] = ()
 
 
-Stimulus = Report | Answer | Request | XtriggerReturned | NoticeHandled
+@dataclass(frozen=True, slots=True)
+class ClockStepped:
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """The scheduler cannot go on, though it can still commit. The run aborts."""
+
+    reason: str
+
+
+Stimulus = Report | Answer | Request | XtriggerReturned | NoticeHandled | ClockStepped | Fault
 
 
 # Effects.

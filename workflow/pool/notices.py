@@ -1,12 +1,12 @@
 """Which events call handlers or send mail, and with what values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from workflow.definition.model import Settings
+from workflow.definition.model import Definition, Settings
 from workflow.pool.job import Job
-from workflow.pool.messages import Notice, NoticeHandled
+from workflow.pool.messages import Notice, NoticeHandled, RunContext
 from workflow.pool.state import NOTICE, State
 from workflow.pool.task import Task
 
@@ -22,7 +22,7 @@ def of_task(state: State, task: Task, event: str, message: str, job: Job | None 
     fields = {
         **{f"workflow_{key}": value for key, value in state.definition.settings["meta"].items()},
         **meta,
-        **_common_fields(state, event, message),
+        **_common_fields(state.definition, state.context, event, message),
         "id": task.id,
         "name": task.name,
         "point": task.cycle,
@@ -38,20 +38,28 @@ def of_task(state: State, task: Task, event: str, message: str, job: Job | None 
 
 
 def of_run(state: State, event: str, message: str) -> None:
-    scheduler = state.definition.settings["scheduler"]
+    for notice in about_run(state.definition, state.context, event, message):
+        _give(state, event, None, notice.fields, notice.handlers, mail=notice.mail)
+
+
+def about_run(
+    definition: Definition, context: RunContext, event: str, message: str
+) -> Iterator[Notice]:
+    """Unnumbered and unrecorded, so a scheduler that cannot commit can still give them."""
+    scheduler = definition.settings["scheduler"]
     settings = scheduler["events"]
     fields = {
-        **state.definition.settings["meta"],
-        **_common_fields(state, event, message),
-        "host": state.context.host,
-        "owner": state.context.user,
+        **definition.settings["meta"],
+        **_common_fields(definition, context, event, message),
+        "host": context.host,
+        "owner": context.user,
         # The scheduler listens on no port.
         "port": "",
     }
     if handlers := _handlers(settings, event):
-        _give(state, event, None, fields, handlers)
+        yield Notice("", event, None, fields, handlers, (), None)
     if event in settings["mail events"]:
-        _give(state, event, None, fields, mail=scheduler["mail"])
+        yield Notice("", event, None, fields, (), (), scheduler["mail"])
 
 
 def handled(state: State, answer: NoticeHandled) -> None:
@@ -88,8 +96,10 @@ def _silenced(state: State, runtime: Settings) -> bool:
     return runtime["run mode"] == "skip" and bool(runtime["skip"]["disable task event handlers"])
 
 
-def _common_fields(state: State, event: str, message: str) -> dict[str, Any]:
-    context, url = state.context, state.definition.settings["meta"]["URL"]
+def _common_fields(
+    definition: Definition, context: RunContext, event: str, message: str
+) -> dict[str, Any]:
+    url = definition.settings["meta"]["URL"]
     return {
         "event": event,
         "message": message,

@@ -8,12 +8,24 @@ from collections.abc import Iterable
 from platforms.model import Answer as LedgerAnswer
 from platforms.model import Routed
 from workflow.definition.model import Definition
-from workflow.pool import ending, grants, notices, reports, requests, settling, starting, xtriggers
+from workflow.pool import (
+    clock,
+    ending,
+    grants,
+    notices,
+    reports,
+    requests,
+    settling,
+    starting,
+    xtriggers,
+)
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Reload
 from workflow.pool.interventions.reload import reload
 from workflow.pool.messages import (
+    ClockStepped,
     Ending,
+    Fault,
     NoticeHandled,
     Reply,
     Request,
@@ -110,6 +122,10 @@ class Pool:
                 notices.handled(state, stimulus)
             elif isinstance(stimulus, LedgerAnswer):
                 grants.receive(state, stimulus)
+            elif isinstance(stimulus, ClockStepped):
+                clock.stepped(state, stimulus.seconds)
+            elif isinstance(stimulus, Fault):
+                state.abort_reason = stimulus.reason
             else:
                 reports.receive(state, stimulus)
         return self._finish_step()

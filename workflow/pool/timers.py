@@ -32,6 +32,9 @@ class Timers:
         entry = self._entries.get((kind, subject))
         return entry[0] if entry else None
 
+    def pending(self) -> list[tuple[Key, float]]:
+        return [(key, when) for when, _, key in sorted(self._entries.values())]
+
     def earliest(self) -> float | None:
         heap = self._heap
         while heap and self._entries.get(heap[0][2]) is not heap[0]:

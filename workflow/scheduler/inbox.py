@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from workflow.pool.messages import Request, Stimulus
+from workflow.pool.messages import ClockStepped, Request, Stimulus
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +20,17 @@ LONGEST_SLEEP_SECONDS = 5.0
 NOTABLE_STEP_SECONDS = 2.0
 
 
+def _since_boot() -> float:
+    """Unlike the monotonic clock, it counts the time for which the machine is suspended."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
 class Inbox:
-    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, clock: Callable[[], float] = time.time, steady: Callable[[], float] = _since_boot
+    ) -> None:
         self._clock = clock
+        self._steady = steady
         self._reports: deque[Stimulus] = deque()
         # Apart, so that a flood of reports cannot keep an operator waiting.
         self._requests: deque[Request] = deque()
@@ -32,7 +40,7 @@ class Inbox:
         self._barriers: deque[tuple[int, asyncio.Future[None]]] = deque()
         self._sleeper: asyncio.Future[None] | None = None
         self._closed = False
-        self._offset = clock() - time.monotonic()
+        self._offset = clock() - steady()
 
     def put(self, stimulus: Stimulus) -> None:
         self._reports.append(stimulus)
@@ -48,9 +56,13 @@ class Inbox:
         # Even a loop that always has work lets sockets, signals and children be heard.
         if not await self._sleep(until):
             await asyncio.sleep(0)
-        self._notice_clock_step()
         batch = [self._reports.popleft() for _ in range(min(BATCH, len(self._reports)))]
         self._taken += len(batch)
+        # First, so that it moves only the deadlines that were set by the old clock.
+        if seconds := self._clock_step():
+            log.warning("the clock has stepped by %+.0f s", seconds)
+            self._offset += seconds
+            batch.insert(0, ClockStepped(seconds))
         batch += [self._requests.popleft() for _ in range(min(BATCH, len(self._requests)))]
         return batch
 
@@ -85,7 +97,7 @@ class Inbox:
         while not self._reports and not self._requests:
             timer = None
             if until is not None:
-                if (seconds := until - self._clock()) <= 0:
+                if self._clock_step() or (seconds := until - self._clock()) <= 0:
                     break
                 timer = loop.call_later(min(seconds, LONGEST_SLEEP_SECONDS), self._wake)
             self._sleeper = loop.create_future()
@@ -102,8 +114,8 @@ class Inbox:
         if self._sleeper and not self._sleeper.done():
             self._sleeper.set_result(None)
 
-    def _notice_clock_step(self) -> None:
-        offset = self._clock() - time.monotonic()
-        if abs(offset - self._offset) > NOTABLE_STEP_SECONDS:
-            log.warning("the clock has stepped by %+.0f s", offset - self._offset)
-        self._offset = offset
+    def _clock_step(self) -> float:
+        before, now, after = self._steady(), self._clock(), self._steady()
+        seconds = now - after - self._offset
+        # Being frozen between the readings is not a step.
+        return seconds if abs(seconds) > NOTABLE_STEP_SECONDS + after - before else 0.0

@@ -7,10 +7,10 @@ start. The pool is then ahead of the database, so nothing may read it again.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from workflow.pool.messages import Ending, NoticeHandled, Step
+from workflow.pool.messages import Ending, Notice, NoticeHandled, Step
 from workflow.pool.records import Changes
 
 if TYPE_CHECKING:
@@ -58,6 +58,13 @@ class MainLoop:
         self._inbox.settle()
         for tell in self.audience:
             tell(changes)
+
+    async def abandon(self, ending: Ending, notices: Iterable[Notice]) -> None:
+        """After a failed step. News of the abort is the one thing that goes out unrecorded."""
+        self._inbox.close()
+        self._desk.close()
+        self._effects.start(notices)
+        await self._effects.finish(ending)
 
     async def wind_down(self, ending: Ending) -> None:
         """Leave jobs to themselves, and see the last handlers and mail through."""

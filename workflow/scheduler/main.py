@@ -14,6 +14,7 @@ from typing import TextIO
 from workflow import __version__
 from workflow.client.launch import Playing, PlayOptions
 from workflow.errors import WeirError
+from workflow.pool import notices
 from workflow.pool.messages import Ending
 from workflow.pool.pool import Pool
 from workflow.pool.records import Changes
@@ -37,6 +38,7 @@ from workflow.scheduler.watch import Watchers
 from workflow.store import backup, files
 from workflow.store.errors import StoreError
 from workflow.store.reader import Reader
+from workflow.store.seal import seal
 from workflow.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -99,6 +101,15 @@ async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
     finally:
         if is_new and not (scheduler and scheduler.has_committed):
             files.remove(run.database)
+        elif scheduler and scheduler.left_intact:
+            seal(run.database)
+
+
+def _aborted_by(error: Exception) -> Ending:
+    if isinstance(error, WeirError | OSError):
+        return Ending("aborted", f"{error}\n  nothing unrecorded was sent, and jobs run on")
+    log.critical("internal error", exc_info=error)
+    return Ending("aborted", f"internal error: {error!r}; the scheduler's log has more")
 
 
 def _explain_stall(pool: Pool) -> str:
@@ -124,13 +135,14 @@ class _Scheduler:
         pool, context, restart = beginning.pool, beginning.context, beginning.restart
         options = caller.options
         self.has_committed = False
+        self.left_intact = False
         self._beginning = beginning
         self._reader = reader
         self._caller = caller
 
         inbox = Inbox()
         desk = Desk(pool, context, inbox)
-        self._stopper = stopper = Stopper(desk)
+        self._stopper = stopper = Stopper(desk, inbox)
         self._around = around = Surroundings(run, beginning.loaded.definition, options.verbosity)
         self._reference = ReferenceLog(run, options.reference_test, stopper.fail)
         self._effects = effects = Effects(around, context, inbox, desk, self._reference, restart)
@@ -168,20 +180,27 @@ class _Scheduler:
             log.critical("cannot start: %s", error)
             raise
         try:
-            ending = await self._loop.run()
-            await self._loop.wind_down(ending)
-            await self._upkeep.finish(ending)
-            ending = self._judged(ending)
-        except (WeirError, OSError) as error:
-            ending = Ending("aborted", f"{error}\n  nothing unrecorded was sent, and jobs run on")
+            ending = await self._see_through()
         except Exception as error:
-            log.critical("internal error", exc_info=error)
-            ending = Ending("aborted", f"internal error: {error!r}; the scheduler's log has more")
+            ending = _aborted_by(error)
         if ending.kind == "aborted":
             log.critical("aborted: %s", ending.reason)
         log.info("DONE")
         self._watchers.end(ending)
         return ending
+
+    async def _see_through(self) -> Ending:
+        try:
+            ending = await self._loop.run()
+        except Exception as error:
+            ending = _aborted_by(error)
+            context = self._beginning.context
+            news = notices.about_run(self._around.definition, context, "abort", ending.reason)
+            await self._loop.abandon(ending, news)
+            return ending
+        await self._loop.wind_down(ending)
+        self.left_intact = await self._upkeep.finish(ending)
+        return self._judged(ending)
 
     async def _start(self, playing: Playing) -> None:
         pool, context, _, edited, start_options, _, restart = self._beginning

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from workflow.pool.commands import Stop
+from workflow.pool.messages import Fault
 from workflow.scheduler.desk import Desk
+from workflow.scheduler.inbox import Inbox
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +21,9 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Stopper:
     """Jobs are always left running, for the next scheduler to adopt."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, inbox: Inbox) -> None:
         self._desk = desk
+        self._inbox = inbox
         self._loop = asyncio.get_running_loop()
         self._asked = False
         self._signalled = False
@@ -35,7 +38,7 @@ class Stopper:
         """May be called from any thread."""
         if not self.fault:
             self.fault = fault
-            self._loop.call_soon_threadsafe(self._desk.send, Stop("now-now"))
+            self._loop.call_soon_threadsafe(self._inbox.put, Fault(fault))
 
     @contextmanager
     def on_signals(self, hurry: Callable[[], None]) -> Iterator[None]:

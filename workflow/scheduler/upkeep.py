@@ -31,6 +31,7 @@ class Upkeep:
         self._unsaved = asyncio.Event()
         self._complaints: dict[str, str] = {}
         self._closing = False
+        self._checked = False
         self._loops = Background()
         self._threads = Background()
         self._loops.start(self._keep_mirroring())
@@ -41,14 +42,17 @@ class Upkeep:
             self._unmirrored.set()
             self._unsaved.set()
 
-    async def finish(self, ending: Ending) -> None:
+    async def finish(self, ending: Ending) -> bool:
+        """Returns whether the database, as it now is, has passed its check."""
         await self.close()
         self._closing = False
         self._in_thread("log/db", self._mirror)
+        self._checked = False
         # Going back to an older backup of a completed run loses nothing that is still needed.
         if ending.kind != "completed":
             self._in_thread("the backup", self._back_up)
         await self._threads.wait()
+        return self._checked
 
     async def close(self) -> None:
         self._closing = True
@@ -75,6 +79,7 @@ class Upkeep:
 
     def _back_up(self) -> None:
         back_up(self._run.database, lambda: self._closing)
+        self._checked = True
 
     def _in_thread(self, name: str, work: Callable[[], None]) -> asyncio.Task[None]:
         return self._threads.start(self._attempt(name, work))

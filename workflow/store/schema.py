@@ -7,6 +7,8 @@ from workflow.store.errors import Damaged, StoreError
 
 # "Weir" in ASCII.
 APPLICATION_ID = 0x57656972
+# `log/db` is written with UPSERT.
+OLDEST_SQLITE = (3, 24)
 
 # Step N leads from format N to N + 1, and a new database takes them all. Never edit a released
 # step: append one. The columns of tasks, jobs, events and facts are the fields of their rows in
@@ -52,6 +54,15 @@ def current_format() -> int:
     return len(MIGRATIONS)
 
 
+def require_recent_sqlite() -> None:
+    """Python itself accepts releases that are years older."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Weir needs"
+            f" {'.'.join(map(str, OLDEST_SQLITE))} or later"
+        )
+
+
 def format_of(connection: sqlite3.Connection, path: Path) -> int:
     """The database's format, if it is Weir's and this release can read or upgrade it."""
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
@@ -67,7 +78,8 @@ def format_of(connection: sqlite3.Connection, path: Path) -> int:
 
 def require_intact(connection: sqlite3.Connection, path: Path) -> None:
     """Reads every page, so it takes time in proportion to the database."""
-    verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    # quick_check would pass an index that has lost rows, and a restart finds its tasks by one.
+    verdict = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
     if verdict != "ok":
         raise Damaged(path, verdict.splitlines()[-1])
 

@@ -22,11 +22,12 @@ from workflow.pool.records import Changes, EventRow, JobRow, TaskRow
 from workflow.store import files, schema
 from workflow.store.errors import explain
 from workflow.store.reader import DefinitionRow, open_read_only
+from workflow.store.seal import is_sealed
 
 # Without WAL, a commit waits for readers, and one of them may be the backup.
 BUSY_SECONDS = 600.0
-# A larger database is checked in the background, by its next backup, to keep restarts quick.
-CHECKED_AT_ONCE_BYTES = 16 * 1024 * 1024
+# A larger database is spared the check while it is sealed, to keep restarts quick.
+ALWAYS_CHECKED_BYTES = 16 * 1024 * 1024
 # With the widest row, this stays below the 999 variables that older SQLite allows.
 ROWS_PER_STATEMENT = 32
 
@@ -98,17 +99,20 @@ class Writer:
 
 
 def _connect(path: Path, wal: bool) -> sqlite3.Connection:
+    schema.require_recent_sqlite()
     if not os.path.exists(path):
         _create(path)
     with closing(open_read_only(path)) as reader:
         found = schema.format_of(reader, path)
-        if path.stat().st_size <= CHECKED_AT_ONCE_BYTES:
+        if path.stat().st_size <= ALWAYS_CHECKED_BYTES or not is_sealed(path):
             schema.require_intact(reader, path)
     connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
         connection.execute(f"PRAGMA journal_mode = {'WAL' if wal else 'TRUNCATE'}")
         connection.execute("PRAGMA synchronous = FULL")
+        # Else a large statement's journal goes to /tmp, and a full /tmp fails the commit.
+        connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("PRAGMA cache_size = -8192")
         if found < schema.current_format():
             schema.migrate(connection, found)
