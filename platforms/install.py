@@ -20,7 +20,7 @@ from platforms.shell import script
 
 STANDARD_FOLDERS = ("ana", "app", "bin", "etc", "lib")
 NEVER_SENT = {".service", "log", "share", "work"}
-SERVICE_FOLDERS = ("bells", "bin", "lib", "pipes", "relay")
+SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay")
 # Parents before children.
 LINKED_FOLDERS = ("run", "log", "log/job", "share", "share/cycle", "work")
 CHUNK_BYTES = 3 * 65_536
@@ -198,8 +198,8 @@ def _service_files(key: str) -> dict[str, str]:
     return {
         "run-key": f"{key}\n",
         "lib/status.sh": script("status.sh"),
-        "lib/job.sh": _without_comments(script("status.sh", "job.sh")),
-        "lib/rose.sh": script("rose.sh"),
+        "lib/job.sh": _without_comments(script("status.sh", "rose.sh", "job.sh")),
+        "guard/rose": script("rose_guard.sh"),
         "bin/cylc": script("cylc.sh"),
     }
 

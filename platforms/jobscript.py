@@ -97,7 +97,7 @@ def job_script(
         lines.append(_function("environment", _user_environment(spec.environment)))
     lines += [_function(name, spec.scripts[name]) for name in SECTIONS if name in spec.scripts]
     if any(map(ROSE_CALL.search, (*spec.scripts.values(), *spec.environment.values()))):
-        lines.append('source "$weir_service/lib/rose.sh" || exit')
+        lines.append('weir_link_for_rose || exit')
     if spec.grant:
         if cores := spec.grant.shares[0].cores:
             lines.append(f"weir_pin {max(cores)}")

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC1091
-# The job wrapper, which each job file sources; status.sh is joined on before it.
+# The job wrapper, which each job file sources; status.sh and rose.sh are joined on before it.
 # A process costs as much as a small job, so the usual path starts one: the user's subshell.
 
 # Use the bash that the login profile has put first on PATH.
@@ -143,8 +143,7 @@ weir_main() {
         # shellcheck disable=SC2064
         [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
     done
-    # A script of the workflow's may call Rose where the job file does not show it.
-    if [[ -d $CYLC_WORKFLOW_RUN_DIR/app ]]; then source "$weir_service/lib/rose.sh" 2>/dev/null; fi
+    weir_provide_for_rose || exit
     weir_section weir_global_init_script
     weir_section weir_init_script
     set +e

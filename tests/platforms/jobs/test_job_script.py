@@ -243,6 +243,33 @@ def test_rose_is_kept_out_of_a_run_of_cylcs(rig, home, theirs):
     assert os.listdir(folder) == ["flow.cylc"]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        'PATH=$HOME/bin:$PATH bash -c "rose $1"',
+        'env rose "$1"',
+    ],
+)
+def test_a_script_that_calls_rose_unseen_is_kept_out_too(rig, home, call):
+    (home / "cylc-run/flow/run1").mkdir(parents=True)
+    (home / "bin").mkdir()
+    (home / "bin/rose").write_text('#!/bin/bash\necho "> $1"\n')
+    (home / "bin/rose").chmod(0o755)
+    (home / ".bash_profile").write_text("PATH=$HOME/bin:$PATH\n")
+    job = rig.submit(f"call() {{ {call}; }}; call date; call task-env")
+    assert (rig.end(job).exit_code, said(rig, job)) == (1, ["date"])
+    assert "under another name" in (rig.folder(job) / "job.err").read_text()
+
+
+def test_no_job_of_a_run_with_rose_apps_starts_beside_a_run_of_cylcs(rig, home):
+    (home / "cylc-run/flow/run1").mkdir(parents=True)
+    (rig.run_dir / "app/model").mkdir(parents=True)
+    (rig.run_dir / "app/model/rose-app.conf").touch()
+    job = rig.submit('echo "> ran"')
+    assert (rig.end(job).exit_code, said(rig, job)) == (1, [])
+    assert "under another name" in (rig.folder(job) / "job.err").read_text()
+
+
 def test_the_wrapper_starts_one_process(rig, home):
     """Each one costs about as much as a small job."""
     (home / ".bash_profile").write_text("set -m; trap 'echo \"> child\"' CHLD\n")
