@@ -28,7 +28,7 @@ def main(arguments=None):
             except Exception as error:
                 kind = type(error), re.sub(r"\S*\d\S*|[\[{].*", "", str(error))
                 kinds[kind] += 1
-                if kinds[kind] <= 2:
+                if kinds[kind] <= 3:
                     print(f"seed {seed}: {type(error).__name__}: {error}")
                     print(f"  replay it with: make simulate REPLAY={seed}", flush=True)
             done += 1

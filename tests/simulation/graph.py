@@ -1,7 +1,9 @@
 """What the graph calls for, worked out from the generator's model and not from the engine's.
 
-It holds only while no command has changed which tasks run.
+`check` holds only while no command has changed which tasks run; `check_spawning` holds regardless.
 """
+
+import json
 
 from tests.simulation.promises import require
 from tests.simulation.workflows import members
@@ -25,6 +27,37 @@ def check(workflow, archive, jobs, last_point):
                     _check_task(workflow, rows, node, name, cycle, last_point)
     succeeded = [job[:2] for job, row in jobs.items() if row.state == "succeeded"]
     require(len(succeeded) == len(set(succeeded)), "graph", "a task has succeeded twice")
+
+
+def check_spawning(versions, archive):
+    """At the end of a run: wherever all versions of the graph agree that a flow leads, it went."""
+    last = versions[-1]
+    rows = {(row.cycle, row.name): row for rows in archive.tasks.values() for row in rows.values()}
+    giving = {
+        key: row
+        for key, row in rows.items()
+        if row.flows and not json.loads(row.detail or "{}").get("flow_wait")
+    }
+    for cycle in range(1, min(version.cycles for version in versions) + 1):
+        for node in last.nodes:
+            if all(node in v.nodes and _is_reached(v, giving, node, cycle) for v in versions):
+                for name in members(node):
+                    label = last.label(cycle)
+                    require((label, name) in rows, "wake-up", f"{label}/{name} never spawned")
+
+
+def _is_reached(workflow, rows, node, cycle):
+    if not _exists(workflow, node, cycle) or workflow.nodes[node].special.startswith("sequential"):
+        return False
+    lines = [line for line in workflow.lines if line.target == node and not line.suicide]
+    terms = [term for line in lines if _on(line.every, cycle) for term in line.terms]
+    if any(cycle + (term.offset or 0) > workflow.cycles for term in terms):
+        return False
+    return not lines or any(
+        _holds(workflow, rows, term._replace(of_all=False), cycle)
+        for term in terms
+        if term.offset is not None and cycle + term.offset >= 1
+    )
 
 
 def _check_task(workflow, rows, node, name, cycle, last_point):

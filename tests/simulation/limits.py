@@ -15,7 +15,7 @@ def check(world, definition, changes):
     fresh = [row for row in changes.jobs if row[:3] not in archive.jobs]
     for job in fresh:
         task = archive.tasks.get(job.point, {}).get(job.name)
-        if not (task and '"manual"' in task.detail or _goes_again(archive, job)):
+        if not ((task and '"manual"' in task.detail) or _goes_again(archive, job)):
             name = f"{job.cycle}/{job.name}"
             require(not (task and task.held), "limits", f"{name} has started while it is held")
             paused = archive.facts.get(("run", "paused")) == "true"

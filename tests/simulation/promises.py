@@ -1,6 +1,7 @@
 """The design's promises, judged from what hosts did and what was committed, never from the pool."""
 
 import json
+import re
 from collections import Counter, defaultdict
 
 from platforms.model import JobId
@@ -13,6 +14,9 @@ JOB_EVENTS += ("finish", "epilog-start", "epilog-finish", "free", "clean")
 RANKS = {name: rank for rank, name in enumerate(JOB_EVENTS)}
 NEEDS = {"submit": "prepare", "start": "submit", "finish": "prepare", "clean": "finish"}
 NEEDS |= {"output": "start", "free": "alloc"}
+CLAIM = re.compile(
+    r"(?P<cycle>\w+)/(?P<task>\w+): (?P<triggered>triggered as )?job (?P<submit>\d+)($| was killed)"
+)
 
 
 class Violation(AssertionError):
@@ -86,6 +90,7 @@ class Promises:
             logged = request in self._logged_requests
             require(logged, "commit, then act", f"{request} is answered and not stored")
             self._unanswered.remove(request)
+            self._judge_reply(effect)
 
     def step_is_committed(self, pool, changes):
         for row in changes.jobs:
@@ -119,6 +124,17 @@ class Promises:
             for note in (note for script in scripts for note in script.notes):
                 count = self._notes[job, note]
                 require(count == 1, "nothing forgotten", f"{job}: {note} is logged {count} times")
+
+    def _judge_reply(self, reply):
+        for note in reply.notes:
+            if found := CLAIM.match(note):
+                job = JobId(found["cycle"], found["task"], int(found["submit"]))
+                row = self.rows.get(job)
+                if found["triggered"]:
+                    true = row and row.request == reply.request
+                else:
+                    true = row and row.state in ("failed", "submit-failed")
+                require(true, "truthful reply", f'"{note}", and its row is {row}')
 
     def _was_killed(self, job):
         return not self._exceptions[job].isdisjoint(("cancel", "evicted"))

@@ -1,4 +1,4 @@
-"""Every task that waits must have a reason, and each reason must be borne out by the stored rows."""
+"""Every task that waits must have a reason, and the stored rows must bear each reason out."""
 
 import json
 

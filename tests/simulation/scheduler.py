@@ -11,7 +11,6 @@ from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.jobs import Jobs
 from workflow.scheduler.loop import MainLoop
 
-CONTEXT = messages.RunContext("flow", "flow", "/run", "uuid", "me", "here")
 RUN = model.RunInfo("flow", "/run", ("weir",))
 # These say where things stand and carry no number, so an old one would be a lie and not an echo.
 NEVER_REPEATED = (model.Routed, model.Remark, model.Requeued)
@@ -25,7 +24,7 @@ class Scheduler:
         self.alive = True
         archive = world.archive
         stored = archive.stored() if archive.events else None
-        self.pool = Pool(world.definition, CONTEXT, archive, stored)
+        self.pool = Pool(world.definition, world.context, archive, stored)
         self.inbox = Inbox(world.loop.time, world.loop.time)
         self._around = SimpleNamespace(run_info=RUN, definition=edited or world.definition)
         post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)

@@ -26,6 +26,7 @@ class Operator:
         self._world, self._chance = world, world.chance
         kinds = GENTLE if world.gentle else GENTLE + ROUGH
         self._kinds = [kind for kind in kinds if self._chance.random() < 0.7] or ["poll"]
+        self.has_cut_a_flow_short = False
         self._pace_seconds = self._chance.choice((0.7, 2, 5))
 
     def meddle(self):
@@ -47,6 +48,7 @@ class Operator:
             return options, None
         if not world.archive.events:
             warm = world.workflow.cycles > 1 and chance.random() < 0.1
+            self.has_cut_a_flow_short |= warm
             return StartOptions(start_point=world.workflow.label(2)) if warm else options, None
         return options, self._edit().definition if chance.random() < 0.15 else None
 
@@ -151,7 +153,9 @@ class Operator:
 
     def _stop_early(self):
         choices = ({"point": self._point()}, {"task": self._pattern()}, {"flow": 1}, {"flow": 2})
-        return commands.Stop(**self._chance.choice(choices))
+        stop = commands.Stop(**self._chance.choice(choices))
+        self.has_cut_a_flow_short |= stop.flow is not None
+        return stop
 
     def _broadcast(self):
         chance = self._chance

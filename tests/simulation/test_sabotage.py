@@ -2,8 +2,6 @@
 
 import copy
 
-import pytest
-
 from platforms.model import Refused
 from platforms.queues import BatchQueue
 from platforms.runners.base import Ended, Unknown
@@ -21,15 +19,15 @@ from workflow.scheduler.loop import MainLoop
 MOST_SEEDS = 200
 
 
-def caught(promise):
-    """The first complaint about this promise. The same damage may break others too."""
+def is_caught(promise, words):
+    """Whether some seed makes this complaint. The same damage may cause others too."""
     for seed in range(MOST_SEEDS):
         try:
             World(seed).run()
         except (Violation, Broken) as error:
-            if getattr(error, "promise", "invariant") == promise:
-                return str(error)
-    pytest.fail(f"none of {MOST_SEEDS} seeds broke the promise: {promise}")
+            if getattr(error, "promise", "invariant") == promise and words in str(error):
+                return True
+    return False
 
 
 def test_taking_an_uncertain_submission_as_refused(monkeypatch):
@@ -37,7 +35,7 @@ def test_taking_an_uncertain_submission_as_refused(monkeypatch):
         return Refused(job.id, doubt)
 
     monkeypatch.setattr(Submitter, "_settle", guess)
-    assert "started after it was recorded as submit-failed" in caught("at most once")
+    assert is_caught("at most once", "started after it was recorded as submit-failed")
 
 
 def test_sending_an_uncertain_submission_to_another_platform(monkeypatch):
@@ -51,7 +49,7 @@ def test_sending_an_uncertain_submission_to_another_platform(monkeypatch):
         return await settle(self, job, route, doubt)
 
     monkeypatch.setattr(Submitter, "_settle", try_elsewhere)
-    assert "started again" in caught("at most once")
+    assert is_caught("at most once", "started again")
 
 
 def test_taking_a_failed_poll_as_the_end(monkeypatch):
@@ -62,7 +60,7 @@ def test_taking_a_failed_poll_as_the_end(monkeypatch):
         return Ended("lost") if isinstance(found, Unknown) else found
 
     monkeypatch.setattr(BatchQueue, "state", hasty)
-    assert "runs on" in caught("outcome")
+    assert is_caught("outcome", "runs on")
 
 
 def test_copying_tasks_at_a_reload(monkeypatch):
@@ -74,7 +72,7 @@ def test_copying_tasks_at_a_reload(monkeypatch):
             state.history.put(state.history.cycle(task.point), copy.copy(task))
 
     monkeypatch.setattr(reload, "_swap", swap_and_copy)
-    assert "is a copy" in caught("one object")
+    assert is_caught("one object", "is a copy")
 
 
 def test_acting_before_the_commit(monkeypatch):
@@ -86,7 +84,7 @@ def test_acting_before_the_commit(monkeypatch):
         await carry_out(self, step)
 
     monkeypatch.setattr(MainLoop, "carry_out", act_first)
-    assert "not stored" in caught("commit, then act")
+    assert is_caught("commit, then act", "not stored")
 
 
 def test_a_free_slot_that_wakes_nobody(monkeypatch):
@@ -98,28 +96,28 @@ def test_a_free_slot_that_wakes_nobody(monkeypatch):
         self.stirred = stirred
 
     monkeypatch.setattr(Queues, "leave", leave_quietly)
-    assert "releases what it can" in caught("invariant")
+    assert is_caught("invariant", "releases what it can")
 
 
 def test_never_spawning_the_next_cycle(monkeypatch):
     monkeypatch.setattr(settling, "pass_on", lambda state, task: None)
-    assert "could run, and never did" in caught("wake-up")
+    assert is_caught("wake-up", "could run, and never did")
 
 
 def test_not_storing_the_retries_used(monkeypatch):
     monkeypatch.setattr(rows, "_TASK_FIELDS", [f for f in rows._TASK_FIELDS if f != "tries"])
-    assert "restores as" in caught("restart")
+    assert is_caught("restart", "restores as")
 
 
 def test_taking_a_repeated_report_as_news(monkeypatch):
     is_news = reports._is_news
     monkeypatch.setattr(reports, "_is_news", lambda *arguments: is_news(*arguments) or True)
-    assert "is logged 2 times" in caught("nothing forgotten")
+    assert is_caught("nothing forgotten", "is logged 2 times")
 
 
 def test_giving_a_reason_that_is_untrue(monkeypatch):
     monkeypatch.setattr(waiting, "obstacles", lambda task: ["held"])
-    assert "held is untrue" in caught("reason")
+    assert is_caught("reason", "held is untrue")
 
 
 def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):

@@ -4,7 +4,6 @@ import json
 from operator import attrgetter
 
 from tests.simulation.promises import require
-from tests.simulation.scheduler import CONTEXT
 from workflow.pool.controls import Controls
 from workflow.pool.job import Job
 from workflow.pool.pool import Pool
@@ -20,7 +19,7 @@ _JOB = attrgetter(*(name for name in Job.__slots__ if name not in ("task", "rema
 
 
 def check(pool, archive):
-    twin = Pool(pool.definition, CONTEXT, archive, archive.stored())
+    twin = Pool(pool.definition, pool.state.context, archive, archive.stored())
     twin.state.journal.now = pool.state.now
     live, restored = _facts(pool.state), _facts(twin.state)
     # A step that runs out of budget leaves the limit for the next to set, or a restart.

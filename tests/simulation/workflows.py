@@ -36,6 +36,7 @@ SETTINGS = (
     ("run mode = {}", 0.08, ("skip",)),
     ("[[[events]]]\nhandlers = tell\nhandler events = {}", 0.2, ("failed, retry", "started, x")),
     ("[[[events]]]\n{} timeout = PT3S", 0.1, ("execution", "submission")),
+    ("[[[simulation]]]\nfail cycle points = {}", 0.2, ("all",)),
 )
 
 

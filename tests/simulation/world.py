@@ -21,7 +21,7 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
 from workflow.pool import invariants
-from workflow.pool.messages import Request
+from workflow.pool.messages import Request, RunContext
 
 # Virtual time in which to finish once faults stop, and a bound on a loop that takes no time.
 PATIENCE_SECONDS = 1500
@@ -47,6 +47,8 @@ class World:
         self.commands = Counter()
         # Whether the operator leaves alone which tasks run, so that the graph can be judged.
         self.gentle = chance.random() < 0.3
+        mode = "simulation" if chance.random() < 0.06 else "live"
+        self.context = RunContext("flow", "flow", "/run", "uuid", "me", "here", mode)
         self._show = show
         self._partitioned_until = {}
         self._finished = False
@@ -54,6 +56,7 @@ class World:
         self._models = {}
         self.workflow = workflows.invent(chance)
         self.definition = self.define(self.workflow)
+        self._applied = [self.workflow]
         self._operator = Operator(self)
         # A small budget makes steps end half way through their work, as in a large workflow.
         self._budget = chance.choice((1, 3, 4000, 4000))
@@ -120,6 +123,7 @@ class World:
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition, self.workflow = pool.definition, self._models[pool.definition.text]
+            self._applied.append(self.workflow)
             self.trace("definition", self.definition.text)
         invariants.check(pool)
         # The costly checks follow each command that changes a task, and a sample of other steps.
@@ -138,6 +142,8 @@ class World:
         self.promises.scheduler_stops(ending)
         if ending.kind == "completed":
             self.judge_graph()
+            if not self._operator.has_cut_a_flow_short:
+                graph.check_spawning(self._applied, self.archive)
             self.faults.raging, self._finished = False, True
             self.scheduler.die()
         else:
