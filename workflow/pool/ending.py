@@ -129,6 +129,8 @@ def _end(state: State, kind: str, reason: str) -> None:
     if kind == "aborted":
         notices.of_run(state, "abort", reason)
     else:
+        # As in Cylc, a pause outlasts a crash but not an orderly stop.
+        state.change(paused=False)
         # Handlers get Cylc's words for these.
         asked = "REQUEST(" + (state.stopping or "").upper() + ")"
         notices.of_run(state, "shutdown", asked if state.stopping else "AUTOMATIC")

@@ -51,9 +51,13 @@ def conclude(state: State, task: Task) -> None:
         if task.id not in expected:
             state.abort_reason = f"{task.id} has failed, and the run was told to abort if any does"
     if not leave_if_complete(state, task):
-        missing = ", ".join(missing_outputs(task)) or task.taskdef.completion.text
-        note = f"it ended as {task.state}, without: {missing}"
-        state.journal.exception(task, "incomplete", "warning", note)
+        report_incomplete(state, task)
+
+
+def report_incomplete(state: State, task: Task) -> None:
+    missing = ", ".join(missing_outputs(task)) or task.taskdef.completion.text
+    note = f"it ended as {task.state}, without: {missing}"
+    state.journal.exception(task, "incomplete", "warning", note)
 
 
 def leave_if_complete(state: State, task: Task) -> bool:

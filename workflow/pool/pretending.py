@@ -15,7 +15,7 @@ def run_length(runtime: Settings) -> float:
 
 def fails(state: State, task: Task, runtime: Settings) -> bool:
     settings = runtime["simulation"]
-    if settings["fail try 1 only"] and task.submit > 1:
+    if settings["fail try 1 only"] and task.tries:
         return False
     return any(_names_point(state, text, task) for text in settings["fail cycle points"])
 

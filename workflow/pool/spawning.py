@@ -180,7 +180,8 @@ def _parents_on(state: State, taskdef: TaskDef, point: Point) -> Sequence | None
     """A sequence on which the task has parents at this point."""
     horizon = state.gates.horizon(point)
     for dependency in taskdef.dependencies:
-        if dependency.suicide or point not in dependency.sequence:
+        # A sequential task's previous instance holds it back, but is not needed to spawn it.
+        if dependency.suicide or dependency.implicit or point not in dependency.sequence:
             continue
         for offset in state.gates.shape(dependency).offsets:
             if offset is None:

@@ -15,7 +15,7 @@ from workflow.pool.lifecycle import FINAL, move
 from workflow.pool.matching import Match, match, parse_point
 from workflow.pool.membership import resubscribe
 from workflow.pool.readiness import consider, set_future_hold
-from workflow.pool.spawning import add_flows, new_task, spawn
+from workflow.pool.spawning import add_flows, new_task, spawn, spawn_parentless
 from workflow.pool.state import State
 from workflow.pool.task import EVERYTHING, SET, Flows, Prerequisite, Record, Task, describe_flows
 
@@ -44,11 +44,11 @@ def set_tasks(state: State, command: Set, answer: Answer) -> None:
     known: set[str] = set()
     for each in matches:
         task = each.task
-        if task and named is not None:
-            if not named and task.flows:
+        if task:
+            if not flows and task.flows:
                 answer.left(each.id, "it is active in a flow, so --flow=none cannot apply")
                 continue
-            add_flows(state, task, named)
+            add_flows(state, task, flows)
         if not task and each.name not in state.definition.tasks:
             answer.left(each.id, "it is no longer in the graph")
         elif given:
@@ -128,14 +128,26 @@ def _set_outputs(
     if ending:
         move(record, f"set-{ending}")
     if task is None:
-        if not record.ending and outputs.is_complete(record, taskdef):
-            record.ending = SET
-            set_future_hold(state, record.point, record.name, False)
+        if not record.ending and record.state in FINAL:
+            _conclude_outside_pool(state, each, taskdef, record)
     elif ending:
         outputs.conclude(state, task)
     else:
         outputs.leave_if_complete(state, task)
     answer.did(each.id, what)
+
+
+def _conclude_outside_pool(state: State, each: Match, taskdef: TaskDef, record: Record) -> None:
+    if outputs.is_complete(record, taskdef):
+        record.ending = SET
+        set_future_hold(state, record.point, record.name, False)
+        if record.flows:
+            spawn_parentless(state, taskdef, record.point + 1, record.flows)
+    elif record.flows:
+        # Like any incomplete task, it stays in the pool until somebody deals with it.
+        task = new_task(each.cycle, taskdef, record.flows)
+        spawn(state, each.cycle, task)
+        outputs.report_incomplete(state, task)
 
 
 def _record_for(each: Match, flows: Flows, wait: bool) -> Record:

@@ -17,7 +17,7 @@ from workflow.pool.readiness import consider, stand_down
 from workflow.pool.runahead import let_through
 from workflow.pool.spawning import add_flows, new_task, spawn
 from workflow.pool.state import State
-from workflow.pool.task import EVERYTHING, NOTHING, WITHDRAWN, Flows, Prerequisite, Task
+from workflow.pool.task import EVERYTHING, NOTHING, SUICIDE, WITHDRAWN, Flows, Prerequisite, Task
 
 Key = tuple[Point, str]
 Link = tuple[Dependency, Point]
@@ -144,7 +144,13 @@ def _trigger_group(
         for each in replaced:
             if each.task:
                 flows |= each.task.flows
+        suicides = {each.key for each in replaced if _ended_by_suicide(each)}
         erase(state, replaced, flows, WITHDRAWN)
+        for each in replaced:
+            if record := each.cycle.records.get(each.name):
+                # The outputs that removed a suicide would only remove it again.
+                record.since = state.journal.seq if each.key in suicides else 0
+                state.journal.touch(record)
     leaders = []
     for each in group:
         if not ties.follows(each.key):
@@ -164,6 +170,11 @@ def _trigger_group(
             _lead(state, task, answer, past_queue=False)
 
 
+def _ended_by_suicide(each: Match) -> bool:
+    record = each.cycle.records.get(each.name)
+    return record is not None and record.ending == SUICIDE
+
+
 def _ready_follower(
     state: State, each: Match, flows: Flows, overrides: frozenset[Prerequisite]
 ) -> None:
@@ -176,7 +187,7 @@ def _ready_follower(
         if not needs and each.cycle.point >= state.start_point:
             return
         task = new_task(each.cycle, taskdef, flows)
-        task.overrides, task.since = overrides, 0
+        task.overrides = overrides
         spawn(state, each.cycle, task)
     for signature in task.unsatisfied:
         xtriggers.satisfy(state, task, signature)
