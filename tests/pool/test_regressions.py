@@ -3,7 +3,7 @@
 from platforms.model import Grant, Granted, NodeShare, Refused, Voided
 from tests.support.pool import Bench, cycling, graph
 from workflow.pool import settling
-from workflow.pool.commands import Remove, SendMessage, SetBroadcast
+from workflow.pool.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast
 from workflow.pool.messages import Allocate, CallXtrigger, XtriggerReturned
 from workflow.pool.views import query
 
@@ -88,3 +88,18 @@ def test_a_clock_that_has_just_come_due_is_still_the_reason():
     run = Bench(graph("@clock => a", scheduling=scheduling))
     answer = query(run.pool, "why", {"task": "^/a"}, run.pool.next_deadline + 1)
     assert [reason["kind"] for reason in answer["reasons"]] == ["xtrigger"]
+
+
+def test_a_flow_that_set_merges_in_starts_the_task_even_if_nothing_else_is_set():
+    run = Bench(graph("a & b => c"))
+    run.succeed("1/a")
+    run.ask(Remove(("1/b",)))
+    # This leaves 1/b succeeded only in flow 2, and 1/c only in flow 1.
+    run.ask(Pause())
+    run.ask(Set(("1/b",), flows=("2",)))
+    run.ask(Remove(("1/c",), flows=("2",)))
+    run.ask(Resume())
+    assert run.states == {"1/c": "waiting"}
+    reply = run.ask(Set(("1/c",), prerequisites=("1/other",), flows=("2",)))
+    assert "1/c/01" in run.live
+    assert reply.changed == ("1/c",)

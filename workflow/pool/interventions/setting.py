@@ -48,7 +48,10 @@ def set_tasks(state: State, command: Set, answer: Answer) -> None:
             if not flows and task.flows:
                 answer.left(each.id, "it is active in a flow, so --flow=none cannot apply")
                 continue
-            add_flows(state, task, flows)
+            if not flows <= task.flows:
+                add_flows(state, task, flows)
+                consider(state, task)
+                answer.did(each.id, f"now in {describe_flows(task.flows)}")
         if not task and each.name not in state.definition.tasks:
             answer.left(each.id, "it is no longer in the graph")
         elif given:
