@@ -38,7 +38,9 @@ def test_a_failure_is_explained_live_in_the_log_and_stopped_and_the_advice_compl
     assert "| 3\n" not in said
     assert "| disk\\x1b[2J on fire\n" in said
     assert said.splitlines()[-1] == "  weir set flow//1/a"
-    assert "on fire" in run.why("1/c").reasons[-1].message
+    explanation = run.why("1/c")
+    assert "disk\x1b[2J on fire" in explanation.reasons[-1].stderr
+    assert explanation.advice[0].command == "weir trigger flow//1/a"
     assert "no task" in weir("why", "flow//1/nothing", status=1).stderr
     weir("stop", "flow")
     run.until_stopped()

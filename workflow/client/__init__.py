@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from workflow.client.async_run import AsyncRun
     from workflow.client.connection import Disconnected, NotRunning
-    from workflow.client.records import Event, Explanation, Job, Plan, Reason, Status, Task
+    from workflow.client.records import Advice, Event, Explanation, Job, Plan, Reason, Status, Task
     from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
     from workflow.client.run import Run
     from workflow.errors import WeirError
     from workflow.runs.locate import RunNotFound
 
 __all__ = [
+    "Advice",
     "AsyncRun",
     "CommandFailed",
     "Disconnected",
@@ -38,7 +39,7 @@ __all__ = [
 _HOMES = {
     "client.async_run": ("AsyncRun",),
     "client.connection": ("Disconnected", "NotRunning"),
-    "client.records": ("Event", "Explanation", "Job", "Plan", "Reason", "Status", "Task"),
+    "client.records": ("Advice", "Event", "Explanation", "Job", "Plan", "Reason", "Status", "Task"),
     "client.results": ("CommandFailed", "NeverHappened", "NoMatch", "Result"),
     "client.run": ("Run",),
     "errors": ("WeirError",),

@@ -20,6 +20,8 @@ def explain(
 ) -> dict[str, Any]:
     """The query's JSON. Where a reason names a job, its stderr follows in the message."""
     answer: dict[str, Any] = view(run, "why", {"task": task}, timeout)
+    for reason in answer["reasons"]:
+        reason["stderr"] = []
     failures = [reason for reason in answer["reasons"] if reason["job"]]
     for reason in failures[-_MOST_JOBS_READ:]:
         try:

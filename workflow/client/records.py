@@ -84,14 +84,30 @@ class Reason(_Record):
     kind: str
     task: str | None
     message: str
+    # How many steps upstream it is.
+    depth: int
+    # A failed job and the end of its stderr, which `message` ends with too.
+    job: str | None
+    stderr: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice(_Record):
+    # Completes "To ...".
+    purpose: str
+    # A line for a POSIX shell.
+    command: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation(_Record):
+    workflow: str
     task: str | None
     state: str
+    summary: str
     # The root cause comes last.
     reasons: tuple[Reason, ...]
+    advice: tuple[Advice, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,10 +146,24 @@ def status_from(view: Mapping[str, Any]) -> Status:
 
 def explanation_from(view: Mapping[str, Any]) -> Explanation:
     reasons = tuple(
-        Reason(kind=reason["kind"], task=reason["task"], message=reason["message"])
+        Reason(
+            kind=reason["kind"],
+            task=reason["task"],
+            message=reason["message"],
+            depth=reason["depth"],
+            job=reason["job"],
+            stderr=tuple(reason["stderr"]),
+        )
         for reason in view["reasons"]
     )
-    return Explanation(task=view["task"], state=view["state"], reasons=reasons)
+    return Explanation(
+        workflow=view["workflow"],
+        task=view["task"],
+        state=view["state"],
+        summary=view["summary"],
+        reasons=reasons,
+        advice=tuple(Advice(purpose=a["purpose"], command=a["command"]) for a in view["advice"]),
+    )
 
 
 def job_from(row: JobRow) -> Job:

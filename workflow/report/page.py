@@ -68,7 +68,7 @@ def _heading(report: Report) -> Html:
         ),
         ("timeline", "Jobs", f"{overall.jobs:,}", states),
         ("waits", "Running", duration(overall.running), "summed over jobs"),
-        ("waits", "Waiting", duration(waiting), "from ready to started, summed"),
+        ("waits", "Waiting", duration(waiting), "summed over jobs"),
         ("failures", "Failed jobs", f"{overall.failed:,}", failed),
     ]
     links = (

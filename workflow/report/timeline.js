@@ -22,12 +22,13 @@ for (const [task, submit, ready, prepared, started, ended, state, host, note, cr
 
 const whole = [0, Math.max(data.length, 0.001)];
 let rows = tasks, [from, to] = whole, rowHeight = ROW, width = 0, height = 0, gutter = 0;
-let drag = null;
+// Asking the browser how far it has scrolled is too slow to do for each row.
+let scrolled = 0, drag = null;
 
 const xOf = (time) => gutter + ((time - from) / (to - from)) * (width - gutter - MARGIN);
 const timeAt = (x) => from + ((x - gutter) / (width - gutter - MARGIN)) * (to - from);
-const yOf = (index) => AXIS + index * rowHeight - scroller.scrollTop;
-const rowAt = (y) => Math.floor((y - AXIS + scroller.scrollTop) / rowHeight);
+const yOf = (index) => AXIS + index * rowHeight - scrolled;
+const rowAt = (y) => Math.floor((y - AXIS + scrolled) / rowHeight);
 const isSqueezed = () => rowHeight < 12;
 
 function duration(seconds) {
@@ -66,11 +67,12 @@ function layOut() {
   gutter = Math.min(Math.max(pen.measureText(longest).width * 1.1 + 24, 90), width / 3);
   const count = (list) => list.length.toLocaleString("en");
   element("shown").textContent = `${count(rows)} of ${count(tasks)} tasks`
-    + (isSqueezed() ? "; click the chart to read the rows there" : "");
+    + (isSqueezed() ? "; click to enlarge" : "");
   paint();
 }
 
 function paint() {
+  scrolled = scroller.scrollTop;
   const style = getComputedStyle(document.documentElement);
   const colours = Object.fromEntries(
     ["page", "panel", "ink", "faint", "line", "held", "submitted", "running", "failed", "critical"]
@@ -111,7 +113,7 @@ function paintJobs(colours, first, last) {
   const each = (draw) => {
     for (let index = first; index < last; index++) {
       for (const job of rows[index].jobs) {
-        if (job.ended >= from && job.ready <= to) draw(job, yOf(index) + pad);
+        if (job.ended >= from && job.ready <= to) draw(job, Math.floor(yOf(index) + pad));
       }
     }
   };
@@ -119,14 +121,28 @@ function paintJobs(colours, first, last) {
     const left = Math.max(xOf(start), -9);
     return [left, y, Math.max(Math.min(xOf(end), width + 9) - left, least), thick];
   };
-  pen.fillStyle = colours.held;
-  each((job, y) => pen.fillRect(...box(job.ready, job.prepared, y, 0)));
-  pen.fillStyle = colours.submitted;
-  each((job, y) => pen.fillRect(...box(job.prepared, job.started, y, 0)));
-  pen.fillStyle = colours.running;
-  each((job, y) => job.failed || pen.fillRect(...box(job.started, job.ended, y, 2)));
-  pen.fillStyle = colours.failed;
-  each((job, y) => job.failed && pen.fillRect(...box(job.started, job.ended, y, 2)));
+  // Bars that overlap on one line of pixels become one: painting costs far more than counting.
+  const layer = (colour, start, end, least, wanted) => {
+    let left = 0, right = 0, top = NaN;
+    const flush = () => right > left && pen.fillRect(left, top, right - left, Math.ceil(thick));
+    pen.fillStyle = colour;
+    each((job, y) => {
+      if (!wanted(job)) return;
+      const [x, , length] = box(job[start], job[end], y, least);
+      if (y === top && x <= right && x + length >= left) {
+        left = Math.min(left, x);
+        right = Math.max(right, x + length);
+      } else {
+        flush();
+        [left, right, top] = [x, x + length, y];
+      }
+    });
+    flush();
+  };
+  layer(colours.held, "ready", "prepared", 0, () => true);
+  layer(colours.submitted, "prepared", "started", 0, () => true);
+  layer(colours.running, "started", "ended", 2, (job) => !job.failed);
+  layer(colours.failed, "started", "ended", 2, (job) => job.failed);
   pen.strokeStyle = colours.critical;
   pen.lineWidth = 1.5;
   each((job, y) => job.critical && pen.strokeRect(...box(job.ready, job.ended, y, 2)));
@@ -164,7 +180,7 @@ function describe({ task, job }) {
   return [
     `${task.name}/${String(job.submit).padStart(2, "0")} ${job.state}`,
     job.note,
-    `prepared at ${began}${job.host && `, for ${job.host}`}`,
+    `prepared at ${began}${job.host && ` (${job.host})`}`,
     `held back ${rough(job.prepared - job.ready)}, submitted ${rough(job.started - job.prepared)},`
       + ` running ${rough(job.ended - job.started)}`,
     job.critical && "on the critical path",

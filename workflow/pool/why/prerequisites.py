@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from workflow.cycling.model import Point
 from workflow.definition.model import AllOf, Condition, TaskDef, Trigger
 from workflow.pool.gates import Gate
 from workflow.pool.history import Cycle
-from workflow.pool.task import NOTHING, Flows, Prerequisite, Task
+from workflow.pool.task import NOTHING, ORPHANED, REMOVED, SUICIDE, Flows, Record, Task
 from workflow.pool.why.model import Finding, Rank, Spot, Want, Words
 from workflow.pool.why.phrases import MOST_NAMED, some, tally
 from workflow.pool.why.scene import Scene
@@ -32,7 +34,7 @@ def gates_outside_pool(
         if gate is None:
             gate = scene.state.gates.view(dependency, cycle.point, flows, since=since)
             scene.views[cycle.point, key] = gate
-            scene.cost += len(gate.shape.leaves)
+            scene.cost += len(gate.shape.leaves) // 2
         gates.append(gate)
     return gates
 
@@ -45,16 +47,22 @@ def finding(scene: Scene, spot: Spot, gates: Sequence[Gate]) -> Finding | None:
     return Finding("prerequisite", Rank.UNEXPLORED, partial(_words, scene, spot, gates), closed)
 
 
-def lacking(gate: Gate) -> Iterator[tuple[Trigger, Spot]]:
+def lacking(gate: Gate) -> list[Trigger]:
     """The inputs that would bring it nearer to opening: none of a part that is already met."""
     shape = gate.shape
     met: list[bool] = []
     for missing, parent in zip(gate.missing, shape.parents, strict=True):
         met.append(missing <= 0 or (parent >= 0 and met[parent]))
-    for leaf, nodes in shape.leaves.items():
-        point = gate.points[leaf.offset]
-        if point is not None and leaf not in gate.seen and not all(met[node] for node in nodes):
-            yield leaf, Spot(point, leaf.task, gate.flows)
+    unseen = [leaf for leaf in shape.leaves if leaf not in gate.seen]
+    if not any(met):
+        return unseen
+    return [leaf for leaf in unseen if not all(met[node] for node in shape.leaves[leaf])]
+
+
+def source_of(gate: Gate, leaf: Trigger) -> Spot:
+    point = gate.points[leaf.offset]
+    assert point is not None, "an input that leads nowhere counts as seen"
+    return Spot(point, leaf.task, gate.flows)
 
 
 def _words(scene: Scene, spot: Spot, gates: Sequence[Gate], want: Want | None) -> Words:
@@ -69,8 +77,8 @@ def _words(scene: Scene, spot: Spot, gates: Sequence[Gate], want: Want | None) -
     if sum(len(gate.shape.leaves) for gate in plain) <= _MOST_SPELT:
         bracket = len(closed) > 1
         parts += [_spell(scene, g, g.dependency.condition, bracket) for g in plain if not g.open]
-    elif unmet := [(leaf, at) for gate in plain for leaf, at in lacking(gate)]:
-        names = (f"{scene.id_of(at)}:{leaf.output}" for leaf, at in unmet)
+    elif unmet := [(gate, leaf) for gate in plain for leaf in lacking(gate)]:
+        names = (f"{scene.id_of(source_of(gate, leaf))}:{leaf.output}" for gate, leaf in unmet)
         parts.append(f"{some(names, len(unmet))} ({_progress(scene, plain)})")
     if (untold := sum(bool(gate.dependency.label) for gate in closed[MOST_NAMED:])) > 0:
         parts.append(f"{untold:,} more")
@@ -101,19 +109,30 @@ def _spell(scene: Scene, gate: Gate, condition: Condition, bracket: bool) -> str
 
 def _progress(scene: Scene, gates: Sequence[Gate]) -> str:
     """As in `412 of 1,000 succeeded; the rest: 3 failed, 585 running`."""
-    inputs: list[tuple[Prerequisite, bool]] = [each for gate in gates for each in gate.inputs()]
-    done: dict[tuple[Point, str], bool] = {}
-    for (point, name, _), met in inputs:
-        done[point, name] = met or done.get((point, name), False)
-    outputs = {output for (_, _, output), _ in inputs}
+    # By point, since a family's members share one.
+    names: dict[Point, set[str]] = {}
+    done: dict[Point, set[str]] = {}
+    outputs: set[str] = set()
+    for gate in gates:
+        outputs.update(leaf.output for leaf in gate.shape.leaves)
+        for leaves, found in ((gate.shape.leaves, names), (gate.seen, done)):
+            for offset, group in groupby(leaves, attrgetter("offset")):
+                if (point := gate.points[offset]) is not None:
+                    found.setdefault(point, set()).update(leaf.task for leaf in group)
     if outputs == {"succeeded", "failed"}:
         verb = "finished"
     else:
         verb = outputs.pop() if len(outputs) == 1 else "done"
-    records = (scene.state.history.record(*key) for key, met in done.items() if not met)
-    rest = Counter(
-        "waiting" if not record else record.state if record.flows else "removed"
-        for record in records
-    )
-    text = f"{sum(done.values()):,} of {len(done):,} {verb}"
-    return f"{text}; the rest: {tally(dict(rest.most_common()))}" if rest else text
+    rest: Counter[str] = Counter()
+    for point, here in names.items():
+        records = map(scene.state.history.cycle(point).records.get, here - done.get(point, set()))
+        rest.update(map(_state_of, records))
+    text = f"{sum(map(len, done.values())):,} of {sum(map(len, names.values())):,} {verb}"
+    commonest = sorted(rest.items(), key=lambda each: (-each[1], each[0]))
+    return f"{text}; the rest: {tally(dict(commonest))}" if rest else text
+
+
+def _state_of(record: Record | None) -> str:
+    if record and record.ending in (REMOVED, SUICIDE, ORPHANED):
+        return "removed"
+    return record.state if record and record.flows else "waiting"

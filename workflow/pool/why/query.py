@@ -41,8 +41,8 @@ def _of_task(scene: Scene, each: Match) -> Json:
     teller = Teller(trace)
     reasons = teller.tell(spot)
     if teller.was_cut:
-        # Whatever holds up the far end of the chain holds up the pool.
-        reasons += _pool_reasons(scene)[1]
+        # The far end of the chain is somewhere in the pool.
+        reasons += _pool_reasons(scene, 1)[1]
     state = _state_of(each)
     if state == "waiting":
         reasons = _with_halt(scene, reasons)
@@ -53,6 +53,10 @@ def _of_task(scene: Scene, each: Match) -> Json:
         summary = f"{each.id} has been removed"
     elif state == "waiting" and not each.task:
         summary = f"{each.id} {'will not' if trace.rank(spot) == Rank.NEVER else 'has yet to'} run"
+    if teller.was_cut:
+        summary += "; its chain is too long to follow, so the pool's worst problem comes last"
+    elif trace.is_partial:
+        summary += "; it depends on too many tasks to look at them all"
     return _answer(scene, each.id, state, summary, reasons)
 
 
@@ -84,7 +88,9 @@ def _of_run(scene: Scene, condition: str) -> Json:
     else:
         words = Words("no task is left, and the run is about to end")
         reasons = [Reason("finished", None, words, Rank.MOVING, 0)]
-    summary = f"{scene.workflow} is {condition}" + (f": {tally(counts)}" if counts else "")
+    summary = f"{scene.workflow} is {condition if scene.live else 'not running'}" + (
+        f": {tally(counts)}" if counts else ""
+    )
     answer = _answer(scene, None, condition, summary, reasons)
     failed = sum(task.state == "failed" for task in scene.state.history.tasks())
     if failed > 1:
@@ -93,13 +99,15 @@ def _of_run(scene: Scene, condition: str) -> Json:
     return answer
 
 
-def _pool_reasons(scene: Scene) -> tuple[dict[str, int], list[Reason]]:
+def _pool_reasons(
+    scene: Scene, most: int = survey.MOST_TOLD
+) -> tuple[dict[str, int], list[Reason]]:
     sorts = survey.by_sort(scene.state.history.tasks())
     counts = {sort: len(tasks) for sort, tasks in sorts.items()}
     # Those tasks only wait for the others.
     if len(sorts) > 1:
         sorts.pop(survey.RUNAHEAD, None)
-    return counts, survey.explain(scene, survey.samples(sorts))
+    return counts, survey.explain(scene, survey.samples(sorts), most)
 
 
 def _with_halt(scene: Scene, reasons: list[Reason]) -> list[Reason]:

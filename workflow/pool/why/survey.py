@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from heapq import nsmallest
 
 from workflow.pool.lifecycle import FINAL
 from workflow.pool.readiness import obstacles
@@ -22,12 +23,14 @@ _BY_OBSTACLE = {
 }
 _TRACED_OF_A_SORT = 50
 _TOLD_OF_A_SORT = 3
-_MOST_TOLD = 8
+MOST_TOLD = 8
 
 
 def sort_of(task: Task) -> str:
     if task.state != "waiting":
         return INCOMPLETE if task.state in FINAL else task.state
+    if task.queued:
+        return "ready"
     if task.runahead:
         return RUNAHEAD
     if found := obstacles(task):
@@ -47,13 +50,13 @@ def samples(sorts: dict[str, list[Task]]) -> list[list[Spot]]:
     return [
         [
             Spot(task.point, task.name, task.flows)
-            for task in sorted(tasks, key=_is_plain)[:_TRACED_OF_A_SORT]
+            for task in nsmallest(_TRACED_OF_A_SORT, tasks, key=_is_plain)
         ]
         for tasks in sorts.values()
     ]
 
 
-def explain(scene: Scene, groups: list[list[Spot]]) -> list[Reason]:
+def explain(scene: Scene, groups: list[list[Spot]], most: int = MOST_TOLD) -> list[Reason]:
     """The worst few of each group, and the worst of all last."""
     trace = Trace(scene)
     chosen: list[Spot] = []
@@ -66,7 +69,7 @@ def explain(scene: Scene, groups: list[list[Spot]]) -> list[Reason]:
     teller = Teller(trace)
     chains: list[list[Reason]] = []
     for spot in chosen:
-        if len(chains) < _MOST_TOLD and not teller.has_told(spot):
+        if len(chains) < most and teller.is_news(spot):
             chains.append(teller.tell(spot))
     return [reason for chain in reversed(chains) for reason in chain]
 

@@ -25,12 +25,13 @@ class Teller:
         self._trace = trace
         self._scene = trace.scene
         self._told: set[Spot] = set()
+        self._likenesses: set[object] = set()
         self._asides_left = _MOST_ASIDES
         # Whether a decisive chain went on beyond the trace's budget.
         self.was_cut = False
 
-    def has_told(self, spot: Spot) -> bool:
-        return spot in self._told
+    def is_news(self, spot: Spot) -> bool:
+        return spot in self._trace.findings and self._trace.likeness(spot) not in self._likenesses
 
     def tell(self, spot: Spot) -> list[Reason]:
         return self._chain(_Link(spot, None), 0, is_aside=False)
@@ -51,7 +52,7 @@ class Teller:
             depth += 1
         if beyond and beyond.spot not in self._trace.findings:
             self.was_cut |= not is_aside
-            text = "the chain goes on through {}, further than one question follows it"
+            text = "the chain goes on through {}, which is as far as one question follows it"
             reasons.append(self._remark(beyond.spot, text, depth))
         elif beyond and self._is_loop(links, beyond.spot):
             text = "{} is upstream of itself: the graph is circular"
@@ -66,6 +67,7 @@ class Teller:
         link: _Link | None = first
         while link and link.spot in self._trace.findings and link.spot not in self._told:
             self._told.add(link.spot)
+            self._likenesses.add(self._trace.likeness(link.spot))
             links.append(link)
             link = next(self._leads(link.spot, self._trace.findings[link.spot][-1], 1), None)
         return links, link
@@ -86,8 +88,7 @@ class Teller:
             if is_aside:
                 continue
             for lead in self._leads(link.spot, finding, 1 + _ASIDES_PER_FINDING):
-                is_new = lead.spot in self._trace.findings and lead.spot not in self._told
-                if is_new and self._asides_left:
+                if self._asides_left and self.is_news(lead.spot):
                     self._asides_left -= 1
                     yield from self._chain(lead, depth + 1, is_aside=True)
 

@@ -9,14 +9,15 @@ from __future__ import annotations
 from collections.abc import Generator
 
 from workflow.cycling.model import Point
+from workflow.definition.model import Trigger
 from workflow.pool.gates import Gate
 from workflow.pool.lifecycle import FINAL
 from workflow.pool.why.findings import findings
 from workflow.pool.why.model import Finding, Rank, Spot
-from workflow.pool.why.prerequisites import lacking
+from workflow.pool.why.prerequisites import lacking, source_of
 from workflow.pool.why.scene import Scene
 
-# In inputs read. The scheduler does nothing else while it answers; a stopped run has no such care.
+# The scheduler does nothing else while it answers; a stopped run has no such care.
 LIVE_BUDGET = 60_000
 STOPPED_BUDGET = 1_000_000
 _TASK_COST = 12
@@ -35,11 +36,18 @@ class Trace:
         self.findings: dict[Spot, list[Finding]] = {}
         # For each gate, the tasks and outputs that it lacks; the decisive one is last.
         self.inputs: dict[Gate, list[tuple[Spot, str]]] = {}
+        # Whether the budget left anything unexplored.
+        self.is_partial = False
         self._limit = scene.cost + (LIVE_BUDGET if scene.live else STOPPED_BUDGET)
         self._points: set[Point] = set(scene.state.history.active)
 
     def rank(self, node: Node) -> Rank:
         return self.ranks.get(node, Rank.UNEXPLORED)
+
+    def likeness(self, spot: Spot) -> object:
+        """Equal for tasks that wait for the same thing, of which one is enough to tell."""
+        finding = self.findings[spot][-1]
+        return (finding.kind, *finding.leads) if finding.leads else spot
 
     def follow(self, start: Spot) -> None:
         """`start` itself is looked at even if the budget is spent."""
@@ -58,7 +66,7 @@ class Trace:
                 continue
             answer = self.ranks.get(lead)
             if answer is None and isinstance(lead, Spot) and self._is_spent:
-                answer = Rank.UNEXPLORED
+                answer, self.is_partial = Rank.UNEXPLORED, True
             elif answer is None:
                 path.append((lead, self._enter(lead)))
 
@@ -91,16 +99,16 @@ class Trace:
 
     def _visit_gate(self, gate: Gate) -> _Visit:
         shape = gate.shape
-        self.scene.cost += len(shape.leaves)
-        inputs = list(lacking(gate))
-        if len(inputs) == 1:
-            self.inputs[gate] = [(inputs[0][1], inputs[0][0].output)]
-            return (yield inputs[0][1])
-        # The budget may not last, so the likeliest causes go first.
-        inputs.sort(key=lambda each: not self._looks_stuck(each[1]))
+        self.scene.cost += len(shape.leaves) // 4
+        inputs: list[tuple[Spot, str]] = []
+        self.inputs[gate] = inputs
         terms: list[list[tuple[Rank, int]]] = [[] for _ in shape.needs]
-        for index, (leaf, spot) in enumerate(inputs):
-            rank = yield spot
+        for index, leaf in enumerate(self._likeliest_first(gate)):
+            if inputs and self._is_spent:
+                self.is_partial = True
+                break
+            inputs.append((source_of(gate, leaf), leaf.output))
+            rank = yield inputs[-1][0]
             for node in shape.leaves[leaf]:
                 terms[node].append((rank, -index))
         # `&` is as far off as its furthest term, and `|` as its nearest.
@@ -112,12 +120,21 @@ class Trace:
                 if node:
                     terms[shape.parents[node]].append(decisive)
         inputs.append(inputs.pop(-decisive[1]))
-        self.inputs[gate] = [(spot, leaf.output) for leaf, spot in inputs]
         return decisive[0]
 
-    def _looks_stuck(self, spot: Spot) -> bool:
-        task = self.scene.state.history.task(spot.point, spot.name)
-        return task is not None and (task.held or task.state in FINAL)
+    def _likeliest_first(self, gate: Gate) -> list[Trigger]:
+        """The budget may not last, so tasks that are held or have ended go before the rest."""
+        leaves = lacking(gate)
+        if len(leaves) == 1:
+            return leaves
+        active = self.scene.state.history.active
+        pools = {o: active[p].tasks if p in active else {} for o, p in gate.points.items()}
+
+        def looks_fine(leaf: Trigger) -> bool:
+            task = pools[leaf.offset].get(leaf.task)
+            return task is None or not (task.held or task.state in FINAL)
+
+        return sorted(leaves, key=looks_fine)
 
 
 def _near(term: tuple[Rank, int]) -> tuple[bool, Rank, int]:
