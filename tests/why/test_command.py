@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.support.live import start
+from tests.support.live import definition, start
 from tests.support.why import chain, root
 
 FAILS_ONCE = r"""
@@ -82,3 +82,26 @@ def test_a_run_that_was_never_started(weir):
     weir.install("[scheduling]\n[[graph]]\nR1 = a\n[runtime]\n[[a]]")
     for command in ("why", "report"):
         assert "play" in weir(command, "flow", status=1).stderr
+
+
+def test_a_request_that_cannot_fit_is_explained_after_an_abort_and_an_edit_helps(weir):
+    weir.site(LAB)
+    runtime = "[[a]]\nplatform = lab\n[[[resources]]]\ncores = {}"
+    events = "\n[scheduler]\n[[events]]\nstall timeout = PT0S"
+    run = start(weir, "a", runtime.format(64) + events)
+    run.until_stopped()
+    answer = weir.json("why", "flow//1/a")
+    assert chain(answer)[-1] == ("unsatisfiable", "1/a")
+    assert "64" in root(answer)
+    weir.source(definition("a", runtime.format(1) + events))
+    run_in_shell(weir, answer["advice"][0]["command"])
+    run.until("1/a", "start")
+
+
+def test_advice_outruns_a_stall_timeout_of_zero(weir):
+    run = start(
+        weir, "a => b", FAILS_ONCE + "[scheduler]\n    [[events]]\n    stall timeout = PT0S"
+    )
+    run.until_stopped()
+    run_in_shell(weir, weir.json("why", "flow")["advice"][0]["command"])
+    run.until("1/b", "finish")
