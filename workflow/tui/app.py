@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
-import signal
-import sys
 from collections.abc import Callable
 
 from textual import events
@@ -17,8 +14,8 @@ from workflow.tui.pages.runs import RunsPage
 from workflow.tui.pages.tree import TreePage
 from workflow.tui.pane import Pane
 from workflow.tui.screen import Screen, lay_out
+from workflow.tui.worker import Worker
 
-SILENCE_SECONDS = 5.0
 # For clocks, silences and lookups that have become due.
 _TICK_SECONDS = 0.5
 # News is painted at most this often. A key is painted at once.
@@ -30,12 +27,15 @@ class WeirApp(App[None], inherit_bindings=False):
     ALLOW_SELECT = False
     CSS = "Screen { overflow: hidden; } Pane { width: 100%; height: 100%; }"
 
-    def __init__(self, run: RunDir | None, silence_seconds: float = SILENCE_SECONDS) -> None:
+    def __init__(
+        self, run: RunDir | None, silence_seconds: float, worker: Worker | None = None
+    ) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.desk = Desk(self._post, self.exit, self.action_suspend_process, silence_seconds)
         self.pane = Pane()
         self._run_dir = run
+        self._first_worker = worker
         self._laid_out = Screen([])
         self._painted_at = 0.0
         self._next_paint: asyncio.TimerHandle | None = None
@@ -45,9 +45,11 @@ class WeirApp(App[None], inherit_bindings=False):
 
     def on_load(self) -> None:
         desk, run = self.desk, self._run_dir
-        desk.push(TreePage(desk, run) if run else RunsPage(desk))
+        desk.push(TreePage(desk, run, self._first_worker) if run else RunsPage(desk))
 
     def on_mount(self) -> None:
+        # After Ctrl-Z and `fg` the terminal is blank, though no line has changed.
+        self.app_resume_signal.subscribe(self, lambda _: self.pane.refresh())
         self.set_interval(_TICK_SECONDS, self._paint)
         self._paint()
 
@@ -99,15 +101,3 @@ class WeirApp(App[None], inherit_bindings=False):
         if self.desk.pages:
             self._laid_out = lay_out(self.desk, *self.size)
             self.pane.show(self._laid_out.lines)
-
-
-def run_app(run: RunDir | None, silence_seconds: float) -> int:
-    """Take over the terminal until the user leaves, and return the exit status."""
-    app = WeirApp(run, silence_seconds)
-    # Each system call of the UI's thread gives way to a busy reader for this long.
-    sys.setswitchinterval(0.001)
-    # What has been imported need never be walked again, so that collections stay short.
-    gc.freeze()
-    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit, None, 128 + signal.SIGTERM))
-    app.run()
-    return app.return_code or 0

@@ -19,8 +19,8 @@ Post = Callable[[Callable[[], object]], None]
 
 _MOST_AT_ONCE = 4
 # A lookup rests this many times as long as it took, so that it never loads a scheduler.
-_REST_FACTOR = 5.0
-_LONGEST_REST_SECONDS = 10.0
+_REST_FACTOR = 10.0
+_LONGEST_REST_SECONDS = 15.0
 _RETRY_SECONDS = 3.0
 
 
@@ -46,6 +46,20 @@ def in_thread(
     threading.Thread(target=run, daemon=True).start()
 
 
+def hand_over(post: Post, change: Callable[[], object], closed: threading.Event) -> None:
+    """Post a change and wait until it is made, so that a busy source cannot pile them up."""
+    made = threading.Event()
+
+    def make() -> None:
+        if not closed.is_set():
+            change()
+        made.set()
+
+    post(make)
+    while not made.wait(0.25) and not closed.is_set():
+        continue
+
+
 class Lookup(Generic[Value]):
     """The latest answer to a question that the screen asks each time it is painted."""
 
@@ -59,6 +73,7 @@ class Lookup(Generic[Value]):
         self._value: Value | None = None
         self._due: float | None = None
         self._asking: set[Hashable] = set()
+        self._has_expired = False
 
     def get(self, about: Hashable, fetch: Callable[[], Value], stamp: object = ...) -> Value | None:
         """None until the first answer. It is asked again when `stamp` changes, or without one."""
@@ -66,14 +81,20 @@ class Lookup(Generic[Value]):
             self._about, self._value, self.error, self._due = about, None, None, None
         is_stale = stamp is ... or stamp != self._stamp or self.error is not None
         is_due = self._due is None or (is_stale and time.monotonic() >= self._due)
-        if is_due and about not in self._asking and len(self._asking) < _MOST_AT_ONCE:
+        if (
+            (is_due or self._has_expired)
+            and about not in self._asking
+            and len(self._asking) < _MOST_AT_ONCE
+        ):
             self._asking.add(about)
+            self._has_expired = False
             settle = partial(self._settle, about, stamp, time.monotonic())
             in_thread(self._post, fetch, partial(settle, None), partial(settle, value=None))
         return self._value
 
     def expire(self) -> None:
-        self._due = None
+        """Ask again at once, or as soon as the question that is out has been answered."""
+        self._has_expired = True
 
     def _settle(
         self, about: Hashable, stamp: object, began: float, error: str | None, value: Value | None

@@ -78,7 +78,9 @@ class Desk:
             # Enter confirms nothing, since it is so often pressed twice.
             names, word = ("escape n", "cancel") if chosen else ("escape n enter ? m", "close")
             leave = Key("q", "", self._leave, "quit", 0)
-            return [*chosen, Key(names, "", close, word, 0), *dialog.window.keys(), leave]
+            down, *moves = dialog.window.keys()
+            down = down._replace(hint="more" if dialog.window.has_more else "")
+            return [*chosen, Key(names, "", close, word, 0), down, *moves, leave]
         return [key for keys in self._page_keys().values() for key in keys]
 
     def _page_keys(self) -> Keys:

@@ -12,11 +12,15 @@ from workflow.runs.paths import RunDir
 from workflow.tui import look, stored
 from workflow.tui.background import Lookup
 from workflow.tui.board import Brief, Group, Subject, Task
-from workflow.tui.text import Line, Span, paragraphs
+from workflow.tui.text import Line, Span, paragraphs, wrap
 from workflow.tui.watched import Watched
 
 _STDERR_LINES = 12
-_LONGEST_LINE = 400
+_LEAST_STDERR_ROWS = 4
+_LONGEST_LINE = 300
+_DEEPEST = 5
+# The shell traps that report an ordinary exit: the code says it all.
+_PLAIN_EXITS = ("ERR", "EXIT")
 _MOST_JOBS = 20
 _TAGS = {"held": look.STATES["held"][1], "queued": "", "runahead": look.FAINT}
 
@@ -30,7 +34,7 @@ def outcome(job: Brief) -> list[Span]:
     spans: list[Span] = []
     if job.state in look.FAILURES:
         how = [] if job.exit_code is None else [f"exit {job.exit_code}"]
-        how += [job.cause] if job.cause and job.cause != "exit" else []
+        how += [job.cause] if job.cause and job.cause not in _PLAIN_EXITS else []
         spans += [(f"{', '.join(how)}  ", "red")] if how else []
     if job.started_at:
         seconds = (job.finished_at or time.time()) - job.started_at
@@ -46,35 +50,38 @@ class Detail:
     def __init__(self, watched: Watched) -> None:
         self._watched = watched
         post = watched.desk.post
-        self._why: Lookup[dict[str, Any]] = Lookup(post, every=1.0)
+        # By whether there is a link: questions stuck at a frozen scheduler must not hold up others.
+        self._why = {each: Lookup[dict[str, Any]](post, every=1.0) for each in (True, False)}
         self._jobs: Lookup[list[JobRow]] = Lookup(post)
         self._stderr: Lookup[list[str]] = Lookup(post)
-        self._about: object = None
+        self._explained: object = None
+        self._size = 0, 0
 
-    def lines(self, subject: Subject, room: int) -> list[Line]:
-        """`room` is the rows in view: a failure's cause must be among them."""
-        node = self._watched.board.find(subject.whole)
-        if not self._watched.standing.seq and not node_has_tasks(node):
+    def lines(self, subject: Subject, size: tuple[int, int]) -> list[Line]:
+        """`size` is that of the view, in which the end of a failure's stderr must be."""
+        if not self._watched.standing.seq:
             return []
+        self._size = size
+        node = self._watched.board.find(subject.whole)
         if subject.kind != "task":
-            head = _progress(node) if isinstance(node, Group) else []
-            return [*head, *self._explanation(subject, None, room)]
+            lines = _progress(node) if isinstance(node, Group) else []
+            self._explain(lines, subject)
+            return lines
         task = node if isinstance(node, Task) else None
         fetch = partial(stored.jobs_of, self._watched.run, subject)
         jobs = self._jobs.get(subject.whole, fetch, task and (task.row.submit, task.job)) or []
         submit = subject.submit or (task.row.submit if task else len(jobs))
         job = next((each for each in jobs if each.submit == submit), None)
-        brief = (
-            task.job if task and task.job and task.job.submit == submit else job and Brief.of(job)
-        )
+        brief = Brief.of(job) if job else None
+        brief = task.job if task and task.job and task.job.submit == submit else brief
         lines = [_headline(task, brief, is_job=bool(subject.submit))] if task else []
-        told = None
-        if job and job.state in look.FAILURES:
-            told = f"{subject.id}/{job.submit:02d}"
-            lines += paragraphs(job.note, "red") if job.note else []
-            lines += self._errors(told, room - len(lines) - 2) if job.state == "failed" else []
+        has_failed = brief is not None and brief.state == "failed"
+        if job and job.note and job.state in look.FAILURES and job.cause not in _PLAIN_EXITS:
+            lines += paragraphs(job.note, "red")
+        if has_failed:
+            self._add_stderr(lines, f"{subject.id}/{submit:02d}", "job.err")
         if not subject.submit:
-            lines += self._explanation(subject, told, room)
+            self._explain(lines, subject, with_stderr=not has_failed)
         if job:
             lines += [[], look.heading(f"Job {job.submit:02d}"), *_facts(job)]
         if others := [each for each in reversed(jobs) if each is not job][:_MOST_JOBS]:
@@ -82,51 +89,59 @@ class Detail:
             lines += [job_line(each.submit, Brief.of(each)) for each in others]
         return lines
 
-    def _explanation(self, subject: Subject, told: str | None, room: int) -> list[Line]:
+    def _explain(self, lines: list[Line], subject: Subject, with_stderr: bool = True) -> None:
         watched, standing = self._watched, self._watched.standing
-        task = watched.task(subject)
-        about = subject, standing.is_linked
-        # Its own change is news at once; what goes on elsewhere can wait a second.
-        state = task and task.row, standing.condition
-        if state != self._about:
-            self._about = state
-            self._why.expire()
-        stamp = ... if standing.is_linked and task else (state, standing.seq)
-        answer = self._why.get(about, partial(watched.why, subject, standing.is_linked), stamp)
-        lines: list[Line] = [[]] if room > _STDERR_LINES else []
+        task, why = watched.task(subject), self._why[standing.is_linked]
+        # Its own change is news at once; what goes on elsewhere can wait.
+        if (state := (task and task.row, standing.condition, standing.version)) != self._explained:
+            self._explained = state
+            why.expire()
+        answer = why.get(subject, partial(watched.why, subject, standing.is_linked))
+        self._add_gap(lines)
         lines.append(look.heading("Why"))
         if answer is None:
-            return [*lines, *paragraphs(self._why.error or "…", look.FAINT)]
+            lines += paragraphs(why.error or "…", look.FAINT)
+            return
         if subject.kind == "task" and task is None:
             lines.append([(answer["summary"], "")])
-        failed_job = None
         for reason in answer["reasons"]:
-            indent = "  " * max(min(reason["depth"], 6) - 1, 0) + ("└ " if reason["depth"] else "")
+            depth = min(reason["depth"], _DEEPEST)
+            indent = "  " * depth + ("└ " if depth else "· ")
             first, *rest = reason["message"].split("\n")
             lines.append([(indent, look.FAINT), (first, "red" if reason["job"] else "")])
             lines += [[(" " * (len(indent) + 2), ""), (each, look.FAINT)] for each in rest]
-            failed_job = reason["job"] or failed_job
-        if failed_job and not told:
-            lines += self._errors(failed_job, max(room - len(lines) - 3, 3), is_named=True)
+        failed = [reason["job"] for reason in answer["reasons"] if reason["job"]]
+        if failed and with_stderr:
+            self._add_stderr(lines, failed[-1], f"job.err of {failed[-1]}")
+        if answer["advice"]:
+            self._add_gap(lines)
         for advice in answer["advice"]:
-            lines += [
-                look.remark(f"To {advice['purpose']}:"),
-                [("  ", ""), (advice["command"], "cyan")],
-            ]
-        return lines
+            lines.append(look.remark(f"To {advice['purpose']}:"))
+            lines.append([("  ", ""), (advice["command"], "cyan")])
 
-    def _errors(self, job: str, room: int, is_named: bool = False) -> list[Line]:
+    def _add_stderr(self, lines: list[Line], job: str, title: str) -> None:
         found = self._stderr.get(job, partial(_read_stderr, self._watched.run, job), None)
-        title = [(f"{job} job.err" if is_named else "job.err", "bold")]
+        self._add_gap(lines)
         if not found:
             state = self._stderr.error or ("…" if found is None else "is empty")
-            return [[*title, (f"  {state}", look.FAINT)]]
-        shown = found[-max(room, 2) :]
-        return [title, *([("│ ", "red"), (line[:_LONGEST_LINE], "")] for line in shown)]
+            lines.append([(title, "bold"), (f"  {state}", look.FAINT)])
+            return
+        lines.append(look.heading(title))
+        width, height = self._size
+        room = height - sum(len(wrap(line, width)) for line in lines)
+        # A tall view keeps half of itself for what follows.
+        room = max(min(room, max(height // 2 - 2, 2 * _LEAST_STDERR_ROWS)), _LEAST_STDERR_ROWS)
+        rows: list[Line] = []
+        for text in reversed(found):
+            more = wrap([(text[:_LONGEST_LINE], "")], width - 2)
+            if rows and len(rows) + len(more) > room:
+                break
+            rows[:0] = [[("│ ", "red"), *row] for row in more]
+        lines += rows
 
-
-def node_has_tasks(node: Group | Task | None) -> bool:
-    return isinstance(node, Task) or bool(node and node.size)
+    def _add_gap(self, lines: list[Line]) -> None:
+        if lines and self._size[1] > _STDERR_LINES:
+            lines.append([])
 
 
 def job_line(submit: int, job: Brief | None) -> Line:

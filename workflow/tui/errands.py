@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _open_pool = ExitStack()
 
 
+def read_definition(run: RunDir) -> None:
+    _definition(run)
+
+
 def families(run: RunDir) -> dict[str, tuple[str, ...]]:
     """For each task that has any, its line of first parents, outermost first and without root."""
     lines: dict[tuple[str, ...], tuple[str, ...]] = {}

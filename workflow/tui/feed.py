@@ -1,7 +1,7 @@
 """Keeps a board true to one run, from its scheduler or else its database, for as long as it takes.
 
 A thread reads, and hands small batches to the UI's thread. It waits for each to be taken, so the
-scheduler merges what piles up, and the board is never changed while this thread looks at it.
+scheduler merges what piles up, and the board is never changed while a thread looks at it.
 """
 
 from __future__ import annotations
@@ -22,12 +22,13 @@ from workflow.runs.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 from workflow.tui import stored
-from workflow.tui.background import Post, describe
+from workflow.tui.background import Post, describe, hand_over
 from workflow.tui.board import Board, Brief, Families
 from workflow.tui.worker import Worker
 
 ROWS_PER_BATCH = 400
 _LOOK_SECONDS = 0.25
+_LONGEST_REST_SECONDS = 5.0
 # How long the first screen waits for a scheduler, and for the families.
 _FIRST_WAIT_SECONDS = 0.6
 # A silent link is kept this long, since each new one costs a frozen scheduler a snapshot.
@@ -47,6 +48,9 @@ class Standing(NamedTuple):
     as_of: float | None = None
 
 
+_UNKNOWN = Standing("connecting")
+
+
 class _Closed(Exception):
     pass
 
@@ -61,13 +65,15 @@ class Feed:
         self._worker = worker
         self._post = post
         self._silence_seconds = silence_seconds
-        self._standing = Standing("connecting", is_linked=True)
+        self._standing = _UNKNOWN
         self._heard_at = time.monotonic()
         self._closed = threading.Event()
         self._stored_mark: stored.Mark | None = None
         self._families: Families = {}
         self._families_version: int | None = None
         self._families_read = threading.Event()
+        # Held by whichever thread is reading the board or handing over changes to it.
+        self._turn = threading.Lock()
         threading.Thread(target=self._follow, daemon=True).start()
 
     @property
@@ -82,26 +88,34 @@ class Feed:
         self._closed.set()
 
     def _follow(self) -> None:
+        rest = 0.0
         with suppress(_Closed):
-            while True:
+            while not self._closed.wait(rest):
+                heard_at = self._heard_at
                 try:
                     self._look()
+                    rest = _LOOK_SECONDS
                 except _Closed:
                     raise
                 except Exception as error:
                     self._lose(describe(error).partition("\n")[0])
-                if self._closed.wait(_LOOK_SECONDS):
-                    return
+                    # Each try may be a login to another host.
+                    rest = 2 * rest if self._heard_at == heard_at else 0
+                    rest = min(max(rest, _LOOK_SECONDS), _LONGEST_REST_SECONDS)
 
     def _look(self) -> None:
         contact = read_contact(self._run)
         if contact is None or contact.is_stale:
             self._show_stored(has_died=contact is not None)
             return
+        if self._standing.can_start or self._standing == _UNKNOWN:
+            _, _, version, seq, _, _, as_of = self._standing
+            self._stand(Standing("connecting", "", version, seq, is_linked=True, as_of=as_of))
         if not self.is_loaded:
             self._show_stored_if_slow()
         # One that is starting or ending holds the run without listening.
-        with suppress(NotRunning, TimedOut), Connection(self._run, _LINK_SECONDS) as connection:
+        expected = WeirError if self._standing.condition == "stopped" else NotRunning
+        with suppress(expected, TimedOut), Connection(self._run, _LINK_SECONDS) as connection:
             for update in connection.watch():
                 self._take(update)
 
@@ -114,7 +128,7 @@ class Feed:
                     connection.query("ping")
             except WeirError:
                 self._load(reader, reader.pool())
-                self._stand(self._standing._replace(version=mark.version, as_of=mark.moment))
+                self._stand(Standing("connecting", "", *mark[:2], True, as_of=mark.moment))
 
     def _show_stored(self, has_died: bool) -> None:
         try:
@@ -128,10 +142,10 @@ class Feed:
             exists = self._run.path.exists()
             note = "it has not been started" if exists else "its folder has gone"
             self._stored_mark = self._families_version = None
-            self._hand_over(partial(self._swap, Board()))
+            with self._turn:
+                self._hand_over(partial(self._swap, Board()))
             self._stand(Standing("stopped", note, can_start=exists))
             return
-        self._regroup()
         condition, note = "stopped", _ending_note(mark.ending)
         if has_died:
             condition, note = "disconnected", "its scheduler died"
@@ -147,8 +161,8 @@ class Feed:
             with Reader(self._run.database) as reader:
                 self._load(reader, update.tasks)
         else:
-            self._apply(update)
-        self._regroup()
+            with self._turn:
+                self._apply(update)
         note, is_linked = _ending_note(update.ending), update.ending is None
         now = time.time()
         self._stand(
@@ -159,10 +173,11 @@ class Feed:
         kept = self.kept_point
         tasks, jobs = stored.history(reader, stored.points_to_show(reader, pool, kept))
         self._families_read.wait(_FIRST_WAIT_SECONDS)
-        board = Board(self._families)
-        board.apply([*pool, *tasks], jobs)
-        board.drop_old_cycles(kept)
-        self._hand_over(partial(self._swap, board))
+        with self._turn:
+            board = Board(self._families)
+            board.apply([*pool, *tasks], jobs)
+            board.drop_old_cycles(kept)
+            self._hand_over(partial(self._swap, board))
 
     def _apply(self, update: Update) -> None:
         board, tasks = self.board, update.tasks
@@ -188,6 +203,8 @@ class Feed:
                 if version == self._families_version and families != self._families:
                     self._families = families
             self._families_read.set()
+            with suppress(_Closed), self._turn:
+                self._regroup()
 
         if version != self._families_version:
             self._families_version = version
@@ -195,7 +212,7 @@ class Feed:
 
     def _regroup(self) -> None:
         families = self._families
-        if self.board.families is not families and (families or self.board.families):
+        if self.is_loaded and self.board.families != families:
             self._hand_over(partial(self._swap, self.board.regrouped(families)))
 
     def _swap(self, board: Board) -> None:
@@ -208,19 +225,14 @@ class Feed:
         def settle() -> None:
             self.board.drop_old_cycles(self.kept_point)
             self._standing = standing
+            if standing.is_linked:
+                self._heard_at = time.monotonic()
 
-        self._hand_over(settle)
+        with self._turn:
+            self._hand_over(settle)
 
     def _hand_over(self, change: Callable[[], object]) -> None:
-        taken = threading.Event()
-
-        def take() -> None:
-            change()
-            taken.set()
-
-        self._post(take)
-        while not taken.wait(_LOOK_SECONDS) and not self._closed.is_set():
-            continue
+        hand_over(self._post, change, self._closed)
         if self._closed.is_set():
             raise _Closed
 
@@ -229,4 +241,4 @@ def _ending_note(ending: tuple[str, str] | None) -> str:
     if ending is None:
         return ""
     kind, reason = ending
-    return "it has completed" if kind == "completed" else f"{kind}: {reason}"
+    return {"completed": "it has completed", "stopped": reason}.get(kind, f"{kind}: {reason}")

@@ -79,6 +79,7 @@ class Messages:
         if is_old and message.verdict in ("done", "unchanged"):
             return []
         first, *rest = message.details
+        first = first.removeprefix(f"{message.action.rpartition(' ')[2]}: ")
         mark, style = _SIGNS[message.verdict]
         head = [(f" {mark} ", style), (f"{message.action}  ", f"bold {style}"), (first, "")]
         return [head, *paragraphs("\n".join(rest), indent="   ")] if rest else [head]

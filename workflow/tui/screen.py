@@ -54,6 +54,7 @@ def lay_out(desk: Desk, width: int, height: int) -> Screen:
         return Screen(wrap([("The window is too small. q leaves.", "")], width))
     desk.width, page = width, desk.page
     top = page.header(width)
+    box = _box(desk.dialog, width - 2, height - 2) if desk.dialog else None
     footer, spots = _footer(desk, width, height - 1)
     bottom = [*_messages(desk, width), footer]
     rows, y = height - len(top) - len(bottom), len(top) + 1
@@ -69,13 +70,14 @@ def lay_out(desk: Desk, width: int, height: int) -> Screen:
     frame = page.draw((main.width - 1 - (not page.has_cursor), main.height))
     body = _titled(page.title(), frame, main, margin=not page.has_cursor)
     if side.width:
-        title, lines = page.side(side.height)
-        frame = page.side_window.draw(lines, (side.width - 2, side.height))
+        size = side.width - 2, side.height
+        title, lines = page.side(size)
+        frame = page.side_window.draw(lines, size)
         other = _titled([(title, "bold")], frame, side, margin=True)
         body = _beside(body, other) if side.x else body + other
     screen = [*top, *body, *bottom]
-    if desk.dialog:
-        _cover(screen, _box(desk.dialog, width - 2, height - 2), width)
+    if box:
+        _cover(screen, box, width)
     return Screen(screen, main, side, spots)
 
 

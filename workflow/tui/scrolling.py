@@ -88,6 +88,10 @@ class TextWindow:
             rows[skip : skip + self.height], self._top[0], index - self._top[0], len(lines)
         )
 
+    @property
+    def has_more(self) -> bool:
+        return self._top < self._last_top()
+
     def move(self, rows: int) -> None:
         end = self._last_top()
         if abs(rows) >= FAR:

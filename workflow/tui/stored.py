@@ -20,8 +20,8 @@ _EVENTS_AFTER_SHUTDOWN = 100
 class Mark(NamedTuple):
     """How far a run has got."""
 
-    seq: int
     version: int
+    seq: int
     # Of its last event.
     moment: float | None
     # How it last ended, if it has not started since.
@@ -39,7 +39,7 @@ def mark(reader: Reader) -> Mark:
             ending = context["kind"], context["reason"]
         elif event.name == "startup":
             ending = None
-    return Mark(seq, version, moment, ending)
+    return Mark(version, seq, moment, ending)
 
 
 def points_to_show(reader: Reader, pool: Iterable[TaskRow], kept: int | None) -> list[int]:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from workflow.tui.background import Post, describe
+from workflow.tui.background import Post, describe, hand_over
 
 # Longer lines are split, so that no file can take much memory or time to draw.
 LONGEST_LINE = 1000
@@ -42,7 +42,7 @@ class Tail:
                 self._read(chunks(), take)
                 return
             except Exception as error:
-                self._hand_over(partial(failed, describe(error)))
+                hand_over(self._post, partial(failed, describe(error)), self._closed)
                 self._closed.wait(_RETRY_SECONDS)
 
     def _read(self, chunks: Iterator[bytes], take: Callable[[list[str], str], object]) -> None:
@@ -53,23 +53,10 @@ class Tail:
                 *ended, rest = (rest + decode(chunk)).split("\n")
                 lines = [part for line in ended for part in _parts(line.removesuffix("\r"))]
                 *full, rest = _parts(rest)
-                self._hand_over(partial(take, lines + full, rest))
+                hand_over(self._post, partial(take, lines + full, rest), self._closed)
             is_first = False
             if self._closed.wait(_BATCH_SECONDS if chunk else 0):
                 return
-
-    def _hand_over(self, change: Callable[[], object]) -> None:
-        """Waits until it is taken, so that a flood of output cannot pile up."""
-        taken = threading.Event()
-
-        def apply() -> None:
-            if not self._closed.is_set():
-                change()
-            taken.set()
-
-        self._post(apply)
-        while not taken.wait(0.25) and not self._closed.is_set():
-            continue
 
 
 def _parts(line: str) -> list[str]:

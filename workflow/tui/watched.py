@@ -18,11 +18,11 @@ from workflow.tui.worker import Worker
 
 
 class Watched:
-    def __init__(self, desk: Desk, run: RunDir) -> None:
+    def __init__(self, desk: Desk, run: RunDir, worker: Worker) -> None:
         self.desk = desk
         self.run = run
         self.client = Run(run)
-        self.worker = Worker()
+        self.worker = worker
         self.feed = Feed(run, self.worker, desk.post, desk.silence_seconds)
         self._stall: Lookup[dict[str, Any]] = Lookup(desk.post, every=1.0)
 

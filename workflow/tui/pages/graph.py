@@ -61,8 +61,8 @@ class GraphPage(ListPage):
         column = min(max(len(each.cycle) + len(each.name) for each in near) + 3, size[0] // 2)
         return self.window.draw(lambda at: self._line(at - up, column), total, index, size, None)
 
-    def side(self, room: int) -> Side:
-        return Side(self._selected().id, self._detail.lines(self._selected(), room))
+    def side(self, size: Size) -> Side:
+        return Side(self._selected().id, self._detail.lines(self._selected(), size))
 
     def keys(self) -> Keys:
         walk = Key("enter n", "go to its neighbours", self.open, "its neighbours", 0)

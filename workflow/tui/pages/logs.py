@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from workflow.errors import WeirError
 from workflow.runs.logs import follow
 from workflow.runs.paths import RunDir
 from workflow.tui import look
@@ -97,7 +98,6 @@ class LogPage(StreamPage):
 
 
 def _chunks(run: RunDir, subject: Subject, submit: int | None, name: str) -> Iterator[bytes]:
-    from workflow.errors import WeirError
     from workflow.runs.job_logs import find_job, job_file
 
     if subject.kind != "task":

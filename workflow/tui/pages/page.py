@@ -52,7 +52,7 @@ class Page(ABC):
     @abstractmethod
     def jump(self, fraction: float) -> None: ...
 
-    def side(self, room: int) -> Side:
+    def side(self, size: Size) -> Side:
         return Side("", ())
 
     def click(self, column: int, row: int, is_double: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +41,12 @@ class _Entry(NamedTuple):
     @property
     def name(self) -> str:
         return self.node or self.partition
+
+    @property
+    def hosts(self) -> str:
+        from platforms.resources.hostlist import fold
+
+        return fold(node["node"] for node in self.nodes)
 
 
 class ResourcesPage(ListPage):
@@ -83,7 +90,7 @@ class ResourcesPage(ListPage):
         line_at = partial(self._line, min(longest + 4, size[0] // 2))
         return self.window.draw(line_at, len(self._entries), self._index, size, None)
 
-    def side(self, room: int) -> Side:
+    def side(self, size: Size) -> Side:
         if not self._entries or not self._view:
             return Side("", ())
         entry = self._entries[self._index]
@@ -143,7 +150,7 @@ class ResourcesPage(ListPage):
             entry = self._entries[self._index]
             hint = "no new jobs go there; running ones finish · Enter drains, Esc cancels"
             drain = partial(self._change, "drain", entry)
-            self.desk.prompt = Prompt(f"drain {entry.name}, because:", hint, drain)
+            self.desk.prompt = Prompt(f"drain {entry.hosts}, because:", hint, drain)
 
     def _undrain(self) -> None:
         if self._entries:
@@ -158,15 +165,11 @@ class ResourcesPage(ListPage):
 
         def work() -> Change:
             # Its own process, so that leaving the page does not cut it short.
-            worker = Worker()
-            try:
-                change: Change = worker.call(verb, nodes, *reason)
-            finally:
-                worker.close()
+            with closing(Worker()) as worker:
+                change: Change = worker.call(verb, entry.hosts, *reason)
             return change
 
-        nodes = ",".join(node["node"] for node in entry.nodes)
-        self.desk.perform(f"{verb} {entry.name}", work, done)
+        self.desk.perform(f"{verb} {entry.hosts}", work, done)
 
 
 def _free(nodes: list[Node], what: str) -> tuple[int, int]:

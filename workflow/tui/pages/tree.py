@@ -22,6 +22,7 @@ from workflow.tui.pages.page import ListPage, Side, Size
 from workflow.tui.scrolling import Frame, TextWindow
 from workflow.tui.text import Line, Span, fit, width_of
 from workflow.tui.watched import Watched
+from workflow.tui.worker import Worker
 
 _STATE_FILTERS = {
     "f": ("failed", look.FAILURES),
@@ -40,13 +41,15 @@ class TreePage(ListPage):
     # Esc is pressed too freely to close a run.
     has_way_back = False
 
-    def __init__(self, desk: Desk, run: RunDir) -> None:
+    def __init__(self, desk: Desk, run: RunDir, worker: Worker | None = None) -> None:
         super().__init__(desk)
-        self.watched = Watched(desk, run)
+        self.watched = Watched(desk, run, worker or Worker())
         self.outline = Outline(lambda: self.watched.board)
         self._detail = Detail(self.watched)
         self._jobs: dict[Subject, Lookup[list[JobRow]]] = {}
         self._column = 24
+        # A filter was entered before there was anything to match.
+        self._owes_match = False
 
     def header(self, width: int) -> list[Line]:
         return self.watched.header(width)
@@ -63,6 +66,8 @@ class TreePage(ListPage):
         self.outline.move_to(index)
 
     def draw(self, size: Size) -> Frame:
+        if self._owes_match and self.outline.filter:
+            self._select_match()
         outline, (index, total) = self.outline, self.place()
         nodes, selected = outline.lines, outline.selected
         self.watched.feed.kept_point = None if selected.kind == "run" else selected.point
@@ -79,9 +84,9 @@ class TreePage(ListPage):
             return frame._replace(rows=[*frame.rows, [], [("   ", ""), (self._void(), look.FAINT)]])
         return frame
 
-    def side(self, room: int) -> Side:
+    def side(self, size: Size) -> Side:
         subject = self._selected()
-        return Side(self.watched.name_of(subject), self._detail.lines(subject, room))
+        return Side(self.watched.name_of(subject), self._detail.lines(subject, size))
 
     def keys(self) -> Keys:
         outline = self.outline
@@ -171,6 +176,7 @@ class TreePage(ListPage):
             self.move(outline.lines.index(parent) - outline.index)
 
     def _select_match(self) -> None:
+        self._owes_match = not self.watched.feed.is_loaded
         self.outline.select_first_match()
         self.side_window = TextWindow()
 

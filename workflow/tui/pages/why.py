@@ -27,7 +27,7 @@ class WhyPage(Page):
         return [(self._watched.name_of(self._subject), "bold")]
 
     def draw(self, size: Size) -> Frame:
-        return self._window.draw(self._detail.lines(self._subject, size[1]), size)
+        return self._window.draw(self._detail.lines(self._subject, size), size)
 
     def keys(self) -> Keys:
         return {**shared_keys(self._watched, lambda: self._subject), "Move": self._window.keys()}
