@@ -3,7 +3,7 @@
 from platforms.model import Grant, Granted, NodeShare, Refused, Voided
 from tests.support.pool import Bench, cycling, graph
 from workflow.pool import settling
-from workflow.pool.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast
+from workflow.pool.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
 from workflow.pool.messages import Allocate, CallXtrigger, XtriggerReturned
 from workflow.pool.views import query
 
@@ -103,3 +103,21 @@ def test_a_flow_that_set_merges_in_starts_the_task_even_if_nothing_else_is_set()
     reply = run.ask(Set(("1/c",), prerequisites=("1/other",), flows=("2",)))
     assert "1/c/01" in run.live
     assert reply.changed == ("1/c",)
+
+
+def test_a_trigger_runs_a_task_whose_suicide_trigger_was_met_after_it_had_finished():
+    run = Bench(graph("a => !b\nb\nlast"))
+    run.succeed("1/b")
+    run.succeed("1/a")
+    assert run.ask(Trigger(("1/b",))).notes == ("1/b: triggered as job 02",)
+    run.restart()
+    assert run.states["1/b"] == "preparing"
+
+
+def test_a_trigger_does_not_take_an_old_job_for_its_own():
+    run = Bench(graph("b\nlast"))
+    run.succeed("1/b")
+    run.reload(graph("a[^] => !b\na & b & last"))
+    run.ask(Set(("1/a",)))
+    reply = run.ask(Trigger(("1/b",)))
+    assert reply.notes == ("1/b: triggered, but a suicide trigger has removed it",)

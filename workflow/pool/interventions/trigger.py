@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from platforms.model import JobId
 from workflow.cycling.model import Point
 from workflow.definition.model import Dependency
 from workflow.errors import WeirError
@@ -12,7 +13,7 @@ from workflow.pool.interventions import flows as flow_options
 from workflow.pool.interventions.remove import erase
 from workflow.pool.lifecycle import FINAL, move
 from workflow.pool.matching import Match, match
-from workflow.pool.membership import resubscribe
+from workflow.pool.membership import is_doomed, resubscribe
 from workflow.pool.readiness import consider, stand_down
 from workflow.pool.runahead import let_through
 from workflow.pool.spawning import add_flows, new_task, spawn
@@ -62,16 +63,19 @@ def trigger(state: State, command: Trigger, answer: Answer) -> None:
 
 
 def describe_outcome(state: State, task: Task, answer: Answer) -> None:
+    job = state.journal.jobs.get(JobId(task.cycle, task.name, task.submit))
     if task.queued and task.queue:
         queue = task.queue
         full = f'"{queue.name}" is full ({queue.limit}); trigger it again to run it now'
         answer.did(task.id, f"queued, since {full}" if queue.full else "queued")
     elif task.alloc:
         answer.did(task.id, "triggered, and waiting for resources")
-    elif task.manual or not task.submit:
-        answer.did(task.id, f"triggered, but is now {task.ending or task.state}")
-    else:
+    elif job and job.request == answer.request:
         answer.did(task.id, f"triggered as job {task.submit:02d}")
+    elif task.ending == SUICIDE:
+        answer.did(task.id, "triggered, but a suicide trigger has removed it")
+    else:
+        answer.did(task.id, f"triggered, but is now {task.ending or task.state}")
 
 
 def _find_ties(state: State, members: dict[Key, Match]) -> _Ties:
@@ -212,6 +216,10 @@ def _lead(state: State, task: Task, answer: Answer, past_queue: bool) -> None:
     task.request = state.journal.request
     state.timers.cancel("retry", task)
     resubscribe(state, task)
+    if is_doomed(task):
+        # It is wanted in spite of the outputs that would remove it.
+        task.since = state.journal.seq
+        resubscribe(state, task)
     for signature in task.unsatisfied:
         xtriggers.satisfy(state, task, signature)
     if task.runahead:
