@@ -4,13 +4,17 @@ import sys
 
 from platforms.model import Exited
 from tests.support.pool import Bench, cycling, graph
+from workflow.definition.build import definition_from_text
 from workflow.pool import settling
-from workflow.pool.commands import Pause
+from workflow.pool.commands import Pause, Reload
 from workflow.pool.history import IDLE_CYCLES_KEPT
 from workflow.pool.messages import StartOptions
 from workflow.pool.pool import Pool
 
 NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"
+# A little above what they are, so that added work is a decision.
+CALLS_A_TASK = 140
+CALLS_A_RELOADED_TASK = 44
 
 
 def mesh(members, mode="skip"):
@@ -83,3 +87,23 @@ def test_a_long_run_keeps_few_cycles_in_memory_and_restores_few_rows():
     assert len(run.ran) == 600
     assert len(run.pool.state.history.loaded()) <= IDLE_CYCLES_KEPT
     assert len(run.store.stored().facts) < 5
+
+
+def test_a_skipped_task_takes_few_calls_and_never_asks_the_state_machine():
+    def cost(members):
+        run = Bench(mesh(members), options=StartOptions(paused=True))
+        pool = Pool(run.pool.definition, run.context, type(run.store)())
+        return calls_made(lambda: pool.start(StartOptions(), 0.0))
+
+    cost(5)
+    assert (cost(200) - cost(100)) / 200 < CALLS_A_TASK
+
+
+def test_a_reload_takes_few_calls_for_each_changed_task():
+    def cost(members):
+        run = Bench(mesh(members), options=StartOptions(paused=True))
+        edited = definition_from_text(mesh(members, "live"), site=run.pool.definition.site)
+        request = run.request(Reload(edited))
+        return calls_made(lambda: run.pool.handle([request], run.now))
+
+    assert (cost(200) - cost(100)) / 100 < CALLS_A_RELOADED_TASK

@@ -44,9 +44,9 @@ class Journal:
     ) -> None:
         self.seq += 1
         text = context if context is None or isinstance(context, str) else encode(context)
-        self._events.append(
-            EventRow(self.seq, self.now, name, task, submit, self.request or request, text)
-        )
+        row = (self.seq, self.now, name, task, submit, self.request or request, text)
+        # Twice as quick as calling EventRow.
+        self._events.append(tuple.__new__(EventRow, row))
 
     def task_event(self, name: str, record: Record, context: Context = None) -> None:
         self.event(name, record.id, None, context)

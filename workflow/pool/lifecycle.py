@@ -3,6 +3,8 @@
 All tasks share one machine that has no models of its own: adding them is quadratic.
 """
 
+from functools import cache
+from types import SimpleNamespace
 from typing import Protocol
 
 from transitions import Machine
@@ -43,4 +45,12 @@ class Stateful(Protocol):
 
 def move(task: Stateful, name: str) -> None:
     """Make a move; one that the table lacks raises `transitions.MachineError`."""
-    _MACHINE.events[name].trigger(task)
+    task.state = _state_after(name, task.state)
+
+
+@cache
+def _state_after(name: str, state: str) -> str:
+    """The machine is asked once for each move, since asking costs a tenth of a task's life."""
+    model = SimpleNamespace(state=state)
+    _MACHINE.events[name].trigger(model)
+    return str(model.state)

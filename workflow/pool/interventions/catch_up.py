@@ -32,7 +32,7 @@ def catch_up(
     judge = _Judge(state, flows)
     for name in names:
         taskdef, was = state.definition.tasks[name], old.tasks.get(name)
-        if was and judge.wiring(was) == judge.wiring(taskdef):
+        if was and judge.wired_alike(was, taskdef):
             continue
         chained = False
         for cycle in _window(state, taskdef, points):
@@ -93,11 +93,18 @@ class _Judge:
         self._flows = flows
         self._numbers: dict[Dependency, int] = {}
         self._kinds: dict[object, int] = {}
+        self._alike: dict[Hashable, bool] = {}
         self._heard: dict[tuple[Dependency, Point], Flows] = {}
         self._begun: dict[Point, bool] = {}
 
-    def wiring(self, taskdef: TaskDef) -> Hashable:
-        """Equal for tasks that have the same points and prerequisites."""
+    def wired_alike(self, old: TaskDef, new: TaskDef) -> bool:
+        """Whether the two have the same points and prerequisites."""
+        key = (old.dependencies, new.dependencies, id(old.sequences), id(new.sequences))
+        if key not in self._alike:
+            self._alike[key] = self._wiring(old) == self._wiring(new)
+        return self._alike[key]
+
+    def _wiring(self, taskdef: TaskDef) -> Hashable:
         for dependency in taskdef.dependencies:
             if dependency not in self._numbers:
                 kind = (dependency.condition, dependency.sequence, dependency.suicide)
