@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC1091
-# The job wrapper, which each job file sources; status.sh and rose.sh are joined on before it.
+# The job wrapper, which each job file sources; status.sh is joined on before it.
 # A process costs as much as a small job, so the usual path starts one: the user's subshell.
 
 # Use the bash that the login profile has put first on PATH.
@@ -33,14 +33,14 @@ weir_take_ownership() {
     local -a fields
     { read -r stat </proc/$$/stat; } 2>/dev/null
     # shellcheck disable=SC2206
-    fields=(${stat##*) })
+    fields=(${stat#*) })
     weir_group=${fields[2]-$$}
     if [[ $weir_runner == background ]]; then
         # With a time limit, `timeout` leads the process group.
         if ((weir_group != $$)); then
             read -r stat <"/proc/$weir_group/stat"
             # shellcheck disable=SC2206
-            fields=(${stat##*) })
+            fields=(${stat#*) })
         fi
         weir_runner_id=$weir_group
         identity="$weir_group ${fields[19]-0} $weir_boot $HOSTNAME"
@@ -120,22 +120,6 @@ weir_section() {
     if declare -F "$1" >/dev/null; then "$@"; fi
 }
 
-# The scheduler runs the prolog on each granted node, and then creates this file.
-weir_await_prolog() {
-    local looks=0
-    until [[ -e $CYLC_TASK_LOG_DIR/prolog.done ]]; do
-        [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
-        if ((looks++ < 100)); then sleep 0.05; else sleep 0.5; fi
-    done
-}
-
-# Keep to the granted cores, if this host has them. The argument is the highest of them.
-weir_pin() {
-    if [[ -d /sys/devices/system/cpu/cpu$1 ]]; then
-        taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1
-    fi
-}
-
 weir_main() {
     local weir_signal weir_status=0
     cd 2>/dev/null || true
@@ -143,13 +127,16 @@ weir_main() {
         # shellcheck disable=SC2064
         [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
     done
-    weir_provide_for_rose || exit
+    if [[ -d $HOME/cylc-run || -d $CYLC_WORKFLOW_RUN_DIR/app ]]; then
+        source "$weir_service/lib/rose.sh" && weir_provide_for_rose || exit
+    fi
     weir_section weir_global_init_script
     weir_section weir_init_script
     set +e
     [[ $PATH == "$weir_service/bin:"* ]] || PATH=$weir_service/bin:$PATH
     export PATH=$CYLC_WORKFLOW_SHARE_DIR/bin:$CYLC_WORKFLOW_RUN_DIR/bin:$PATH
     export PYTHONPATH=$CYLC_WORKFLOW_SHARE_DIR/lib/python:$CYLC_WORKFLOW_RUN_DIR/lib/python${PYTHONPATH:+:$PYTHONPATH}
+    export PYTHONUNBUFFERED=true
 
     weir_set_time
     printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pool import Bench, cycling, graph
 from workflow.pool.commands import Pause, Set, Stop, Trigger
-from workflow.pool.messages import StartOptions
+from workflow.pool.messages import Notice, StartOptions
 
 SEQUENTIAL = "[[special tasks]]\nsequential = a"
 FAILS_ONCE = "[[a]]\n[[[simulation]]]\ndefault run length = PT0S\nfail cycle points = all"
@@ -81,6 +81,18 @@ def test_a_trigger_brings_back_a_task_that_a_suicide_trigger_removed(group):
     run.restart()
     run.finish()
     assert {"1/b/01", "1/d/01"} <= set(run.ran)
+
+
+def test_a_retry_names_the_next_try_and_does_not_repeat_an_output_event():
+    events = "[[[events]]]\nhandlers = echo\nhandler events = x, retry"
+    run = Bench(
+        graph("a", f"[[a]]\nexecution retry delays = PT0S\n[[[outputs]]]\nx = ex\n{events}")
+    )
+    run.say("1/a", "ex")
+    run.fail("1/a")
+    run.say("1/a/02", "ex")
+    notices = [(notice.event, notice.fields["try_num"]) for notice in run.of_kind(Notice)]
+    assert notices == [("x", 1), ("retry", 2)]
 
 
 # Cylc never spawns the last task that each of these names, though it has nothing to wait for.

@@ -27,7 +27,8 @@ def of_task(state: State, task: Task, event: str, message: str, job: Job | None 
         "name": task.name,
         "point": task.cycle,
         "submit_num": task.submit,
-        "try_num": job.try_number if job else task.tries + 1,
+        # At a `retry`, this is the try to come.
+        "try_num": task.tries + 1,
         "task_url": meta["URL"],
         **_job_fields(job),
     }

@@ -67,8 +67,10 @@ def hear(state: State, job: Job, task: Task | None, severity: str, text: str) ->
     output = next((name for name, message in outputs if message == text), None)
     if task and output:
         state.journal.job_event("output", job, {"output": output, "message": text})
+        is_news = output not in task.outputs
         complete(state, task, task.taskdef, output)
-        notices.of_task(state, task, output, text, job)
+        if is_news:
+            notices.of_task(state, task, output, text, job)
     else:
         state.journal.job_event("message", job, {"severity": severity, "message": text})
     if task and severity in _HANDLED_SEVERITIES:

@@ -73,6 +73,7 @@ def test_the_environment_names_the_job_and_its_folders(rig):
     assert {name: seen[name] for name in expected} == expected
     assert seen["PATH"].startswith(f"{run}/share/bin:{run}/bin:")
     assert seen["PYTHONPATH"].startswith(f"{run}/share/lib/python:{run}/lib/python")
+    assert seen["PYTHONUNBUFFERED"] == "true"
 
 
 def test_variables_stay_text_and_the_tasks_environment_is_evaluated(rig, home):
