@@ -11,6 +11,9 @@ from tests.support.cli import PATIENCE_SECONDS, wait_until
 from tests.support.engine import events, lines
 from workflow.client import Run
 
+# Otherwise the default queue lets only 100 jobs be active at once.
+NO_QUEUE_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"
+
 
 class Gate:
     """The shell command `wait` blocks, using no CPU, until the test opens the gate."""
@@ -100,8 +103,8 @@ def story(run, task):
     return [event.name for event in events(run, task=task)]
 
 
-def until_events(run, name, count):
-    wait_until(lambda: len(events(run, name=name)) >= count, f"{count} {name} events")
+def until_events(run, name, count, timeout=PATIENCE_SECONDS):
+    wait_until(lambda: len(events(run, name=name)) >= count, f"{count} {name} events", timeout)
 
 
 def until_reason(run, task, kind):

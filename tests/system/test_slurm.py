@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.engine import flow, lines, ran, wait_for_event
 from tests.support.system import (
+    NO_QUEUE_LIMIT,
     assert_ran_once,
     first_jobs,
     jobs,
@@ -122,8 +123,8 @@ def test_a_thousand_tasks_take_a_handful_of_sbatch_calls_and_stay_their_own(weir
             esac
         '''
     """
-    run = weir.start(flow("t<m>", runtime) + members(1000))
-    until_events(run, "submit", 1000)
+    run = weir.start(flow("t<m>", runtime, scheduling=NO_QUEUE_LIMIT) + members(1000))
+    until_events(run, "submit", 1000, timeout=400)
     running.until_reached(2)
     assert poll(weir, "1/t2")["state"] == "running"
     assert weir.json("kill", "flow//1/t2")["changed"] == ["1/t2"]

@@ -85,6 +85,8 @@ def test_a_partitioned_host_is_waited_for_and_delays_no_other(weir, gate, tmp_pa
         Run(run).trigger(*task_ids(5, "old"))
         running.until_reached(5)
         until_events(run, "start", 5)
+        # Only now, so that a busy machine cannot fail the first login.
+        far.configure("ConnectTimeout 3")
         cable.partition()
         running.open()
         weir("play", "flow")
