@@ -8,7 +8,7 @@ FIRST ?= 0
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test simulate lint format
+.PHONY: demo test benchmark simulate lint format
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/weir run ./flow-examples/ensemble-forecast
@@ -21,6 +21,9 @@ test: $(VENV)/.installed-dev
 # Any number of seeds of the simulation, or with REPLAY=N all that happens in one.
 simulate: $(VENV)/.installed-dev
 	$(VENV)/bin/python -m tests.simulation $(if $(REPLAY),--replay $(REPLAY),--seeds $(SEEDS) --first $(FIRST))
+
+benchmark: $(VENV)/.installed
+	$(VENV)/bin/python -m benchmarks $(BENCHMARK_ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

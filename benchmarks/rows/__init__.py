@@ -1,0 +1,26 @@
+"""The rows of the table. Each is a function from a Bench to its figures."""
+
+from collections.abc import Callable, Iterable
+
+from benchmarks.bench import Bench, Figure
+from benchmarks.rows import commands, jobs, live, parts, scheduler
+
+ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
+    "chain": jobs.chain,
+    "fan": jobs.fan,
+    "ssh-chain": jobs.ssh_chain,
+    "ssh-fan": jobs.ssh_fan,
+    "ensemble": scheduler.ensemble,
+    "mesh": scheduler.mesh,
+    "huge-mesh": scheduler.huge_mesh,
+    "validate": commands.validate,
+    "command": commands.command,
+    "reload": live.reload,
+    "ensemble-growth": scheduler.ensemble_growth,
+    "jobs-growth": jobs.growth,
+    "idle": live.idle,
+    "release": live.release,
+    "placement": parts.placement,
+    "tui": parts.tui,
+}
+ONLY_BY_NAME = ("huge-mesh",)
