@@ -121,3 +121,25 @@ def test_a_trigger_does_not_take_an_old_job_for_its_own():
     run.ask(Set(("1/a",)))
     reply = run.ask(Trigger(("1/b",)))
     assert reply.notes == ("1/b: triggered, but a suicide trigger has removed it",)
+
+
+def test_an_output_from_before_a_removal_stays_old_when_its_task_completes_another():
+    run = Bench(graph("a:start & b => c"))
+    run.start("1/a")
+    run.ask(Remove(("1/c",)))
+    run.succeed("1/a")
+    run.succeed("1/b")
+    assert run.states == {"1/c": "waiting"}
+    run.restart()
+    assert run.states == {"1/c": "waiting"}
+
+
+def test_the_outputs_of_a_task_that_a_reload_drops_no_longer_count():
+    run = Bench(cycling("a\na[-P1]:start & b => c", final=2))
+    run.fail("1/a")
+    edited = cycling("a[-P1]:start & b => c\nb", final=2).replace(
+        "[runtime]", "R1/2 = a\n[runtime]"
+    )
+    run.reload(edited)
+    run.succeed("2/b")
+    assert run.states["2/c"] == "waiting"

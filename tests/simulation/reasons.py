@@ -81,12 +81,13 @@ def _lacks_an_output(world, taskdef, row):
         for name, output, offset in triggers_of(dependency.condition):
             point = offset.upstream(row.point) if offset else row.point
             parent = world.archive.tasks.get(point, {}).get(name)
+            detail = json.loads(parent.detail) if parent and parent.detail else {}
             if (
                 parent is None
                 or output not in parent.outputs.split()
                 or not flows.intersection(parent.flows.split(",")) - {""}
-                or parent.stamp < since
-                or json.loads(parent.detail or "{}").get("flow_wait")
+                or detail.get("older", {}).get(output, parent.stamp) < since
+                or detail.get("flow_wait")
             ):
                 return True
     return False

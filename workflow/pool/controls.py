@@ -28,6 +28,8 @@ class Controls:
     last_flow: int = 1
     last_ticket: int = 0
     last_notice: int = 0
+    # The latest event before which outputs count for nothing towards some task.
+    last_removal: int = 0
     # The oldest active point, or the last that there was.
     base_point: Point | None = None
     # External events that no task has taken yet: message and ID.

@@ -90,13 +90,15 @@ class Gate:
             if (point := self.points[leaf.offset]) is not None:
                 yield (point, leaf.task, leaf.output), leaf in self.seen
 
-    def counts(self, run: Run, offset: Offset | None) -> bool:
-        """Whether this run's outputs count here. An absolute trigger takes them from any flow."""
+    def counts(self, run: Run, output: str, offset: Offset | None) -> bool:
+        """Whether this run's output counts here. An absolute trigger takes it from any flow."""
         if run.flow_wait or not run.flows:
             return False
         if offset is not None and offset.absolute is not None:
             return True
-        return run.stamp >= self.since and not run.flows.isdisjoint(self.flows)
+        if self.since and run.stamp_of(output) < self.since:
+            return False
+        return not run.flows.isdisjoint(self.flows)
 
     def hear(self, leaf: Trigger) -> bool:
         """Take one input. True if that opens the gate."""
@@ -184,8 +186,12 @@ class Gates:
     ) -> Iterator[Gate]:
         """Tell the gates of one dependency about an output at a point. Gives those that open."""
         for gate in tuple(self._listening.get((dependency, point), ())):
-            offset = leaf.offset
-            if gate.points[offset] == point and gate.counts(run, offset) and gate.hear(leaf):
+            _, output, offset = leaf
+            if (
+                gate.points[offset] == point
+                and gate.counts(run, output, offset)
+                and gate.hear(leaf)
+            ):
                 yield gate
 
     def has_heard(self, gate: Gate) -> bool:
@@ -242,6 +248,6 @@ class Gates:
 def _has(gate: Gate, record: Record | None, output: str, offset: Offset | None) -> bool:
     if record is None:
         return False
-    if output in record.outputs and gate.counts(record, offset):
+    if output in record.outputs and gate.counts(record, output, offset):
         return True
-    return any(output in run.outputs and gate.counts(run, offset) for run in record.earlier)
+    return any(output in run.outputs and gate.counts(run, output, offset) for run in record.earlier)

@@ -99,11 +99,11 @@ def _check_indexes(state: State, tasks: set[Task]) -> None:
 def _check_gates(state: State) -> None:
     for cycle in list(state.history.active.values()):
         for gate in cycle.gates.values():
-            # A removal is dated by each parent's latest output, which only the history reflects.
-            if not gate.since:
-                fresh = state.gates.view(gate.dependency, gate.point, gate.flows, gate.overrides)
-                subject = f"{cycle.label}/{gate.dependency.targets[0]}"
-                _require(fresh.seen == gate.seen, subject, "has a gate that agrees with history")
+            fresh = state.gates.view(
+                gate.dependency, gate.point, gate.flows, gate.overrides, gate.since
+            )
+            subject = f"{cycle.label}/{gate.dependency.targets[0]}"
+            _require(fresh.seen == gate.seen, subject, "has a gate that agrees with history")
 
 
 def _check_nothing_is_left_to_do(state: State) -> None:

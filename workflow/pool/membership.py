@@ -57,6 +57,15 @@ def resubscribe(state: State, task: Task) -> None:
     state.journal.touch(task)
 
 
+def refill_gates(state: State) -> None:
+    """After outputs have been taken out of their flows."""
+    for cycle in state.history.loaded():
+        for gate in list(cycle.gates.values()):
+            if state.gates.refill(gate):
+                for task in gate.subscribers:
+                    consider(state, task)
+
+
 def is_doomed(task: Task) -> bool:
     """Suicide triggers combine like any others: all of them must be met."""
     doomed = False

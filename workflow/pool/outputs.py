@@ -14,11 +14,21 @@ _FINAL_OUTPUTS = frozenset(FINAL)
 
 def complete(state: State, record: Record, taskdef: TaskDef, output: str) -> None:
     """A task that runs again completes its outputs again, for the flows that it has by then."""
+    if record.older or (record.outputs and record.stamp < state.controls.last_removal):
+        _date_older_outputs(state, record, output)
     record.outputs = with_output(record.outputs, output)
     record.stamp = state.journal.seq
     state.journal.touch(record)
     if output in taskdef.children:
         announce(state, taskdef, record.point, record, output)
+
+
+def _date_older_outputs(state: State, run: Run, fresh: str) -> None:
+    """A new output must not make those from before a removal look new to the removed task."""
+    dates = {output: run.stamp_of(output) for output in sorted(run.outputs - {fresh})}
+    run.older = {
+        o: stamp for o, stamp in dates.items() if stamp < state.controls.last_removal
+    } or None
 
 
 def is_complete(run: Run, taskdef: TaskDef) -> bool:

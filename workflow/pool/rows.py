@@ -34,10 +34,9 @@ def flows_from(text: str) -> Flows:
 def task_row(record: Record) -> TaskRow:
     detail: dict[str, Any] = {}
     if record.earlier:
-        detail["earlier"] = [
-            [r.state, flows_text(r.flows), _outputs_text(r.outputs), r.stamp, r.flow_wait, r.ending]
-            for r in record.earlier
-        ]
+        detail["earlier"] = list(map(_run_values, record.earlier))
+    if record.older:
+        detail["older"] = record.older
     if record.since:
         detail["since"] = record.since
     if record.flow_wait:
@@ -99,16 +98,29 @@ def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
     if not row.detail:
         return {}
     detail: dict[str, Any] = json.loads(row.detail)
-    record.since = detail.get("since", 0)
+    record.since, record.older = detail.get("since", 0), detail.get("older")
     record.flow_wait = detail.get("flow_wait", False)
     record.earlier = tuple(_run_from(*values) for values in detail.get("earlier", ()))
     return detail
 
 
-def _run_from(state: str, flows: str, outputs: str, stamp: int, wait: bool, ending: str) -> Run:
+def _run_values(run: Run) -> list[Any]:
+    values = [run.state, flows_text(run.flows), _outputs_text(run.outputs), run.stamp]
+    return [*values, run.flow_wait, run.ending, *([run.older] if run.older else [])]
+
+
+def _run_from(
+    state: str,
+    flows: str,
+    outputs: str,
+    stamp: int,
+    wait: bool,
+    ending: str,
+    older: dict[str, int] | None = None,
+) -> Run:
     run = Run(flows_from(flows))
     run.state, run.outputs, run.stamp = state, _outputs_from(outputs), stamp
-    run.flow_wait, run.ending = wait, ending
+    run.flow_wait, run.ending, run.older = wait, ending, older
     return run
 
 

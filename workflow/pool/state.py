@@ -101,6 +101,11 @@ class State:
     def change(self, **values: Any) -> None:
         self.controls.change(self.journal, **values)
 
+    def mark_removal(self) -> int:
+        """A value for a record's `since`, so that only outputs from now on count towards it."""
+        self.change(last_removal=self.journal.seq)
+        return self.journal.seq
+
     def runtime(self, task: Task) -> Settings:
         """The task's settings, with broadcasts applied."""
         return self.broadcasts.runtime(task.taskdef, task.point)

@@ -36,7 +36,7 @@ ORPHANED = "orphaned"
 class Run:
     """One passage of one or more merged flows through a task."""
 
-    __slots__ = ("ending", "flow_wait", "flows", "outputs", "stamp", "state")
+    __slots__ = ("ending", "flow_wait", "flows", "older", "outputs", "stamp", "state")
 
     def __init__(self, flows: Flows) -> None:
         self.state = "waiting"
@@ -44,6 +44,8 @@ class Run:
         self.outputs: frozenset[str] = NOTHING
         # The number of the latest event when it last completed an output.
         self.stamp = 0
+        # Those of its outputs that a removal has come after, each with its own such number.
+        self.older: dict[str, int] | None = None
         # Its outputs count for nothing until one of its flows catches up.
         self.flow_wait = False
         self.ending = ""
@@ -51,6 +53,10 @@ class Run:
     def take_run(self, other: Run) -> None:
         self.state, self.flows, self.outputs = other.state, other.flows, other.outputs
         self.stamp, self.flow_wait, self.ending = other.stamp, other.flow_wait, other.ending
+        self.older = other.older
+
+    def stamp_of(self, output: str) -> int:
+        return self.older.get(output, self.stamp) if self.older else self.stamp
 
 
 class Record(Run):
@@ -89,6 +95,7 @@ class Record(Run):
         for run in previous.runs():
             if run is resumed:
                 self.state, self.outputs, self.stamp = run.state, run.outputs, run.stamp
+                self.older = run.older
                 self.flows, self.flow_wait = self.flows | run.flows, run.flow_wait
             elif run.flows:
                 kept.append(copy := Run(run.flows))

@@ -16,7 +16,7 @@ from workflow.pool.gates import Gates
 from workflow.pool.interventions.catch_up import catch_up
 from workflow.pool.interventions.holds import hold_after
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.membership import cancel_timers, dismiss, hook_up
+from workflow.pool.membership import cancel_timers, dismiss, hook_up, refill_gates
 from workflow.pool.queues import TRIGGERED, Queues
 from workflow.pool.readiness import consider
 from workflow.pool.state import State
@@ -57,6 +57,8 @@ def reload(state: State, command: Reload, answer: Answer) -> None:
             answer.changed[task.id] = None
             if task.state in FINAL:
                 outputs.leave_if_complete(state, task)
+    if any(task.ending == ORPHANED and task.outputs for task in tasks):
+        refill_gates(state)
     catch_up(state, old, (*changes.added, *changes.changed), points, flows, answer)
     allocs.revise(state)
     if new.hold_point != old.hold_point and state.controls.hold_point == old.hold_point:

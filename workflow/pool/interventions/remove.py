@@ -90,7 +90,7 @@ def _erase_one(
     elif not record.flows:
         record.ending = ending
         # Only a task that was waiting loses the prerequisites that it had gathered.
-        record.since = state.journal.seq if leaves and ending == REMOVED else 0
+        record.since = state.mark_removal() if leaves and ending == REMOVED else 0
     return what
 
 

@@ -5,7 +5,7 @@ from workflow.pool import killing, readiness, runahead
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Stop
 from workflow.pool.matching import match, parse_point
-from workflow.pool.membership import dismiss, resubscribe
+from workflow.pool.membership import dismiss, refill_gates, resubscribe
 from workflow.pool.notices import time_text
 from workflow.pool.state import State
 from workflow.pool.task import EVERYTHING, NOTHING, WITHDRAWN
@@ -78,8 +78,4 @@ def _stop_flow(state: State, number: int, answer: Answer) -> None:
         resubscribe(state, task)
         readiness.consider(state, task)
         answer.did(task.id, f"no longer in flow {number}")
-    for cycle in state.history.loaded():
-        for gate in list(cycle.gates.values()):
-            if state.gates.refill(gate):
-                for task in gate.subscribers:
-                    readiness.consider(state, task)
+    refill_gates(state)

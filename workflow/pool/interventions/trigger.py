@@ -153,7 +153,7 @@ def _trigger_group(
         for each in replaced:
             if record := each.cycle.records.get(each.name):
                 # The outputs that removed a suicide would only remove it again.
-                record.since = state.journal.seq if each.key in suicides else 0
+                record.since = state.mark_removal() if each.key in suicides else 0
                 state.journal.touch(record)
     leaders = []
     for each in group:
@@ -218,7 +218,7 @@ def _lead(state: State, task: Task, answer: Answer, past_queue: bool) -> None:
     resubscribe(state, task)
     if is_doomed(task):
         # It is wanted in spite of the outputs that would remove it.
-        task.since = state.journal.seq
+        task.since = state.mark_removal()
         resubscribe(state, task)
     for signature in task.unsatisfied:
         xtriggers.satisfy(state, task, signature)
