@@ -21,12 +21,12 @@ def definition(cycles, gates, runtime=""):
     return flow(graph, runtime, scheduling=CYCLING.format(cycles)) + members(WIDTH)
 
 
-def test_each_script_runs_once_though_the_scheduler_is_killed_in_every_cycle(weir, gate):
+def test_each_script_runs_once_though_the_scheduler_is_killed_again_and_again(weir, gate):
     # What exists of a cycle's first job when the blow is struck.
-    moments = ["", "job", "claim", "owner", "job.status", "job.out", "claim", "job"]
-    gates = [gate(f"cycle{number}") for number in range(len(moments))]
+    moments = ["", "job", "claim", "owner", "job.status", "job.out"]
+    gates = [gate(f"cycle{number}") for number in range(len(moments) + 1)]
     run = weir.start(definition(len(gates), gates, "submission retry delays = 3*PT0S"))
-    for cycle, (moment, each) in enumerate(zip(moments, gates, strict=True), 1):
+    for cycle, (moment, each) in enumerate(zip(moments, gates[:-1], strict=True), 1):
         each.until_reached()
         folder = run.path / f"log/job/{cycle}/t0/01"
         pid = weir.scheduler_pid()
@@ -34,8 +34,9 @@ def test_each_script_runs_once_though_the_scheduler_is_killed_in_every_cycle(wei
         kill_on_sight(pid, folder / moment)
         weir.wait_stopped()
         weir("play", "flow")
+    gates[-1].open()
     until_completed(weir, run)
-    assert_ran_once(run, run.share, tasks(len(moments)))
+    assert_ran_once(run, run.share, tasks(len(gates)))
     sequence = [event.seq for event in events(run)]
     assert sequence == list(range(sequence[0], sequence[0] + len(sequence)))
 

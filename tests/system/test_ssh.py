@@ -1,5 +1,6 @@
 """A scheduler and a real sshd, with a link that fails."""
 
+import os
 import subprocess
 
 import pytest
@@ -13,7 +14,6 @@ from tests.support.system import (
     far_run,
     first_jobs,
     jobs,
-    kill_on_sight,
     members,
     ssh_platform,
     states,
@@ -109,11 +109,18 @@ def test_the_scheduler_is_killed_in_the_middle_of_each_batch(weir, far, gate):
     run = weir.start(flow("to_a => a<m> => to_b => b<m>", runtime) + members(50))
     for name, each in gates.items():
         each.until_reached()
-        pid = weir.scheduler_pid()
+        # Opening a pipe that nobody reads stops the host's agent partway through the batch.
+        pipe = far_run(far) / f"log/job/1/{name}25/01/job.out"
+        pipe.parent.mkdir(parents=True)
+        os.mkfifo(pipe)
         each.open()
-        kill_on_sight(pid, far_run(far) / f"log/job/1/{name}0/01/claim")
-        weir.wait_stopped()
-        assert "preparing" in states(run).values()
+        weir.wait_until((pipe.parent / "job").exists, "the middle of the batch")
+        weir.crash()
+        assert (far_run(far) / f"log/job/1/{name}0/01/claim").exists()
+        assert states(run)[f"1/{name}25/01"] == "preparing"
+        reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+        pipe.unlink()
+        os.close(reader)
         weir("play", "flow")
     until_completed(weir, run)
     tasks = ["1/to_a", "1/to_b", *task_ids(50, "a"), *task_ids(50, "b")]
