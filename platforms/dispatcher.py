@@ -106,6 +106,10 @@ class Dispatcher:
             else:
                 self._emit(Killed(job_id, "", request))
 
+    def never_sent(self, job: JobId) -> None:
+        """Its `wind_up` then runs no epilog: the nodes may be another job's by now."""
+        self._grants.never_ran(job)
+
     def wind_up(self, job: JobId, grant: Grant) -> None:
         """For a job that has ended: clear its nodes and run its epilog. Answered by Vacated."""
         self._grants.wind_up(job, grant)
@@ -158,7 +162,7 @@ class Dispatcher:
         record_activity(self._run.run_dir, report)
         self._deliver(report)
 
-    def _on_ring(self, host: Host, bell: str) -> None:
+    def _on_ring(self, host: Host, bell: str, status: bytes | None = None) -> None:
         if bell.startswith("@"):
             self._relay.serve(host, bell[1:])
             return
@@ -167,14 +171,12 @@ class Dispatcher:
         except ValueError:
             return
         if job:
-            job.rung = True
-            job.wake()
+            job.ring(status)
 
     def _on_stir(self, host: Host) -> None:
         for job in self._jobs.values():
             if job.host is host:
-                job.rung = True
-                job.wake()
+                job.ring()
 
     def _on_reaped(self, job_id: JobId) -> None:
         if job := self._jobs.get(job_id):

@@ -40,8 +40,8 @@ PASSING_TROUBLES = ("No space left", "quota exceeded")
 class Ears:
     """Who is told of a host's news."""
 
-    # A job's or a relayed command's bell has rung.
-    ring: Callable[[Host, str], None]
+    # A job's or a relayed command's bell has rung. The job's status file may have come with it.
+    ring: Callable[[Host, str, bytes | None], None]
     # Bells may have been missed: the link has come or gone.
     stir: Callable[[Host], None]
     # A background job's wrapper has ended.
@@ -193,7 +193,7 @@ class Host:
         """Not worth a login."""
         if self._link:
             calls = [f"{join(['rmdir', *part])} 2>/dev/null" for part in _in_parts(folders)]
-            await self._link.ask("\n".join(calls))
+            await self._link.ask("\n".join(calls), aside=True)
 
     async def ask(self, code: str, *, aside: bool = False) -> list[str]:
         fields = await (await self.link()).ask(code, aside=aside)
@@ -282,11 +282,11 @@ class Host:
             raise HostError(f"{self.name}: {error}") from error
         await link.ask(f"run_dir={quote(self.run_dir)}; listen {quote(self.bell)}")
 
-    def _heard(self, bell: str) -> None:
+    def _heard(self, bell: str, status: bytes | None = None) -> None:
         if bell == "*":
             self._ears.stir(self)
         else:
-            self._ears.ring(self, bell)
+            self._ears.ring(self, bell, status)
 
     def _link_lost(self) -> None:
         if self._link:

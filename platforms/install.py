@@ -198,7 +198,9 @@ def _service_files(key: str) -> dict[str, str]:
     return {
         "run-key": f"{key}\n",
         "lib/status.sh": script("status.sh"),
-        "lib/job.sh": _without_comments(script("status.sh", "rose.sh", "job.sh")),
+        "lib/job.sh": _without_comments(script("status.sh", "job.sh")),
+        "lib/grant.sh": script("grant.sh"),
+        "lib/rose.sh": _without_comments(script("rose.sh")),
         "guard/rose": script("rose_guard.sh"),
         "bin/cylc": script("cylc.sh"),
     }

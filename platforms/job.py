@@ -31,6 +31,8 @@ class Job:
         self.doomed = False
         # Its status file may have grown.
         self.rung = False
+        # The whole of that file, if it came with the latest bell.
+        self.enclosed: bytes | None = None
         # Its process may have ended.
         self.suspect = False
         # Requests that are still to be answered.
@@ -43,6 +45,10 @@ class Job:
     @property
     def note(self) -> str:
         return "; ".join(self._remarks.values())
+
+    def ring(self, enclosed: bytes | None = None) -> None:
+        self.rung, self.enclosed = True, enclosed
+        self.wake()
 
     def wake(self) -> None:
         self._woken = True

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from shlex import quote
 
 from platforms.model import Grant, Platform
@@ -97,8 +98,9 @@ def job_script(
         lines.append(_function("environment", _user_environment(spec.environment)))
     lines += [_function(name, spec.scripts[name]) for name in SECTIONS if name in spec.scripts]
     if any(map(ROSE_CALL.search, (*spec.scripts.values(), *spec.environment.values()))):
-        lines.append('weir_link_for_rose || exit')
+        lines.append('source "$weir_service/lib/rose.sh" && weir_link_for_rose || exit')
     if spec.grant:
+        lines.append('source "$weir_service/lib/grant.sh" || exit')
         if cores := spec.grant.shares[0].cores:
             lines.append(f"weir_pin {max(cores)}")
         if spec.grant.prolog:
@@ -110,11 +112,14 @@ def job_script(
 
 def exports(variables: Mapping[str, str]) -> str:
     """Bash that exports the values as literal text."""
-    return "\n".join(
-        f"export {name}={quote(value)}"
-        for name, value in variables.items()
-        if VARIABLE_NAME.match(name)
-    )
+    return "\n".join(filter(None, map(_export, variables.items())))
+
+
+@lru_cache(maxsize=256)
+def _export(variable: tuple[str, str]) -> str:
+    """Cached, since most variables are the same for all jobs."""
+    name, value = variable
+    return f"export {name}={quote(value)}" if VARIABLE_NAME.match(name) else ""
 
 
 def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:

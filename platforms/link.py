@@ -32,12 +32,12 @@ BOOTSTRAP = (
     'marker=$1; printf "\\n%s 1 . \\n" "$marker"; '
     'read -r size && LC_ALL=C IFS= read -r -N "$size" code && eval "$code"'
 )
+# Takes a bell's name, and the job's whole status file if that came with it.
+Ring = Callable[[str, bytes | None], None]
 
 
 class Link:
-    def __init__(
-        self, stream: Stream, marker: str, ring: Callable[[str], None], lost: Callable[[], None]
-    ) -> None:
+    def __init__(self, stream: Stream, marker: str, ring: Ring, lost: Callable[[], None]) -> None:
         self.host = stream.host
         self.transport = stream.transport
         self.failure: str | None = None
@@ -58,7 +58,7 @@ class Link:
         cls,
         platform: Platform,
         host: str,
-        ring: Callable[[str], None] = lambda bell: None,
+        ring: Ring = lambda bell, status: None,
         lost: Callable[[], None] = lambda: None,
     ) -> Link:
         marker = f"weir-{os.urandom(6).hex()}"
@@ -159,8 +159,8 @@ class Link:
             return
         fields = _split_fields(b"".join(self._pieces.pop(request)))
         if request == 0:
-            for name in fields:
-                self._ring(name.decode(errors="replace"))
+            if fields:
+                self._ring(fields[0].decode(errors="replace"), fields[1] if fields[1:] else None)
         elif (answer := self._open.get(request)) and not answer.done():
             answer.set_result(fields)
 

@@ -62,6 +62,8 @@ class Watch(ABC):
         urgent = job.suspect or job.doomed or asked > 0
         regular = self._timer.advance(self._now())
         job.suspect = False
+        if urgent or due:
+            job.enclosed = None
         if end := await self._judge(route, urgent or due, 0 if urgent else slack):
             return end
         job.remark("unreachable", "")
@@ -78,8 +80,13 @@ class Watch(ABC):
         job, reader = self.job, self.reader
         more = True
         while more:
-            job.rung = False
-            reports, more = reader.feed(await host.read_status(job.id, reader.offset), time.time())
+            enclosed, job.enclosed, job.rung = job.enclosed, None, False
+            # What came with a bell may be older than the last read, or than the job's death.
+            if enclosed and len(enclosed) >= reader.size and not to_the_end:
+                data = enclosed[reader.offset :]
+            else:
+                data = await host.read_status(job.id, reader.offset)
+            reports, more = reader.feed(data, time.time())
             for report in reports:
                 if isinstance(report, Started):
                     job.remark("runner", "")

@@ -126,6 +126,5 @@ class Watcher:
                 changed = [sighting.job for sighting in sightings]
             for job in changed:
                 if watch := watches.get(job):
-                    watch.job.rung = True
                     watch.job.suspect |= watch.process is not None
-                    watch.job.wake()
+                    watch.job.ring()

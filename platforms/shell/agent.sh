@@ -9,6 +9,7 @@
 SILENCE_SECONDS=120
 # Escaped, a piece still fits one atomic write, so several processes can share the output.
 PIECE_BYTES=1300
+ENCLOSED_BYTES=1000
 SEPARATOR=$'\036weir\036'
 
 # Count in bytes, without changing the locale of the commands that we start.
@@ -69,6 +70,16 @@ run() {
     field "$captured"
 }
 
+# A short status file goes with its bell, which spares the scheduler a round trip.
+pass_on() {
+    reply=
+    field "$1"
+    if slurp "$run_dir/log/job/${1//,//}/job.status" "$ENCLOSED_BYTES"; then
+        ((${#text} == ENCLOSED_BYTES)) || field "$text"
+    fi
+    say_piece 0 . "$reply"
+}
+
 listen() {
     local pipe=$run_dir/.service/pipes/$1.$boot name
     local -a bells
@@ -85,7 +96,7 @@ listen() {
             [[ ! -p $pipe || $pipe -ef /dev/fd/9 ]] || exit
             bells=(*)
             ((${#bells[@]} == 0)) || rm -f -- "${bells[@]}"
-            for name in ${name:+"$name"} "${bells[@]}"; do say_piece 0 . "${#name}:$name"; done
+            for name in ${name:+"$name"} "${bells[@]}"; do pass_on "$name"; done
             name=
             if [[ -p $pipe ]]; then read -r -t 0.5 -u 9 name; else sleep 0.5; fi
         done

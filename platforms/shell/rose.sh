@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Rose looks for a run in ~/cylc-run/<ID>, whatever the job's variables say, so a link goes there.
-# If the place is taken, Rose would work in a run of Cylc's. This is joined to job.sh.
+# If the place is taken, Rose would work in a run of Cylc's.
 
 weir_roses_place_is_taken() {
     local root=$HOME/cylc-run

@@ -96,7 +96,8 @@ def test_variables_stay_text_and_the_tasks_environment_is_evaluated(rig, home):
         ({"script": "false; true"}, 1, "ERR"),
         ({"script": "false | true"}, 1, "ERR"),
         ({"script": "echo $UNSET_VARIABLE"}, 1, "ERR"),
-        ({"script": "if then"}, 2, "EXIT"),
+        # The check before submission allows for a profile that turns extglob on.
+        ({"script": "echo !(x)"}, 2, "EXIT"),
         ({"script": "cylc__job_abort 'oh dear'"}, 1, '"oh dear"'),
         ({"environment": {"A": "$(exit 4)"}}, 4, "ERR"),
         ({"scripts": {"init-script": "exit 5"}}, 5, "EXIT"),
