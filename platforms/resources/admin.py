@@ -127,6 +127,13 @@ def occupants(run_root: Path, run_dir: Path, workflow_id: str) -> list[str]:
     ]
 
 
+def other_owner(run_root: Path, platforms: Iterable[str]) -> str | None:
+    """Another machine, if it has the ledger for one of these platforms."""
+    layout = Layout(run_root)
+    owners = (ownership.owner(layout, name) for name in platforms)
+    return next((owner for owner in owners if owner not in (None, layout.machine)), None)
+
+
 def free_run(run_root: Path, workflow_id: str) -> int:
     """Free all that a stopped run holds, whatever became of its jobs. Returns how many grants."""
     layout = Layout(run_root)

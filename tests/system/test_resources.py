@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import os
+import subprocess
 
 import pytest
 
 from platforms.resources import hostlist
 from tests.support.engine import events, flow, lines, ran, wait_for_event
+from tests.support.needs import require, require_root
 from tests.support.system import (
     first_jobs,
     jobs,
@@ -244,6 +247,22 @@ def test_clean_refuses_a_run_whose_job_still_uses_its_cores(weir, gate, ending):
         weir.wait_until(lambda: weir("clean", "flow", status=None).returncode == 0, "the clean")
     assert not run.path.exists()
     assert holders(weir) == {"n1": []}
+
+
+def test_clean_on_another_login_node_leaves_the_grants_to_the_ledgers_machine(weir, gate):
+    require_root()
+    running = gate()
+    weir.site(lab())
+    run = weir.start(flow("a", f"{ON_LAB}script = {running.wait}"))
+    wait_for_event(run, "1/a", "start")
+    weir("stop", "--now", "flow")
+    weir.wait_stopped()
+    node = [require("unshare"), "--uts", "sh", "-c", 'hostname other && exec "$@"', "sh"]
+    command = [*node, *weir.command, "clean", "flow"]
+    refusal = subprocess.run(command, env=weir.env, capture_output=True, text=True)
+    assert refusal.returncode == 1
+    assert f"ledger of {os.uname().nodename}: clean it there" in refusal.stderr
+    assert run.database.exists()
 
 
 def test_at_a_drains_deadline_the_job_is_killed_and_retried_elsewhere(weir, gate):

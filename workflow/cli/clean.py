@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from platforms.resources.admin import free_run, occupants
+from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.resources.errors import LedgerError
 from workflow.cli import output
 from workflow.cycling.durations import parse_seconds
@@ -105,6 +105,12 @@ def _confirm(runs: list[RunDir]) -> None:
 
 def _refuse_if_occupied(run: RunDir) -> None:
     """Even part of a run: a job whose files are gone is taken for lost, and its grant is freed."""
+    platforms: list[str] = []
+    # A damaged database is a good reason to clean.
+    with suppress(WeirError):
+        platforms = history.platforms_with_grants(run)
+    if machine := other_owner(run_root(), platforms):
+        raise WeirError(f"{run.id} holds cores or GPUs in the ledger of {machine}: clean it there")
     if jobs := occupants(run_root(), run.path, run.id):
         raise WeirError(
             f"{run.id} has jobs that may still be using their cores or GPUs: {_some_of(jobs)}\n"
@@ -119,7 +125,6 @@ def _some_of(jobs: list[str]) -> str:
 
 
 def _warn_of_jobs(run: RunDir) -> None:
-    # A damaged database is a good reason to clean.
     with suppress(WeirError):
         if jobs := history.unfinished_jobs(run):
             listing = _some_of(jobs)

@@ -85,6 +85,15 @@ def platforms_used(run: RunDir) -> list[str]:
     return sorted(name for (name,) in _select(run, query, "live", "dummy"))
 
 
+def platforms_with_grants(run: RunDir) -> list[str]:
+    """Where the run, by its own record, still holds a grant."""
+    query = (
+        "SELECT DISTINCT platform FROM jobs INDEXED BY open_jobs WHERE open AND mode = 'live'"
+        " AND platform NOT NULL AND json_extract(resources, '$.granted') NOT NULL"
+    )
+    return sorted(name for (name,) in _select(run, query))
+
+
 def stored_site_text(run: RunDir) -> str:
     """The site files as they were when the definition was last applied."""
     rows = _select(run, "SELECT site FROM definitions ORDER BY version DESC LIMIT 1")
