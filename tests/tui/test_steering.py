@@ -121,7 +121,7 @@ async def test_a_run_is_started_paused_resumed_stopped_and_restarted(weir):
         await ui.see("flow +● running", "● a +running")
         await ui.type("P")
         await ui.see("‖ paused", "jobs that have been submitted go on")
-        await ui.type("GSN")
+        await ui.type("GSl")
         await ui.see("■ stopped", "S restarts it")
         await ui.type("p")
         await ui.see("✗ poll 1/a +flow is not running")

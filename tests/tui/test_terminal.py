@@ -88,7 +88,17 @@ def test_without_colour_and_leaving_a_frozen_scheduler(weir):
     tmux.send("p")
     tmux.see("waiting for the answer")
     tmux.send("q")
+    tmux.see("poll .*: no answer yet.*\nstatus 0")
+
+
+def test_an_action_is_not_lost_by_leaving_at_once(weir):
+    run = live.start(weir, "a", paused=True)
+    tmux = Tmux(weir)
+    tmux.weir("tui flow; echo status $?")
+    tmux.see("○ a")
+    tmux.send("Ghq")
     tmux.see("status 0")
+    weir.wait_until(lambda: run.task("1/a").held)
 
 
 def test_bad_input_is_refused_plainly(weir):

@@ -51,8 +51,10 @@ class TaskActions:
         self._send("poll", self._client.poll)
 
     def kill(self) -> None:
-        active = look.counted(sum(self._count(state) for state in _ACTIVE), "active job")
-        note = f"{active} will be killed. A task that is due a retry is then held."
+        note = "It has no active job, as far as this screen knows."
+        if active := sum(self._count(state) for state in _ACTIVE):
+            jobs = look.counted(active, "active job")
+            note = f"{jobs} will be killed. A task that is due a retry is then held."
         self._confirm("kill", note, self._client.kill)
 
     def trigger(self) -> None:
@@ -168,6 +170,6 @@ def task_keys(watched: Watched, targets: Callable[[], Targets]) -> list[Key]:
         Key("t", "trigger", doing(TaskActions.trigger), "trigger"),
         Key("h", "hold, or release", doing(TaskActions.hold_or_release), "hold"),
         Key("H", "release whatever is held", doing(TaskActions.release)),
-        Key("s", "set outputs, prerequisites", doing(TaskActions.set), "set", 4),
+        Key("s", "set, as with `weir set`", doing(TaskActions.set), "set", 4),
         Key("x", "remove", doing(TaskActions.remove), "remove", 5),
     ]

@@ -6,7 +6,10 @@ they do over SSH, mean the same as keys typed slowly.
 
 from __future__ import annotations
 
+import queue
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -33,6 +36,7 @@ class Desk:
         self.dialog: Dialog | None = None
         self.prompt: Prompt | None = None
         self.messages = Messages()
+        self._answers: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._leave = leave
         self._suspend = suspend
 
@@ -58,7 +62,16 @@ class Desk:
         """Do something that may take long. `done` must end its message."""
         message = self.messages.begin(action)
         failed = partial(self.messages.end, message, "failed")
-        in_thread(self.post, work, partial(done, message), failed)
+        in_thread(self._post_answer, work, partial(done, message), failed)
+
+    def settle(self, seconds: float) -> list[Message]:
+        """After leaving: give the actions that are under way a moment, and return them."""
+        under_way = [each for each in self.messages.kept if each.verdict == "pending"]
+        deadline = time.monotonic() + seconds
+        with suppress(queue.Empty):
+            while any(each.verdict == "pending" for each in under_way):
+                self._answers.get(timeout=max(deadline - time.monotonic(), 0))()
+        return under_way
 
     def press(self, name: str) -> None:
         if name == "ctrl+c":
@@ -82,6 +95,11 @@ class Desk:
             down = down._replace(hint="more" if dialog.window.has_more else "")
             return [*chosen, Key(names, "", close, word, 0), down, *moves, leave]
         return [key for keys in self._page_keys().values() for key in keys]
+
+    def _post_answer(self, answer: Callable[[], object]) -> None:
+        # Through a queue, so that one which comes as the user leaves is not lost.
+        self._answers.put(answer)
+        self.post(lambda: self._answers.get_nowait()())
 
     def _page_keys(self) -> Keys:
         keys = self.page.keys()

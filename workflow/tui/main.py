@@ -10,7 +10,10 @@ from functools import partial
 
 from workflow.runs.paths import RunDir
 from workflow.tui.background import in_thread
+from workflow.tui.text import safe
 from workflow.tui.worker import Worker
+
+_PARTING_SECONDS = 3.0
 
 
 def run_app(run: RunDir | None, silence_seconds: float) -> int:
@@ -30,6 +33,10 @@ def run_app(run: RunDir | None, silence_seconds: float) -> int:
             signal.SIGTERM, lambda number, _: app.call_later(app.exit, None, 128 + number)
         )
         app.run()
+    for message in app.desk.settle(_PARTING_SECONDS):
+        doubt = ["no answer yet; `weir events` shows whether it was done"]
+        for detail in doubt if message.verdict == "pending" else message.details:
+            print(safe(f"{message.action}: {detail}"), file=sys.stderr)
     return app.return_code or 0
 
 

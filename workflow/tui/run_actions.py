@@ -68,7 +68,7 @@ def _stop_or_start(watched: Watched) -> None:
         verb = "stop"
         choices = [
             Key("y", "stop once its active jobs have ended", stopping("clean"), "stop"),
-            Key("N", "stop now, and leave its jobs running", stopping("now"), "now"),
+            Key("l", "stop now, and leave its jobs running", stopping("now"), "now"),
             Key("K", "kill its jobs, and stop", stopping("kill"), "kill"),
         ]
     watched.desk.ask(Dialog(f"{verb.title()} {watched.run.id}?", choices=choices))
