@@ -16,7 +16,7 @@ from platforms.concurrency import Tasks
 from platforms.interface import Claimed, Evidence, HostError, JobHost
 from platforms.job import Doomed, Job
 from platforms.link import read_reply
-from platforms.model import Accepted, JobId, KnownJob, Refused, Routed, Uncertain, Voided
+from platforms.model import Accepted, JobId, KnownJob, Lost, Refused, Routed, Uncertain, Voided
 from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.base import ArrayRunner, Rejected, Submission, Submitted, Unknown, Unsure
 from platforms.runners.naming import job_name
@@ -24,6 +24,7 @@ from platforms.sender import NotSent, Outcome, Sender
 from platforms.syntax import SyntaxCheck
 
 KILLED = "killed before it was submitted"
+FILES_GONE = "its files have gone from its host"
 # A void job is sent again and uses no retry, so a lasting fault must not go round for ever.
 MOST_VOIDS_IN_A_ROW = 5
 # For a job that has created `owner` to write its name there.
@@ -74,7 +75,12 @@ class Submitter:
         if known.accepted and route.runner and known.runner_id:
             job.host = route.host
             return Placed(route, known.runner_id)
+        job.started = known.started_at is not None
         outcome = await self._settle(job, route, "the scheduler stopped during the submission")
+        if isinstance(outcome, Refused) and job.started:
+            job.withdraw_remarks()
+            job.emit(Lost(job.id, "lost", FILES_GONE))
+            return None
         if isinstance(outcome, Placed) and known.accepted:
             job.withdraw_remarks()
             return outcome
@@ -193,7 +199,7 @@ class Submitter:
             return verdict
         refusal = None
         if job.accepted:
-            refusal = Refused(job.id, "its files have gone from its host", route.platform.name)
+            refusal = Refused(job.id, FILES_GONE, route.platform.name)
         elif job.doomed:
             refusal = Refused(job.id, KILLED, route.platform.name)
         elif evidence.claim is None and evidence.owner is None:
@@ -217,7 +223,8 @@ class Submitter:
         if evidence.owner is None:
             raise Undecided(f"cannot write in its folder on {host.name}")
         blank_since.append(asyncio.get_running_loop().time())
-        if blank_since[-1] - blank_since[0] < OWNER_SECONDS:
+        # One that has started had signed, so a power cut has emptied the file.
+        if blank_since[-1] - blank_since[0] < OWNER_SECONDS and not job.started:
             raise Undecided("it has begun to start, and has not yet said where")
         return Refused(job.id, "it died as it started", route.platform.name)
 

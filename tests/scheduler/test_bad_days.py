@@ -1,46 +1,30 @@
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
+from tests.support.disks import SmallDisk
 from tests.support.engine import WAITS, command, events, flow, let_go, ran, wait_for_event
-from tests.support.needs import require, require_root
 from workflow.errors import WeirError
 from workflow.store import files
 from workflow.store.backup import backup_of
 
 
-@contextmanager
-def small_disk(folder):
-    """Yields a function that fills it. It has room again once `filler` is deleted."""
-    require_root()
-    subprocess.run([require("mount"), "-t", "tmpfs", "-o", "size=4m", "small", folder], check=True)
-
-    def fill():
-        with suppress(OSError):
-            (folder / "filler").write_bytes(bytes(5_000_000))
-
-    try:
-        yield fill
-    finally:
-        subprocess.run([require("umount"), "--lazy", folder], check=True)
-
-
 def test_a_full_disk_under_the_database_stops_the_run_with_nothing_sent(weir):
     run = weir.install(flow("a => b"))
-    with small_disk(run.service) as fill:
+    with SmallDisk(run.service) as disk:
         scheduler = weir.spawn("play", "flow", "-N", "--pause", stderr=subprocess.PIPE)
         weir.wait_until(backup_of(run.database).exists)
         weir.wait_until(lambda: not list(run.service.glob("*draft*")))
-        fill()
+        disk.fill()
         with suppress(WeirError):
             assert command(run, "resume")["error"]
         assert "disk is full" in scheduler.communicate()[1]
         assert (scheduler.returncode, list(run.job_logs.iterdir())) == (1, [])
-        fill()
+        disk.fill()
         assert "error: " in weir("play", "flow", status=1).stderr
-        (run.service / "filler").unlink()
+        disk.make_room()
         weir("play", "flow")
         weir("play", "flow")
         weir.wait_stopped()
@@ -49,17 +33,17 @@ def test_a_full_disk_under_the_database_stops_the_run_with_nothing_sent(weir):
 
 def test_a_full_disk_under_the_log_stops_the_run_cleanly(weir):
     run = weir.install(flow("a => b", f"[[a]]\n{WAITS}"))
-    with small_disk(run.scheduler_logs) as fill:
+    with SmallDisk(run.scheduler_logs) as disk:
         scheduler = weir.spawn("play", "flow", "-N", "-q", stderr=subprocess.PIPE)
         weir.wait_until(lambda: ran(run))
-        fill()
+        disk.fill()
         # Enough to need another page of the file.
         for number in range(3):
             with suppress(WeirError):
                 command(run, "send-message", job="1/a", messages=[["INFO", str(number) * 3000]])
         assert "cannot write the log" in scheduler.communicate()[1]
         assert scheduler.returncode == 1
-        (run.scheduler_logs / "filler").unlink()
+        disk.make_room()
         let_go(run)
         weir("play", "flow", "-N")
         assert ran(run) == ["1/a/01", "1/b/01"]

@@ -23,7 +23,7 @@ from workflow.runs import paths
 from workflow.runs.ids import parse_id, parse_pattern
 from workflow.runs.locate import checked_id
 from workflow.runs.paths import LATEST_RUN, MARKER, RunDir
-from workflow.store.errors import NeverStarted, explain
+from workflow.store.errors import NeverStarted, StoreError
 from workflow.store.reader import Reader
 
 _FINAL_STATES = ("expired", "submit-failed", "succeeded", "failed")
@@ -112,11 +112,11 @@ def find_states(query: StateQuery) -> list[Found]:
         uri = f"{run.public_database.as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, timeout=10, uri=True)) as connection:
             return _find(query, _CylcRun(connection))
-    except sqlite3.Error as error:
+    except (sqlite3.Error, json.JSONDecodeError) as error:
         # Cylc makes the file first, and then its tables.
         if "no such table" in str(error):
             return []
-        raise explain(run.public_database, error, "read") from None
+        raise StoreError(f"cannot read {run.public_database}: {error}") from None
 
 
 def _check_status(selector: str) -> None:

@@ -11,6 +11,7 @@ SECTION_DEPTH = 10
 TEMPLATE_STEPS = 5_000_000
 # Of a list that is made by repeating (`3*PT1M`) or from a range (`1..9`).
 LIST_ITEMS = 1_000_000
+ALL_LIST_ITEMS = 10_000_000
 # Of what environment variables add to one value in a Rose file.
 ROSE_VALUE_CHARACTERS = 1_000_000
 TASKS = 1_200_000

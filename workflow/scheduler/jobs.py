@@ -91,6 +91,7 @@ class Jobs:
                 binding.kills.append(request)
             else:
                 self._bindings.pop(job).task.cancel()
+                self._dispatcher.never_sent(job)
                 self._inbox.put(Refused(job, "killed before it was submitted"))
                 self._inbox.put(Killed(job, request=request))
         if sent:
@@ -126,6 +127,7 @@ class Jobs:
         _, known, kills = self._bindings.pop(spec.job)
         if not still_granted:
             # Only a grant that never had a job is revoked, so this one was never sent.
+            self._dispatcher.never_sent(spec.job)
             self._inbox.put(Voided(spec.job))
         elif known:
             self._dispatcher.adopt([known])

@@ -55,7 +55,7 @@ class Reloader:
 
     async def _load(self, ask: AskReload) -> tuple[Loaded, list[str]]:
         definition, options = self._versions.current
-        options = laid_over(options, self._run, _given_options(ask))
+        options = laid_over(options, self._run, given_options(ask))
         order = {
             "path": str(self._run.definition),
             "options": options.to_json(),
@@ -85,7 +85,7 @@ class Reloader:
         return Loaded(definition, options), answer["warnings"]
 
 
-def _given_options(ask: AskReload) -> LoadOptions | None:
+def given_options(ask: AskReload) -> LoadOptions | None:
     try:
         given = LoadOptions.from_json(ask.options) if ask.options else None
         laid_over(LoadOptions(), RunDir.of(""), given)

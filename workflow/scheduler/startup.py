@@ -16,6 +16,7 @@ from workflow.pool.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.runs.paths import RunDir
 from workflow.scheduler.versions import Loaded
+from workflow.store.errors import decoding_rows
 from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import definition_row, run_context, stored_definition, stored_options
 
@@ -65,13 +66,14 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Beginning
 def _restart(run: RunDir, options: PlayOptions, reader: Reader, row: DefinitionRow) -> Beginning:
     info = reader.run_info()
     load = stored_options(row, run, options.load)
-    _refuse_flags_of_a_first_start(run, options, load, info)
+    with decoding_rows(run.database):
+        _refuse_flags_of_a_first_start(run, options, load, info)
     definition = load_definition(run.definition, load)
     unchanged = definition_row(definition, load, row.version, row.applied_at) == row
-    context = _context(run, info, options, definition)
-    pool = Pool(
-        definition if unchanged else stored_definition(row), context, reader, reader.stored()
-    )
+    with decoding_rows(run.database):
+        context = _context(run, info, options, definition)
+        applied = definition if unchanged else stored_definition(row)
+        pool = Pool(applied, context, reader, reader.stored())
     edited = None if unchanged else definition
     loaded = Loaded(definition, load)
     return Beginning(pool, context, loaded, edited, _start_options(options), info, restart=True)

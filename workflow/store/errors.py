@@ -1,6 +1,8 @@
 """What can be wrong with a run's database."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workflow.errors import WeirError
@@ -27,3 +29,12 @@ def explain(path: Path, error: sqlite3.Error, doing: str) -> StoreError:
     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return Damaged(path, error)
     return StoreError(f"cannot {doing} {path}: {error}")
+
+
+@contextmanager
+def decoding_rows(path: Path) -> Iterator[None]:
+    """SQLite keeps no checksums, so its check passes a row whose text is garbled."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError) as error:
+        raise Damaged(path, f"a row cannot be read: {error!r}") from None

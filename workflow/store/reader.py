@@ -59,10 +59,13 @@ class Reader:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        if not os.path.exists(path):
-            raise NeverStarted
         try:
+            os.stat(path)
             self._connection = open_read_only(path)
+        except (FileNotFoundError, NotADirectoryError):
+            raise NeverStarted from None
+        except OSError as error:
+            raise StoreError(f"cannot read {path}: {error.strerror}") from None
         except sqlite3.Error as error:
             raise explain(path, error, "read") from None
         try:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from workflow.definition.options import LoadOptions
 from workflow.runs.contact import this_host
 from workflow.runs.paths import RunDir
-from workflow.store.errors import NeverStarted
+from workflow.store.errors import NeverStarted, decoding_rows
 from workflow.store.reader import DefinitionRow, Reader
 
 if TYPE_CHECKING:
@@ -44,7 +44,9 @@ def stored_options(
     row: DefinitionRow, run: RunDir, given: LoadOptions | None = None
 ) -> LoadOptions:
     """The options that a definition was read with, beneath any that are given now."""
-    return laid_over(LoadOptions.from_json(row.options), run, given)
+    with decoding_rows(run.database):
+        stored = LoadOptions.from_json(row.options)
+    return laid_over(stored, run, given)
 
 
 def laid_over(stored: LoadOptions, run: RunDir, given: LoadOptions | None) -> LoadOptions:
@@ -88,4 +90,6 @@ def stopped_pool(run: RunDir) -> Iterator[Pool]:
             row, info, stored = reader.definition(), reader.run_info(), reader.stored()
         if row is None:
             raise NeverStarted
-        yield Pool(stored_definition(row), run_context(run, info), reader, stored)
+        with decoding_rows(run.database):
+            pool = Pool(stored_definition(row), run_context(run, info), reader, stored)
+        yield pool

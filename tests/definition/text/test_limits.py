@@ -27,6 +27,11 @@ DOUBLING = "{% set n = namespace(x='a') %}{% for i in range(99) %}{% set n.x = n
         ("{% for i in [1] %}" * 30 + "{% endfor %}" * 30, "loops nest up to 20 deep"),
         ("[runtime]\n[[a]]\nexecution retry delays = 9999999999*PT1S", "items in a list"),
         ("[task parameters]\nm = 1..9999999999", "items in a list"),
+        (
+            "[runtime]\n{% for i in range(11) %}[[t{{ i }}]]\n"
+            "execution retry delays = 999999*PT1S\n{% endfor %}",
+            "items in all lists together",
+        ),
         ("[" * 11 + "a" + "]" * 11, "levels of sections"),
     ],
     ids=lambda value: value[:30],

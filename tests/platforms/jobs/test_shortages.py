@@ -3,58 +3,39 @@
 import errno
 import os
 import resource
-import subprocess
-from contextlib import contextmanager, suppress
 
 import pytest
 
 from platforms import localhost, processes
 from platforms.model import Accepted, Exited, Killed, Message, Refused, Remark, Started
 from tests.support.daemons import until
+from tests.support.disks import SmallDisk
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, Rig
-from tests.support.needs import require, require_root
-
-
-@contextmanager
-def small_disk(folder):
-    require_root()
-    folder.mkdir(parents=True)
-    subprocess.run([require("mount"), "-t", "tmpfs", "-o", "size=1m", "none", folder], check=True)
-    try:
-        yield folder / "ballast"
-    finally:
-        subprocess.run([require("umount"), "--lazy", folder], check=True)
-
-
-def fill(file):
-    with suppress(OSError), open(file, "ab", buffering=0) as stream:
-        while True:
-            stream.write(b"\n" * 4096)
 
 
 def test_a_full_disk_delays_a_submission_and_the_job_can_be_killed_meanwhile(site):
-    with small_disk(site.there / "log") as ballast:
-        fill(ballast)
+    with SmallDisk(site.there / "log") as disk:
+        disk.fill()
         delayed, killed = site.submit_many(2, COUNT_RUN)
         assert "No space left" in site.first(delayed, Remark).text
         site.kill(killed)
         site.first(killed, Killed)
         assert isinstance(site.end(killed), Refused)
-        ballast.unlink()
+        disk.make_room()
         assert site.end(delayed).exit_code == 0
         assert site.runs() == [str(delayed)]
 
 
 def test_a_full_disk_under_a_status_file_loses_no_report(site):
     long = "x" * 3_890
-    with small_disk(site.there / "log") as ballast:
+    with SmallDisk(site.there / "log") as disk:
         job = site.submit(f"{AWAIT_GO}; cylc message {long}")
         site.first(job, Started)
-        fill(ballast)
+        disk.fill()
         site.go()
         status = site.folder(job) / "job.status"
         until(lambda: status.stat().st_size == 4096, "a write that is cut short")
-        ballast.unlink()
+        disk.make_room()
         assert site.end(job).exit_code == 0
         assert [each.text for each in site.of(job, Message)] == [long]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, describe
 from workflow.definition.files import curly_quote_hint
 from workflow.definition.settings.kinds import GRAPH, PROSE, TEXT
@@ -12,6 +13,7 @@ from workflow.definition.settings.lookup import unknown_name
 from workflow.definition.settings.schema import Section, Setting, format_path
 from workflow.definition.source import Source
 from workflow.definition.syntax import Item, Node
+from workflow.definition.tally import Tally
 
 # What is left of `echo "a # b"` or `${a#b}` once the comment is taken off.
 _LEFT_OPEN = re.compile(r'[^"]*+(?:"[^"]*+"[^"]*+)*+"[^"]*+|.*\$\{[^}]*+')
@@ -23,6 +25,7 @@ _ALL_IN_CURLY_QUOTES = re.compile(r"[\u2018\u201c\u201e][^\u201c\u201d]*[\u2019\
 def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> dict[str, Any]:
     """Only what is written, in the order written."""
     unused: dict[Setting | Section, str] = {}
+    listed = Tally("items in all lists together", limits.ALL_LIST_ITEMS)
 
     def convert_section(node: Node, section: Section, path: tuple[str, ...]) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -47,6 +50,8 @@ def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> d
             return "\n".join(convert_item(part, setting, path, name) for part in parts)
         try:
             value = setting.kind.parse(item.text)
+            if isinstance(value, tuple):
+                listed.add(len(value))
         except DefinitionError as error:
             raise DefinitionError(
                 f"{format_path((*path, name))}: {error.message}",

@@ -1,0 +1,65 @@
+"""Each figure of docs/limits.md is the one in the code."""
+
+import re
+from pathlib import Path
+
+from platforms import relay, sender, submitter
+from platforms.resources import hostlist
+from platforms.shell import script
+from workflow.client import protocol
+from workflow.cycling import sequences, series
+from workflow.definition import limits, names
+from workflow.definition.graph import instances, syntax
+from workflow.definition.runtime import inheritance
+from workflow.pool import showing
+from workflow.runs import names as run_names
+from workflow.scheduler import mail, processes, quoting, reloading, server, xtriggers
+
+PAGE = Path(__file__).parents[2] / "docs/limits.md"
+
+
+def in_bash(name):
+    return int(re.search(rf"^{name}=(\d+)$", script("cylc.sh"), re.MULTILINE)[1])
+
+
+def test_the_page_gives_the_limits_in_force():
+    in_force = {
+        "bytes in a file": limits.CHARACTERS,
+        "lines": limits.LINES,
+        "depth of `%include`": limits.INCLUDE_DEPTH,
+        "depth of sections": limits.SECTION_DEPTH,
+        "Jinja2 steps": limits.TEMPLATE_STEPS,
+        "items in a list": limits.LIST_ITEMS,
+        "items in all": limits.ALL_LIST_ITEMS,
+        "characters that `$NAME`": limits.ROSE_VALUE_CHARACTERS,
+        "tasks": limits.TASKS,
+        "distinct conditions": limits.DEPENDENCIES,
+        "names in the graph": limits.EXPANDED_NAMES,
+        "families above": inheritance.MOST_ANCESTORS,
+        "nested brackets": syntax.MOST_NESTED_BRACKETS,
+        "characters in a task's": names.LONGEST_TASK_NAME,
+        "characters in a workflow's": run_names._MAX_LENGTH,
+        "steps of a recurrence": series.LONGEST_WALK,
+        "excluded points": sequences._LONGEST_GAP,
+        "hosts": hostlist.MAX_HOSTS,
+        "bytes in a message": in_bash("MESSAGE_BYTES"),
+        "bytes in a job's status": in_bash("FLOOD_BYTES"),
+        "bytes of input": relay.INPUT_BYTES,
+        "bytes of output": relay.OUTPUT_BYTES,
+        "submissions": submitter.MOST_VOIDS_IN_A_ROW,
+        "jobs in one array": sender.LARGEST_ARRAY,
+        "bytes in a request": protocol.MAX_REQUEST_BYTES,
+        "clients": server.MOST_CLIENTS,
+        "seconds for a client": server.SLOW_READER_SECONDS,
+        "seconds to read the definition": reloading.READING_SECONDS,
+        "bytes in an xtrigger's": xtriggers.MOST_RESULT_BYTES,
+        "bytes of each output": processes.MOST_OUTPUT_BYTES,
+        "characters in one": quoting._MOST_CHARACTERS,
+        "events listed": mail.MOST_EVENTS_LISTED,
+        "prerequisites": showing.MOST_PREREQUISITES,
+        "nodes and edges": instances.MOST_ITEMS,
+    }
+    rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", PAGE.read_text(), re.MULTILINE)
+    for (words, limit), (what, figure) in zip(in_force.items(), rows, strict=True):
+        assert (what[: len(words)], figure) == (words, f"{limit:,.0f}")
+    assert in_bash("RELAY_INPUT_BYTES") == relay.INPUT_BYTES
