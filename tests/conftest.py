@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.cli import Weir  # noqa: E402
+from tests.support.cli import TAG, Weir  # noqa: E402
 
 
 @pytest.fixture
@@ -16,6 +16,8 @@ def weir(tmp_path, monkeypatch):
     for name in os.environ.keys() - sandbox.env.keys():
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(sandbox.home))
+    # Schedulers that the Python API starts must be ended with the test too.
+    monkeypatch.setenv(TAG, str(sandbox.home))
     yield sandbox
     sandbox.close()
 
