@@ -95,6 +95,12 @@ def test_a_retry_names_the_next_try_and_does_not_repeat_an_output_event():
     assert notices == [("x", 1), ("retry", 2)]
 
 
+def test_a_future_trigger_raises_the_runahead_limit_at_every_point_of_its_task():
+    text = cycling("a\nb", scheduling="runahead limit = P0", final=5)
+    run = Bench(text.replace("[runtime]", "R1/3 = a[+P2] => b\n[runtime]"))
+    assert [job for job in run.live if "/a/" in job] == ["1/a/01", "2/a/01", "3/a/01"]
+
+
 # Cylc never spawns the last task that each of these names, though it has nothing to wait for.
 @pytest.mark.parametrize(
     ("text", "job"),

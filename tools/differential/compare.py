@@ -1,11 +1,12 @@
 """How two outcomes of one case differ."""
 
 import re
+from itertools import product
 
 from tools.differential.engines import Outcome
 from tools.differential.generate import Case
 
-_RELEASED = re.compile(r"\[(\S+):waiting\(runahead\)\] => waiting")
+_STUCK = re.compile(r"\* (\w+)/\w+ (?:did not complete|is waiting on)")
 _CRASHES = ("Traceback (most recent call last)", "TriggerExpressionError")
 
 
@@ -24,24 +25,16 @@ def fault_of_cylc(case: Case, weir: Outcome, cylc: Outcome) -> str | None:
     """What went wrong in Cylc, if that leaves nothing to compare Weir with."""
     if cylc.ending == "failed" and any(sign in cylc.log for sign in _CRASHES):
         return "Cylc crashed"
-    # Beyond what it let through, a stalled Cylc may rightly be at its runahead limit.
-    released = _RELEASED.findall(cylc.log) if cylc.ending == "stalled" else []
-    reached = max(map(_point_order, released), default=None)
-    for task, jobs in sorted(weir.jobs.items(), key=lambda item: _point_order(item[0])):
-        spawners = [
-            parent
-            for parent in jobs[0]
-            if parent in weir.jobs and (_name(task), _name(parent)) not in case.absolutes
-        ]
-        unseen = not re.search(rf"(\[|\* ){re.escape(task)}\b", cylc.log)
-        if unseen and not spawners and (reached is None or _point_order(task) <= reached):
+    # Further ahead than this, a stalled Cylc may rightly be at its runahead limit.
+    stuck = [case.points.index(point) for point in _STUCK.findall(cylc.log)]
+    within = case.points[: min(stuck) + case.points_ahead + 1] if stuck else case.points
+    for point, (task, jobs) in product(within, sorted(weir.jobs.items())):
+        if not task.startswith(f"{point}/") or re.search(rf"(\[|\* ){task}\b", cylc.log):
+            continue
+        parents = [parent for parent in jobs[0] if parent in weir.jobs]
+        if all((_name(task), _name(parent)) in case.absolutes for parent in parents):
             return f"Cylc never spawned {task}, which has no parent to wait for"
     return None
-
-
-def _point_order(task: str) -> tuple[int, str]:
-    point = task.partition("/")[0]
-    return len(point), point
 
 
 def _settled(case: Case, task: str, jobs: list[list[str]]) -> list[list[str]]:

@@ -11,6 +11,7 @@ from random import Random
 
 from tools.differential.timelines import random_timeline
 
+_DEFAULT_RUNAHEAD = 4
 _HEAD = """\
 [scheduler]
     allow implicit tasks = True
@@ -29,6 +30,9 @@ class Case:
     alternatives: frozenset[tuple[str, str]] = field(repr=False)
     # The same, where the parent is at a fixed point, and so does not spawn the task.
     absolutes: frozenset[tuple[str, str]] = field(repr=False)
+    points: tuple[str, ...] = field(repr=False)
+    # The runahead limit lets through at least this many of them beyond the oldest.
+    points_ahead: int = field(repr=False)
 
 
 @dataclass
@@ -65,6 +69,7 @@ class _Generator:
         self.timeline = random_timeline(rng)
         self.looks_ahead = self.chance(0.3)
         self.nodes = [self.node(name) for name in "abcdefg"[: rng.randint(3, 7)]]
+        self.points_ahead = _DEFAULT_RUNAHEAD
         self.placed: set[str] = set()
         self.looking_back: set[str] = set()
         self.alternatives: set[tuple[str, str]] = set()
@@ -79,7 +84,8 @@ class _Generator:
         lines += ["[runtime]", *_indented(self.runtime())]
         text = _HEAD + "\n".join(lines) + "\n"
         arguments = self.play_arguments()
-        return Case(text, arguments, frozenset(self.alternatives), frozenset(self.absolutes))
+        pairs = frozenset(self.alternatives), frozenset(self.absolutes)
+        return Case(text, arguments, *pairs, self.timeline.points, self.points_ahead)
 
     def node(self, name: str) -> _Node:
         rng = self.rng
@@ -182,7 +188,8 @@ class _Generator:
         rng, timeline = self.rng, self.timeline
         lines = list(timeline.settings)
         if self.chance(0.5):
-            lines.append(f"runahead limit = {rng.choice(timeline.runahead_limits)}")
+            limit, self.points_ahead = rng.choice(list(timeline.runahead_limits.items()))
+            lines.append(f"runahead limit = {limit}")
         if self.chance(0.12):
             lines.append(f"stop after cycle point = {rng.choice(timeline.points[2:])}")
         # Cylc never starts a sequential task that also has a parent in an earlier cycle.

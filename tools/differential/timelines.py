@@ -12,7 +12,8 @@ class Timeline:
     recurrences: tuple[str, ...]
     # One, two and three points apart, with no sign.
     steps: tuple[str, ...]
-    runahead_limits: tuple[str, ...]
+    # Each with the least number of points that it spans.
+    runahead_limits: dict[str, int]
 
 
 def random_timeline(rng: Random) -> Timeline:
@@ -33,7 +34,8 @@ def _integers(rng: Random, length: int) -> Timeline:
         f"initial cycle point = {points[0]}",
         f"final cycle point = {points[-1]}",
     )
-    return Timeline(settings, points, recurrences, ("P1", "P2", "P3"), ("P0", "P1", "P2", "P3"))
+    limits = {f"P{count}": count for count in range(4)}
+    return Timeline(settings, points, recurrences, ("P1", "P2", "P3"), limits)
 
 
 def _date_times(rng: Random, length: int) -> Timeline:
@@ -59,6 +61,6 @@ def _date_times(rng: Random, length: int) -> Timeline:
         f"initial cycle point = {points[0]}",
         f"final cycle point = {points[-1]}",
     )
-    limits = ("P0", "P1", "P2", "PT6H", "PT9H", "PT12H")
+    limits = {"P0": 0, "P1": 1, "P2": 2, "PT6H": 1, "PT9H": 1, "PT12H": 2}
     steps = ("PT6H", "PT12H", "PT18H")
     return Timeline(settings, points, recurrences, steps, limits)

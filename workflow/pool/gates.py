@@ -120,6 +120,7 @@ class Gates:
     def __init__(self, history: History, initial: Point, start: Point) -> None:
         self._history = history
         self._shapes: dict[Dependency, Shape] = {}
+        self._first_reaches: dict[Dependency, int] = {}
         self._listening: dict[tuple[Dependency, Point], dict[Gate, None]] = {}
         self._initial = initial
         self._start = start
@@ -136,8 +137,10 @@ class Gates:
 
     def subscribe(self, cycle: Cycle, task: Task) -> None:
         gates = []
-        closed = 0
+        closed = reach = 0
         for dependency in task.taskdef.dependencies:
+            # As in Cylc, a future trigger on any of the task's sequences counts at every point.
+            reach = max(reach, self._first_reach(dependency))
             if not cycle.is_on(dependency.sequence):
                 continue
             overrides = task.overrides
@@ -147,21 +150,24 @@ class Gates:
             if gate is None:
                 gate = self.view(dependency, cycle.point, task.flows, overrides, task.since)
                 self._register(cycle, gate)
-            if gate.reach and not gate.subscribers:
-                cycle.looking_ahead[gate] = gate.reach
-                self._history.moved = True
+            reach = max(reach, gate.reach)
             gate.subscribers[task] = None
             gates.append(gate)
             if not gate.open and not dependency.suicide:
                 closed += 1
         task.gates, task.closed_gates = tuple(gates), closed
+        if reach:
+            self._history.moved |= reach not in cycle.looking_ahead
+            cycle.looking_ahead.setdefault(reach, set()).add(task)
 
     def unsubscribe(self, cycle: Cycle, task: Task) -> None:
+        for reach, tasks in tuple(cycle.looking_ahead.items()):
+            tasks.discard(task)
+            if not tasks:
+                del cycle.looking_ahead[reach]
+                self._history.moved = True
         for gate in task.gates:
             del gate.subscribers[task]
-            if gate.reach and not gate.subscribers:
-                del cycle.looking_ahead[gate]
-                self._history.moved = True
             # Members of a family may come and go one by one: their gate stays with the cycle.
             if not gate.subscribers and len(gate.dependency.targets) == 1:
                 del cycle.gates[gate.key]
@@ -223,6 +229,18 @@ class Gates:
                 gates.pop(gate, None)
                 if not gates:
                     del self._listening[gate.dependency, point]
+
+    def _first_reach(self, dependency: Dependency) -> int:
+        """How far ahead the dependency looks from the first of its points that will run."""
+        reach = self._first_reaches.get(dependency)
+        if reach is None:
+            reach = 0
+            offsets = [offset for offset in self.shape(dependency).offsets if offset is not None]
+            if offsets and (first := dependency.sequence.first_from(self._start)) is not None:
+                points = (offset.upstream(first) for offset in offsets)
+                reach = max([0, *(point - first for point in points if point is not None)])
+            self._first_reaches[dependency] = reach
+        return reach
 
     def _register(self, cycle: Cycle, gate: Gate) -> None:
         cycle.gates[gate.key] = gate

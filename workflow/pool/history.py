@@ -34,8 +34,8 @@ class Cycle:
         self.gates: dict[Hashable, Gate] = {}
         # The dependencies whose targets have been spawned here, each with the flows that did it.
         self.walked: set[Hashable] = set()
-        # The gates by which tasks in the pool wait for a later point, and how much later.
-        self.looking_ahead: dict[Gate, int] = {}
+        # The tasks in the pool that have future triggers, by how far ahead those lead.
+        self.looking_ahead: dict[int, set[Task]] = {}
         self._on: dict[int, tuple[bool, Sequence]] = {}
 
     def is_on(self, sequence: Sequence) -> bool:

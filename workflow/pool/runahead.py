@@ -51,7 +51,7 @@ def work_out_limit(state: State) -> None:
         return
     base = min(history.active)
     # A task that waits for a later point must not keep that point from running.
-    ahead = (reach for cycle in history.active.values() for reach in cycle.looking_ahead.values())
+    ahead = (reach for cycle in history.active.values() for reach in cycle.looking_ahead)
     limit = _own_limit(state, base) + max(ahead, default=0)
     stop = state.stop_point
     state.runahead_point = limit if stop is None else min(limit, stop)
