@@ -180,7 +180,8 @@ launch() {
     if [[ ! $outcome ]]; then
         set -m
         (
-            restore_locale
+            # Ours is not exported, and `restore_locale` would load one for nothing.
+            [[ ! $users_locale ]] || export LC_ALL=$users_locale
             eval "$3"
             exec "${@:4}" "$folder/job"
         ) </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &

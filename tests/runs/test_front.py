@@ -63,6 +63,14 @@ def test_a_command_to_a_live_run_imports_nothing_heavy(name):
     assert heavy.isdisjoint(loaded)
 
 
+def test_validating_a_plain_file_imports_nothing_heavy(weir):
+    said = weir("validate", weir.source(FLOW), env={"PYTHONVERBOSE": "1"}).stderr
+    loaded = {line.split("'")[1] for line in said.splitlines() if line.startswith("import '")}
+    assert "workflow.definition.build" in loaded
+    heavy = {"asyncio", "jinja2", "metomi", "platforms.model", "rich", "sqlite3", "workflow.pool"}
+    assert heavy.isdisjoint(loaded)
+
+
 def press_tab(weir, line):
     """What bash itself offers, with the script that users are told to load."""
     script = """

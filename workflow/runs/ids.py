@@ -19,8 +19,9 @@ _PATTERN = re.compile(
     r"(?:/(?P<task>[^/:\n]+)(?::(?P<task_state>[^/:\n]+))?"
     r"(?:/(?P<job>[^/:\n]+)(?::(?P<job_state>[^/:\n]+))?)?)?/?"
 )
-_LEGACY = re.compile(r"(?P<task>[^/:~.\n]+)\.(?P<cycle>\d[^/:~.\n]*)(?P<state>:[^/:\n]+)?")
-_LEGACY_SLASH = re.compile(r"\d[^/:~.\n]*/[^/:~\n]+(?::[^/:\n]+)?")
+# Compiled when first needed, which for most commands is never.
+_LEGACY = r"(?P<task>[^/:~.\n]+)\.(?P<cycle>\d[^/:~.\n]*)(?P<state>:[^/:\n]+)?"
+_LEGACY_SLASH = r"\d[^/:~.\n]*/[^/:~\n]+(?::[^/:\n]+)?"
 _SHAPE = "an ID looks like flow/run1, flow//1/task or flow//1/task/01; see `weir help id`"
 
 
@@ -60,7 +61,7 @@ def is_glob(text: str) -> bool:
 def parse_pattern(text: str) -> TaskPattern:
     """Read `1/a`, `//1/a/01`, `2024*/FAMILY:failed` or Cylc 7's `a.1`."""
     relative = text.removeprefix("//")
-    if relative == text and (legacy := _LEGACY.fullmatch(text)):
+    if relative == text and "." in text and (legacy := re.fullmatch(_LEGACY, text)):
         relative = f"{legacy['cycle']}/{legacy['task']}{legacy['state'] or ''}"
     match = _PATTERN.fullmatch(relative)
     if not match or match["cycle"].endswith(":"):
@@ -117,5 +118,5 @@ def _is_legacy(arguments: list[str]) -> bool:
     return (
         len(arguments) > 1
         and "//" not in arguments[0]
-        and all(_LEGACY.fullmatch(text) or _LEGACY_SLASH.fullmatch(text) for text in arguments[1:])
+        and all(re.fullmatch(f"{_LEGACY}|{_LEGACY_SLASH}", text) for text in arguments[1:])
     )
