@@ -88,7 +88,7 @@ class StatusReader:
                 return Message(self.job, self._line, time, severity, text)
             case "WEIR_JOB_EXIT_CODE":
                 code = _number(value)
-                self._exit_code = None if code is None else int(code)
+                self._exit_code = int(code) if code is not None and 0 <= code < 256 else None
             case "CYLC_JOB_EXIT_TIME":
                 self._exit_time = _iso_time(value)
             case "CYLC_JOB_EXIT" if value and not self.exit:

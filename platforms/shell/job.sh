@@ -149,6 +149,11 @@ weir_main() {
     # In the background, since bash runs no trap while it waits for a foreground command.
     (
         set -e
+        # In bash 4.2, a subshell that `set -e` ends has status 1, whatever the command's was.
+        if [[ $BASH_VERSION == 4.[23].* ]]; then
+            set -E
+            trap 'weir_status=$?; [[ $- != *e* ]] || exit "$weir_status"' ERR
+        fi
         weir_section weir_choose_work_dir
         export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
         [[ -d $CYLC_TASK_WORK_DIR && -d $CYLC_TASK_SHARE_CYCLE_DIR ]] ||

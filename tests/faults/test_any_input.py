@@ -23,4 +23,17 @@ def mutant(chance, target):
 def test_any_input_is_taken_or_refused_with_a_reason(name):
     chance, target = random.Random(name), TARGETS[name]
     assert all(target(seed.encode()) for seed in target.seeds)
-    assert any([target(mutant(chance, target)) for _ in range(MUTANTS)])  # noqa: C419
+    taken = [target(mutant(chance, target)) for _ in range(MUTANTS)]
+    assert any(taken), "some must get past the first check"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("site", "[platforms]\n[[a{" + "9" * 5000 + "}]]"),
+        ("settings", TARGETS["settings"].seeds[0].replace("limit = P1", "limit = P" + "9" * 18)),
+    ],
+    ids=["a repeat too long for an integer", "a runahead limit that takes for ever to count"],
+)
+def test_what_once_crashed_or_hung_is_refused(name, text):
+    assert not TARGETS[name](text.encode())

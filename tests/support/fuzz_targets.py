@@ -14,7 +14,7 @@ from typing import NamedTuple
 from platforms.model import JobId, Message, Started
 from platforms.status import READ_BYTES, StatusReader
 from tests.support.graphs import text_of
-from tests.support.pool import Bench
+from tests.support.pool import Bench, define
 from workflow.client import protocol
 from workflow.client.states import StateQuery
 from workflow.cycling.factory import make_cycling, split_recurrences
@@ -37,7 +37,9 @@ from workflow.scheduler.decoding import AskReload, decode_command
 from workflow.scheduler.reloading import given_options
 
 # Sound input may be slow by being large. With these, only a fault is slow.
-SMALL_LIMITS = dict.fromkeys(("TASKS", "LIST_ITEMS", "DEPENDENCIES", "EXPANDED_NAMES"), 300)
+SMALL_LIMITS = dict.fromkeys(
+    ("TASKS", "LIST_ITEMS", "DEPENDENCIES", "EXPANDED_NAMES", "ENDLESS_RUNAHEAD"), 300
+)
 
 
 class Target(NamedTuple):
@@ -84,8 +86,12 @@ def _names(section):
 
 
 def _play(text):
-    """What loads must also start, and go on."""
-    run = Bench(text, options=StartOptions())
+    """What loads must also start, and go on. The stop point bounds what it may rightly spawn."""
+    definition = define(text)
+    cycling = definition.cycling
+    stop = definition.initial_point + (9 if cycling.mode == "integer" else 2 * 86_400)
+    stop = min(stop, stop if definition.final_point is None else definition.final_point)
+    run = Bench(text, options=StartOptions(stop_point=cycling.format_point(stop)))
     for _ in range(3):
         run.succeed(*run.live)
     _ask_everything(run)

@@ -19,6 +19,8 @@ TASKS = 1_200_000
 DEPENDENCIES = 500_000
 # Task names in the graph, and family members, once parameters and families are expanded.
 EXPANDED_NAMES = 10_000_000
+# The pool counts this many cycles off in one step, unless a final point ends the count.
+ENDLESS_RUNAHEAD = 100_000
 
 
 def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionError:

@@ -184,7 +184,7 @@ def _split_headings(tree: syntax.Node, source: Source) -> None:
             for name in filter(None, map(str.strip, _NAME_SEPARATOR.split(heading))):
                 try:
                     re.compile(name)
-                except (re.error, OverflowError, RecursionError) as error:
+                except (re.error, ValueError, OverflowError, RecursionError) as error:
                     raise DefinitionError(
                         f'"{name}" is not a regular expression: {error}', source.origin(entry.index)
                     ) from None

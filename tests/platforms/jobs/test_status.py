@@ -1,12 +1,14 @@
 """Reading status files and timing polls, neither of which needs a process."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from platforms.model import Exited, JobId, JobSpec, Message, Requeued, Started
 from platforms.polling import PollTimer
 from platforms.status import READ_BYTES, StatusReader
 from tests.support.dispatch import local_platform
+
+seeded = settings(derandomize=True, deadline=None, database=None)
 
 JOB = JobId("1", "a", 1)
 START = b"CYLC_JOB_INIT_TIME=1970-01-01T00:01:40Z\n"
@@ -24,6 +26,7 @@ def read(reader, text):
     return reports
 
 
+@seeded
 @given(st.lists(st.integers(0, len(START + HELLO + END))))
 def test_it_makes_no_difference_when_the_file_is_read(cuts):
     reader, text = StatusReader(JOB), START + HELLO + END
@@ -32,12 +35,19 @@ def test_it_makes_no_difference_when_the_file_is_read(cuts):
     assert reader.exit == Exited(JOB, 5, 120, 3, "ERR")
 
 
+@seeded
 @given(st.lists(st.sampled_from(KEYS) | st.binary(max_size=8)))
 def test_any_bytes_give_reports_in_order(pieces):
     reader, text = StatusReader(JOB), b"".join(pieces)
     lines = [each.line for each in read(reader, text) if not isinstance(each, Requeued)]
     assert lines == sorted(set(lines))
     assert reader.size == len(text)
+
+
+def test_an_exit_code_that_no_process_can_have_is_not_believed():
+    reader = StatusReader(JOB)
+    read(reader, b"WEIR_JOB_EXIT_CODE=1e308\nCYLC_JOB_EXIT=ERR\n")
+    assert reader.exit.exit_code == 1
 
 
 def test_committed_lines_are_not_reported_again():

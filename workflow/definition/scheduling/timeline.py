@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, Interval, Point
+from workflow.definition import limits
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError
 from workflow.definition.locating import located
@@ -71,6 +72,9 @@ def read_timeline(
         stop = None
     with located(document.origin, ("scheduling", "runahead limit")):
         limit = _runahead_limit(str(scheduling["runahead limit"]), cycling)
+        if final is None and isinstance(limit, int) and limit > limits.ENDLESS_RUNAHEAD:
+            what = "cycles of runahead for a workflow with no final cycle point"
+            raise limits.exceeded(what, limits.ENDLESS_RUNAHEAD)
     return Timeline(cycling, initial, final, stop, hold, limit)
 
 

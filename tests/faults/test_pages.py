@@ -1,4 +1,4 @@
-"""Each figure of docs/limits.md is the one in the code."""
+"""The manual's tables of limits and of faults agree with the code."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ from workflow.pool import showing
 from workflow.runs import names as run_names
 from workflow.scheduler import mail, processes, quoting, reloading, server, xtriggers
 
-PAGE = Path(__file__).parents[2] / "docs/limits.md"
+ROOT = Path(__file__).parents[2]
 
 
 def in_bash(name):
@@ -35,6 +35,7 @@ def test_the_page_gives_the_limits_in_force():
         "tasks": limits.TASKS,
         "distinct conditions": limits.DEPENDENCIES,
         "names in the graph": limits.EXPANDED_NAMES,
+        "cycles of": limits.ENDLESS_RUNAHEAD,
         "families above": inheritance.MOST_ANCESTORS,
         "nested brackets": syntax.MOST_NESTED_BRACKETS,
         "characters in a task's": names.LONGEST_TASK_NAME,
@@ -59,7 +60,18 @@ def test_the_page_gives_the_limits_in_force():
         "prerequisites": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,
     }
-    rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", PAGE.read_text(), re.MULTILINE)
+    page = (ROOT / "docs/limits.md").read_text()
+    rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", page, re.MULTILINE)
     for (words, limit), (what, figure) in zip(in_force.items(), rows, strict=True):
         assert (what[: len(words)], figure) == (words, f"{limit:,.0f}")
     assert in_bash("RELAY_INPUT_BYTES") == relay.INPUT_BYTES
+
+
+def test_each_fault_names_a_test_that_exists():
+    named = re.findall(r"`(\S+\.py)::(\w+)`", (ROOT / "docs/testing.md").read_text())
+    assert len(named) > 50
+    for file, words in named:
+        assert re.search(rf"def test_\w*{words}", (ROOT / "tests" / file).read_text()), (
+            file,
+            words,
+        )
