@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from platforms.model import Exited, JobId, Message, Requeued, Started
 
+FORMAT = 1
 READ_BYTES = 65_536
 # Ends a line that its writer could not finish.
 CANCELLED = b"\x18"
@@ -30,6 +31,8 @@ class StatusReader:
         self.size = 0
         self.started_at: float | None = None
         self.exit: Exited | None = None
+        # Why none of the file is believed, if it is in a format that this release does not know.
+        self.refusal = ""
         self._lines_reported = lines_reported
         self._line = 0
         self._overlap = b""
@@ -73,6 +76,13 @@ class StatusReader:
     def _take(self, line: bytes, now: float) -> Progress | None:
         key, _, value = line.decode(errors="replace").partition("=")
         match key:
+            case _ if self.refusal:
+                return None
+            case "WEIR_STATUS_VERSION" if (_number(value) or 0) > FORMAT:
+                self.refusal = (
+                    f"its status file has format {value[:20]}, and this release of Weir reads up to"
+                    f" {FORMAT}; restart the run with the newer release that submitted it"
+                )
             case "WEIR_JOB_CLOCK":
                 self._clock = _number(value)
             case "CYLC_JOB_INIT_TIME" if self.started_at is None:

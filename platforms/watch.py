@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from platforms.background import KILL_GRACE_SECONDS, Life, Process
 from platforms.concurrency import back_off
-from platforms.interface import JobHost
+from platforms.interface import HostError, JobHost
 from platforms.job import Job
 from platforms.model import Exited, Lost, Polled, Requeued, Started
 from platforms.polling import PollTimer
@@ -99,6 +99,9 @@ class Watch(ABC):
                 await asyncio.sleep(0)
                 if job.doomed and not to_the_end:
                     break
+        if reader.refusal and not job.doomed:
+            # Like a host that is down: the job is not judged, and can still be killed.
+            raise HostError(reader.refusal)
         job.started = reader.started_at is not None
         if job.started != self._timing_execution:
             self._timing_execution = job.started

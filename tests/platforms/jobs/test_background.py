@@ -237,3 +237,19 @@ def test_a_job_whose_folder_cannot_be_made_is_refused_alone(site):
     site.call(lambda: [site.dispatcher.submit(spec) for spec in specs])
     assert [type(site.end(spec.job)) for spec in specs] == [Exited, Refused, Exited]
     assert "Not a directory" in site.end(blocked.job).reason
+
+
+def test_a_job_whose_status_file_is_of_a_newer_format_is_not_judged_and_can_be_killed(site):
+    job = site.submit(AWAIT_GO)
+    site.first(job, Started)
+    site.stop()
+    newer = "WEIR_STATUS_VERSION=2\nCYLC_JOB_EXIT=SUCCEEDED\n"
+    (site.folder(job) / "job.status").write_text(newer)
+    site.start()
+    site.adopt(site.known(job))
+    site.poll(job)
+    answer = site.first(job, Polled, request="p")
+    assert answer.state == "unknown" and "has format 2" in answer.note
+    site.kill(job)
+    assert site.first(job, Killed).error == ""
+    assert site.end(job) == Lost(job, "cancel", "killed")

@@ -1,5 +1,7 @@
 """Reading status files and timing polls, neither of which needs a process."""
 
+from pathlib import Path
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -48,6 +50,25 @@ def test_an_exit_code_that_no_process_can_have_is_not_believed():
     reader = StatusReader(JOB)
     read(reader, b"WEIR_JOB_EXIT_CODE=1e308\nCYLC_JOB_EXIT=ERR\n")
     assert reader.exit.exit_code == 1
+
+
+def test_a_file_of_format_1_is_read_whole():
+    """A job of release 0.1.0 wrote it. Each later format adds a file, and none is edited."""
+    reader = StatusReader(JOB)
+    text = Path(__file__).with_name("released").joinpath("format-1.status").read_bytes()
+    started = 1798189540.519274
+    assert read(reader, text) == [
+        Started(JOB, 7, started),
+        Message(JOB, 8, started, "INFO", "file ready"),
+        Message(JOB, 9, started, "WARNING", "two\nlines, 100%"),
+    ]
+    assert reader.exit == Exited(JOB, 13, 1798189540.552572, 3, "ERR")
+
+
+def test_nothing_is_believed_of_a_newer_format():
+    reader = StatusReader(JOB)
+    assert read(reader, b"WEIR_STATUS_VERSION=2\n" + START + HELLO + END) == []
+    assert reader.exit is None and "has format 2" in reader.refusal
 
 
 def test_committed_lines_are_not_reported_again():
