@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from platforms.concurrency import Batcher, Tasks
 from platforms.routing import Route
 from platforms.runners.base import JobState, Runner, Unknown
+from platforms.runners.reading import or_unknown
 
 MOST_KILLS = 500
 MOST_ASKERS = 1_000_000
@@ -18,14 +19,17 @@ MOST_ASKERS = 1_000_000
 class BatchQueue:
     def __init__(self, route: Route, runner: Runner, tasks: Tasks) -> None:
         self.members: set[str] = set()
-        self._route = route
-        self._runner = runner
+        self.use(route, runner)
         self._states: Mapping[str, JobState | Unknown] = {}
         self._asked_at = -math.inf
         self._unknown_since = ""
         self._query = Batcher(tasks, self._query_all, MOST_ASKERS)
         # Gives an error, or "" if the kill was taken.
         self.kill = Batcher(tasks, self._kill_all, MOST_KILLS)
+
+    def use(self, route: Route, runner: Runner) -> None:
+        """A reload may have changed how the platform's commands are run."""
+        self._route, self._runner = route, runner
 
     async def state(self, runner_id: str, age_seconds: float = 0) -> JobState | Unknown:
         """An earlier answer will do, if it is younger than `age_seconds`."""
@@ -38,7 +42,7 @@ class BatchQueue:
         asked_at = asyncio.get_running_loop().time()
         ids = sorted(self.members.union(wanted))
         reply = await self._route.host.execute(self._route.platform, self._runner.poll_command(ids))
-        states = self._runner.read_poll(ids, reply)
+        states = or_unknown(lambda: self._runner.read_poll(ids, reply))
         if isinstance(states, Unknown):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             self._unknown_since = self._unknown_since or now
@@ -51,5 +55,7 @@ class BatchQueue:
 
     async def _kill_all(self, ids: list[str]) -> list[str]:
         reply = await self._route.host.execute(self._route.platform, self._runner.kill_command(ids))
-        errors = self._runner.read_kill(ids, reply)
+        errors = or_unknown(lambda: self._runner.read_kill(ids, reply))
+        if isinstance(errors, Unknown):
+            return [errors.reason] * len(ids)
         return [errors.get(each, "") for each in ids]

@@ -28,6 +28,7 @@ from platforms.runners.base import (
     Unknown,
     Unsure,
 )
+from platforms.runners.reading import or_unknown
 
 LARGEST_ARRAY = 1_000
 
@@ -89,9 +90,7 @@ class Sender:
                     else:
                         await self._launch(batch)
                 except Exception as error:
-                    _finish(batch, Unsure(str(error)))
-                    if not isinstance(error, HostError):
-                        self._tasks.log(error)
+                    _finish(batch, Unsure(self._explain(error)))
                 left = [parcel for parcel in batch if parcel.outcome is None]
                 for parcel in left:
                     parcel.in_flight = False
@@ -112,9 +111,10 @@ class Sender:
     async def _next_batch(self) -> list[Parcel]:
         try:
             await self._host.prepare()
-        except HostError as error:
-            _finish(self._line, NotSent(str(error)))
-        size = max(self._size, await self._largest_array())
+            size = max(self._size, await self._largest_array())
+        except Exception as error:
+            _finish(self._line, NotSent(self._explain(error)))
+            size = self._size
         batch: list[Parcel] = []
         while self._line and len(batch) < size:
             if (parcel := self._line.popleft()).outcome is None:
@@ -133,7 +133,8 @@ class Sender:
                 reply = await self._host.execute(platform, runner.array_limit_command())
             except HostError:
                 return 1
-            if not isinstance(limit := runner.read_array_limit(reply), Unknown):
+            limit = or_unknown(lambda: runner.read_array_limit(reply))
+            if not isinstance(limit, Unknown):
                 self._array_limit = min(limit, LARGEST_ARRAY)
         return self._array_limit or 1
 
@@ -173,7 +174,7 @@ class Sender:
             command = runner.array_submit_command([self._submission(each) for each in group])
             reply = await self._run(command, group)
             if isinstance(reply, Reply):
-                match runner.read_submit(reply):
+                match _read_submit(runner, reply):
                     case Submitted(array_id):
                         for index, parcel in enumerate(group):
                             _finish([parcel], Submitted(runner.element_id(array_id, index)))
@@ -189,7 +190,7 @@ class Sender:
             if parcel.outcome is None:
                 reply = await self._run(runner.submit_command(self._submission(parcel)), [parcel])
                 if isinstance(reply, Reply):
-                    _finish([parcel], runner.read_submit(reply))
+                    _finish([parcel], _read_submit(runner, reply))
                 else:
                     self._obstructed(parcel, reply)
 
@@ -198,6 +199,12 @@ class Sender:
             parcel.in_flight = True
         jobs = [parcel.job.id for parcel in group]
         return await self._host.submit(self._route.platform, command, jobs)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, HostError):
+            return str(error)
+        self._tasks.log(error)
+        return f"internal error: {error!r}"
 
     def _obstructed(self, parcel: Parcel, obstacle: Obstacle) -> None:
         match obstacle:
@@ -223,6 +230,11 @@ class Sender:
             bell=self._host.bell,
         )
         return parcel.job.spec, text
+
+
+def _read_submit(runner: Runner, reply: Reply) -> SubmitOutcome:
+    outcome = or_unknown(lambda: runner.read_submit(reply))
+    return Unsure(outcome.reason) if isinstance(outcome, Unknown) else outcome
 
 
 def _finish(parcels: Sequence[Parcel], outcome: Outcome) -> None:

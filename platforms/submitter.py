@@ -20,6 +20,7 @@ from platforms.model import Accepted, JobId, KnownJob, Lost, Refused, Routed, Un
 from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.base import ArrayRunner, Rejected, Submission, Submitted, Unknown, Unsure
 from platforms.runners.naming import job_name
+from platforms.runners.reading import or_unknown
 from platforms.sender import NotSent, Outcome, Sender
 from platforms.syntax import SyntaxCheck
 
@@ -241,7 +242,7 @@ class Submitter:
             return Placed(route, evidence.owners_id)
         _, index = _place_in_array(job, evidence)
         reply = read_reply(evidence.receipt or "")
-        match runner.read_submit(reply) if reply else None:
+        match or_unknown(lambda: runner.read_submit(reply)) if reply else None:
             case Submitted(runner_id):
                 return _element(route, runner_id, index)
             case Rejected(reason) if index is None:
@@ -249,12 +250,13 @@ class Submitter:
         return None
 
     async def _find(self, job: Job, route: Route, evidence: Evidence) -> Placed | None:
-        if route.runner is None:
+        runner = route.runner
+        if runner is None:
             return None
         first, index = _place_in_array(job, evidence)
         named = Submission(job.spec, self._name(first), f"{route.host.run_dir}/log/job/{first}")
-        reply = await route.host.execute(route.platform, route.runner.find_command(named))
-        match route.runner.read_find(named, reply):
+        reply = await route.host.execute(route.platform, runner.find_command(named))
+        match or_unknown(lambda: runner.read_find(named, reply)):
             case Submitted(runner_id):
                 return _element(route, runner_id, index)
             case Unknown(reason):

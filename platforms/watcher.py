@@ -92,7 +92,9 @@ class Watcher:
             self._tasks.start(self._sweep(host))
         self._watches[host][watch.job.id] = watch
         if watch.route.runner:
-            self._queue_at(watch.route).members.add(placed.runner_id)
+            queue = self._queue_at(watch.route)
+            queue.use(watch.route, watch.route.runner)
+            queue.members.add(placed.runner_id)
 
     def _leave(self, watch: Watch, placed: Placed) -> None:
         del self._watches[watch.route.host][watch.job.id]

@@ -23,6 +23,7 @@ from platforms.model import (
     Uncertain,
     Voided,
 )
+from platforms.runners.slurm import Slurm
 from tests.support.daemons import until
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, FarRig, Rig, local_platform
 from tests.support.slurm import SlurmCluster
@@ -257,3 +258,41 @@ def test_a_hidden_status_file_is_waited_for(hpc, monkeypatch, appears):
     if appears:
         hpc.append_status(job, "CYLC_JOB_EXIT=SUCCEEDED\n")
     assert isinstance(hpc.end(job), Exited if appears else Lost)
+
+
+def break_runner(monkeypatch, *methods):
+    """A site's own runner can raise anything."""
+    for name in methods:
+        monkeypatch.setattr(Slurm, name, lambda *_: 1 / 0)
+
+
+def test_a_runner_that_raises_at_a_poll_or_a_kill_loses_no_job(hpc, monkeypatch):
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    with monkeypatch.context() as patch:
+        break_runner(patch, "read_poll", "read_kill")
+        hpc.poll(job)
+        answer = hpc.first(job, Polled, request="p")
+        assert answer.state == "unknown" and "ZeroDivisionError" in answer.note
+        hpc.kill(job)
+        assert "ZeroDivisionError" in hpc.first(job, Killed).error
+    assert hpc.end(job).cause == "cancel"
+
+
+def test_a_runner_that_raises_at_a_submission_strands_and_disowns_no_job(hpc, monkeypatch):
+    break_runner(monkeypatch, "read_array_limit", "read_submit", "read_find")
+    jobs = hpc.submit_many(2, COUNT_RUN)
+    assert [hpc.end(job).exit_code for job in jobs] == [0, 0]
+    assert hpc.runs() == sorted(map(str, jobs))
+
+
+def test_after_a_reload_polls_use_the_platform_as_it_now_is(hpc, cluster, tmp_path):
+    hpc.first(hpc.submit(directives=HELD), Accepted)
+    moved = Commands(tmp_path / "moved", cluster)
+    hpc.platforms["hpc"] = local_platform("hpc", "slurm", **moved.settings)
+    hpc.call(hpc.dispatcher.reconfigure)
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    hpc.poll(job)
+    hpc.first(job, Polled, request="p")
+    assert moved.count("squeue")
