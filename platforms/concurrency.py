@@ -26,16 +26,23 @@ class Tasks:
         task.add_done_callback(self._forget)
         return task
 
+    def cancel(self) -> None:
+        for task in self._running:
+            task.cancel()
+
+    async def wait(self) -> None:
+        while self._running:
+            await asyncio.wait(self._running)
+
     async def close(self, patience_seconds: float = 0) -> None:
         if self._running and patience_seconds:
             await asyncio.wait(self._running, timeout=patience_seconds)
         while self._running:
-            for task in self._running:
-                task.cancel()
+            self.cancel()
             await asyncio.wait(self._running)
 
     def log(self, error: BaseException) -> None:
-        LOG.error("internal error in job handling", exc_info=error)
+        LOG.error("internal error", exc_info=error)
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

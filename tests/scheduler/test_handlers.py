@@ -4,7 +4,17 @@ import signal
 
 import pytest
 
-from tests.support.engine import WAITS, command, events, flow, let_go, lines, query, ran
+from tests.support.engine import (
+    WAITS,
+    command,
+    events,
+    flow,
+    let_go,
+    lines,
+    query,
+    ran,
+    wait_for_event,
+)
 from tests.support.smtp import MailServer
 from workflow.runs.contact import process_start
 
@@ -75,6 +85,19 @@ def test_a_failing_handler_is_tried_again_and_then_reported(weir):
     run = play_with_note(weir, flow("a", runtime))
     assert notes(run) == ["<1/a>"] * 3
     assert problems(run)[0].endswith("exited with status 1: broken")
+
+
+def test_a_handler_that_cannot_be_filled_in_or_logged_lets_the_run_end(weir):
+    run = weir.start(flow("a", WAITS))
+    wait_for_event(run, "1/a", "start")
+    # More padding than memory holds, and a byte that is not UTF-8.
+    handlers = f": %(id){10**18}s, false \udcff %(id)s"
+    command(run, "set-broadcast", settings=[["events", "succeeded handlers", handlers]])
+    let_go(run)
+    weir.wait_stopped()
+    unfilled, failed = problems(run)
+    assert "MemoryError" in unfilled and failed.endswith("exited with status 1")
+    assert "false \\xff 1/a" in (run.job_log_dir("1", "a", 1) / "job-activity.log").read_text()
 
 
 def test_a_hung_handler_is_killed_with_its_children(weir):

@@ -49,5 +49,5 @@ def test_text_can_neither_forge_a_line_nor_steer_a_terminal(run):
     with opened(run).capturing():
         log.info("%s", "a\n2030 ERROR - forged\r\x1b[2J \udcff")
     assert run.scheduler_log.read_text().endswith(
-        "a\n    2030 ERROR - forged\\x0d\\x1b[2J \\udcff\n"
+        "a\n    2030 ERROR - forged\\x0d\\x1b[2J \\xff\n"
     )

@@ -9,12 +9,7 @@ from typing import TextIO
 
 import click
 
-_CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
-# These reorder or break the text around them.
-_LAYOUT_MARKS = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS if chr(code) not in "\n\t"}
-_ESCAPES |= {code: f"\\u{code:04x}" for code in _LAYOUT_MARKS}
-_ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
+from workflow.escapes import ESCAPES
 
 
 class Flags:
@@ -37,7 +32,7 @@ def called_as_cylc() -> bool:
 
 def safe(text: object) -> str:
     """Text that cannot steer a terminal: control characters, but for tab and newline, are shown."""
-    return str(text).replace("\r\n", "\n").translate(_ESCAPES)
+    return str(text).replace("\r\n", "\n").translate(ESCAPES)
 
 
 def safe_line(text: object) -> str:

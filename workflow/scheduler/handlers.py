@@ -7,13 +7,13 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+from platforms.concurrency import Tasks, pause
 from workflow.errors import WeirError
 from workflow.pool.messages import Ending, Notice, NoticeHandled
 from workflow.scheduler.log import as_text
 from workflow.scheduler.processes import Outcome, run_program
 from workflow.scheduler.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.tasks import Background
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ class Handlers:
     def __init__(self, around: Surroundings, emit: Callable[[NoticeHandled], None]) -> None:
         self._around = around
         self._emit = emit
-        self._of_tasks = Background()
-        self._of_run = Background()
+        self._of_tasks = Tasks()
+        self._of_run = Tasks()
         self._ending = asyncio.Event()
         self.reconfigure()
 
@@ -62,6 +62,14 @@ class Handlers:
         self._emit(NoticeHandled(notice.id, tuple(filter(None, errors))))
 
     async def _see_through(self, notice: Notice, number: int) -> str:
+        try:
+            return await self._try_in_turn(notice, number)
+        except Exception as error:
+            # The run cannot end while a notice is unanswered.
+            log.exception("internal error")
+            return f"{notice.handlers[number][:500]}: {error!r}"
+
+    async def _try_in_turn(self, notice: Notice, number: int) -> str:
         handler = notice.handlers[number]
         if not has_templates(handler):
             handler += _TASK_ARGUMENTS if notice.task else _RUN_ARGUMENTS
@@ -82,8 +90,8 @@ class Handlers:
         return f"{line.shown[:500]} {outcome.problem}" + (f": {said}" if said else "")
 
     async def _wait(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._ending.wait(), seconds)
+        await pause(seconds, unless=self._ending)
+        if self._ending.is_set():
             raise asyncio.CancelledError
 
     async def _run(self, line: CommandLine) -> Outcome:
@@ -113,7 +121,7 @@ class Handlers:
         if notice.task and submit:
             cycle, name = notice.task.split("/")
             path = self._around.run.job_log_dir(cycle, name, submit) / "job-activity.log"
-            with suppress(OSError), path.open("a", encoding="utf-8") as file:
+            with suppress(OSError), path.open("a", encoding="utf-8", errors="replace") as file:
                 file.write("".join(f"{as_text(text)}\n" for text in lines))
                 kept = True
         level = logging.WARNING if outcome.problem else logging.DEBUG if kept else logging.INFO

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from platforms.concurrency import Tasks
 from platforms.model import (
     Grant,
     JobId,
@@ -23,7 +24,6 @@ from workflow.errors import WeirError
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.resources import Resources
 from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.tasks import Background
 
 if TYPE_CHECKING:
     from platforms.dispatcher import Dispatcher
@@ -44,7 +44,7 @@ class Jobs:
         self._resources = resources
         self._started: Dispatcher | None = None
         self._bindings: dict[JobId, _Binding] = {}
-        self._work = Background()
+        self._work = Tasks()
 
     async def start(self) -> None:
         """Not needed in simulation mode, where the pool sends no job."""

@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from workflow.definition.site import Site
+from workflow.escapes import ESCAPES
 from workflow.pool.records import Changes
 from workflow.runs.paths import RunDir
 
@@ -22,10 +23,8 @@ _NAME = re.compile(r"(\d+)-(?:re)?start-(\d+)\.log")
 _ROUTINE_EVENTS = frozenset({"spawn", "depend", "prepare", "clean"})
 _WARNING_EVENTS = frozenset({"exception", "retry", "stall"})
 _OWN_LOGGERS = ("workflow", "platforms", "cylc")
-# Users' text must neither steer a terminal nor pass for a line of the log.
-_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
-_ESCAPES |= {code: f"\\u{code:04x}" for code in (*range(0x2028, 0x202F), *range(0x2066, 0x206A))}
-_ESCAPES |= {ord("\n"): "\n    ", ord("\t"): "\t"}
+# Users' text must not pass for a line of the log either.
+_ESCAPES = ESCAPES | {ord("\n"): "\n    "}
 
 
 def as_text(text: str) -> str:

@@ -6,17 +6,16 @@ import asyncio
 import logging
 import smtplib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from email.errors import MessageError
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
+from platforms.concurrency import Tasks, pause
 from workflow.errors import WeirError
 from workflow.pool.messages import Notice, NoticeHandled, RunContext
 from workflow.scheduler.log import as_text
 from workflow.scheduler.quoting import fill_in_text
 from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.tasks import Background
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ class Mailer:
         self._around = around
         self._context = context
         self._emit = emit
-        self._work = Background()
+        self._work = Tasks()
         self._gathered: dict[tuple[str, str], list[Notice]] = {}
         self._gathering = False
         self._ending = asyncio.Event()
@@ -67,19 +66,15 @@ class Mailer:
             for (to, sender), notices in gathered.items():
                 self._work.start(self._send(to, sender, notices))
             settings = self._around.definition.settings["scheduler"]["mail"]
-            await self._pause(settings["task event batch interval"] or 0.0)
+            await pause(settings["task event batch interval"] or 0.0, unless=self._ending)
         self._gathering = False
-
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._ending.wait(), seconds)
 
     async def _send(self, to: str, sender: str, notices: Sequence[Notice]) -> None:
         errors = await self._try(to, sender, notices)
         for delay in notices[0].retry_delays:
             if not errors or self._ending.is_set():
                 break
-            await self._pause(delay)
+            await pause(delay, unless=self._ending)
             errors = await self._try(to, sender, notices)
         for notice in notices:
             self._emit(NoticeHandled(notice.id, errors))

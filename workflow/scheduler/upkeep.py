@@ -7,10 +7,10 @@ import logging
 import time
 from collections.abc import Callable
 
+from platforms.concurrency import Tasks
 from workflow.pool.messages import Ending
 from workflow.pool.records import Changes
 from workflow.runs.paths import RunDir
-from workflow.scheduler.tasks import Background
 from workflow.store.backup import back_up
 from workflow.store.errors import Damaged, StoreError
 from workflow.store.mirror import catch_up
@@ -32,8 +32,8 @@ class Upkeep:
         self._complaints: dict[str, str] = {}
         self._closing = False
         self._checked = False
-        self._loops = Background()
-        self._threads = Background()
+        self._loops = Tasks()
+        self._threads = Tasks()
         self._loops.start(self._keep_mirroring())
         self._loops.start(self._keep_backing_up())
 

@@ -8,10 +8,10 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from platforms.concurrency import Tasks
 from workflow.pool.messages import CallXtrigger, XtriggerReturned
 from workflow.scheduler.processes import python_module, run_program
 from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.tasks import Background
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class Xtriggers:
     def __init__(self, around: Surroundings, emit: Callable[[XtriggerReturned], None]) -> None:
         self._around = around
         self._emit = emit
-        self._calls = Background()
+        self._calls = Tasks()
         self.reconfigure()
 
     def reconfigure(self) -> None:
@@ -38,8 +38,9 @@ class Xtriggers:
         try:
             async with self._slots:
                 answer = await self._ask_child(call)
-        except OSError as error:
-            answer = {"error": str(error)}
+        except Exception as error:
+            # A call that is never answered is never made again.
+            answer = {"error": str(error) or repr(error)}
         satisfied, results = answer.get("satisfied", False), answer.get("results", {})
         self._emit(XtriggerReturned(call.signature, satisfied, results, answer.get("error", "")))
 
