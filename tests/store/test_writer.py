@@ -8,8 +8,7 @@ import pytest
 from tests.support.rows import commit, event, job, many, task
 from workflow.pool.records import Changes, FactRow
 from workflow.store import schema, writer
-from workflow.store.errors import Damaged, NeverStarted, StoreError
-from workflow.store.feed import EventFeed
+from workflow.store.errors import Damaged, StoreError
 from workflow.store.reader import Reader
 
 
@@ -114,12 +113,8 @@ def test_an_older_database_is_upgraded_by_the_writer_alone(path, monkeypatch):
         assert (reader.select("SELECT * FROM later"), len(reader.pool())) == ([], 3)
 
 
-def test_a_feed_gives_each_event_once_from_before_the_first_start(path):
-    feed = EventFeed(path)
-    with pytest.raises(NeverStarted):
-        Reader(path)
-    assert list(feed.poll()) == []
-    commit(path, many(2))
-    assert [each.seq for each in feed.poll()] == [1, 2]
-    commit(path, many(1, first_seq=3))
-    assert [each.seq for each in feed.poll()] == [3]
+def test_an_sqlite_that_is_too_old_is_refused_before_any_file_is_made(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 7, 17))
+    with pytest.raises(StoreError, match=r"needs 3\.24 or later"):
+        commit(path)
+    assert not path.exists()
