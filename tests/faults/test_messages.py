@@ -6,21 +6,20 @@ import re
 from tests.support.engine import WAITS, command, events, flow, let_go, lines, ran, wait_for_event
 
 COUNT = 10_000
-LOG_BYTES = 100_000
+LOG_BYTES = 150_000
 STATUS = '>>"$CYLC_TASK_LOG_ROOT.status"'
 LINE = "CYLC_MESSAGE=2030-01-01T00:00:00Z|INFO|"
 
 
 def test_a_flood_is_stored_once_across_a_crash_and_the_log_rotates(weir):
     weir.site(
-        f"[scheduler]\n[[logging]]\nmaximum size in bytes = {LOG_BYTES}\nrolling archive length = 3"
+        f"[scheduler]\n[[logging]]\nmaximum size in bytes = {LOG_BYTES}\nrolling archive length = 2"
     )
-    run = weir.start(flow("a => b", f"[[a]]\n{WAITS}; seq -f '{LINE}m%.0f' {COUNT} {STATUS}"))
-    wait_for_event(run, "1/a", "start")
-    let_go(run)
+    flood = f"[[a]]\nenv-script = seq -f '{LINE}m%.0f' {COUNT} {STATUS}\n{WAITS}"
+    run = weir.start(flow("a => b", flood))
     wait_for_event(run, "1/a", "message")
-    if weir.scheduler_pid():
-        weir.crash()
+    weir.crash()
+    let_go(run)
     weir("play", "flow", "-N", "-q")
     texts = [json.loads(each.context)["message"] for each in events(run, name="message")]
     assert texts == [f"m{number}" for number in range(1, COUNT + 1)]

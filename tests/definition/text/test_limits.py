@@ -59,6 +59,12 @@ def test_rose_values_that_multiply_are_refused(folder):
     assert "characters in a value" in str(folder.refusal("", {"rose-suite.conf": conf}))
 
 
+def test_rose_imports_that_multiply_are_read_once(folder):
+    files = {f"../{n}/rose-suite.conf": f"import={n + 1} {n + 1}" for n in range(40)}
+    files |= {"../40/rose-suite.conf": "[env]\nA=deep", "rose-suite.conf": "import=0"}
+    assert folder.read("", files).environment["A"] == "deep"
+
+
 def test_a_graph_may_be_written_a_line_at_a_time():
     text = "[scheduling]\n[[graph]]\n" + "R1 = a\n" * 100_000
     assert document_from_text(text).settings["scheduling"]["graph"]["R1"].count("a") == 100_000

@@ -22,7 +22,7 @@ _DEFINE = re.compile(r"(?:\[(!{0,2})([^\]]*)\])?(?:(!{0,2})([^\s=\[]+)\s*(?:=(.*
 
 
 def load(folder: Path, options: LoadOptions) -> Config:
-    config = _with_imports(folder, ".", 0)
+    config = _with_imports(folder, ".", 0, {})
     installed = read_installed(folder)
     for layer in (config, installed):
         opts = layer.values(ROOT).get("opts", Value(""))
@@ -74,7 +74,9 @@ def _read(folder: Path, name: str, wanted_at: Origin | None = None) -> Config:
     return parse(read_lines(folder / name, name, wanted_at), name)
 
 
-def _with_imports(folder: Path, place: str, depth: int, at: Origin | None = None) -> Config:
+def _with_imports(
+    folder: Path, place: str, depth: int, done: dict[str, Config], at: Origin | None = None
+) -> Config:
     """`import=` names neighbouring folders whose files lie beneath this one, the first on top."""
     if depth > limits.INCLUDE_DEPTH:
         raise limits.exceeded("levels of import", limits.INCLUDE_DEPTH, at)
@@ -82,7 +84,11 @@ def _with_imports(folder: Path, place: str, depth: int, at: Origin | None = None
     config = Config()
     imports = own.values(ROOT).get("import", Value(""))
     for name in reversed(imports.text.split()):
-        config.update(_with_imports(folder, os.path.join("..", name), depth + 1, imports.origin))
+        # Each is read once: the paths to one folder can double at every level.
+        if name not in done:
+            beside = os.path.join("..", name)
+            done[name] = _with_imports(folder, beside, depth + 1, done, imports.origin)
+        config.update(done[name])
     config.update(own)
     return config
 
