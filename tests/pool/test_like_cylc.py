@@ -101,7 +101,7 @@ def test_a_future_trigger_raises_the_runahead_limit_at_every_point_of_its_task()
     assert [job for job in run.live if "/a/" in job] == ["1/a/01", "2/a/01", "3/a/01"]
 
 
-# Cylc never spawns the last task that each of these names, though it has nothing to wait for.
+# From here on, Cylc leaves out a task that could run, and Weir does not.
 @pytest.mark.parametrize(
     ("text", "job"),
     [
@@ -114,6 +114,19 @@ def test_a_task_with_nothing_to_wait_for_runs(text, job):
     run = Bench(text)
     run.finish()
     assert job in run.ran
+
+
+def test_an_absolute_output_counts_after_a_warm_start():
+    run = Bench(cycling("b[^+P2] & a => c"), options=StartOptions(start_point="2"))
+    run.finish()
+    assert {"2/c/01", "3/c/01"} <= set(run.ran)
+
+
+def test_a_future_trigger_at_another_point_does_not_drop_a_task_at_the_stop_point():
+    text = cycling("a => b").replace("[runtime]", "R1 = a[+P1] => b\n[runtime]")
+    run = Bench(text, options=StartOptions(stop_point="2"))
+    run.finish()
+    assert run.ran == ["1/a/01", "1/b/01", "2/a/01", "2/b/01"]
 
 
 def test_an_output_that_was_set_to_wait_counts_once_the_task_runs():
