@@ -117,7 +117,7 @@ def test_a_task_with_nothing_to_wait_for_runs(text, job):
 
 
 def test_an_absolute_output_counts_after_a_warm_start():
-    run = Bench(cycling("b[^+P2] & a => c"), options=StartOptions(start_point="2"))
+    run = Bench(cycling("b\nb[^+P2] & a => c"), options=StartOptions(start_point="2"))
     run.finish()
     assert {"2/c/01", "3/c/01"} <= set(run.ran)
 
