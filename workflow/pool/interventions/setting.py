@@ -2,29 +2,27 @@
 
 from collections.abc import Iterable
 
-from workflow.cycling.model import CyclingError
 from workflow.definition.errors import suggestion
 from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
 from workflow.errors import WeirError
-from workflow.pool import notices, outputs, pretending, xtriggers
+from workflow.pool import notices, outputs, pretending
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Set
 from workflow.pool.interventions import flows as flow_options
+from workflow.pool.interventions.satisfying import NamedPrerequisites, satisfy
 from workflow.pool.lifecycle import FINAL, move
-from workflow.pool.matching import Match, match, parse_point
-from workflow.pool.membership import resubscribe
+from workflow.pool.matching import Match, match
 from workflow.pool.readiness import consider, set_future_hold
 from workflow.pool.spawning import add_flows, new_task, spawn, spawn_parentless
 from workflow.pool.state import State
-from workflow.pool.task import EVERYTHING, SET, Flows, Prerequisite, Record, Task, describe_flows
+from workflow.pool.task import SET, Flows, Record, describe_flows
 
 _IMPLIED = {
     "started": ("submitted",),
     "succeeded": ("submitted", "started"),
     "failed": ("submitted", "started"),
 }
-_XTRIGGER = "xtrigger/"
 
 
 def set_tasks(state: State, command: Set, answer: Answer) -> None:
@@ -32,16 +30,15 @@ def set_tasks(state: State, command: Set, answer: Answer) -> None:
     if command.outputs and command.prerequisites:
         raise WeirError("set outputs or prerequisites, not both at once")
     given = _split(command.prerequisites)
-    wanted = {_parse_prerequisite(state, t): t for t in given if _names_task_output(t)}
-    labels = [_xtrigger_label(text) for text in given if text.startswith(_XTRIGGER)]
+    # Of the outputs or prerequisites that were named, those that some task has; and what it has.
+    used: set[str] = set()
+    known: set[str] = set()
+    prerequisites = NamedPrerequisites(state, given, used, known)
     matches = match(state, command.tasks, answer.unmatched)
     if not matches:
         return
     named = flow_options.choose(state, command.flows, command.flow_description, answer)
     flows = state.active_flows() if named is None else named
-    # Of the outputs or prerequisites that were named, those that some task has.
-    used: set[str] = set()
-    known: set[str] = set()
     for each in matches:
         task = each.task
         if task:
@@ -55,8 +52,7 @@ def set_tasks(state: State, command: Set, answer: Answer) -> None:
         if not task and each.name not in state.definition.tasks:
             answer.left(each.id, "it is no longer in the graph")
         elif given:
-            choice = _Choice(wanted, labels, "all" in given, used, known)
-            _set_prerequisites(state, each, flows, command.wait, choice, answer)
+            satisfy(state, each, flows, command.wait, prerequisites, answer)
         else:
             taskdef = task.taskdef if task else state.definition.tasks[each.name]
             chosen = _choose_outputs(state, each, taskdef, _split(command.outputs), used)
@@ -165,112 +161,3 @@ def _record_for(each: Match, flows: Flows, wait: bool) -> Record:
     else:
         record.flows, record.ending = run.flows, run.ending
     return record
-
-
-class _Choice:
-    """The prerequisites that were named, and which of them have been found."""
-
-    def __init__(
-        self,
-        wanted: dict[Prerequisite, str],
-        labels: list[str],
-        everything: bool,
-        used: set[str],
-        known: set[str],
-    ) -> None:
-        self._wanted, self._labels, self.everything = wanted, labels, everything
-        self._used, self._known = used, known
-        used.add("all")
-
-    def inputs_of(self, state: State, task: Task) -> set[Prerequisite]:
-        self._known.add("all")
-        found = set()
-        cycle = state.history.cycle(task.point)
-        for dependency in task.taskdef.dependencies if self._wanted else ():
-            if not cycle.is_on(dependency.sequence):
-                continue
-            shape = state.gates.shape(dependency)
-            for offset in shape.offsets:
-                point = task.point if offset is None else offset.upstream(task.point)
-                for wanted, text in self._wanted.items():
-                    if wanted[0] == point and (*wanted[1:], offset) in shape.leaves:
-                        found.add(wanted)
-                        self._used.add(text)
-            name, output, offset = next(iter(shape.leaves))
-            point = task.point if offset is None else offset.upstream(task.point)
-            if point is not None:
-                self._known.add(f"{state.label(point)}/{name}:{output}")
-        return found
-
-    def signatures_of(self, state: State, task: Task) -> list[str]:
-        found = []
-        for need in xtriggers.needs_of(state, task) if self._labels else ():
-            self._known.add(_XTRIGGER + need.label)
-            for label in {need.label, "all"}.intersection(self._labels):
-                found.append(need.signature)
-                self._used.add(_XTRIGGER + label)
-        if task.retry_at is not None and "all" in self._labels:
-            self._used.add(_XTRIGGER + "all")
-        return found
-
-    @property
-    def ends_retry_delay(self) -> bool:
-        return "all" in self._labels
-
-
-def _set_prerequisites(
-    state: State, each: Match, flows: Flows, wait: bool, choice: _Choice, answer: Answer
-) -> None:
-    task = each.task or new_task(each.cycle, state.definition.tasks[each.name], flows)
-    inputs, signatures = choice.inputs_of(state, task), choice.signatures_of(state, task)
-    delayed = choice.ends_retry_delay and task.retry_at is not None
-    if not (inputs or signatures or delayed or choice.everything):
-        answer.left(each.id, "it has none of those prerequisites")
-        return
-    known = each.cycle.records.get(each.name)
-    if each.task is None and known and (run := known.run_in(flows)) and run.ending:
-        answer.left(
-            each.id, f"it has finished in {describe_flows(run.flows)}; trigger runs it again"
-        )
-        return
-    before = (each.task, task.overrides, task.satisfied)
-    if choice.everything:
-        task.overrides = EVERYTHING
-    elif inputs and task.overrides is not EVERYTHING:
-        task.overrides |= inputs
-    if each.task is None:
-        task.flow_wait = wait
-        spawn(state, each.cycle, task)
-    else:
-        resubscribe(state, task)
-    for signature in signatures:
-        if signature in task.unsatisfied:
-            xtriggers.satisfy(state, task, signature)
-    if delayed:
-        state.timers.cancel("retry", task)
-        task.retry_at = None
-    consider(state, task)
-    if not delayed and before == (each.task, task.overrides, task.satisfied):
-        answer.left(each.id, "those prerequisites are already satisfied")
-    else:
-        more = task.closed_gates or task.unsatisfied
-        answer.did(each.id, "satisfied, but it has more" if more else "prerequisites satisfied")
-
-
-def _names_task_output(text: str) -> bool:
-    return text != "all" and not text.startswith(_XTRIGGER)
-
-
-def _xtrigger_label(text: str) -> str:
-    return text.removeprefix(_XTRIGGER).removesuffix(":succeeded")
-
-
-def _parse_prerequisite(state: State, text: str) -> Prerequisite:
-    cycle, slash, rest = text.strip("/").partition("/")
-    name, _, output = rest.partition(":")
-    if not (slash and name):
-        raise WeirError(f'"{text}" is not a prerequisite: write CYCLE/TASK[:OUTPUT], or "all"')
-    try:
-        return parse_point(state, cycle), name, SHORT.get(output, output or "succeeded")
-    except CyclingError as error:
-        raise WeirError(f'in the prerequisite "{text}": {error}') from None
