@@ -37,7 +37,7 @@ def test_what_is_no_id_is_refused(text):
         parse_ids([text])
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.text("ab1N/:~.*[é \n", max_size=14))
 def test_any_text_is_read_or_refused_and_patterns_survive_printing(text):
     with contextlib.suppress(IdError):

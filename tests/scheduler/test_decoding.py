@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from workflow.client.protocol import ProtocolError, decode_call
@@ -37,7 +37,6 @@ def test_a_malformed_command_is_refused(name, args, said):
         decode_command(name, args)
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(
     st.sampled_from(["stop", "trigger", "set-broadcast", "reload"]),
     st.dictionaries(st.sampled_from(["tasks", "flow", "wall_time", "settings", "options"]), JSON),

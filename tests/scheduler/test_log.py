@@ -48,6 +48,4 @@ def test_files_rotate_and_the_oldest_go(run):
 def test_text_can_neither_forge_a_line_nor_steer_a_terminal(run):
     with opened(run).capturing():
         log.info("%s", "a\n2030 ERROR - forged\r\x1b[2J \udcff")
-    assert run.scheduler_log.read_text().endswith(
-        "a\n    2030 ERROR - forged\\x0d\\x1b[2J \\xff\n"
-    )
+    assert run.scheduler_log.read_text().endswith("a\n    2030 ERROR - forged\\x0d\\x1b[2J \\xff\n")

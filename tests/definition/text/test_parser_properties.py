@@ -18,7 +18,7 @@ from workflow.definition.settings.site import SITE
 from workflow.definition.settings.upgrades import RUNTIME_RULES, WORKFLOW_RULES
 from workflow.definition.site import site_from_text
 
-seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+thorough = settings(max_examples=200)
 
 TOKENS = [*"[]=\"'#,\\<>*!$(){}.-\n \t", '"""', "..", "\n  =", "\u201c", "\u00b2", "\u0663", "a"]
 TOKENS += ["0", "7", "9" * 30, "1e999", "PT1M", "P1Y", "P", "T", "True", "G", "graph", "%include"]
@@ -57,25 +57,25 @@ def reads_or_names_a_line(read, text):
         assert error.origin.text in text
 
 
-@seeded
+@thorough
 @given(files_of([*paths(FLOW), *OLD_PATHS]))
 def test_any_definition_reads_or_names_a_line(text):
     reads_or_names_a_line(document_from_text, text)
 
 
-@seeded
+@thorough
 @given(files_of([*paths(SITE)]))
 def test_any_site_file_reads_or_names_a_line(text):
     reads_or_names_a_line(site_from_text, text)
 
 
-@seeded
+@thorough
 @given(st.lists(soup, max_size=4).map("\n".join))
 def test_any_rose_file_reads_or_names_a_line(text):
     reads_or_names_a_line(lambda text: rose.parse(text.split("\n"), "file"), text)
 
 
-@seeded
+@thorough
 @given(soup)
 def test_every_type_reads_back_what_it_accepts(text):
     typed = (kinds.BOOLEAN, kinds.INTEGER, kinds.NUMBER, kinds.DURATIONS, kinds.MEMORY, kinds.PORTS)
@@ -90,13 +90,13 @@ def test_every_type_reads_back_what_it_accepts(text):
             read()
 
 
-@seeded
+@thorough
 @given(st.lists(st.text("ab ,#'\"", min_size=1).map(str.strip).filter(bool), max_size=4).map(tuple))
 def test_lists_read_back(items):
     assert kinds.TEXTS.parse(kinds.TEXTS.format(items)) == items
 
 
-@seeded
+@thorough
 @given(st.lists(st.integers(-5, 12), max_size=8).map(tuple))
 def test_folded_ranges_read_back(numbers):
     assert kinds.PARAMETER.parse(kinds.PARAMETER.format(numbers)) == numbers
@@ -111,7 +111,7 @@ tasks = st.fixed_dictionaries(
 )
 
 
-@seeded
+@thorough
 @given(st.dictionaries(words, tasks, max_size=3))
 def test_printed_settings_read_back(runtime):
     text = "\n".join(section_lines({"runtime": runtime}, FLOW))
@@ -126,7 +126,7 @@ rose_values = st.builds(
 )
 
 
-@seeded
+@thorough
 @given(st.dictionaries(words, st.dictionaries(words, rose_values, max_size=3), max_size=3))
 def test_rose_files_read_back(sections):
     config = rose.Config()
@@ -144,7 +144,7 @@ literals = st.recursive(
 )
 
 
-@seeded
+@thorough
 @given(literals)
 def test_stored_variables_keep_their_types(value):
     options = LoadOptions({"X": value}, rose_opt_keys=("a",))

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from platforms.model import Exited, JobId, JobSpec, Message, Requeued, Started
 from platforms.polling import PollTimer
 from platforms.status import READ_BYTES, StatusReader
 from tests.support.dispatch import local_platform
-
-seeded = settings(derandomize=True, deadline=None, database=None)
 
 JOB = JobId("1", "a", 1)
 START = b"CYLC_JOB_INIT_TIME=1970-01-01T00:01:40Z\n"
@@ -28,7 +26,6 @@ def read(reader, text):
     return reports
 
 
-@seeded
 @given(st.lists(st.integers(0, len(START + HELLO + END))))
 def test_it_makes_no_difference_when_the_file_is_read(cuts):
     reader, text = StatusReader(JOB), START + HELLO + END
@@ -37,7 +34,6 @@ def test_it_makes_no_difference_when_the_file_is_read(cuts):
     assert reader.exit == Exited(JOB, 5, 120, 3, "ERR")
 
 
-@seeded
 @given(st.lists(st.sampled_from(KEYS) | st.binary(max_size=8)))
 def test_any_bytes_give_reports_in_order(pieces):
     reader, text = StatusReader(JOB), b"".join(pieces)
