@@ -65,6 +65,12 @@ def test_a_task_that_is_set_incomplete_ahead_of_time_joins_the_pool(output):
     assert run.ran == ["1/a/01", "1/b/01", "1/c/01"]
 
 
+def test_a_task_that_is_set_incomplete_in_no_flow_joins_the_pool():
+    run = Bench(graph("a => b"))
+    run.ask(Set(("1/b",), ("failed",), flows=("none",)))
+    assert (run.task("1/b").state, run.task("1/b").flows) == ("failed", set())
+
+
 def test_setting_a_parentless_task_outside_the_pool_spawns_its_next_instance():
     run = Bench(cycling("a\nx"), options=StartOptions(start_tasks=("1/a",)))
     run.ask(Set(("1/x",)))

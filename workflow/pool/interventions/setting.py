@@ -142,9 +142,11 @@ def _conclude_outside_pool(state: State, each: Match, taskdef: TaskDef, record: 
         set_future_hold(state, record.point, record.name, False)
         if record.flows:
             spawn_parentless(state, taskdef, record.point + 1, record.flows)
-    elif record.flows:
+    else:
         # Like any incomplete task, it stays in the pool until somebody deals with it.
         task = new_task(each.cycle, taskdef, record.flows)
+        # A run in no flow is not one that `new_task` goes on with.
+        task.take_run(record)
         spawn(state, each.cycle, task)
         outputs.report_incomplete(state, task)
 
