@@ -14,6 +14,7 @@ from platforms.resources.layout import Layout
 from tests.support.engine import flow, lines, ran
 from tests.support.ledger import Scheduler, ask, granted, lab
 from tests.support.pool import Bench
+from tests.support.waiting import PATIENCE_SECONDS
 from workflow.pool.commands import Kill
 from workflow.pool.messages import Submit
 from workflow.runs.paths import RunDir
@@ -34,7 +35,6 @@ SITE = """
                     hosts = localhost
                     cores = 4
 """
-PATIENCE_SECONDS = 90
 
 
 class ByHand:

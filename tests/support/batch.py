@@ -10,7 +10,7 @@ from platforms.model import JobId, JobSpec, Platform
 from platforms.runners.base import Reply, Submission, Submitted, Unknown
 from platforms.runners.naming import job_name
 from platforms.runners.registry import runner_for
-from tests.support.daemons import until
+from tests.support.waiting import wait_until
 
 
 def platform(job_runner, **settings):
@@ -95,7 +95,7 @@ class Batch:
             seen[:] = [states if isinstance(states, Unknown) else states[runner_id]]
             return isinstance(seen[0], wanted) if isinstance(wanted, type) else seen[0] == wanted
 
-        until(is_there, seen)
+        wait_until(is_there, seen)
         return seen[0]
 
     def program(self, name, script):

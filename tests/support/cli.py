@@ -7,26 +7,16 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
+from tests.support.waiting import wait_until
 from workflow.runs.contact import live_contact
 from workflow.runs.locate import find_run
 
-PATIENCE_SECONDS = 90
 # Every process that a test starts inherits this variable, so teardown can tell its own.
 TAG = "TEST_SANDBOX"
 # The first would hide a missing flush, and the second have every command compile its modules.
 NOT_AS_USERS_HAVE_IT = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
-
-
-def wait_until(condition, what="the condition", timeout=PATIENCE_SECONDS):
-    """Return the first true value of `condition()`."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
 
 
 class Weir:

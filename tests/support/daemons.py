@@ -1,11 +1,8 @@
-"""What the helpers that start real servers have in common."""
+"""Starting and ending real servers."""
 
 import socket
 import subprocess
-import time
 from contextlib import ExitStack
-
-PATIENCE_SECONDS = 90
 
 
 def free_ports(count):
@@ -14,15 +11,6 @@ def free_ports(count):
         for each in sockets:
             each.bind(("127.0.0.1", 0))
         return [each.getsockname()[1] for each in sockets]
-
-
-def until(condition, what):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
 
 
 def spawn(command, log, **options):

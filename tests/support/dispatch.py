@@ -26,8 +26,8 @@ from platforms.model import (
     Started,
     Voided,
 )
+from tests.support.waiting import PATIENCE_SECONDS
 
-PATIENCE_SECONDS = 90
 ENDS = (Exited, Lost, Refused, Voided)
 COUNT_RUN = 'echo "$CYLC_TASK_JOB" >>"$CYLC_WORKFLOW_RUN_DIR/runs"'
 AWAIT_GO = "until [[ -e $CYLC_WORKFLOW_RUN_DIR/go ]]; do sleep 0.05; done"

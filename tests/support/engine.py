@@ -1,6 +1,6 @@
 """Small workflows, and looks at their runs that need no command."""
 
-from tests.support.cli import wait_until
+from tests.support.waiting import wait_until
 from workflow.client.connection import Connection
 from workflow.store.reader import Reader
 

@@ -11,9 +11,10 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.daemons import end, spawn, until
+from tests.support.daemons import end, spawn
 from tests.support.needs import require
 from tests.support.netns import Namespace
+from tests.support.waiting import wait_until
 
 PROGRAMS = Path("/usr/lib/gridengine")
 SHARED = Path("/usr/share/gridengine")
@@ -43,10 +44,12 @@ class GridEngineCell:
             self._make_spool()
             # The namespace ends both at once; asked politely, the master takes many seconds.
             self._spawn(master)
-            until(lambda: HOST in self.run("qconf", "-sh", check=False), "Grid Engine's master")
+            wait_until(
+                lambda: HOST in self.run("qconf", "-sh", check=False), "Grid Engine's master"
+            )
             self._configure()
             self._spawn(executor)
-            until(self._queue_is_up, "Grid Engine's queue")
+            wait_until(self._queue_is_up, "Grid Engine's queue")
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -76,7 +79,7 @@ class GridEngineCell:
         script = f"hostname {HOST} && mount --bind hosts /etc/hosts && >named && exec sleep inf"
         command = [*namespace.enter, require("unshare"), "--mount", "--uts", "sh", "-c", script]
         holder = spawn(command, self.root / "daemons.log", cwd=self.root)
-        until((self.root / "named").exists, "the host's name")
+        wait_until((self.root / "named").exists, "the host's name")
         self.enter = [require("nsenter"), f"--target={holder.pid}", "--net", "--mount", "--uts"]
         return holder
 

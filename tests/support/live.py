@@ -2,7 +2,7 @@
 
 import textwrap
 
-from tests.support.cli import PATIENCE_SECONDS, wait_until
+from tests.support.waiting import PATIENCE_SECONDS, wait_until
 from workflow.client import Run
 
 # A task that inherits GATED exits with the status that `finish` gives it. One that inherits

@@ -10,9 +10,10 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.daemons import end, spawn, until
+from tests.support.daemons import end, spawn
 from tests.support.needs import require
 from tests.support.netns import Namespace
+from tests.support.waiting import wait_until
 
 CONFIG = """\
 disable_update_check = true
@@ -55,7 +56,7 @@ class NomadAgent:
             environment = {**self.environment, "TMPDIR": str(folder)}
             self._agent = spawn(command, self._log, env=environment)
             cleanup.callback(end, self._agent)
-            until(self._is_ready, "Nomad's node")
+            wait_until(self._is_ready, "Nomad's node")
             self._cleanup = cleanup.pop_all()
         return self
 

@@ -19,9 +19,10 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.support.daemons import end, free_ports, spawn, until
+from tests.support.daemons import end, free_ports, spawn
 from tests.support.needs import require, require_root
 from tests.support.netns import Namespace
+from tests.support.waiting import wait_until
 
 CONFIG = """\
 ClusterName={name}
@@ -70,7 +71,7 @@ def start_munge(folder):
     files = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": "sock"}
     options = [f"--{option}={folder}/munge.{suffix}" for option, suffix in files.items()]
     munged = spawn([require("munged"), "--foreground", "--force", *options], folder / "munged.log")
-    until((folder / "munge.sock").exists, "munge")
+    wait_until((folder / "munge.sock").exists, "munge")
     return munged
 
 
@@ -92,7 +93,7 @@ class SlurmSite:
             environment = {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
             command = [*self.enter, require("slurmdbd"), "-D"]
             cleanup.callback(end, spawn(command, folder / "slurmdbd.log", env=environment))
-            until(lambda: self._namespace.listens_on(6819), "slurmdbd")
+            wait_until(lambda: self._namespace.listens_on(6819), "slurmdbd")
             self.settings = {
                 "AccountingStorageType": "accounting_storage/slurmdbd",
                 "AccountingStorageHost": "localhost",
@@ -116,7 +117,7 @@ class SlurmSite:
             ],
             self.folder / "mariadbd.log",
         )
-        until(lambda: self._namespace.listens_on(3306), "MariaDB")
+        wait_until(lambda: self._namespace.listens_on(3306), "MariaDB")
         return server
 
 
@@ -149,7 +150,7 @@ class SlurmCluster:
             self.start_controller()
             for node in self.nodes:
                 cleanup.callback(end, self._spawn("slurmd", "-D", "-N", node))
-            until(self._all_idle, "Slurm's nodes")
+            wait_until(self._all_idle, "Slurm's nodes")
             cleanup.callback(self.clear)
             self._cleanup = cleanup.pop_all()
         return self
@@ -175,14 +176,14 @@ class SlurmCluster:
 
     def hurry(self, job_id):
         """Skip the two minutes for which a requeued job waits."""
-        until(lambda: self.show(job_id)["JobState"] == "PENDING", "the requeue")
+        wait_until(lambda: self.show(job_id)["JobState"] == "PENDING", "the requeue")
         self.run("scontrol", "update", f"jobid={job_id}", "StartTime=now")
 
     def clear(self):
         """Cancel every job, and wait until their processes have ended."""
         self.start_controller()
         self.run("scancel", "--user=root")
-        until(lambda: not self.run("squeue", "-h"), "an empty queue")
+        wait_until(lambda: not self.run("squeue", "-h"), "an empty queue")
 
     def freeze(self):
         self._controller.send_signal(signal.SIGSTOP)
@@ -208,7 +209,7 @@ class SlurmCluster:
         if self._controller is None:
             self._controller = self._spawn("slurmctld", "-D")
         self.thaw()
-        until(self._controller_is_up, "Slurm's controller")
+        wait_until(self._controller_is_up, "Slurm's controller")
 
     def _controller_is_up(self):
         assert self._controller.poll() is None, (self.folder / "slurmctld.log").read_text()

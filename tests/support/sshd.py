@@ -15,9 +15,10 @@ import subprocess
 from pathlib import Path
 
 from platforms.model import Platform
-from tests.support.daemons import end, free_ports, spawn, until
+from tests.support.daemons import end, free_ports, spawn
 from tests.support.needs import require
 from tests.support.relay import Relay
+from tests.support.waiting import wait_until
 
 # Braces, digits, bytes that are not UTF-8, and no final newline.
 NOISE = r"""/usr/bin/printf 'Welcome {"quota": 97}\n12345\n\377\376 no newline'"""
@@ -67,7 +68,7 @@ class SshHost:
         self.host_key = make_key(self.folder / "host_key")
         self.authorized_keys.write_text(make_key(self.identity) + "\n")
         # Another test may take a port between its being chosen and bound.
-        port = until(self._try_to_listen, "a port for sshd")
+        port = wait_until(self._try_to_listen, "a port for sshd")
         self.link = self._namespace or Relay(port)
         self.port = port if self._namespace else self.link.port
         self.known_as = f"[{self.address}]:{self.port}"
@@ -146,7 +147,7 @@ class SshHost:
         enter = self._namespace.enter if self._namespace else []
         self.log.write_text("")
         self._server = spawn([*enter, self._sshd, "-D", "-e", "-f", config], self.log)
-        until(
+        wait_until(
             lambda: "listening" in self.log.read_text() or self._server.poll() is not None, "sshd"
         )
         if self._server.poll() is None:

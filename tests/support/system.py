@@ -7,8 +7,8 @@ import shutil
 import signal
 import time
 
-from tests.support.cli import PATIENCE_SECONDS, wait_until
 from tests.support.engine import events, lines
+from tests.support.waiting import PATIENCE_SECONDS, wait_until
 from workflow.client import Run
 
 # Otherwise the default queue lets only 100 jobs be active at once.

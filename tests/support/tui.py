@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import asynccontextmanager
 
-from tests.support.cli import PATIENCE_SECONDS
+from tests.support.waiting import PATIENCE_SECONDS
 from workflow.pool.records import TaskRow
 from workflow.runs.locate import find_run
 from workflow.tui.app import WeirApp

@@ -23,8 +23,8 @@ from platforms.model import (
     Started,
     Voided,
 )
-from tests.support.daemons import until
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, is_running
+from tests.support.waiting import wait_until
 
 ENDLESS = "sleep 300 & cylc message $!; wait"
 
@@ -160,7 +160,7 @@ def test_a_restart_reads_a_job_that_ended_meanwhile(site):
     site.first(job, Started)
     site.stop()
     site.go()
-    until(lambda: "CYLC_JOB_EXIT=" in (site.folder(job) / "job.status").read_text(), "the end")
+    wait_until(lambda: "CYLC_JOB_EXIT=" in (site.folder(job) / "job.status").read_text(), "the end")
     site.restart()
     assert site.end(job).exit_code == 4
 

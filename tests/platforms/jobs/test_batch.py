@@ -24,9 +24,9 @@ from platforms.model import (
     Voided,
 )
 from platforms.runners.slurm import Slurm
-from tests.support.daemons import until
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, FarRig, Rig, local_platform
 from tests.support.slurm import SlurmCluster
+from tests.support.waiting import wait_until
 
 HELD = {"--hold": ""}
 
@@ -82,7 +82,7 @@ def hpc(tmp_path, commands):
 def restart_now(cluster, runner_id):
     """A node turns away a job that comes back in the second in which it was sent off."""
     second = int(time.time())
-    until(lambda: time.time() > second + 1, "the next second")
+    wait_until(lambda: time.time() > second + 1, "the next second")
     cluster.hurry(runner_id)
 
 
@@ -150,7 +150,7 @@ def test_a_frozen_controller_never_makes_a_script_run_twice(hpc, cluster):
         job = hpc.submit(COUNT_RUN)
         hpc.first(job, Uncertain)
     end = hpc.end(job)
-    until(lambda: not cluster.run("squeue", "-h"), "an empty queue")
+    wait_until(lambda: not cluster.run("squeue", "-h"), "an empty queue")
     if isinstance(end, Voided):
         assert not (hpc.there / "runs").exists()
     else:
@@ -226,10 +226,10 @@ def test_a_job_that_has_ended_by_itself_does_not_run_again_if_requeued(hpc, clus
     job = hpc.submit(f"{COUNT_RUN}; exit 99")
     assert hpc.end(job).exit_code == 99
     runner_id = hpc.first(job, Accepted).runner_id
-    until(lambda: cluster.show(runner_id)["JobState"] == "FAILED", "the end")
+    wait_until(lambda: cluster.show(runner_id)["JobState"] == "FAILED", "the end")
     cluster.requeue(runner_id)
     restart_now(cluster, runner_id)
-    until(lambda: cluster.show(runner_id)["JobState"] == "COMPLETED", "the second end")
+    wait_until(lambda: cluster.show(runner_id)["JobState"] == "COMPLETED", "the second end")
     assert hpc.runs() == [str(job)]
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from platforms import localhost, processes
 from platforms.model import Accepted, Exited, Killed, Message, Refused, Remark, Started
-from tests.support.daemons import until
 from tests.support.disks import SmallDisk
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, Rig
+from tests.support.waiting import wait_until
 
 
 def test_a_full_disk_delays_a_submission_and_the_job_can_be_killed_meanwhile(site):
@@ -34,7 +34,7 @@ def test_a_full_disk_under_a_status_file_loses_no_report(site):
         disk.fill()
         site.go()
         status = site.folder(job) / "job.status"
-        until(lambda: status.stat().st_size == 4096, "a write that is cut short")
+        wait_until(lambda: status.stat().st_size == 4096, "a write that is cut short")
         disk.make_room()
         assert site.end(job).exit_code == 0
         assert [each.text for each in site.of(job, Message)] == [long]

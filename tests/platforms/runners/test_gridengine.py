@@ -8,9 +8,9 @@ import pytest
 from platforms.model import Killed, Resources, Started
 from platforms.runners.base import Gone, Pending, Rejected, Requeuing, Running, Submitted, Unknown
 from tests.support.batch import Batch, doorways
-from tests.support.daemons import until
 from tests.support.dispatch import COUNT_RUN, Rig, local_platform
 from tests.support.gridengine import GridEngineCell
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +65,13 @@ def test_each_restart_has_a_higher_count(cell, batch):
     job = batch.job("sleep 600")
     runner_id = batch.accepted(job)
     for count in (1, 2):
-        until(lambda count=count: len(batch.starts(job)) == count, "a start")
+        wait_until(lambda count=count: len(batch.starts(job)) == count, "a start")
         batch.reaches(runner_id, Running)
         cell.run("qhold", runner_id)
         cell.run("qmod", "-rj", runner_id)
         batch.reaches(runner_id, Requeuing("held"))
         cell.run("qrls", runner_id)
-    until(lambda: len(batch.starts(job)) == 3, "the last start")
+    wait_until(lambda: len(batch.starts(job)) == 3, "the last start")
     assert batch.starts(job) == [f"{runner_id} {count}" for count in range(3)]
     assert batch.kill(runner_id) == {}
     batch.reaches(runner_id, Gone)
@@ -79,7 +79,7 @@ def test_each_restart_has_a_higher_count(cell, batch):
 
 def test_a_job_that_cannot_start_says_so(batch):
     runner_id = batch.accepted(batch.job(directives={"-wd": "/no/such/folder"}))
-    until(lambda: "error state" in str(batch.poll(runner_id)), "the error")
+    wait_until(lambda: "error state" in str(batch.poll(runner_id)), "the error")
     assert batch.kill(runner_id) == {}
 
 
@@ -131,5 +131,5 @@ def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
         # Grid Engine takes this exit code as a wish to be run again.
         again = rig.submit(f"{COUNT_RUN}; exit 99", "cluster")
         assert rig.end(again).exit_code == 99
-        until(lambda: again.task not in cell.run("qstat"), "the job to leave the queue")
+        wait_until(lambda: again.task not in cell.run("qstat"), "the job to leave the queue")
         assert rig.runs() == [str(again)]

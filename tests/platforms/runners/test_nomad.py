@@ -8,9 +8,9 @@ import pytest
 from platforms.model import Killed, Resources, Started
 from platforms.runners.base import Ended, Gone, Pending, Rejected, Running, Submitted, Unknown
 from tests.support.batch import Batch, doorways
-from tests.support.daemons import until
 from tests.support.dispatch import Rig, local_platform
 from tests.support.nomad import NomadAgent
+from tests.support.waiting import wait_until
 
 MEBIBYTE = 2**20
 
@@ -42,7 +42,7 @@ def test_a_kill_ends_the_job_even_beside_an_unknown_one(batch):
     job = batch.job("trap 'echo told; exit 1' TERM; echo ready; sleep 600 & wait")
     runner_id = batch.accepted(job)
     batch.reaches(runner_id, Running())
-    until(lambda: batch.starts(job) and Path(job.out).read_text(), "the job's trap")
+    wait_until(lambda: batch.starts(job) and Path(job.out).read_text(), "the job's trap")
     assert batch.kill("weir-none", runner_id) == {}
     assert batch.reaches(runner_id, Ended).cause == "cancel"
     assert Path(job.out).read_text() == "ready\ntold\n"

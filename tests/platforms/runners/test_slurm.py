@@ -16,9 +16,9 @@ from platforms.runners.base import (
     Unsure,
 )
 from tests.support.batch import Batch
-from tests.support.daemons import until
 from tests.support.dispatch import Rig, local_platform
 from tests.support.slurm import SlurmCluster
+from tests.support.waiting import wait_until
 
 ARRAY_LIMIT = 6
 HELD = {"--hold": ""}
@@ -126,7 +126,7 @@ def test_a_heterogeneous_job_is_one_job(batch):
     )
     runner_id = batch.accepted(job)
     batch.reaches(runner_id, Running())
-    assert until(lambda: batch.starts(job) and Path(job.out).read_text(), "output") == "2 n3\n"
+    assert wait_until(lambda: batch.starts(job) and Path(job.out).read_text(), "output") == "2 n3\n"
     assert batch.starts(job) == [f"{runner_id} 0"]
     assert batch.find(job) == Submitted(runner_id)
     assert batch.kill(runner_id) == {}
@@ -137,7 +137,7 @@ def test_a_preempted_job_is_requeued_and_keeps_its_first_log(cluster, batch):
     whole_node = {"--nodelist": "n1", "--exclusive": ""}
     job = batch.job("echo began; ((SLURM_RESTART_COUNT)) || sleep 600", directives=whole_node)
     runner_id = batch.accepted(job)
-    until(lambda: batch.starts(job) and Path(job.out).read_text(), "the first start")
+    wait_until(lambda: batch.starts(job) and Path(job.out).read_text(), "the first start")
     batch.accepted(batch.job(directives={**whole_node, "--partition": "urgent"}))
     batch.reaches(runner_id, Requeuing)
     cluster.hurry(runner_id)
@@ -193,7 +193,7 @@ def test_a_job_whose_reply_timed_out_is_found_by_name(cluster, batch):
     assert batch.find(job) == Gone()
     with cluster.frozen():
         assert isinstance(batch.submit(job), Unsure)
-    found = until(lambda: isinstance(seen := batch.find(job), Submitted) and seen, "the job")
+    found = wait_until(lambda: isinstance(seen := batch.find(job), Submitted) and seen, "the job")
     batch.reaches(found.runner_id, Ended)
     assert batch.starts(job) == [f"{found.runner_id} 0"]
 

@@ -4,8 +4,8 @@ import pytest
 
 from platforms.runners.base import Ended, Gone, Pending, Running, Submitted
 from tests.support.batch import Batch
-from tests.support.daemons import until
 from tests.support.slurm import SlurmCluster, SlurmSite
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def home():
         SlurmCluster(nodes=1, site=site) as home,
         SlurmCluster(nodes=1, site=site, name="east"),
     ):
-        until(lambda: home.run("sinfo", "--clusters=east", check=False), "the other cluster")
+        wait_until(lambda: home.run("sinfo", "--clusters=east", check=False), "the other cluster")
         yield home
 
 
@@ -31,7 +31,7 @@ def test_jobs_with_the_same_number_on_two_clusters_are_told_apart(home, tmp_path
     assert far.endswith(";east")
     twin = f"{near};east"
     batch.reaches(far, Running())
-    assert until(lambda: batch.starts(job), "the start") == [f"{far} 0"]
+    assert wait_until(lambda: batch.starts(job), "the start") == [f"{far} 0"]
     assert batch.find(job) == Submitted(far)
     states = batch.poll(near, far, "999;east")
     assert states == {near: Pending("JobHeldUser"), far: Running(), "999;east": Gone()}

@@ -10,10 +10,11 @@ import pytest
 
 from platforms.model import Platform
 from platforms.transport.base import NeverConnected
-from tests.support.daemons import end, spawn, until
+from tests.support.daemons import end, spawn
 from tests.support.needs import require
 from tests.support.sshd import SshHost, make_key
 from tests.support.streams import served_by
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def sockets():
 def agent(sockets, monkeypatch):
     path = sockets / "agent"
     process = spawn([require("ssh-agent"), "-D", "-a", path], sockets / "log")
-    until(path.exists, "the agent")
+    wait_until(path.exists, "the agent")
     monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
     yield path
     end(process)
@@ -157,7 +158,7 @@ def test_an_open_control_master_gets_past_a_login_that_cannot_be_repeated(host, 
     host.configure(f"ControlPath {sockets}/master")
     master = spawn([*shlex.split(host.ssh_command), "-MN", host.name], sockets / "log")
     try:
-        until((sockets / "master").exists, "the master")
+        wait_until((sockets / "master").exists, "the master")
         host.authorized_keys.write_text("")
         assert served_by(host.platform()) == "openssh"
         assert host.logins == 1

@@ -8,9 +8,9 @@ import pytest
 
 from platforms.model import Platform
 from platforms.transport.base import STDERR_TAIL_BYTES, Broken, NeverConnected
-from tests.support.daemons import until
 from tests.support.sshd import SshHost
 from tests.support.streams import echoes, opened, read_all, served_by
+from tests.support.waiting import wait_until
 
 FLOOD_BYTES = 4 * 2**20
 LOCAL = Platform("localhost", ("localhost",), "localhost", "background", {})
@@ -113,8 +113,8 @@ def test_closing_ends_the_commands_input_and_leaves_no_thread(platform, tmp_path
             await stream.read()
 
     asyncio.run(scenario())
-    until((tmp_path / "ended").exists, "the command's end")
-    until(lambda: set(threading.enumerate()) <= before, "the threads' end")
+    wait_until((tmp_path / "ended").exists, "the command's end")
+    wait_until(lambda: set(threading.enumerate()) <= before, "the threads' end")
 
 
 def test_a_missing_local_program_is_named():
