@@ -28,6 +28,8 @@ KILLED = "killed before it was submitted"
 FILES_GONE = "its files have gone from its host"
 # A void job is sent again and uses no retry, so a lasting fault must not go round for ever.
 MOST_VOIDS_IN_A_ROW = 5
+# The agent of a broken link finishes its batch, so a bare claim may be about to get its receipt.
+CLAIM_SECONDS = 1.0
 # For a job that has created `owner` to write its name there.
 OWNER_SECONDS = 60.0
 
@@ -216,6 +218,10 @@ class Submitter:
             refusal = Refused(job.id, outcome.reason, route.platform.name)
         elif found := await self._find(job, route, evidence):
             return found
+        elif evidence.owner is None:
+            await asyncio.sleep(CLAIM_SECONDS)
+            if verdict := await self._read(job, route, await host.evidence(job.id), doubt):
+                return verdict
         evidence = await host.void(job.id)
         if refusal and evidence.owner in (None, "void") and (evidence.void or not evidence.claim):
             return refusal
