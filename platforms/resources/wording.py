@@ -17,10 +17,14 @@ def size(amount_bytes: int) -> str:
 
 
 def needs(resources: Resources) -> str:
+    return f"needs {amounts(resources)}"
+
+
+def amounts(resources: Resources) -> str:
     parts = [counted(resources.cores, "core")]
     if resources.gpus:
         parts.append(counted(resources.gpus, "GPU"))
     if resources.memory_bytes:
         parts.append(f"{size(resources.memory_bytes)} of memory")
     nodes = counted(resources.nodes, "exclusive node" if resources.exclusive else "node")
-    return f"needs {nodes} with {', '.join(parts)}"
+    return f"{nodes} with {', '.join(parts)}"

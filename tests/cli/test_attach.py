@@ -78,3 +78,12 @@ def test_a_remote_job_that_is_triggered_while_paused_is_followed_on_its_host(wei
         assert attached.wait() == 4
         assert (seen.count("before 1"), attached.stderr.read().count("it went wrong")) == (1, 1)
         weir("stop", "flow", "--max-polls=1")
+
+
+def test_following_a_quiet_run_ends_with_its_reader(weir):
+    start(weir, "a", paused=True)
+    for command in (["attach"], ["events", "--follow"]):
+        follower = weir.spawn(*command, "flow//1/a")
+        read_until(follower, "depend")
+        follower.stdout.close()
+        assert follower.wait() == 141

@@ -128,6 +128,19 @@ def test_jobs_events_and_wait(weir, run):
     assert "not running" in weir("wait", "flow//1/b", "finish", "--timeout=0.1", status=1).stderr
     assert '"finish"' in weir("wait", "flow//1/b", "finnish", status=1).stderr
     weir("wait", "flow//1/b", "finish", "--timeout=nan", status=2)
+    assert "an ID and an event" in weir("wait", "flow//1/b", status=2).stderr
+    assert {str(event["context"].get("flows", [1])) for event in events} == {"[1]"}
+
+
+def test_what_is_often_typed_for_an_id_is_recognised(weir):
+    run = weir.install(definition("a"))
+    weir.write("work/flow.cylc", "")
+    for typed, hint in {
+        "flow/1/a": '"flow//1/a"',
+        "./work": "`weir vip ./work`",
+        os.path.relpath(run.path, weir.home): 'not a path: "flow"',
+    }.items():
+        assert hint in weir("why", typed, status=1).stderr
 
 
 def test_a_run_that_has_not_started_says_so(weir):

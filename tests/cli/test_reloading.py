@@ -71,7 +71,6 @@ def test_vr_sets_variables_in_a_live_run_and_restarts_a_stopped_one(weir):
     run.until_stopped()
     weir.source("#!jinja2\n" + definition("{{ NAME }} => c"))
     assert weir.json("vr", "flow")["data"]["added"] == ["c"]
-    weir("play", "flow", status=None)
     run.until_stopped()
     assert run.job_states()["1/c/01"] == "succeeded"
 

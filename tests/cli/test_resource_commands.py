@@ -1,6 +1,7 @@
 """`resources`, `drain`, `undrain` and `partition`, with no scheduler running."""
 
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -49,6 +50,13 @@ def test_drain_and_undrain_show_in_resources(weir):
     assert [row["state"] for row in rows] == ["drained", "free", "free", "free"]
     expected = {"platform": "lab", "node": "n2", "partitions": ["one"], "jobs": [], "reason": None}
     assert rows[1].items() >= (expected | {"cores": 4, "free_cores": 4, "free_gpus": 1}).items()
+
+
+@pytest.mark.parametrize("duration", ["PT30M", "30m", "0.5h", "1800"])
+def test_a_deadline_is_iso_8601_or_a_number_with_a_unit(weir, duration):
+    before = time.time()
+    weir("drain", "n1", "--deadline", duration)
+    assert before <= weir.json("resources", "lab")[0]["deadline"] - 1800 <= time.time()
 
 
 def test_starting_a_platform_starts_its_partitions(weir):

@@ -174,6 +174,7 @@ def test_a_job_gets_its_parameters_and_its_request():
     assert spec.environment == {"FILE": "in001", "DAY": "$(date +%d)"}
     assert spec.variables["CYLC_TASK_PARAM_m"] == "1"
     assert spec.variables["WEIR_REQUEST_ID"] == reply.request
+    assert run.specs[run.job("1/a_m1/01")].variables["WEIR_REQUEST_ID"] == ""
 
 
 def test_the_run_waits_for_handlers_and_a_restart_runs_them_again():

@@ -48,11 +48,12 @@ def test_a_stall_is_explained_with_the_end_of_stderr_and_exits_1(weir):
     assert "flow/run1 stalled" in result.stdout
     assert "weir play flow/run1" in result.stderr
     assert not weir.scheduler_pid()
+    assert "the run has stopped: it stalled, and `weir run`" in weir("why", "flow").stdout
 
 
 def test_a_stall_that_aborts_at_once_is_still_explained(weir):
     at_once = "[scheduler]\n[[events]]\nstall timeout = PT0S"
-    result = weir("run", weir.source(flow("false", more=at_once)), "--format=json", status=1)
+    result = weir("run", weir.source(flow("false", more=at_once)), "--json", status=1)
     report = json.loads(result.stdout)
     assert (report["outcome"], report["jobs"]) == ("stalled", {"failed": 1})
     assert "1/a" in " ".join(report["stall"])
@@ -65,6 +66,19 @@ def test_an_invalid_source_installs_nothing(weir):
     assert not weir.root.exists()
 
 
+def test_a_current_folder_that_was_deleted_is_named_as_the_cause(weir):
+    folder = weir.home / "gone"
+    folder.mkdir()
+    child = weir.spawn("run", stderr=subprocess.PIPE, preexec_fn=lambda: leave_deleted(folder))
+    assert "the current folder has been deleted" in child.communicate()[1]
+    assert child.returncode == 1
+
+
+def leave_deleted(folder):
+    os.chdir(folder)
+    folder.rmdir()
+
+
 def test_ctrl_c_stops_the_scheduler_and_leaves_the_job_running(weir):
     child = weir.spawn("run", weir.source(flow(WAITS)), stderr=subprocess.PIPE)
     read_until(child.stdout, "1/a/01 running")
@@ -73,6 +87,7 @@ def test_ctrl_c_stops_the_scheduler_and_leaves_the_job_running(weir):
     assert (child.returncode, "Traceback" in complaint) == (1, False)
     assert "flow/run1 stopped" in summary
     assert "1 running" in summary
+    assert weir.json("wait", "flow", "shutdown")["context"]["reason"] == "its scheduler got SIGINT"
     weir.write("go", "")
     weir("play", "flow", "--no-detach")
     assert [job["state"] for job in weir.json("jobs", "flow")] == ["succeeded", "succeeded"]

@@ -31,7 +31,9 @@ def test_play_detaches_resumes_and_never_starts_a_second_scheduler(weir):
     first = json.loads(weir("play", "flow", "--pause", "--format=json").stdout)
     assert (first["outcome"], first["pid"]) == ("started", weir.scheduler_pid())
     assert query(run, "ping")["condition"] == "paused"
-    assert "resumed" in weir("play", "flow").stdout
+    resumed = weir.json("play", "flow")
+    assert resumed["outcome"] == "resumed"
+    assert resumed["request"] == weir.json("wait", "flow", "resume")["request"] is not None
     assert "not applied" in weir("play", "flow", "--stopcp=1").stderr
     assert "already running" in weir("play", "flow", "-N", status=1).stderr
     assert weir.scheduler_pid() == first["pid"]

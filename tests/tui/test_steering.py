@@ -148,6 +148,9 @@ async def test_resources_are_shown_and_drained_with_no_scheduler(weir):
     run.until("1/a", "start")
     run.stop("now")
     run.until_stopped()
+    async with open_ui() as ui:
+        await ui.type("/a<enter>w")
+        await ui.see("resources 1 node with 3 cores: test1")
     async with open_ui(None) as ui:
         await ui.type("r")
         await ui.see("lab +○ 1  ● 1 .* 3/8 cores", "test1 +● allocated .* 3/4 cores")

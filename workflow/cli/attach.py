@@ -11,6 +11,7 @@ import click
 from workflow.cli import output
 from workflow.cli.events import print_event
 from workflow.cli.options import request
+from workflow.cli.pipes import check_for_reader
 from workflow.cli.querying import run_and_task
 from workflow.client.attachment import Exit, Output, Remark, attach
 
@@ -61,7 +62,7 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
     sinks = {"job.out": sys.stdout, "job.err": sys.stderr}
     streams = {file: _Stream(file, sink, as_json) for file, sink in sinks.items()}
     status = 1
-    for item in attach(run, task):
+    for item in attach(run, task, before_waiting=check_for_reader):
         if isinstance(item, Output):
             streams[item.file].write(item.data)
         elif isinstance(item, Remark):

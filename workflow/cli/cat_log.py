@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workflow.cli import output
+from workflow.cli.pipes import check_for_reader
 from workflow.errors import WeirError
 from workflow.runs import logs
 from workflow.runs.contact import live_contact
@@ -173,7 +174,7 @@ def _copy_out(chunks: Iterable[bytes]) -> None:
             sink.write(chunk)
             sink.flush()
         else:
-            _check_for_reader()
+            check_for_reader()
 
 
 def _made_safe(chunks: Iterable[bytes]) -> Iterable[bytes]:
@@ -181,13 +182,3 @@ def _made_safe(chunks: Iterable[bytes]) -> Iterable[bytes]:
     for chunk in chunks:
         yield output.safe(decoder.decode(chunk)).encode()
     yield output.safe(decoder.decode(b"", final=True)).encode()
-
-
-def _check_for_reader() -> None:
-    """Stop following once `| head` has gone, without waiting for a write to fail."""
-    import select
-
-    poller = select.poll()
-    poller.register(sys.stdout, select.POLLERR | select.POLLHUP)
-    if poller.poll(0):
-        raise BrokenPipeError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 
 import click
@@ -14,15 +15,22 @@ from workflow.errors import WeirError
 from workflow.runs.paths import run_root
 
 _LONGEST_SECONDS = 3653 * 86_400
+_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(text: str) -> float:
+    if short := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd]?)", text):
+        return float(short[1]) * _UNIT_SECONDS[short[2]]
+    return parse_seconds(text)
 
 
 def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
     try:
-        seconds = parse_seconds(text)
+        seconds = _seconds(text)
     except (WeirError, OverflowError):
-        raise click.BadParameter(f"{text!r} is not a duration like PT30M") from None
+        raise click.BadParameter(f"{text!r} is not a duration like PT30M, 30m or 1800") from None
     if seconds < 0:
         raise click.BadParameter(f"{text!r} is in the past")
     if seconds > _LONGEST_SECONDS:
@@ -37,7 +45,7 @@ def _deadline(_: click.Context, __: click.Parameter, text: str | None) -> float 
     "--deadline",
     metavar="DURATION",
     callback=_deadline,
-    help="After this long (e.g. PT30M), kill the jobs still there and retry them elsewhere.",
+    help="After this long (PT30M, or 30m), kill the jobs still there and retry them elsewhere.",
 )
 @json_option
 def command(nodes: str, reason: str | None, deadline: float | None, as_json: bool) -> None:

@@ -9,9 +9,10 @@ import click
 
 from workflow.cli import output
 from workflow.cli.options import request
+from workflow.cli.pipes import check_for_reader
 from workflow.cli.querying import run_and_task
 from workflow.client.records import Event
-from workflow.client.run import Run
+from workflow.client.run import LOOK_SECONDS
 
 since_option = click.option(
     "--since",
@@ -65,6 +66,15 @@ def command(
       weir events forecast --follow --json --since 120
       weir events forecast --request "$(weir trigger forecast//1/plot --json | jq -r .request)"
     """
+    from workflow.client.history import EventCursor
+
     run, task = run_and_task(ids)
-    for event in Run(run).events(task, since=since, request=request_id, follow=follow):
-        print_event(event, as_json, flush=follow)
+    cursor = EventCursor(run, task, since, request_id, follow=follow)
+    while True:
+        for event in cursor.read():
+            print_event(event, as_json, flush=follow)
+        if cursor.is_done:
+            return
+        if cursor.is_caught_up:
+            check_for_reader()
+            time.sleep(LOOK_SECONDS)

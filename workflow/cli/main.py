@@ -175,6 +175,8 @@ def _run(arguments: list[str]) -> int:
 
 
 def _describe(error: OSError) -> str:
+    if isinstance(error, FileNotFoundError) and not error.filename and not os.stat(".").st_nlink:
+        return "the current folder has been deleted; `cd` to another"
     if not error.strerror:
         return str(error) or type(error).__name__
     return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

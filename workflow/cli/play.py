@@ -49,10 +49,13 @@ def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str)
         output.warn(warning)
     if output_format == "json":
         where = {"host": playing.host, "pid": playing.pid, "workflow_log": str(run.scheduler_log)}
-        output.print_json({"workflow": run.id, "outcome": playing.outcome, **where})
+        answer: dict[str, object] = {"request": playing.request, "changed": [], "unchanged": []}
+        output.print_json({"workflow": run.id, "outcome": playing.outcome, **where, **answer})
     elif output.flags.verbosity >= 0:
         outcome = "already running" if playing.outcome == "running" else playing.outcome
         print(output.safe_line(f"{run.id}: {outcome} on {playing.host} PID={playing.pid}"))
+        if playing.request and not output.called_as_cylc():
+            output.info(f"request {playing.request}")
 
 
 def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detach: bool) -> None:

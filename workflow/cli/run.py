@@ -36,14 +36,16 @@ class _Observer:
         self.stall: list[str] = []
         self._stop_at_stall = stop_at_stall
 
-    def __call__(self, pool: Pool, changes: Changes) -> bool:
-        """Returns whether to stop the run."""
+    def __call__(self, pool: Pool, changes: Changes) -> str | None:
+        """Returns a reason to stop the run, if there is one."""
         if not pool.state.stalled:
             self.stall = []
         elif pool.condition == "stalled" or not self.stall:
             self.stall = _explain_stall(pool)
         self.tally.record(changes.jobs, pool.condition, self.stall)
-        return self._stop_at_stall and bool(self.stall)
+        if self._stop_at_stall and self.stall:
+            return "it stalled, and `weir run` had no terminal to wait on"
+        return None
 
 
 def _explain_stall(pool: Pool) -> list[str]:
@@ -65,7 +67,7 @@ def command(
     The exit status is 0 only if the run completes. At a stall it says why; on a terminal it then
     waits for you to steer it, and elsewhere it stops. Ctrl-C stops the scheduler and leaves its
     jobs running: `weir play` carries on. --verbose shows the scheduler's log instead of progress,
-    and --quiet only the summary.
+    --quiet only the summary, and --json one object at the end.
 
     \b
     Examples:

@@ -62,7 +62,6 @@ def _check_version(run_id: str, plan: Plan | None, expected: int | None) -> None
 )
 @request.check_version_option
 @request.global_option
-@request.json_option
 @check_circular_option
 @output_option
 @play_options
@@ -72,7 +71,6 @@ def command(
     clear_rose: bool,
     check_version: int | None,
     site: bool,
-    as_json: bool,
     check_circular: bool,
     output_file: str | None,
     options: PlayOptions,
@@ -91,7 +89,7 @@ def command(
       weir vr forecast --check-version 3    # only if nobody has reloaded since `weir plan`
     """
     run = whole_run(workflow)
-    as_json = as_json or output_format == "json"
+    as_json = output_format == "json"
     timeout = options.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
     say = output.info if as_json else print
     if live_contact(run):

@@ -11,14 +11,11 @@ from workflow.client.run import Run
 
 
 @click.command()
-@request.ids_argument
-@click.argument("event")
+@click.argument("words", metavar="ID[//TASK] EVENT", nargs=-1)
 @click.option("--timeout", type=request.Seconds(), help="Give up after this long.")
 @since_option
 @request.json_option
-def command(
-    ids: tuple[str, ...], event: str, timeout: float | None, since: int, as_json: bool
-) -> None:
+def command(words: tuple[str, ...], timeout: float | None, since: int, as_json: bool) -> None:
     """Wait until an event is in a run's log, and print it.
 
     It returns at once if the event is already there, and waits on through a stop and restart. It
@@ -31,5 +28,8 @@ def command(
       weir wait forecast//1/model/02 finish --json
       weir wait forecast shutdown
     """
+    if len(words) < 2:
+        raise click.UsageError("give an ID and an event, as in: weir wait forecast//1/model finish")
+    *ids, event = words
     run, task = run_and_task(ids)
     print_event(Run(run).wait(task, event, since=since, timeout=timeout), as_json)

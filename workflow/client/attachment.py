@@ -7,7 +7,7 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -41,7 +41,9 @@ class Exit(NamedTuple):
     status: int
 
 
-def attach(run: RunDir, pattern: str) -> Iterator[Event | Output | Remark | Exit]:
+def attach(
+    run: RunDir, pattern: str, *, before_waiting: Callable[[], None]
+) -> Iterator[Event | Output | Remark | Exit]:
     """Follow the job that is named, else the task's latest, or its next if it waits for one."""
     cycle, name, submit = _choose(run, pattern)
     task = f"{cycle}/{name}"
@@ -85,6 +87,7 @@ def attach(run: RunDir, pattern: str) -> Iterator[Event | Output | Remark | Exit
             if job and job.state in ("submitted", "running"):
                 files.follow(job)
             if job is None or job.open:
+                before_waiting()
                 yield from files.news(LOOK_SECONDS)
 
 

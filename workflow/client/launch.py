@@ -47,6 +47,8 @@ class Playing(NamedTuple):
     host: str
     pid: int
     warnings: tuple[str, ...] = ()
+    # The id of the request that resumed it.
+    request: str | None = None
 
 
 def play(run: RunDir, options: PlayOptions | None = None) -> Playing:
@@ -67,8 +69,8 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
             with Connection(run, options.timeout_seconds or DEFAULT_TIMEOUT_SECONDS) as connection:
                 condition = connection.query("ping")["condition"]
                 if condition == "paused" and not options.paused:
-                    connection.command("resume")
-                    return Playing("resumed", contact.host, contact.pid)
+                    request = connection.command("resume")["request"]
+                    return Playing("resumed", contact.host, contact.pid, request=request)
         except (NotRunning, Disconnected):
             if not contact.is_local:
                 raise AlreadyRunning(run, contact) from None

@@ -69,6 +69,8 @@ class Stop:
     task: str | None = None
     wall_time: float | None = None
     flow: int | None = None
+    # What the shutdown event and `why` say afterwards, if nobody asked for the stop.
+    reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

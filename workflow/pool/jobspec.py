@@ -85,6 +85,8 @@ def _variables(state: State, task: Task) -> Mapping[str, str]:
         "CYLC_TASK_NAMESPACE_HIERARCHY": " ".join((*reversed(taskdef.ancestors), task.name)),
         "CYLC_TASK_TRY_NUMBER": str(task.tries + 1),
         "CYLC_TASK_FLOW_NUMBERS": flows_text(task.flows),
+        # Always set, since scripts run under `set -u`.
+        "WEIR_REQUEST_ID": task.request or "",
     }
     for name, value in taskdef.parameters.items():
         variables[f"CYLC_TASK_PARAM_{name}"] = str(value)
@@ -94,6 +96,4 @@ def _variables(state: State, task: Task) -> Mapping[str, str]:
         variables["TZ"] = "UTC"
     if context.debug:
         variables |= {"CYLC_DEBUG": "true", "CYLC_VERBOSE": "true"}
-    if task.request:
-        variables["WEIR_REQUEST_ID"] = task.request
     return variables

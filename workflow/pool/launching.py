@@ -12,7 +12,7 @@ from workflow.pool.messages import Submit, TriggeredOff
 from workflow.pool.outputs import complete, conclude
 from workflow.pool.rows import encode
 from workflow.pool.state import State
-from workflow.pool.task import Prerequisite, Task, flows_text
+from workflow.pool.task import Flows, Prerequisite, Task, flows_text
 
 _SKIPPED = {
     "succeeded": encode({"state": "succeeded", "exit_code": None}),
@@ -82,8 +82,8 @@ def end_simulated(state: State, job: Job) -> None:
 
 
 @lru_cache(maxsize=256)
-def _prepare_context(mode: str, try_number: int, flows: str) -> str:
-    return encode({"mode": mode, "try": try_number, "flows": flows})
+def _prepare_context(mode: str, try_number: int, flows: Flows) -> str:
+    return encode({"mode": mode, "try": try_number, "flows": sorted(flows)})
 
 
 def _number_job(state: State, task: Task, mode: str) -> Job:
@@ -95,7 +95,7 @@ def _number_job(state: State, task: Task, mode: str) -> Job:
     journal = state.journal
     journal.touch(task)
     journal.touch_job(job)
-    journal.job_event("prepare", job, _prepare_context(mode, job.try_number, job.flows))
+    journal.job_event("prepare", job, _prepare_context(mode, job.try_number, task.flows))
     if state.context.reference_log:
         journal.effects.append(TriggeredOff(_triggered_off(state, task)))
     return job

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pwd
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -88,16 +89,30 @@ def find_run(workflow: str | Target) -> RunDir:
 
 
 def not_found(workflow_id: str) -> RunNotFound:
-    from difflib import get_close_matches
-
     if below := all_runs(workflow_id):
         return RunNotFound(
             f'"{workflow_id}" holds runs; name one: {", ".join(r.id for r in below)}'
         )
+    return RunNotFound(
+        f'no workflow "{workflow_id}" is installed in {run_root()}\n  {_hint(workflow_id)}'
+    )
+
+
+def _hint(typed: str) -> str:
+    from difflib import get_close_matches
+
     names = {name for run in all_runs() for name in (run.id, run.name)}
-    nearest = get_close_matches(workflow_id, names, n=1)
-    hint = f'did you mean "{nearest[0]}"?' if nearest else "`weir scan --states=all` lists them"
-    return RunNotFound(f'no workflow "{workflow_id}" is installed in {run_root()}\n  {hint}')
+    folder = Path(os.path.abspath(typed))
+    if run_root() in folder.parents and (name := str(folder.relative_to(run_root()))) in names:
+        return f'give an ID, not a path: "{name}"'
+    if definition_in(folder):
+        return f"that folder is a source: `weir vip {shlex.quote(f'./{typed}')}` makes a run of it"
+    if name := max((name for name in names if typed.startswith(f"{name}/")), key=len, default=""):
+        rest = typed.removeprefix(name)
+        if rest[1:2].isdigit():
+            return f'two slashes come before a cycle or task, as in "{name}/{rest}"'
+    nearest = get_close_matches(typed, names, n=1)
+    return f'did you mean "{nearest[0]}"?' if nearest else "`weir scan --states=all` lists them"
 
 
 def matching_runs(target: Target) -> list[RunDir]:

@@ -52,7 +52,7 @@ class _Caller:
     options: PlayOptions
     echo: TextIO | None
     on_start: Callable[[Playing], object] | None
-    on_commit: Callable[[Pool, Changes], object] | None
+    on_commit: Callable[[Pool, Changes], str | None] | None
 
 
 def serve(
@@ -61,12 +61,12 @@ def serve(
     *,
     echo: TextIO | None = None,
     on_start: Callable[[Playing], object] | None = None,
-    on_commit: Callable[[Pool, Changes], object] | None = None,
+    on_commit: Callable[[Pool, Changes], str | None] | None = None,
 ) -> Ending:
     """Be the run's scheduler, in this process's main thread, until it ends.
 
     What keeps it from starting is raised, as WeirError or OSError. `echo` gets a copy of the log.
-    `on_commit` is called on the loop, and stops the run, as Ctrl-C does, by returning true.
+    `on_commit` is called on the loop, and stops the run, as Ctrl-C does, by returning a reason.
     """
     caller = _Caller(options, echo, on_start, on_commit)
     with acquire(run) as ownership, _profiled(run) if options.profile else nullcontext():
@@ -231,8 +231,8 @@ class _Scheduler:
         pool = self._beginning.pool
         if pool.state.stalled and any(event.name == "stall" for event in changes.events):
             log.warning("why it stalled:\n%s", _explain_stall(pool))
-        if self._caller.on_commit and self._caller.on_commit(pool, changes):
-            self._stopper.stop()
+        if self._caller.on_commit and (reason := self._caller.on_commit(pool, changes)):
+            self._stopper.stop(reason)
 
     def _configure_log(self) -> None:
         definition = self._around.definition

@@ -29,10 +29,10 @@ class Stopper:
         self._signalled = False
         self.fault = ""
 
-    def stop(self) -> None:
+    def stop(self, reason: str) -> None:
         if not self._asked:
             self._asked = True
-            self._desk.send(Stop("now"))
+            self._desk.send(Stop("now", reason=reason))
 
     def fail(self, fault: str) -> None:
         """May be called from any thread."""
@@ -57,9 +57,9 @@ class Stopper:
     def _hear(self, heard: signal.Signals, hurry: Callable[[], None]) -> None:
         if self._signalled:
             log.warning("%s again: stopping without waiting for event handlers", heard.name)
-            self._desk.send(Stop("now-now"))
+            self._desk.send(Stop("now-now", reason=f"its scheduler got {heard.name}"))
             hurry()
         else:
             self._signalled = True
             log.warning("%s: stopping, and leaving any jobs running", heard.name)
-            self.stop()
+            self.stop(f"its scheduler got {heard.name}")

@@ -7,6 +7,7 @@ import time
 from functools import partial
 from typing import Any
 
+from platforms.model import Resources
 from workflow.pool.records import JobRow
 from workflow.runs.paths import RunDir
 from workflow.tui import look, stored
@@ -180,13 +181,20 @@ def _facts(job: JobRow) -> list[Line]:
     runner = " ".join(filter(None, (job.runner, job.runner_id)))
     place = ", ".join(dict.fromkeys(filter(None, (job.platform, job.host, runner))))
     moments = {"submitted": job.submitted_at, "started": job.started_at, "ended": job.finished_at}
-    granted = json.loads(job.resources or "{}")
     facts = {
         "where": place,
         **{name: look.clock(moment) for name, moment in moments.items() if moment},
         "try": job.try_number if job.try_number > 1 else None,
         "mode": job.mode if job.mode != "live" else None,
-        "resources": ", ".join(f"{key} {value}" for key, value in granted.items() if value),
+        "resources": job.resources and _resources(json.loads(job.resources)),
         "request": job.request,
     }
     return [look.fact(name, str(value)) for name, value in facts.items() if value]
+
+
+def _resources(asked: dict[str, Any]) -> str:
+    from platforms.resources import hostlist, wording
+
+    nodes = [share["node"] for share in asked.pop("granted", ())]
+    amounts = wording.amounts(Resources(**asked))
+    return f"{amounts}: {hostlist.fold(nodes)}" if nodes else amounts

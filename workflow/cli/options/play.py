@@ -69,8 +69,9 @@ _OPTIONS = (
         "output_format",
         type=click.Choice(["plain", "json"]),
         default="plain",
-        help="How to say where the scheduler runs.",
+        help="How to print the outcome.",
     ),
+    _flag("--json", "as_json", help="The same as --format=json."),
     click.option("--host", metavar="HOST", help="Only this machine: log in to the one you want."),
     click.option(
         "--comms-timeout",
@@ -99,6 +100,8 @@ def play_options(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in ("main_loop", "upgrade", "downgrade"):
             if given.pop(name):
                 output.warn(f"--{name.replace('_', '-')} has no effect in Weir")
+        if given.pop("as_json"):
+            given["output_format"] = "json"
         fields = {name: given.pop(name) for name in _FIELDS}
         options = PlayOptions(given.pop("load_options"), verbosity=output.flags.verbosity, **fields)
         return function(*args, options=options, **given)

@@ -132,7 +132,7 @@ def _why_no_job(each: Match) -> str:
     if each.submit is not None:
         return f"its job {each.submit:02d} is not live"
     record = each.cycle.records.get(each.name)
-    return f"it has no live job: it is {record.state if record else 'not active'}"
+    return f"it has no live job ({record.state if record else 'not in the pool'})"
 
 
 def _polled(state: State, job: Job, before: str, report: Polled, answer: Answer) -> None:

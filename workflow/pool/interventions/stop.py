@@ -44,7 +44,8 @@ def stop(state: State, command: Stop, answer: Answer) -> None:
         state.timers.set("stop time", None, command.wall_time)
         answer.notes.append(f"the run will stop at {time_text(command.wall_time)}")
     else:
-        begin(state, "clean" if command.mode == "kill" else command.mode, "it was asked to stop")
+        mode = "clean" if command.mode == "kill" else command.mode
+        begin(state, mode, command.reason or "it was asked to stop")
         if command.mode == "kill":
             live = [job for job in state.jobs.values() if job.live]
             killing.kill(state, live, "the run was stopped with --kill")

@@ -67,4 +67,6 @@ def _line(event: EventRow) -> Line:
 
 
 def _word(value: object) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
