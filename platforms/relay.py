@@ -10,17 +10,16 @@ import asyncio
 import base64
 import os
 import re
-import signal
 from contextlib import suppress
 from itertools import pairwise
 from shlex import quote
-from subprocess import PIPE
 
 from platforms.concurrency import Tasks, back_off
 from platforms.host import Host
 from platforms.install import decoding
 from platforms.interface import HostError
 from platforms.model import RunInfo
+from platforms.programs import run_program
 
 NAME = re.compile(r"\w[\w.-]*\Z")
 INPUT_BYTES = 1_048_576
@@ -98,29 +97,18 @@ class Relay:
             "CYLC_WORKFLOW_RUN_DIR": self._run.run_dir,
             "WEIR_CALLED_AS": "cylc",
         }
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *self._run.weir_command,
-                *words,
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                env=environment,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return _refusal(f"the scheduler cannot run the command: {error.strerror}")
-        try:
-            out, err = await process.communicate(given)
-        except asyncio.CancelledError:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-            raise
-        if len(out) + len(err) > OUTPUT_BYTES:
+        status, out, err, problem = await run_program(
+            [*self._run.weir_command, *words],
+            environment=environment,
+            limit_seconds=None,
+            stdin=given,
+            most_out_bytes=OUTPUT_BYTES + 1,
+        )
+        if status is None:
+            return _refusal(f"on the scheduler's host, the command {problem}")
+        if len(output := out.encode()) > OUTPUT_BYTES:
             return _refusal(f"the command ran, but its output is over {OUTPUT_BYTES} bytes")
-        status = await process.wait()
-        return status if status >= 0 else 128 - status, out, err
+        return status if status >= 0 else 128 - status, output, err.encode()
 
     async def _deliver(self, host: Host, name: str, answer: Answer) -> None:
         status, out, err = answer

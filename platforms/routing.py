@@ -6,15 +6,13 @@ import asyncio
 import os
 import random
 import re
-import signal
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from subprocess import DEVNULL, PIPE
 
 from platforms.concurrency import Retry
 from platforms.interface import JobHost
 from platforms.model import JobSpec, Platform, PlatformGroup
+from platforms.programs import run_program
 from platforms.runners.base import Reply, Runner
 from platforms.runners.registry import RunnerError, runner_for
 
@@ -100,16 +98,16 @@ class Router:
         if not found:
             return name
         async with self._command_slots:
-            try:
-                reply = await _run(found[1] or found[2] or "")
-            except TimeoutError:
-                problem = f"gave no answer in {COMMAND_SECONDS:.0f} s"
-                raise RoutingError(f"platform = {name} {problem}") from None
-            except (OSError, ValueError) as error:
-                raise RoutingError(f"cannot run platform = {name}: {error}") from error
-        if reply.status:
-            raise RoutingError(f"platform = {name} failed: {reply.complaint}")
-        return name[: found.start()] + reply.stdout.strip() + name[found.end() :] or "localhost"
+            status, out, err, problem = await run_program(
+                ["bash", "-c", found[1] or found[2] or ""],
+                environment=os.environ,
+                limit_seconds=COMMAND_SECONDS,
+            )
+        if status is None:
+            raise RoutingError(f"platform = {name} {problem}")
+        if status:
+            raise RoutingError(f"platform = {name} failed: {Reply(status, out, err).complaint}")
+        return name[: found.start()] + out.strip() + name[found.end() :] or "localhost"
 
     def _find(self, name: str) -> Platform | PlatformGroup:
         if name not in self._found:
@@ -138,17 +136,3 @@ class Router:
         if method == "random" and len(names) > 1:
             return self._chance.sample(names, len(names))
         return names
-
-
-async def _run(command: str) -> Reply:
-    process = await asyncio.create_subprocess_exec(
-        "bash", "-c", command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, start_new_session=True
-    )
-    try:
-        out, err = await asyncio.wait_for(process.communicate(), COMMAND_SECONDS)
-    except BaseException:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await process.wait()
-        raise
-    return Reply(await process.wait(), out.decode(errors="replace"), err.decode(errors="replace"))

@@ -10,10 +10,10 @@ import asyncio
 import os
 import re
 from collections import OrderedDict
-from subprocess import DEVNULL, PIPE
 
 from platforms.concurrency import Tasks
 from platforms.model import JobSpec
+from platforms.programs import run_program
 
 _TEXTS_REMEMBERED = 4096
 _CHECKS_AT_ONCE = 4
@@ -54,21 +54,16 @@ class SyntaxCheck:
         # As in the job file, but with the lines numbered as the user wrote them.
         code = f"weir_section() {{ :; {text}\n\n}}\n".replace("\0", "")
         async with self._slots:
-            try:
-                bash = await asyncio.create_subprocess_exec(
-                    *("bash", "-n", "-O", "extglob"),
-                    stdin=PIPE,
-                    stdout=DEVNULL,
-                    stderr=PIPE,
-                    # Its complaint is read below, so it must be in English.
-                    env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
-                )
-                _, complaint = await bash.communicate(code.encode(errors="replace"))
-            except OSError:
-                # With no process to spare, the job finds out for itself.
-                return ""
-        found = _COMPLAINT.search(complaint.decode(errors="replace"))
-        if bash.returncode not in (1, 2) or found is None:
+            bash = await run_program(
+                ["bash", "-n", "-O", "extglob"],
+                # Its complaint is read below, so it must be in English.
+                environment={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+                limit_seconds=None,
+                stdin=code.encode(errors="replace"),
+            )
+        found = _COMPLAINT.search(bash.err)
+        # If bash could not be started, the job finds out for itself.
+        if bash.status not in (1, 2) or found is None:
             return ""
         last = text.count("\n") + 1
         if int(found[1]) > last:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from platforms import relay, sender, submitter
+from platforms import programs, relay, sender, submitter
 from platforms.resources import hostlist
 from platforms.shell import script
 from workflow.client import protocol
@@ -13,7 +13,7 @@ from workflow.definition.graph import instances, syntax
 from workflow.definition.runtime import inheritance
 from workflow.pool import showing
 from workflow.runs import names as run_names
-from workflow.scheduler import mail, processes, quoting, reloading, server, xtriggers
+from workflow.scheduler import mail, quoting, reloading, server, xtriggers
 
 ROOT = Path(__file__).parents[2]
 
@@ -54,7 +54,7 @@ def test_the_page_gives_the_limits_in_force():
         "seconds for a client": server.SLOW_READER_SECONDS,
         "seconds to read the definition": reloading.READING_SECONDS,
         "bytes in an xtrigger's": xtriggers.MOST_RESULT_BYTES,
-        "bytes of each output": processes.MOST_OUTPUT_BYTES,
+        "bytes of each output": programs.MOST_OUTPUT_BYTES,
         "characters in one": quoting._MOST_CHARACTERS,
         "events listed": mail.MOST_EVENTS_LISTED,
         "prerequisites": showing.MOST_PREREQUISITES,

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from platforms.concurrency import Tasks, pause
+from platforms.programs import Outcome, run_program
 from workflow.errors import WeirError
 from workflow.pool.messages import Ending, Notice, NoticeHandled
 from workflow.scheduler.log import as_text
-from workflow.scheduler.processes import Outcome, run_program
 from workflow.scheduler.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.surroundings import Surroundings
 

@@ -13,13 +13,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from platforms.programs import python_module, run_program
 from workflow.definition.options import LoadOptions
 from workflow.errors import WeirError
 from workflow.pool.commands import Reload
 from workflow.pool.messages import Reply
 from workflow.runs.paths import RunDir
 from workflow.scheduler.desk import Desk, new_request_id
-from workflow.scheduler.processes import python_module, run_program
 from workflow.scheduler.versions import Loaded, Versions
 from workflow.store.reader import DefinitionRow
 from workflow.store.restore import laid_over, stored_definition

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from platforms.concurrency import Tasks
+from platforms.programs import python_module, run_program
 from workflow.pool.messages import CallXtrigger, XtriggerReturned
-from workflow.scheduler.processes import python_module, run_program
 from workflow.scheduler.surroundings import Surroundings
 
 log = logging.getLogger(__name__)

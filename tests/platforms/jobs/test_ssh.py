@@ -3,11 +3,13 @@
 import os
 import signal
 import sys
+import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from platforms import link
+from platforms import link, relay
 from platforms.model import (
     Accepted,
     Exited,
@@ -253,3 +255,26 @@ def test_a_remote_jobs_commands_are_relayed_to_its_own_run_only(tmp_path, far):
         assert errors.count("oops") == 1
         assert errors.count("only its own run") == 2
         assert "only on the scheduler's host" in errors
+
+
+def test_a_platform_command_may_leave_a_process_that_holds_its_output(rig):
+    """As `ssh` does with ControlPersist."""
+    lingering = f"while [[ -e /proc/{os.getpid()} && ! -e $HOME/go ]]; do sleep 0.05; done"
+    job = rig.submit(platform=f"$({lingering} & echo localhost)")
+    assert rig.end(job).exit_code == 0
+    (Path.home() / "go").touch()
+
+
+def test_a_relayed_commands_output_is_not_kept_beyond_its_limit(tmp_path, far, monkeypatch):
+    monkeypatch.setattr(relay, "OUTPUT_BYTES", 1000)
+    flood = 64 * 2**20
+    with FarRig(tmp_path, far, weir_command=("sh", "-c", f"head -c {flood} /dev/zero")) as rig:
+        tracemalloc.start()
+        try:
+            job = rig.submit("cylc events $CYLC_WORKFLOW_ID")
+            assert rig.end(job).exit_code == 1
+            _, most_bytes = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        assert "its output is over 1000 bytes" in (rig.folder(job) / "job.err").read_text()
+        assert most_bytes < flood / 2

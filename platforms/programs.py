@@ -1,4 +1,4 @@
-"""Run a user's program away from the loop, with a time limit and bounded output."""
+"""Run a program away from the loop, with a time limit and bounded output."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ async def run_program(
     command: Sequence[str],
     *,
     environment: Mapping[str, str],
-    folder: Path,
+    folder: Path | None = None,
     limit_seconds: float | None,
     stdin: bytes = b"",
     most_out_bytes: int = MOST_OUTPUT_BYTES,
