@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from platforms.model import Accepted, Lost, Refused, Report, Requeued, Uncertain, Voided
 from platforms.status import READ_BYTES
+from platforms.wording import utc_text
 
 
 def keep_copy(job_dir: str, text: str) -> None:
@@ -36,7 +37,7 @@ def record_activity(run_dir: str, report: Report) -> None:
         case _:
             return
     folder = f"{run_dir}/log/job/{report.job}"
-    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {text}\n"
+    line = f"{utc_text(time.time())} {text}\n"
     with suppress(OSError):
         if not os.path.isdir(folder) and os.path.isdir(run_dir):
             make_folder(folder)

@@ -11,6 +11,7 @@ from shlex import quote
 
 from platforms.model import Grant, Platform
 from platforms.runners.base import Runner, Submission
+from platforms.wording import utc_text
 
 CYLC_VERSION = "8.7.0"
 SECTIONS = (
@@ -84,7 +85,7 @@ def job_script(
         f"weir_runner={quote(platform.job_runner)}",
         f'weir_runner_id="{runner.own_id(job) if runner else "$$"}"',
         f'weir_restarts="{runner.own_restart_count() if runner else 0}"',
-        f"weir_submit_time={time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}",
+        f"weir_submit_time={utc_text(time.time())}",
         'source "$CYLC_WORKFLOW_RUN_DIR/.service/lib/job.sh" || exit',
         OLD_EXPORTS,
     ]

@@ -11,6 +11,7 @@ from platforms.concurrency import Batcher, Tasks
 from platforms.routing import Route
 from platforms.runners.base import JobState, Runner, Unknown
 from platforms.runners.reading import or_unknown
+from platforms.wording import utc_text
 
 MOST_KILLS = 500
 MOST_ASKERS = 1_000_000
@@ -44,7 +45,7 @@ class BatchQueue:
         reply = await self._route.host.execute(self._route.platform, self._runner.poll_command(ids))
         states = or_unknown(lambda: self._runner.read_poll(ids, reply))
         if isinstance(states, Unknown):
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            now = utc_text(time.time())
             self._unknown_since = self._unknown_since or now
             unknown = Unknown(f"status unknown since {self._unknown_since}: {states.reason}")
             self._states = dict.fromkeys(ids, unknown)

@@ -9,7 +9,8 @@ from platforms.resources.bits import members
 from platforms.resources.placement import WHOLE_PLATFORM, Placer
 from platforms.resources.requests import Request
 from platforms.resources.supply import demand
-from platforms.resources.wording import counted, needs
+from platforms.resources.wording import needs
+from platforms.wording import counted
 
 _SHORTAGES = ("full (cores)", "full (GPUs)", "full (memory)", "not idle")
 _MOST_NAMES = 5

@@ -17,7 +17,8 @@ from platforms.model import Platform, Resources
 from platforms.resources import detect, hostlist
 from platforms.resources.bits import mask_of
 from platforms.resources.errors import LedgerError
-from platforms.resources.wording import counted, needs, size
+from platforms.resources.wording import needs, size
+from platforms.wording import counted
 
 # For each node. Ids are bits, so a slip of the finger would otherwise fill the memory.
 MAX_CORES, MAX_GPUS = 65_536, 1_024
@@ -98,7 +99,8 @@ class Inventory:
         if resources.partition and resources.partition not in self.partitions:
             known = ", ".join(self.partitions) or "none"
             return (
-                f"platform {self.platform} has no partition {resources.partition}; it has {known}"
+                f"needs the partition {resources.partition}, but {self.platform} has no partition "
+                f"of that name; it has {known}"
             )
         suitable = self.suitable(resources).bit_count()
         if suitable >= resources.nodes:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from platforms.model import Resources
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+from platforms.wording import counted
 
 
 def size(amount_bytes: int) -> str:

@@ -199,9 +199,7 @@ class World:
             "platforms.install.set_up_own_run_dir": lambda _: "key",
             "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
             "platforms.watch.time": self.loop,
-            "platforms.queues.time": SimpleNamespace(
-                gmtime=self.loop.time, strftime=lambda _, t: str(t)
-            ),
+            "platforms.queues.time": self.loop,
             "workflow.pool.history.IDLE_CYCLES_KEPT": self._cycles_kept,
             "workflow.pool.settling.BUDGET": self._budget,
             "workflow.scheduler.inbox.time": self.loop,

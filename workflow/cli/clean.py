@@ -9,6 +9,7 @@ import click
 
 from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.resources.errors import LedgerError
+from platforms.wording import first_few
 from workflow.cli import output
 from workflow.cycling.durations import parse_seconds
 from workflow.errors import WeirError
@@ -113,21 +114,17 @@ def _refuse_if_occupied(run: RunDir) -> None:
         raise WeirError(f"{run.id} holds cores or GPUs in the ledger of {machine}: clean it there")
     if jobs := occupants(run_root(), run.path, run.id):
         raise WeirError(
-            f"{run.id} has jobs that may still be using their cores or GPUs: {_some_of(jobs)}\n"
+            f"{run.id} has jobs that may still be using their cores or GPUs: {first_few(jobs)}\n"
             f"  to end them and run their epilogs: weir play --pause {run.id}"
             f" && weir stop --kill {run.id}\n"
             "  if you know that they have ended, add --force"
         )
 
 
-def _some_of(jobs: list[str]) -> str:
-    return ", ".join(jobs[:5]) + (f" and {len(jobs) - 5:,} more" if jobs[5:] else "")
-
-
 def _warn_of_jobs(run: RunDir) -> None:
     with suppress(WeirError):
         if jobs := history.unfinished_jobs(run):
-            listing = _some_of(jobs)
+            listing = first_few(jobs)
             output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
 
 

@@ -11,6 +11,7 @@ from itertools import groupby
 
 import click
 
+from platforms.wording import utc_text
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run
@@ -46,7 +47,7 @@ def _messages(words: tuple[str, ...], default: str) -> list[tuple[str, str]]:
 
 def _echo(severity: str, texts: list[str]) -> None:
     stream = sys.stderr if severity in ("WARNING", "ERROR", "CRITICAL") else sys.stdout
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    now = utc_text(time.time())
     for text in texts:
         print(f"{now} {severity} - {output.safe(text)}", file=stream)
 

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from platforms.resources import admin, hostlist
-from platforms.resources.wording import counted, size
+from platforms.resources.wording import size
+from platforms.wording import counted
 from workflow.cli import output
 from workflow.cli.options.nodes import json_option, site_platforms
 from workflow.errors import WeirError

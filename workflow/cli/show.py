@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
 
+from platforms.wording import utc_text
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
@@ -57,7 +57,7 @@ def _task_lines(task_id: str, task: Json) -> Iterator[str]:
 
 
 def _as_date(seconds: re.Match[str]) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(int(seconds[0])))
+    return utc_text(int(seconds[0]))
 
 
 def _prerequisite_lines(prerequisites: list[Json]) -> Iterator[str]:

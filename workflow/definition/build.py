@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from platforms.wording import first_few
 from workflow.definition import limits
 from workflow.definition.document import Document, document_from_text, read_document
 from workflow.definition.errors import DefinitionError, suggestion
@@ -13,7 +14,7 @@ from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
 from workflow.definition.locating import located
 from workflow.definition.model import Definition, Settings, TaskDef
-from workflow.definition.names import first_bad_task_name, listing
+from workflow.definition.names import first_bad_task_name
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.checks import check_namespace
@@ -162,7 +163,7 @@ def _admit_implicit_tasks(
         )
     if not settings["scheduler"]["allow implicit tasks"]:
         name = implicit[0]
-        others = listing(implicit[1:])
+        others = first_few(implicit[1:])
         raise DefinitionError(
             f'the task "{name}" has no section under [runtime]'
             + (f" (nor do these: {others})" if others else ""),

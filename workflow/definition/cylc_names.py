@@ -2,7 +2,7 @@
 
 import logging
 
-from workflow.definition.options import CYLC_VERSION
+from workflow import CYLC_VERSION
 from workflow.definition.user_python import LOGGER_NAME
 
 

@@ -4,13 +4,12 @@ Each function gives the rule that a name breaks, or None.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from workflow.definition.graph.qualifiers import BUILT_IN
 
 LONGEST_TASK_NAME = 255
 
-_MOST_LISTED = 5
 _RESERVED_PREFIX = "_cylc"
 _TASK = re.compile(r"\w[\w\-+%@]*")
 _TASKS = re.compile(rf"(?:(?!_cylc)\w[\w\-+%@]{{0,{LONGEST_TASK_NAME - 1}}}+\n)*+")
@@ -64,9 +63,3 @@ def variable_name_fault(name: str) -> str | None:
     if re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", name):
         return None
     return 'use ASCII letters, digits and "_", and do not start with a digit'
-
-
-def listing(names: Sequence[str]) -> str:
-    """The first few of a list that may be very long."""
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

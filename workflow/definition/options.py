@@ -9,9 +9,6 @@ from typing import Any
 
 from workflow.definition.literals import format_literal, parse_literal
 
-# The release of Cylc whose language is read.
-CYLC_VERSION = "8.7.0"
-
 
 @dataclass(frozen=True, slots=True)
 class LoadOptions:

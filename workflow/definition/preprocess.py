@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workflow import CYLC_VERSION
 from workflow.definition.errors import DefinitionError
-from workflow.definition.options import CYLC_VERSION, LoadOptions
+from workflow.definition.options import LoadOptions
 from workflow.definition.source import (
     NO_MARKUP,
     Markup,

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from workflow import CYLC_VERSION
 from workflow.definition import syntax
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import split_lines
 from workflow.definition.literals import parse_literal
-from workflow.definition.options import CYLC_VERSION
 from workflow.definition.preprocess import is_template, render_template
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.lookup import overlay, with_defaults

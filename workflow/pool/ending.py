@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from platforms.wording import first_few
 from workflow.pool import notices
 from workflow.pool.interventions.jobs import give_up_waiting
 from workflow.pool.lifecycle import FINAL
@@ -10,8 +11,6 @@ from workflow.pool.readiness import ask_again
 from workflow.pool.spawning import looks_beyond
 from workflow.pool.state import State
 from workflow.pool.task import Task
-
-_NAMED_IN_A_STALL = 5
 
 
 def review(state: State, busy: bool) -> None:
@@ -51,7 +50,7 @@ def describe_stall(state: State) -> str:
             unsatisfiable.append(task.id)
         elif task.closed_gates:
             unmet.append(task.id)
-    return "; ".join(f"{cause}: {_some(ids)}" for cause, ids in causes.items() if ids)
+    return "; ".join(f"{cause}: {first_few(ids)}" for cause, ids in causes.items() if ids)
 
 
 def time_out(state: State, kind: str) -> None:
@@ -72,11 +71,6 @@ def set_timeout(state: State, kind: str) -> None:
         state.timers.cancel(kind)
     else:
         state.timers.set(kind, None, state.now + seconds)
-
-
-def _some(ids: list[str]) -> str:
-    more = len(ids) - _NAMED_IN_A_STALL
-    return ", ".join(ids[:_NAMED_IN_A_STALL]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _may_stop(state: State) -> bool:

@@ -1,9 +1,9 @@
 """Which events call handlers or send mail, and with what values."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
+from platforms.wording import utc_text
 from workflow.definition.model import Definition, Settings
 from workflow.pool.job import Job
 from workflow.pool.messages import Notice, NoticeHandled, RunContext
@@ -119,9 +119,9 @@ def _job_fields(job: Job | None) -> dict[str, Any]:
         "platform_name": job and job.platform,
         "job_runner_name": job and job.runner,
         "job_id": job and job.runner_id,
-        "submit_time": job and time_text(job.submitted_at),
-        "start_time": job and time_text(job.started_at),
-        "finish_time": job and time_text(job.finished_at),
+        "submit_time": job and _time_field(job.submitted_at),
+        "start_time": job and _time_field(job.started_at),
+        "finish_time": job and _time_field(job.finished_at),
     }
     return fields | {
         "batch_sys_name": fields["job_runner_name"],
@@ -130,13 +130,8 @@ def _job_fields(job: Job | None) -> dict[str, Any]:
     }
 
 
-def time_text(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    try:
-        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    except (ValueError, OverflowError, OSError):
-        return f"{seconds:.0f} s after 1970"
+def _time_field(seconds: float | None) -> str | None:
+    return None if seconds is None else utc_text(seconds)
 
 
 def _give(

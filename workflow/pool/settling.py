@@ -7,6 +7,7 @@ already happened could still remove it, expire it or merge a flow into it.
 from collections.abc import Callable
 from typing import Any
 
+from platforms.wording import utc_text
 from workflow.pool import ending, launching, notices, outputs, progress, runahead, xtriggers
 from workflow.pool.interventions import stop
 from workflow.pool.readiness import consider
@@ -66,7 +67,7 @@ def _retry_is_due(state: State, task: Task) -> None:
 
 def _is_late(state: State, task: Task) -> None:
     task.late = True
-    note = f"late (late-time={notices.time_text(_late_time(state, task))})"
+    note = f"late (late-time={utc_text(_late_time(state, task))})"
     state.journal.touch(task)
     state.journal.exception(task, "late", "warning", note)
     notices.of_task(state, task, "late", note)

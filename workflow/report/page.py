@@ -8,14 +8,14 @@ from hashlib import sha256
 from heapq import nlargest
 from importlib.resources import files
 
-from workflow.pool.notices import time_text
+from platforms.wording import counted, first_few, utc_text
 from workflow.pool.why.text import reason_lines
 from workflow.report.critical import Step
 from workflow.report.facts import Report
 from workflow.report.failures import MOST_READ, Failure
 from workflow.report.markup import Child, Html, data_block, join, shown, tag
 from workflow.report.totals import Total, load
-from workflow.report.widgets import PHASES, bar, counted, duration, key, load_chart, shares, table
+from workflow.report.widgets import PHASES, bar, duration, key, load_chart, shares, table
 
 _MOST_ROWS = 25
 _MOST_JOBS_NAMED = 12
@@ -75,7 +75,7 @@ def _heading(report: Report) -> Html:
         tag("a", tag("span", name), tag("b", value), tag("small", note), href=f"#{target}")
         for target, name, value, note in cards
     )
-    dates = f"Started {time_text(timings.start)}. Report made {time_text(report.made_at)}."
+    dates = f"Started {utc_text(timings.start)}. Report made {utc_text(report.made_at)}."
     return tag(
         "header",
         tag("h1", report.workflow, tag("span", report.state, class_=f"state is-{report.state}")),
@@ -248,9 +248,7 @@ def _outcome(failure: Failure) -> str:
 
 def _failure(report: Report, failure: Failure) -> Html:
     jobs, last = failure.jobs, failure.jobs[-1]
-    names = ", ".join(job.id for job in jobs[:_MOST_JOBS_NAMED])
-    if len(jobs) > _MOST_JOBS_NAMED:
-        names += f" and {len(jobs) - _MOST_JOBS_NAMED:,} more"
+    names = first_few([job.id for job in jobs], _MOST_JOBS_NAMED)
     command = shlex.join(["weir", "cat-log", f"{report.workflow}//{last.id}", "-f", "e"])
     stderr: Child = None
     if failure.stderr:

@@ -24,10 +24,6 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else span(seconds)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], texts: int = 1) -> Html:
     """The first `texts` columns are words, and the rest figures."""
 

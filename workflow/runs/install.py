@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from platforms.wording import utc_text
 from workflow.errors import WeirError
 from workflow.runs import names, symlinks, sync
 from workflow.runs.ignore import Ignored
@@ -235,7 +236,7 @@ def _write_log(run: RunDir, verb: str, source: Path, details: list[str]) -> None
     run.install_logs.mkdir(exist_ok=True)
     numbers = [name.partition("-")[0] for name in os.listdir(run.install_logs)]
     number = max((int(text) for text in numbers if text.isdecimal()), default=0) + 1
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    now = utc_text(time.time())
     lines = [f"{now} INFO - {verb.upper()}ED {run.id} from {source}", *details]
     log = run.install_logs / f"{number:02d}-{verb}.log"
     log.write_bytes(os.fsencode("\n    ".join(lines) + "\n"))

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from platforms.wording import utc_text
 from workflow.store import files, schema
 from workflow.store.errors import Damaged, StoreError, explain
 from workflow.store.reader import open_read_only
@@ -50,7 +51,7 @@ def recover(path: Path) -> str:
     except (sqlite3.Error, Damaged) as error:
         problem = str(error).partition("\n")[0]
         raise StoreError(f"cannot use the backup: {problem}") from None
-    made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(backup.stat().st_mtime))
+    made = utc_text(backup.stat().st_mtime)
     return f"went back to the backup of {made}, so repeat any command given since then{kept}"
 
 

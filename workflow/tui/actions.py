@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from platforms.wording import counted
 from workflow.client.results import CommandFailed, Result
 from workflow.tui import look
 from workflow.tui.board import Group, Subject, Task
@@ -53,7 +54,7 @@ class TaskActions:
     def kill(self) -> None:
         note = "It has no active job, as far as this screen knows."
         if active := sum(self._count(state) for state in _ACTIVE):
-            jobs = look.counted(active, "active job")
+            jobs = counted(active, "active job")
             note = f"{jobs} will be killed. A task that is due a retry is then held."
         self._confirm("kill", note, self._client.kill)
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from platforms.model import Resources
+from platforms.wording import counted
 from workflow.pool.records import JobRow
 from workflow.runs.paths import RunDir
 from workflow.tui import look, stored
@@ -164,7 +165,7 @@ def _progress(group: Group) -> list[Line]:
     done, size = group.counts.get("succeeded", 0), group.size
     text = f" {done:,} of {size:,} succeeded"
     if group.subject.kind == "run":
-        text += f" in {look.counted(len(group.groups), 'cycle')}"
+        text += f" in {counted(len(group.groups), 'cycle')}"
     return [[*look.bar(done, size, 16, "green"), (text, "")]] if size else []
 
 

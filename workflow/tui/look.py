@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from workflow.tui.text import Line, Span
 
@@ -50,15 +50,6 @@ def counts(numbers: Mapping[str, int], *, words: bool = False) -> list[Span]:
         for state, (mark, style) in STATES.items()
         if numbers.get(state)
     ]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def duration(seconds: float) -> str:

@@ -1,9 +1,9 @@
 """What `validate` has to say about run modes."""
 
+from platforms.wording import first_few
 from workflow.cycling.model import CyclingError
 from workflow.definition.errors import DefinitionError
 from workflow.definition.model import Definition
-from workflow.definition.names import listing
 
 
 def check_simulation(definition: Definition) -> None:
@@ -26,4 +26,4 @@ def check_simulation(definition: Definition) -> None:
 def skipping_notice(definition: Definition) -> str:
     """A task left in skip mode succeeds without a job, which is easy to miss."""
     names = [name for name, task in definition.tasks.items() if task.runtime["run mode"] == "skip"]
-    return f"these run no job, being in skip mode: {listing(names)}" if names else ""
+    return f"these run no job, being in skip mode: {first_few(names)}" if names else ""

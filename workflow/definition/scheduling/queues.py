@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
+from platforms.wording import first_few
 from workflow.definition.document import Document
 from workflow.definition.errors import suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.locating import located
 from workflow.definition.model import Settings
-from workflow.definition.names import listing
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
 
@@ -33,7 +33,7 @@ def assign_queues(
             dict.fromkeys(graph.tasks if ROOT in names else graph.members(names), queue)
         )
         if unknown := [name for name in names if name not in namespaces]:
-            shown = listing(unknown)
+            shown = first_few(unknown)
             hint = suggestion(unknown[0], namespaces)
             warnings.append(
                 f'the queue "{queue}" lists what is no task or family: {shown}'

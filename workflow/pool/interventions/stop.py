@@ -1,12 +1,12 @@
 """`stop`, in all its modes."""
 
+from platforms.wording import utc_text
 from workflow.errors import WeirError
 from workflow.pool import killing, readiness, runahead
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Stop
 from workflow.pool.matching import match, parse_point
 from workflow.pool.membership import dismiss, refill_gates, resubscribe
-from workflow.pool.notices import time_text
 from workflow.pool.state import State
 from workflow.pool.task import EVERYTHING, NOTHING, WITHDRAWN
 
@@ -42,7 +42,7 @@ def stop(state: State, command: Stop, answer: Answer) -> None:
     elif command.wall_time is not None:
         state.change(stop_time=command.wall_time)
         state.timers.set("stop time", None, command.wall_time)
-        answer.notes.append(f"the run will stop at {time_text(command.wall_time)}")
+        answer.notes.append(f"the run will stop at {utc_text(command.wall_time)}")
     else:
         mode = "clean" if command.mode == "kill" else command.mode
         begin(state, mode, command.reason or "it was asked to stop")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from workflow.pool.notices import time_text
+from platforms.wording import utc_text
 
 MOST_NAMED = 4
 _UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"))
@@ -34,4 +34,4 @@ def span(seconds: float) -> str:
 
 def moment(when: float, now: float) -> str:
     distance = f"in {span(when - now)}" if when > now else f"{span(now - when)} ago"
-    return f"{time_text(when)} ({distance})"
+    return f"{utc_text(when)} ({distance})"

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from platforms.resources.wording import size as size_text
+from platforms.wording import counted, first_few
 from workflow.tui import look
 from workflow.tui.background import Lookup
 from workflow.tui.desk import Desk
@@ -158,8 +159,8 @@ class ResourcesPage(ListPage):
 
     def _change(self, verb: str, entry: _Entry, *reason: str) -> None:
         def done(message: Message, change: Change) -> None:
-            said = [f"{look.some(change.changed)}: {verb}ed"] if change.changed else []
-            said += [f"{look.some(change.unchanged)}: unchanged"] if change.unchanged else []
+            said = [f"{first_few(change.changed, 3)}: {verb}ed"] if change.changed else []
+            said += [f"{first_few(change.unchanged, 3)}: unchanged"] if change.unchanged else []
             self.desk.messages.end(message, "done" if change.changed else "unchanged", *said)
             self._lookup.expire()
 
@@ -203,7 +204,7 @@ def _describe(entry: _Entry, view: View) -> list[Line]:
         name = platform if nodes[0]["platform_stopped"] else entry.partition
         lines.append(look.fact("stopped", f"`weir partition start {name}` resumes it", "yellow"))
     if waiting := view.waiting.get(platform):
-        lines.append(look.fact("waiting", f"{look.counted(waiting, 'request')} for {platform}"))
+        lines.append(look.fact("waiting", f"{counted(waiting, 'request')} for {platform}"))
     if machine := view.elsewhere.get(platform):
         lines.append(
             look.fact("in use", f"from {machine}, where its jobs and drains show", "yellow")

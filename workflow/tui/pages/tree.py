@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from platforms.wording import counted
 from workflow.pool.records import JobRow
 from workflow.runs.paths import RunDir
 from workflow.tui import look, stored
@@ -151,7 +152,7 @@ class TreePage(ListPage):
             and isinstance(node := board.find(chosen[0]), Group)
         ):
             chosen = [task.subject for task in outline.shown_in(node)]
-            label = f"{look.counted(len(chosen), 'matching task')}"
+            label = f"{counted(len(chosen), 'matching task')}"
         return Targets(chosen, label, outline.marks.clear)
 
     def _mark(self) -> None:
