@@ -97,9 +97,11 @@ def _conditions(bench: Bench) -> str:
     programs = [f"Weir {bench.weir.version()} on Python {platform.python_version()}"]
     programs += [f"Cylc {bench.cylc.version()}"] if bench.cylc else []
     programs += [f"ecFlow {bench.ecflow.version()}"] if bench.ecflow else []
+    load = os.getloadavg()[0]
+    doubt = " The machine was busy, so only CPU times and memory are reliable." * (load > cores())
     return (
         f"Measured on {time.strftime('%Y-%m-%d')} with {cores()} cores of {processor}, at a load"
-        f" average of {os.getloadavg()[0]:.1f} beforehand: {', '.join(programs)}."
+        f" average of {load:.1f} beforehand: {', '.join(programs)}.{doubt}"
     )
 
 

@@ -15,11 +15,16 @@ SHORT_REPEATS = 3
 def validate(bench: Bench) -> Iterator[Figure]:
     def timed(shape: str, repeats: int, **values: object) -> Callable[[Engine], float]:
         words = ["validate", SHAPES / shape, *variables(**values)]
-        return lambda engine: typical(engine(*words) for _ in range(repeats)).seconds
+
+        def seconds(engine: Engine) -> float:
+            times = repeats if engine is bench.weir else repeats // SHORT_REPEATS
+            return typical(engine(*words) for _ in range(times)).seconds
+
+        return seconds
 
     size, often = bench.size(10_000), SHORT_REPEATS * bench.repeats
     yield _against_cylc(
-        bench, f"`validate`, {size:,} tasks", timed("fan", bench.repeats, N=size), 10, 30
+        bench, f"`validate`, {size:,} tasks", timed("fan", SHORT_REPEATS, N=size), 10, 30
     )
     yield _against_cylc(bench, "`validate`, a small file", timed("small", often), 2, 4)
     yield _against_cylc(

@@ -36,6 +36,7 @@ def test_commands_may_be_shortened_and_slips_get_the_nearest(weir):
     assert weir("vers").stdout == f"{workflow.__version__}\n"
     assert "reinstall, release, reload" in weir("re", status=2).stderr
     assert 'did you mean "install"' in weir("instal1", status=2).stderr
+    assert 'did you mean "play"' in weir("restart", status=2).stderr
     assert "weir scan --help" in weir("scan", "--nonsense", status=2).stderr
     assert weir("help", "log").stdout.startswith("Usage: weir cat-log")
 
@@ -61,6 +62,12 @@ def test_a_command_to_a_live_run_imports_nothing_heavy(name):
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {"asyncio", "jinja2", "rich", "sqlite3", "subprocess", "platforms", "workflow.cycling"}
     assert heavy.isdisjoint(loaded)
+
+
+def test_a_command_is_imported_with_no_collection_of_garbage():
+    count = "sum(each['collections'] for each in gc.get_stats())"
+    code = f"import gc; gc.collect(); n = {count}; import workflow.cli.main; print({count} - n)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0\n"
 
 
 def test_validating_a_plain_file_imports_nothing_heavy(weir):

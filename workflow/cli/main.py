@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from workflow.cli import output
-from workflow.cli.catalogue import ABSENT, ALIASES, GROUPS
+from workflow.cli.catalogue import ABSENT, ALIASES, GROUPS, GUESSES
 from workflow.cli.options.abbreviations import spelt_out
 from workflow.cli.options.common import add_common_flags
 from workflow.cli.output import called_as_cylc
@@ -87,6 +87,8 @@ def _unknown(name: str) -> str:
 
     if name in ABSENT:
         return f'Weir does not have Cylc\'s "{name}": {ABSENT[name]}'
+    if name in GUESSES:
+        return f'no command "{name}"; did you mean "{GUESSES[name]}"?'
     if name and len(candidates := _starting_with(name)) > 1:
         return f'"{name}" could be: {", ".join(candidates)}'
     nearest = get_close_matches(name, [*_SUMMARIES.keys() - {name}, *ALIASES], n=1)
@@ -126,8 +128,6 @@ def weir(ctx: click.Context) -> None:
 
 def main() -> NoReturn:
     """Run the command line, and exit: 0 done, 1 failed or refused, 2 wrong usage."""
-    # Importing makes many lasting objects, and a short command has no need to collect any.
-    gc.set_threshold(50_000)
     if shell := os.environ.get("_WEIR_COMPLETE"):
         from workflow.cli.completion import complete
 
