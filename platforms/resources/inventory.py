@@ -99,8 +99,8 @@ class Inventory:
         if resources.partition and resources.partition not in self.partitions:
             known = ", ".join(self.partitions) or "none"
             return (
-                f"needs the partition {resources.partition}, but {self.platform} has no partition "
-                f"of that name; it has {known}"
+                f"cannot be placed: {self.platform} has no partition {resources.partition}; "
+                f"it has {known}"
             )
         suitable = self.suitable(resources).bit_count()
         if suitable >= resources.nodes:

@@ -34,8 +34,9 @@ def test_a_trigger_works_while_paused_and_its_children_wait():
     run.ask(Trigger(("1/a",)))
     run.succeed("1/a")
     assert run.live == []
-    run.ask(Resume())
-    assert run.live == ["1/b/01"]
+    reply = run.ask(Resume())
+    assert run.live == reply.data["jobs"] == ["1/b/01"]
+    assert run.specs[run.job("1/b")].variables["WEIR_REQUEST_ID"] == reply.request
 
 
 def test_a_trigger_respects_a_full_queue_and_a_second_does_not():

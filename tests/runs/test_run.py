@@ -89,7 +89,7 @@ def test_ctrl_c_stops_the_scheduler_and_leaves_the_job_running(weir):
     assert "1 running" in summary
     assert weir.json("wait", "flow", "shutdown")["context"]["reason"] == "its scheduler got SIGINT"
     weir.write("go", "")
-    weir("play", "flow", "--no-detach")
+    assert weir.json("play", "flow", "--no-detach")["outcome"] == "restarted"
     assert [job["state"] for job in weir.json("jobs", "flow")] == ["succeeded", "succeeded"]
     assert (weir.home / "starts").read_text() == "ran\n"
 

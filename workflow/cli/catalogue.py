@@ -88,6 +88,10 @@ ALIASES = {
     "validate-reinstall": "vr",
 }
 
+# What other schedulers call a command. These are only suggested, never run.
+GUESSES = {"cancel": "kill", "logs": "cat-log", "retry": "trigger", "rerun": "trigger"}
+GUESSES |= dict.fromkeys(("restart", "resume", "start", "unpause"), "play")
+
 # Commands of Cylc's that Weir lacks, and what to do without them.
 ABSENT = {
     "check-versions": "job hosts need nothing installed; `weir platforms --check` tests them",

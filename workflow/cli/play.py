@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import click
 
@@ -41,21 +42,25 @@ def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str)
     if playing := launch.resume(run, options):
         _found_running(run, playing, options, no_detach)
     elif no_detach:
-        _stay(run, options)
+        _stay(run, options, output_format)
         return
     else:
         playing = launch.start(run, options)
     for warning in playing.warnings:
         output.warn(warning)
     if output_format == "json":
-        where = {"host": playing.host, "pid": playing.pid, "workflow_log": str(run.scheduler_log)}
-        answer: dict[str, object] = {"request": playing.request, "changed": [], "unchanged": []}
-        output.print_json({"workflow": run.id, "outcome": playing.outcome, **where, **answer})
+        _print_json(run, playing)
     elif output.flags.verbosity >= 0:
         outcome = "already running" if playing.outcome == "running" else playing.outcome
         print(output.safe_line(f"{run.id}: {outcome} on {playing.host} PID={playing.pid}"))
         if playing.request and not output.called_as_cylc():
             output.info(f"request {playing.request}")
+
+
+def _print_json(run: RunDir, playing: Playing) -> None:
+    where = {"host": playing.host, "pid": playing.pid, "workflow_log": str(run.scheduler_log)}
+    answer: dict[str, object] = {"request": playing.request, "changed": [], "unchanged": []}
+    output.print_json({"workflow": run.id, "outcome": playing.outcome, **where, **answer})
 
 
 def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detach: bool) -> None:
@@ -65,9 +70,10 @@ def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detac
         output.warn(f"{run.id} already has a scheduler, so the options were not applied")
 
 
-def _stay(run: RunDir, options: PlayOptions) -> None:
+def _stay(run: RunDir, options: PlayOptions, output_format: str) -> None:
     from workflow.scheduler.main import serve
 
-    ending = serve(run, options, echo=sys.stderr)
+    announce = partial(_print_json, run) if output_format == "json" else None
+    ending = serve(run, options, echo=sys.stderr, on_start=announce)
     if ending.kind == "aborted":
         raise WeirError(f"{run.id} aborted: {ending.reason}")

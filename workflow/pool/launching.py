@@ -33,6 +33,7 @@ def release(state: State, most: int) -> int:
 def launch(state: State, task: Task) -> None:
     """The task has a slot in its queue."""
     runtime = state.runtime(task)
+    task.request = state.journal.request or task.request
     if runtime["run mode"] == "skip" and state.context.mode == "live":
         _skip(state, task, runtime)
     elif not allocs.ask(state, task, runtime):

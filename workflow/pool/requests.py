@@ -62,6 +62,9 @@ def carry_out(state: State, request: Request) -> None:
     if rewrites:
         # What it spawns is its doing too.
         settling.settle(state, launch=False)
+    elif isinstance(command, commands.Resume):
+        # So are the jobs that the pause had kept back.
+        settling.settle(state)
     journal.request, journal.user = None, ""
     settling.settle(state)
     for task in answer.triggered:

@@ -77,6 +77,7 @@ def test_a_recurrence_may_hold_two_spaces():
         ("[meta]\nx  y = 1", 2, "two spaces"),
         ("[schedulng]", 1, 'did you mean "scheduling"'),
         ("[scheduler]\ninitial cycle point = 1", 2, "it belongs in [scheduling]"),
+        ("[runtime]\n[[a]]\n[[[resources]]]\ncpus = 2", 4, 'did you mean "cores"'),
         ("[runtime]\n[[a]]\nscrpt = x", 3, 'did you mean "script"'),
         ("[runtime]\n[[a]]\nenvironment = x", 3, "write [[[environment]]]"),
         ("[scheduler]\nUTC\u00a0mode = True", 2, "U+00A0 no-break space, column 4"),

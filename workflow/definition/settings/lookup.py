@@ -40,6 +40,10 @@ def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
+# By spelling alone, "cpus" is nearest to "gpus".
+_SYNONYMS = {"cpu": "cores", "cpus": "cores", "ncpus": "cores"}
+
+
 def unknown_name(root: Section, path: tuple[str, ...], *, is_section: bool) -> DefinitionError:
     """The error for the last name of `path`, with the likeliest cause."""
     name = path[-1]
@@ -55,7 +59,7 @@ def unknown_name(root: Section, path: tuple[str, ...], *, is_section: bool) -> D
         home = max(homes, key=lambda home: sum(a == b for a, b in zip(home, path, strict=False)))
         where = format_path(home, is_section=True) or "no other section"
         hint = f"it belongs in {where}; the last heading decides that, whatever the indentation"
-    elif match := nearest(name, parent.children):
+    elif match := nearest(_SYNONYMS.get(name, name), parent.children):
         hint = f'did you mean "{match}"?'
     elif parent.others is not None and not is_section:
         hint = f"only sections go here: {format_path((*path[:-1], parent.others.name, name))}"
