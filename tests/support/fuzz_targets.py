@@ -6,35 +6,27 @@ are worth splicing into them.
 
 import contextlib
 import json
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
-from platforms.model import JobId, Message, Started
-from platforms.status import READ_BYTES, StatusReader
-from tests.support.graphs import text_of
-from tests.support.pool import Bench, define
-from workflow.client import protocol
-from workflow.client.states import StateQuery
-from workflow.cycling.factory import make_cycling, split_recurrences
+from tests.support.fuzz_readers import (
+    TIMELINES,
+    read_control,
+    read_cycling,
+    read_definition,
+    read_graph,
+    read_ids,
+    read_rose,
+    read_site,
+    read_status,
+    read_variables,
+)
 from workflow.definition import limits
-from workflow.definition.errors import Origin
-from workflow.definition.literals import parse_list_assignment, parse_literal
 from workflow.definition.options import LoadOptions
-from workflow.definition.rose.install import file_sections
-from workflow.definition.rose.suite import read_suite
 from workflow.definition.settings.flow import FLOW
 from workflow.definition.settings.schema import Section
 from workflow.definition.settings.site import SITE
-from workflow.definition.site import site_from_text
 from workflow.errors import WeirError
-from workflow.pool.matching import match
-from workflow.pool.messages import StartOptions
-from workflow.pool.views import query
-from workflow.runs.ids import parse_ids
-from workflow.scheduler.decoding import AskReload, decode_command
-from workflow.scheduler.reloading import given_options
 
 # Sound input may be slow by being large. With these, only a fault is slow.
 SMALL_LIMITS = dict.fromkeys(
@@ -67,15 +59,6 @@ def _small_limits():
         vars(limits).update(real)
 
 
-def _of_file(data):
-    """Files are decoded before they are parsed, and a zero byte is refused then."""
-    return data.decode(errors="ignore").replace("\0", "").replace("\r", "\n")
-
-
-def _of_argument(data):
-    return data.decode(errors="surrogateescape").replace("\0", "")
-
-
 def _names(section):
     for child in section.children.values():
         yield child.name
@@ -83,193 +66,6 @@ def _names(section):
             yield from _names(child)
     if isinstance(section.others, Section):
         yield from _names(section.others)
-
-
-def _play(text):
-    """What loads must also start, and go on. The stop point bounds what it may rightly spawn."""
-    definition = define(text)
-    cycling = definition.cycling
-    stop = definition.initial_point + (9 if cycling.mode == "integer" else 2 * 86_400)
-    stop = min(stop, stop if definition.final_point is None else definition.final_point)
-    run = Bench(text, options=StartOptions(stop_point=cycling.format_point(stop)))
-    for _ in range(3):
-        run.succeed(*run.live)
-    _ask_everything(run)
-
-
-def _ask_everything(run):
-    for name in ("status", "dump", "broadcasts", "why"):
-        protocol.encode_result(query(run.pool, name, {}, run.now))
-
-
-def _definition(data):
-    _play(_of_file(data))
-
-
-def _site(data):
-    site = site_from_text(_of_file(data))
-    for name in ("localhost", "hpc1", "lab", "any", *site.platform_names()):
-        site.platform(name)
-    site.with_nodes()
-
-
-def _graph(data):
-    _play(text_of(_of_file(data), scheduling="[[xtriggers]]\nx = echo(succeed=True)"))
-
-
-def _cycling(data):
-    mode, _, text = _of_argument(data).partition(" ")
-    mode, _, rest = mode.partition("|")
-    zone, _, point_format = rest.partition("|")
-    cycling = make_cycling(mode, zone or None, point_format or None)
-    start, end = cycling.parse_point("2000"), cycling.parse_point("2001")
-
-    def walk(final):
-        for recurrence in split_recurrences(text):
-            sequence = cycling.parse_sequence(recurrence, start, final)
-            if (first := sequence.first_from(start)) is not None:
-                assert first >= start and first in sequence
-                if (second := sequence.next_after(first)) is not None:
-                    assert sequence.previous_before(second) == first
-                    cycling.format_point(second)
-
-    def offset():
-        found = cycling.parse_offset(text, start, end)
-        for point in (found.upstream(start), found.downstream(start)):
-            if point is not None:
-                cycling.format_point(point)
-
-    _any_of(
-        lambda: walk(end),
-        lambda: walk(None),
-        offset,
-        lambda: cycling.format_point(cycling.resolve_point(text, start, 0.0)),
-        lambda: cycling.format_point(cycling.resolve_point(text, None, 0.0)),
-        lambda: cycling.format_point(cycling.parse_interval(text).before(start)),
-    )
-
-
-def _any_of(*readers):
-    """Try them all, and refuse only if each does."""
-    refusals = []
-    for read in readers:
-        try:
-            read()
-        except WeirError as error:
-            refusals.append(error)
-    if len(refusals) == len(readers):
-        raise refusals[0]
-
-
-_STEERED = """
-[scheduling]
-    {cycling}
-    runahead limit = P1
-    [[xtriggers]]
-        x = echo(succeed=True)
-    [[special tasks]]
-        external-trigger = c("go")
-    [[graph]]
-        {every} = '''
-            a[-{every}] => a:x => FAM
-            FAM:succeed-all & b? => c
-            b:fail? => !c
-            @x => d
-        '''
-[runtime]
-    [[FAM]]
-    [[m1, m2]]
-        inherit = FAM
-    [[a]]
-        execution retry delays = PT1M
-        [[[outputs]]]
-            x = x is ready
-"""
-_TIMELINES = (
-    _STEERED.format(cycling="cycling mode = integer", every="P1"),
-    _STEERED.format(cycling="initial cycle point = 2000\nfinal cycle point = 2003", every="P1Y"),
-)
-
-
-def _ids(data):
-    arguments = _of_argument(data).split(" ")
-
-    def look_up():
-        patterns = [task for target in parse_ids(arguments) for task in target.tasks]
-        for text in _TIMELINES if patterns else ():
-            match(Bench(text).pool.state, patterns, [])
-
-    _any_of(look_up, lambda: StateQuery.from_id(arguments[0]))
-
-
-def _rose(data):
-    main, _, optional = _of_file(data).partition("\f")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "opt").mkdir()
-        (folder / "rose-suite.conf").write_text(f"{main}\n[env]\nROSE_ORIG_HOST=here\n", "utf-8")
-        (folder / "opt/rose-suite-a.conf").write_text(optional, "utf-8")
-        read_suite(folder, LoadOptions())
-        file_sections(folder)
-
-
-def _variables(data):
-    text = _of_argument(data)
-    _any_of(
-        lambda: LoadOptions.from_json(LoadOptions({"X": parse_literal("X", text)}).to_json()),
-        lambda: parse_literal("X", text, Origin("file", 1, text), rose=True),
-        lambda: parse_list_assignment(text),
-    )
-
-
-def _status(data):
-    """A job can write anything to its status file, and the pool must take what is made of it."""
-    run = Bench(_TIMELINES[0])
-    reader, more, reports = StatusReader(JobId("1", "a", 1)), True, []
-    while more:
-        found, more = reader.feed(data[reader.offset : reader.offset + READ_BYTES], run.now)
-        reports += found
-    lines = [each.line for each in reports if isinstance(each, Started | Message)]
-    assert lines == sorted(set(lines))
-    run.step(*reports, *filter(None, [reader.exit]))
-    _ask_everything(run)
-    for row in run.store.jobs.values():
-        assert all(abs(value) < 2**63 for value in row if isinstance(value, int)), "SQLite's range"
-
-
-def _control(data):
-    """A line is `name arguments`, which spares the fuzzer from finding the envelope each time."""
-    with contextlib.suppress(protocol.ProtocolError):
-        protocol.decode_call(data)
-    calls = []
-    for line in data.split(b"\n"):
-        name, _, args = line.partition(b" ")
-        envelope = b'{"protocol":1,"method":"query","name":"%s","args":%s}' % (name, args)
-        calls.append(protocol.decode_call(envelope))
-    for text in _TIMELINES:
-        run = Bench(text)
-        for call in calls:
-            with contextlib.suppress(WeirError):
-                _answer(run, call)
-            if not run.pool.ending:
-                run.succeed(*run.live[:1])
-        run.restart()
-        _ask_everything(run)
-
-
-def _answer(run, call):
-    if call.name in ("show", "why", "broadcasts"):
-        protocol.encode_result(query(run.pool, call.name, call.args, run.now))
-        return
-    command = decode_command(call.name, call.args)
-    if isinstance(command, AskReload):
-        (given_options(command) or LoadOptions()).to_json()
-        return
-    try:
-        reply = run.ask(command)
-    except WeirError as error:
-        raise AssertionError("a refusal that leaves the pool would abort the run") from error
-    protocol.encode_result(reply and dict(reply.data))
 
 
 def _calls(*calls):
@@ -286,7 +82,7 @@ _JSON = ["null", "[]", "true", "\\udcff", "\\u0000", "none", "all"]
 _PATTERNS = ["//", "/", "*", ":failed", ":waiting", "[a-", "[!", "~", "NN", "FAM", "root", "^", "$"]
 
 _DEFINITIONS = [
-    *_TIMELINES,
+    *TIMELINES,
     """[task parameters]
 i = 1..3
 j = p, q
@@ -380,10 +176,12 @@ platforms = hpc1, lab
 """
 
 TARGETS = {
-    "settings": Target(_definition, _DEFINITIONS, [*_names(FLOW), *_SYNTAX, *_NUMBERS, *_TIMES]),
-    "site": Target(_site, [_SITE], [*_names(SITE), *_SYNTAX, *_NUMBERS, "{", "(?", "-"]),
+    "settings": Target(
+        read_definition, _DEFINITIONS, [*_names(FLOW), *_SYNTAX, *_NUMBERS, *_TIMES]
+    ),
+    "site": Target(read_site, [_SITE], [*_names(SITE), *_SYNTAX, *_NUMBERS, "{", "(?", "-"]),
     "graph": Target(
-        _graph,
+        read_graph,
         [
             "a:x & b[-P1]? | FAM:fail-any => c<i> => !d\nb?",
             "@x => a<i-1> => a<i>;(a[^] | b[+P1]) & c<j=p> => FAM;a & b",
@@ -392,7 +190,7 @@ TARGETS = {
         _GRAPH + _NUMBERS,
     ),
     "cycling": Target(
-        _cycling,
+        read_cycling,
         [
             "gregorian R3/T06/P1D ! (20000102T06, W-1T06), PT6H",
             "gregorian|+0530|%Y-%m-%dT%H%M R/P1M/$-P1D",
@@ -406,7 +204,7 @@ TARGETS = {
         _TIMES + _NUMBERS,
     ),
     "ids": Target(
-        _ids,
+        read_ids,
         [
             "~me/flow/run1//1/a/01 //2*/FAM:failed",
             "flow a.1 1/b:waiting",
@@ -415,7 +213,7 @@ TARGETS = {
         _PATTERNS + _NUMBERS + _TIMES,
     ),
     "rose": Target(
-        _rose,
+        read_rose,
         [
             "opts=a (b)\n[env]\nA=x\n  =y\nB=${A}$HOME\n!C=1\n[template variables]\nN=1,'a'\n"
             "[file:bin/$A]\nsource=lib (x) namelist:n\nmode=mkdir\n[namelist:n]\nk=1\n"
@@ -424,12 +222,12 @@ TARGETS = {
         ["import=", "opts=", "[jinja2:suite.rc]", "[empy:", "\\$", "${", *_SYNTAX, *_NUMBERS],
     ),
     "variables": Target(
-        _variables,
+        read_variables,
         ["{'a': [1, 2.5, None], 2: (True, {3})}", "X=a,'b,c',d", "1,'a'"],
         [*"{}()-+j", "b'", "...", "set()", "0x", *_SYNTAX, *_NUMBERS],
     ),
     "status": Target(
-        _status,
+        read_status,
         [
             "WEIR_JOB_CLOCK=1.5\nCYLC_JOB_INIT_TIME=2030-01-01T00:00:00Z\n"
             "CYLC_MESSAGE=2030-01-01T00:00:01Z|INFO|x is ready\nWEIR_MESSAGE=|WARNING|a%0Ab\n"
@@ -438,7 +236,7 @@ TARGETS = {
         ["WEIR_JOB_RESTART=1\n", "SUCCEEDED", "failed/", "started", "\x18", "|", "\n", *_NUMBERS],
     ),
     "control": Target(
-        _control,
+        read_control,
         [
             _calls(
                 ("trigger", {"tasks": ["1/a", "2000/FAM"], "flows": ["new"], "wait": False}),
