@@ -33,6 +33,16 @@ def weir(tmp_path, monkeypatch):
     sandbox.close()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Some tests log bytes that are not text, which xdist cannot send between processes."""
+    report = yield
+    report.sections = [
+        (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
+    ]
+    return report
+
+
 def pytest_terminal_summary(terminalreporter):
     if skipped := terminalreporter.stats.get("skipped"):
         terminalreporter.section(f"{len(skipped)} tests DID NOT RUN", yellow=True, bold=True)
