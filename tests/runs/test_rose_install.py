@@ -93,3 +93,22 @@ def test_other_sections_are_refused_by_name(weir, section, complaint):
     assert complaint in said
     assert section.partition("\n")[0] in said
     assert list(weir.root.glob("*")) == []
+
+
+def test_a_reinstall_keeps_what_jobs_have_put_in_a_folder_of_the_run(weir):
+    files = {"rose-suite.conf": VARIABLES + "[file:share]\nsource=seed\n", "seed/input": "old"}
+    run = weir.install(FLOW, files=files)
+    (run.share / "result").write_text("a night's work")
+    weir.write(run.source / "seed/input", "new")
+    weir("reinstall", "flow")
+    assert [(run.share / name).read_text() for name in ("input", "result")] == [
+        "new",
+        "a night's work",
+    ]
+    for section in ("source=seed/input", "mode=symlink\nsource=seed"):
+        weir.write(run.source / "rose-suite.conf", f"{VARIABLES}[file:share]\n{section}\n")
+        assert "holds the run's files" in weir("reinstall", "flow", status=1).stderr
+        assert (run.share / "result").exists()
+    weir.write(run.source / "rose-suite.conf", VARIABLES)
+    weir("reinstall", "flow")
+    assert (run.share / "result").exists()

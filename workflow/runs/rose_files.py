@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workflow.errors import WeirError
-from workflow.runs import sync
+from workflow.runs import symlinks, sync
 from workflow.runs.paths import INSTALL_RECORDS, MARKER
 
 if TYPE_CHECKING:
@@ -79,8 +79,20 @@ def _link(section: FileSection, target: Path) -> None:
     source = os.path.expanduser(section.sources[0])
     if section.mode == "symlink+" and not (target.parent / source).exists():
         raise _refusal(section, f'the source "{source}" does not exist')
-    sync.remove(target)
+    _make_way(section, target)
     target.symlink_to(source)
+
+
+def _is_of_the_run(section: FileSection) -> bool:
+    """Whether the target is `log`, `share`, `work` or the like, where jobs write too."""
+    return os.path.normpath(section.target) in symlinks.PARTS[1:]
+
+
+def _make_way(section: FileSection, target: Path) -> None:
+    is_folder = target.is_dir() and not target.is_symlink()
+    if _is_of_the_run(section) and is_folder and any(files for _, _, files in os.walk(target)):
+        raise _refusal(section, "the target holds the run's files, so it cannot be replaced")
+    sync.remove(target)
 
 
 def _copy(section: FileSection, target: Path, sources: list[Path | bytes]) -> None:
@@ -90,6 +102,12 @@ def _copy(section: FileSection, target: Path, sources: list[Path | bytes]) -> No
         raise _refusal(section, "its sources mix files and folders")
     if any(target.parent.resolve().is_relative_to(folder.resolve()) for folder in folders):
         raise _refusal(section, "the target lies inside its own source")
+    if folders and _is_of_the_run(section):
+        target.mkdir(exist_ok=True)
+        for folder in folders:
+            changes = sync.plan(folder, target, lambda *_: False)
+            sync.apply([each for each in changes if each.action == "send"], folder, target)
+        return
     draft = target.with_name(f".weir-copy-{os.getpid()}")
     try:
         if folders:
@@ -103,7 +121,7 @@ def _copy(section: FileSection, target: Path, sources: list[Path | bytes]) -> No
             if sources and isinstance(sources[0], Path):
                 shutil.copymode(sources[0], draft)
         if folders or target.is_dir():
-            sync.remove(target)
+            _make_way(section, target)
         draft.replace(target)
     finally:
         sync.remove(draft)
