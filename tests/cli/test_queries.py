@@ -128,6 +128,7 @@ def test_jobs_events_and_wait(weir, run):
     assert "not running" in weir("wait", "flow//1/b", "finish", "--timeout=0.1", status=1).stderr
     assert '"finish"' in weir("wait", "flow//1/b", "finnish", status=1).stderr
     weir("wait", "flow//1/b", "finish", "--timeout=nan", status=2)
+    assert '"b0gus"' in weir("events", "flow", "--request=b0gus").stderr
     assert "an ID and an event" in weir("wait", "flow//1/b", status=2).stderr
     assert {str(event["context"].get("flows", [1])) for event in events} == {"[1]"}
 

@@ -93,3 +93,5 @@ def test_a_failed_hook_drains_its_node():
     grant(run)
     run.step(HookFinished(run.job("1/a"), "prolog", ("n1",)))
     assert [(drain.platform, drain.nodes) for drain in run.of_kind(Drain)] == [("lab", ("n1",))]
+    run.step(Lost(run.job("1/a"), "prolog", "the prolog failed on n1"))
+    assert [each["type"] for each in run.contexts("exception")] == ["prolog", "incomplete"]

@@ -162,7 +162,7 @@ def test_a_family_or_a_cycle_can_be_asked_about():
     run = Bench(families(5, "A:succeed-all => B"))
     run.succeed("1/a1")
     run.fail("1/a2")
-    assert why(run, "1/A")["summary"] == "1/A is 5 tasks: 3 preparing, 1 succeeded, 1 failed"
+    assert why(run, "1/A")["summary"] == "1/A matches 5 tasks: 3 preparing, 1 succeeded, 1 failed"
     for pattern in ("1/A", "1/B", "1"):
         assert chain(why(run, pattern))[-1] == ("failed", "1/a2")
 

@@ -70,10 +70,14 @@ def command(
 
     run, task = run_and_task(ids)
     cursor = EventCursor(run, task, since, request_id, follow=follow)
+    found = False
     while True:
         for event in cursor.read():
+            found = True
             print_event(event, as_json, flush=follow)
         if cursor.is_done:
+            if request_id is not None and not found:
+                output.warn(f'none of these events has the request id "{request_id}"')
             return
         if cursor.is_caught_up:
             check_for_reader()

@@ -33,6 +33,7 @@ _NOTES = {
     "out-of-memory": "it ran out of memory",
     "lost": "it ended without a word",
     "cancel": "it was cancelled from outside Weir",
+    "prolog": "its prolog failed",
 }
 
 

@@ -69,7 +69,7 @@ def _of_many(scene: Scene, pattern: str, matches: list[Match]) -> Json:
         if not each.task and (state := _state_of(each)) != "succeeded":
             outside.setdefault(state, []).append(_spot(each, flows))
     reasons = survey.explain(scene, [*groups, *outside.values()])
-    summary = f"{pattern} is {len(matches):,} tasks: {tally(dict(counts.most_common()))}"
+    summary = f"{pattern} matches {len(matches):,} tasks: {tally(dict(counts.most_common()))}"
     if not reasons:
         words = Words(f"{len(matches):,} of {len(matches):,} succeeded")
         reasons = [Reason("finished", None, words, Rank.MOVING, 0)]
