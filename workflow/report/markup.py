@@ -6,14 +6,10 @@ import json
 from collections.abc import Iterable
 from html import escape
 
-# Control characters, marks that reorder text, and bytes that were not UTF-8 are shown as codes.
-_SHOWN = {
-    code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if code not in (9, 10)
-}
-_SHOWN |= {
-    code: f"\\u{code:04x}"
-    for code in (*range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
-}
+from workflow.escapes import ESCAPES
+
+# The page is UTF-8, which can hold no surrogate at all.
+_SHOWN = ESCAPES | {code: f"\\u{code:04x}" for code in range(0xD800, 0xE000)}
 
 
 class Html(str):
