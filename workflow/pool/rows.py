@@ -66,8 +66,20 @@ def task_row(record: Record) -> TaskRow:
         int(queued),
         int(runahead),
         record.stamp,
-        encode(detail) if detail else "",
+        _detail_text(detail) if detail else "",
     )
+
+
+def _detail_text(detail: dict[str, Any]) -> str:
+    if len(detail) == 1 and "request" in detail:
+        return _only_request(detail["request"])
+    return encode(detail)
+
+
+@lru_cache(maxsize=16)
+def _only_request(request: str) -> str:
+    """Cached, since one request may make a whole pool ready."""
+    return encode({"request": request})
 
 
 def record_from(row: TaskRow) -> Record:

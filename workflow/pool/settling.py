@@ -16,7 +16,7 @@ from workflow.pool.state import State
 from workflow.pool.task import Task
 
 # A step visits about this many tasks and then lets commands in, however much is left to do.
-BUDGET = 4000
+BUDGET = 2000
 
 
 def settle(state: State, launch: bool = True) -> bool:
