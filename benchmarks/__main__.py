@@ -6,6 +6,7 @@ import argparse
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,8 @@ def main() -> int:
         _start_again_alone()
         print("Cylc and ecFlow are left out: `unshare --net` is refused here", file=sys.stderr)
         options.cylc = options.ecflow = None
+    # So that servers, jobs and folders are cleared away then too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     measured: dict[str, list[Figure]] = {}
     names = options.rows or [name for name in ROWS if name not in ONLY_BY_NAME]
     with tempfile.TemporaryDirectory(prefix="bench", dir=options.folder) as scratch:
@@ -100,7 +103,8 @@ def _conditions(bench: Bench) -> str:
     load = os.getloadavg()[0]
     doubt = " The machine was busy, so only CPU times and memory are reliable." * (load > cores())
     return (
-        f"Measured on {time.strftime('%Y-%m-%d')} with {cores()} cores of {processor}, at a load"
+        f"Measured on {time.strftime('%Y-%m-%d')} with `--repeats {bench.repeats}`"
+        f" on {cores()} cores of {processor}, at a load"
         f" average of {load:.1f} beforehand: {', '.join(programs)}.{doubt}"
     )
 
