@@ -214,3 +214,9 @@ def test_drawings(weir, flow):
 def test_a_drawing_without_graphviz_says_what_to_install(weir, flow):
     result = weir("graph", flow, "-o", "graph.svg", env={"PATH": str(weir.home)}, status=1)
     assert "install the package graphviz" in result.stderr
+
+
+def test_a_cylc_7_definition_is_refused_with_the_remedy(weir):
+    file = weir.write("old/suite.rc", "[scheduling]\n[[dependencies]]\ngraph = a\n")
+    for path in (file, file.parent):
+        assert "rename it to flow.cylc" in weir("validate", path, status=1).stderr

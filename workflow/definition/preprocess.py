@@ -33,12 +33,18 @@ class Preprocessed(NamedTuple):
 def find_definition(path: Path) -> Path:
     """The absolute path of the definition's file, given that or its folder."""
     path = Path(os.path.abspath(path))
-    if not os.path.isdir(path):
-        return path
-    for name in FILE_NAMES:
-        if os.path.exists(path / name):
-            return path / name
-    raise DefinitionError(f"there is no flow.cylc in {path}")
+    if os.path.isdir(path):
+        found = [path / name for name in FILE_NAMES if os.path.exists(path / name)]
+        if not found:
+            raise DefinitionError(f"there is no flow.cylc in {path}")
+        path = found[0]
+    # Read as a flow.cylc, it would be scheduled by other rules than it was written for.
+    if path.name == "suite.rc":
+        raise DefinitionError(
+            f"{path} is a Cylc 7 definition, which neither Weir nor Cylc 8.7 runs",
+            hint='rename it to flow.cylc, and mark its optional outputs with "?"',
+        )
+    return path
 
 
 def preprocess(
