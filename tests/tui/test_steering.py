@@ -149,7 +149,9 @@ async def test_resources_are_shown_and_drained_with_no_scheduler(weir):
     run.stop("now")
     run.until_stopped()
     async with open_ui() as ui:
-        await ui.type("/a<enter>w")
+        await ui.see("● a ")
+        await ui.select("a")
+        await ui.type("w")
         await ui.see("resources 1 node with 3 cores: test1")
     async with open_ui(None) as ui:
         await ui.type("r")
