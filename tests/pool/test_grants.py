@@ -12,7 +12,7 @@ from platforms.model import (
     Vacated,
 )
 from tests.support.pool import Bench, graph
-from workflow.pool.commands import Hold, Kill
+from workflow.pool.commands import Hold, Kill, Stop
 from workflow.pool.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
 
 SITE = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
@@ -95,3 +95,10 @@ def test_a_failed_hook_drains_its_node():
     assert [(drain.platform, drain.nodes) for drain in run.of_kind(Drain)] == [("lab", ("n1",))]
     run.step(Lost(run.job("1/a"), "prolog", "the prolog failed on n1"))
     assert [each["type"] for each in run.contexts("exception")] == ["prolog", "incomplete"]
+
+
+def test_a_run_that_ends_frees_a_grant_that_may_be_on_its_way():
+    run = Bench(asking(), SITE)
+    run.ask(Stop())
+    assert run.pool.ending
+    assert run.of_kind(Cancel | Free) == [Cancel(ticket(run)), Free(ticket(run))]

@@ -6,7 +6,7 @@ from platforms.wording import first_few
 from workflow.pool import notices
 from workflow.pool.interventions.jobs import give_up_waiting
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.messages import Ending
+from workflow.pool.messages import Ending, Free
 from workflow.pool.readiness import ask_again
 from workflow.pool.spawning import looks_beyond
 from workflow.pool.state import State
@@ -120,6 +120,9 @@ def _end(state: State, kind: str, reason: str) -> None:
     state.ending = Ending(kind, reason)
     state.change(last_ending=[kind, reason])
     give_up_waiting(state)
+    # A grant that is still on its way would find nobody here to free it.
+    ask_again(state, list(state.requesting.values()))
+    state.journal.effects += map(Free, state.cancelled)
     if kind == "aborted":
         notices.of_run(state, "abort", reason)
     else:

@@ -33,6 +33,7 @@ def receive(state: State, answer: Answer) -> None:
 def _granted(state: State, grant: Grant) -> None:
     task = state.requesting.pop(grant.ticket, None)
     if task is None:
+        state.cancelled.pop(grant.ticket, None)
         if grant.ticket not in state.granted:
             state.journal.effects.append(Free(grant.ticket))
         return

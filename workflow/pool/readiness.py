@@ -55,6 +55,7 @@ def stand_down(state: State, task: Task) -> None:
     """Take a task out of its queue, and withdraw its request for resources."""
     if task.alloc is not None:
         del state.requesting[task.alloc.ticket]
+        state.cancelled[task.alloc.ticket] = None
         state.journal.effects.append(Cancel(task.alloc.ticket))
         task.alloc = task.blocked = None
     if task.queue is not None:

@@ -59,6 +59,8 @@ class State:
         # By ticket: who waits for a grant, and who holds one.
         self.requesting: dict[str, Task] = {}
         self.granted: dict[str, Job] = {}
+        # Cancelled tickets, any of which the ledger may have granted just before.
+        self.cancelled: dict[str, None] = {}
         # Polls and kills that wait for their hosts, by request.
         self.unanswered: dict[str, Answer] = {}
 
