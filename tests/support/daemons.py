@@ -1,8 +1,11 @@
 """Starting and ending real servers."""
 
+import os
 import socket
 import subprocess
 from contextlib import ExitStack
+
+from tests.support.cli import TAG
 
 
 def free_ports(count):
@@ -13,7 +16,8 @@ def free_ports(count):
         return [each.getsockname()[1] for each in sockets]
 
 
-def spawn(command, log, **options):
+def spawn(command, log, env=os.environ, **options):
+    """A server may outlive the test that starts it, so it does not carry that test's tag."""
     with open(log, "ab") as output:
         return subprocess.Popen(
             [str(word) for word in command],
@@ -21,6 +25,7 @@ def spawn(command, log, **options):
             stdout=output,
             stderr=output,
             start_new_session=True,
+            env={name: value for name, value in env.items() if name != TAG},
             **options,
         )
 

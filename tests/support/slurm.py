@@ -19,7 +19,6 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.support.cli import TAG
 from tests.support.daemons import end, free_ports, spawn
 from tests.support.needs import require, require_root
 from tests.support.netns import Namespace
@@ -221,8 +220,6 @@ class SlurmCluster:
 
     def _spawn(self, program, *arguments):
         environment = {**os.environ, **self.environment}
-        # The cluster outlives a test that restarts one of its daemons.
-        environment.pop(TAG, None)
         log = self.folder / f"{program}.log"
         command = [*self.enter, self._programs[program], *arguments]
         return spawn(command, log, env=environment, cwd=self.folder)
