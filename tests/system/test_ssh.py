@@ -118,9 +118,9 @@ def test_the_scheduler_is_killed_in_the_middle_of_each_batch(weir, far, gate):
         weir.crash()
         assert (far_run(far) / f"log/job/1/{name}0/01/claim").exists()
         assert states(run)[f"1/{name}25/01"] == "preparing"
-        reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-        pipe.unlink()
-        os.close(reader)
+        # Moved first, or the agent could go on to give the job this pipe as its output.
+        moved = pipe.rename(pipe.with_name("pipe"))
+        os.close(os.open(moved, os.O_RDONLY | os.O_NONBLOCK))
         weir("play", "flow")
     until_completed(weir, run)
     tasks = ["1/to_a", "1/to_b", *task_ids(50, "a"), *task_ids(50, "b")]
