@@ -134,7 +134,9 @@ def catch_up(database: Path, copy: Path) -> None:
 def _catch_up(database: Path, copy: Path) -> None:
     try:
         uri, patience = copy.absolute().as_uri(), READER_PATIENCE_SECONDS
-        with closing(sqlite3.connect(uri, patience, isolation_level=None, uri=True)) as connection:
+        with closing(
+            sqlite3.connect(uri, timeout=patience, isolation_level=None, uri=True)
+        ) as connection:
             connection.execute("PRAGMA temp_store = MEMORY")
             connection.execute("PRAGMA synchronous = NORMAL")
             creations = (f"CREATE TABLE IF NOT EXISTS {t} ({c});" for t, c in _TABLES.items())

@@ -47,7 +47,11 @@ def read_only_uri(path: Path) -> str:
 
 def open_read_only(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(
-        read_only_uri(path), BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        read_only_uri(path),
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        uri=True,
     )
 
 

@@ -106,7 +106,9 @@ def _connect(path: Path, wal: bool) -> sqlite3.Connection:
         found = schema.format_of(reader, path)
         if path.stat().st_size <= ALWAYS_CHECKED_BYTES or not is_sealed(path):
             schema.require_intact(reader, path)
-    connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
     try:
         # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
         connection.execute(f"PRAGMA journal_mode = {'WAL' if wal else 'TRUNCATE'}")
