@@ -20,8 +20,8 @@ import pytest
 from tests.support.cli import TAG, Weir
 from tests.support.slurm import SlurmCluster
 from tests.support.sshd import SshHost
+from workflow.base.errors import WeirError
 from workflow.client import Run
-from workflow.errors import WeirError
 
 NAME = "soak"
 PLATFORMS = ("localhost", "paramiko", "openssh", "slurm", "lab")

@@ -9,8 +9,8 @@ from tests.support.disks import SmallDisk
 from tests.support.engine import WAITS, command, flow, let_go, lines, ran, wait_for_event
 from tests.support.smtp import MailServer
 from tests.support.sshd import SshHost
+from workflow.base.errors import WeirError
 from workflow.client import Run
-from workflow.errors import WeirError
 from workflow.store.backup import backup_of
 
 ON_ABORT = """

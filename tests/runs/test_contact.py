@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.contact import AlreadyRunning, acquire, live_contact, this_host
 from workflow.runs.paths import RunDir
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.disks import SmallDisk
 from tests.support.engine import WAITS, command, events, flow, let_go, ran, wait_for_event
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.store import files
 from workflow.store.backup import backup_of
 

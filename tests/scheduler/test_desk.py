@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.engine import flow
 from tests.support.rows import commit
+from workflow.base.errors import WeirError
 from workflow.definition.build import definition_from_text
 from workflow.definition.site import site_from_text
-from workflow.errors import WeirError
 from workflow.pool.messages import RunContext
 from workflow.pool.pool import Pool
 from workflow.scheduler.desk import Desk

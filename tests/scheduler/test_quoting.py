@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.scheduler.quoting import fill_in_command, has_templates
 
 VALUES = [

@@ -8,6 +8,7 @@ from platforms.model import JobId, Message, Started
 from platforms.status import READ_BYTES, StatusReader
 from tests.support.graphs import text_of
 from tests.support.pool import Bench, define
+from workflow.base.errors import WeirError
 from workflow.client import protocol
 from workflow.client.states import StateQuery
 from workflow.cycling.factory import make_cycling, split_recurrences
@@ -17,7 +18,6 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.rose.install import file_sections
 from workflow.definition.rose.suite import read_suite
 from workflow.definition.site import site_from_text
-from workflow.errors import WeirError
 from workflow.pool.matching import match
 from workflow.pool.messages import StartOptions
 from workflow.pool.views import query

@@ -21,12 +21,12 @@ from tests.support.fuzz_readers import (
     read_status,
     read_variables,
 )
+from workflow.base.errors import WeirError
 from workflow.definition import limits
 from workflow.definition.options import LoadOptions
 from workflow.definition.settings.flow import FLOW
 from workflow.definition.settings.schema import Section
 from workflow.definition.settings.site import SITE
-from workflow.errors import WeirError
 
 # Sound input may be slow by being large. With these, only a fault is slow.
 SMALL_LIMITS = dict.fromkeys(

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets, usage
@@ -18,7 +19,6 @@ from workflow.client.broadcasts import Written, format_path, parse_file, parse_s
 from workflow.client.connection import Connection
 from workflow.client.results import Result
 from workflow.client.run import Run
-from workflow.errors import WeirError
 from workflow.runs.paths import RunDir
 
 _ASCII = ("|-", "`-", "| ", "  ")

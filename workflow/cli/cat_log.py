@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.pipes import check_for_reader
-from workflow.errors import WeirError
 from workflow.runs import logs
 from workflow.runs.contact import live_contact
 from workflow.runs.ids import is_glob, parse_pattern, parse_single

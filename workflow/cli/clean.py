@@ -10,9 +10,9 @@ import click
 from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.resources.errors import LedgerError
 from platforms.wording import first_few
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cycling.durations import parse_seconds
-from workflow.errors import WeirError
 from workflow.runs import clean, history
 from workflow.runs.ids import parse_ids
 from workflow.runs.paths import RunDir, run_root

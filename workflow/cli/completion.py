@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import click
 from click.shell_completion import CompletionItem, get_completion_class, shell_complete
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.ids import parse_id
 from workflow.runs.locate import all_runs, find_run, is_path
 from workflow.runs.paths import RunDir

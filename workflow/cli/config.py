@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
@@ -18,7 +19,6 @@ from workflow.definition.settings.lookup import declaration
 from workflow.definition.settings.schema import Section, Setting, format_path
 from workflow.definition.settings.site import SITE
 from workflow.definition.site import Site, load_site, site_files
-from workflow.errors import WeirError
 
 _PLATFORM_SECTIONS = ("platforms", "platform groups")
 

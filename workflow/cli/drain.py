@@ -8,10 +8,10 @@ import time
 import click
 
 from platforms.resources import admin
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.nodes import json_option, report_change, site_platforms
 from workflow.cycling.durations import parse_seconds
-from workflow.errors import WeirError
 from workflow.runs.paths import run_root
 
 _LONGEST_SECONDS = 3653 * 86_400

@@ -3,8 +3,8 @@
 import click
 
 from workflow import CYLC_VERSION
+from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.runs.locate import find_run
 

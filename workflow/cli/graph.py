@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
@@ -16,7 +17,6 @@ from workflow.definition.errors import suggestion
 from workflow.definition.graph import drawing
 from workflow.definition.graph.instances import lay_out, point_range
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 
 _DOT_SUFFIXES = ("dot", "gv")
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.catalogue import ABSENT, ALIASES, GROUPS, GUESSES
 from workflow.cli.options.abbreviations import spelt_out
 from workflow.cli.options.common import add_common_flags
 from workflow.cli.output import called_as_cylc
-from workflow.errors import WeirError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

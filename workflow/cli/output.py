@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from workflow.escapes import ESCAPES
+from workflow.base.escapes import ESCAPES
 
 
 class Flags:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from platforms.model import Platform, PlatformGroup
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.definition.site import Site, load_site
-from workflow.errors import WeirError
 from workflow.runs.paths import run_root
 
 if TYPE_CHECKING:

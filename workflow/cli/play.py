@@ -8,11 +8,11 @@ from functools import partial
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.play import play_options
 from workflow.client import launch
 from workflow.client.launch import Playing, PlayOptions
-from workflow.errors import WeirError
 from workflow.runs.locate import find_run
 from workflow.runs.paths import RunDir
 

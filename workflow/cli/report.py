@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run
 from workflow.cli.sending import usage
-from workflow.errors import WeirError
 
 
 @click.command()

@@ -11,9 +11,9 @@ import click
 from platforms.resources import admin, hostlist
 from platforms.resources.wording import size
 from platforms.wording import counted
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.nodes import json_option, site_platforms
-from workflow.errors import WeirError
 from workflow.runs.paths import run_root
 
 Row = dict[str, Any]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
@@ -17,7 +18,6 @@ from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
 from workflow.cli.vip import validate_and_install, vip_options
 from workflow.client.launch import PlayOptions
-from workflow.errors import WeirError
 from workflow.pool.why.text import reason_lines
 from workflow.runs import history
 from workflow.runs.paths import RunDir

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
-from workflow.errors import WeirError
 from workflow.runs.contact import lock_run
 from workflow.runs.locate import all_runs
 from workflow.runs.scan import (

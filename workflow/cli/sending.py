@@ -8,10 +8,10 @@ from typing import Literal
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.client.results import CommandFailed, Result, describe_miss
 from workflow.client.run import Run
-from workflow.errors import WeirError
 from workflow.runs.locate import find_targets
 from workflow.runs.paths import RunDir
 

@@ -7,9 +7,9 @@ import sys
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.querying import whole_run
-from workflow.errors import WeirError
 
 
 @click.command()

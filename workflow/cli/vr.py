@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.options.definition import locate_definition
@@ -26,7 +27,6 @@ from workflow.client.records import Plan
 from workflow.client.results import Result
 from workflow.client.run import Run
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.store.errors import NeverStarted
 

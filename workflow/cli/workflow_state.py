@@ -8,11 +8,11 @@ import time
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import usage
 from workflow.client.states import Found, StateQuery, find_states
-from workflow.errors import WeirError
 
 _LOOK_SECONDS = 0.5
 

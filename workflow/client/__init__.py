@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
     from workflow.client.connection import Disconnected, NotRunning
     from workflow.client.records import Advice, Event, Explanation, Job, Plan, Reason, Status, Task
     from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
     from workflow.client.run import Run
-    from workflow.errors import WeirError
     from workflow.runs.locate import RunNotFound
 
 __all__ = [

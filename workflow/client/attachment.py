@@ -11,11 +11,11 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.client.history import EventCursor
 from workflow.client.records import Event
 from workflow.client.run import LOOK_SECONDS
 from workflow.client.selection import select
-from workflow.errors import WeirError
 from workflow.pool.records import JobRow
 from workflow.runs.contact import live_contact
 from workflow.runs.job_logs import job_file

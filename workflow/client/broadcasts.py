@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 if TYPE_CHECKING:
     from workflow.definition.syntax import Node

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from workflow.base.errors import WeirError
 from workflow.client import protocol
 from workflow.client.protocol import Call
-from workflow.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.runs.paths import RunDir
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
-from workflow.errors import WeirError
 from workflow.runs.paths import RunDir
 
 STDERR_LINES = 8

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import time
 
+from workflow.base.errors import WeirError
 from workflow.client.records import Event, Job, event_from, job_from
 from workflow.client.results import NeverHappened
 from workflow.client.selection import Selection, select
-from workflow.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.runs.paths import RunDir
 from workflow.store.errors import NeverStarted

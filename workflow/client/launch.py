@@ -10,9 +10,9 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 from workflow.runs.contact import AlreadyRunning, live_contact
 from workflow.runs.paths import RunDir
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 VERSION = 1
 METHODS = ("command", "query", "watch")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 
 @dataclass(frozen=True, kw_only=True)

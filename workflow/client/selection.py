@@ -5,8 +5,8 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.client.results import describe_miss
-from workflow.errors import WeirError
 from workflow.runs.ids import is_glob, parse_pattern
 from workflow.runs.paths import RunDir
 from workflow.store.errors import NeverStarted

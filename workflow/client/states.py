@@ -14,9 +14,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
-from workflow.errors import WeirError
 from workflow.pool.records import TaskRow
 from workflow.pool.rows import record_from
 from workflow.runs import paths

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
-from workflow.errors import WeirError
 from workflow.runs.ids import parse_id, parse_pattern
 from workflow.runs.locate import find_run
 from workflow.runs.paths import RunDir

@@ -6,7 +6,7 @@ cycling, and seconds since 1970-01-01T00Z in the workflow's calendar in date-tim
 
 from typing import Protocol
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 Point = int
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 _SHOWN_CHARACTERS = 200
 _SHOWN_INCLUDES = 6

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool import commands, settling
 from workflow.pool.answers import Answer
 from workflow.pool.interventions import (

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
 from workflow.definition.model import STANDARD_OUTPUTS, Condition, TaskDef, Trigger
 from workflow.definition.runtime.urls import fill_url
-from workflow.errors import WeirError
 from workflow.pool.gates import Gate
 from workflow.pool.matching import Match, match
 from workflow.pool.state import State

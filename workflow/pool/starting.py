@@ -1,8 +1,8 @@
 """The first step of a run, and of each restart."""
 
 from platforms.model import KnownJob
+from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
-from workflow.errors import WeirError
 from workflow.pool import launching, notices, progress, runahead, xtriggers
 from workflow.pool.gates import Gates
 from workflow.pool.interventions.holds import hold_after

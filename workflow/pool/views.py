@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool import showing
 from workflow.pool.broadcasts import Broadcast
 from workflow.pool.lifecycle import STATES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.report.definitions import Definitions
 from workflow.report.timings import Timing, Timings
 from workflow.runs.job_logs import last_stderr_lines

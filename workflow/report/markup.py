@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from html import escape
 
-from workflow.escapes import ESCAPES
+from workflow.base.escapes import ESCAPES
 
 # The page is UTF-8, which can hold no surrogate at all.
 _SHOWN = ESCAPES | {code: f"\\u{code:04x}" for code in range(0xD800, 0xE000)}

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs import symlinks, sync
 from workflow.runs.contact import AlreadyRunning, lock_run
 from workflow.runs.ids import Target, is_glob

@@ -13,7 +13,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.paths import RunDir
 
 # In the order of Contact's fields. The first two are Cylc's, for scripts that read them.

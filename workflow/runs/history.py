@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.records import JobRow
 from workflow.runs.paths import RunDir
 from workflow.store.errors import NeverStarted

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 _WORKFLOW = re.compile(r"(?:~(?P<user>[^/:~\n]+)/)?(?P<id>[^:~\n]+?)/?(?::(?P<state>[^/:\n]+))?")
 # A colon in a cycle starts a selector only before a letter: `2024-01-01T06:00` is a point.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.paths import INSTALL_RECORDS, MARKER
 
 # At the top of a run, these are neither copied from the source nor deleted by a reinstall.

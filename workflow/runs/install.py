@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from platforms.wording import utc_text
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs import names, symlinks, sync
 from workflow.runs.ignore import Ignored
 from workflow.runs.paths import INSTALL_RECORDS, RunDir, run_root

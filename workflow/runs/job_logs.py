@@ -5,7 +5,7 @@ from __future__ import annotations
 from shlex import quote
 from typing import TYPE_CHECKING
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.records import JobRow
 from workflow.runs import history
 from workflow.runs.logs import LocalFile, checked_name

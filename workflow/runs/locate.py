@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.runs.ids import Target, is_glob, parse_id, parse_ids
 from workflow.runs.paths import (

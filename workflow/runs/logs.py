@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.locate import natural_order
 from workflow.runs.paths import RunDir
 

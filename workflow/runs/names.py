@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.locate import all_runs, is_run
 from workflow.runs.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, run_root
 

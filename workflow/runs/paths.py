@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 DEFINITION_NAMES = ("flow.cylc", "suite.rc")
 LATEST_RUN = "runN"

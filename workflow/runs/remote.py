@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs import history
 from workflow.runs.paths import RunDir
 

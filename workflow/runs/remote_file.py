@@ -11,7 +11,7 @@ from platforms.interface import HostError
 from platforms.model import Platform
 from platforms.remote import RemoteRun, visit
 from platforms.tailer import stream_output
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.paths import RunDir
 from workflow.runs.remote import run_info
 

@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs import symlinks, sync
 from workflow.runs.paths import INSTALL_RECORDS, MARKER
 

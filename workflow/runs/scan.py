@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.contact import Contact, read_contact
 from workflow.runs.paths import RunDir
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.locate import MAX_DEPTH, is_path, walk
 from workflow.runs.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
 

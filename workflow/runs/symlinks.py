@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.paths import RunDir
 
 # Parents come before their children.

@@ -6,8 +6,8 @@ import pickle
 import sys
 from contextlib import suppress
 
+from workflow.base.errors import WeirError
 from workflow.client.launch import Playing
-from workflow.errors import WeirError
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from workflow import __version__
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.commands import Command
 from workflow.pool.ending import describe_stall
 from workflow.pool.messages import Reply, Request, RunContext

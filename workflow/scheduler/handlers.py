@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.messages import Ending, Notice, NoticeHandled
 from workflow.scheduler.log import as_text
 from workflow.scheduler.quoting import CommandLine, fill_in_command, has_templates

@@ -19,8 +19,8 @@ from platforms.model import (
     Refused,
     Voided,
 )
+from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
-from workflow.errors import WeirError
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.resources import Resources
 from workflow.scheduler.surroundings import Surroundings

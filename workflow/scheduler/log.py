@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+from workflow.base.escapes import ESCAPES
 from workflow.definition.site import Site
-from workflow.escapes import ESCAPES
 from workflow.pool.records import Changes
 from workflow.runs.paths import RunDir
 

@@ -11,7 +11,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from platforms.concurrency import Tasks, pause
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.messages import Notice, NoticeHandled, RunContext
 from workflow.scheduler.log import as_text
 from workflow.scheduler.quoting import fill_in_text

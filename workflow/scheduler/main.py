@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from workflow import __version__
+from workflow.base.errors import WeirError
 from workflow.client.launch import Playing, PlayOptions
-from workflow.errors import WeirError
 from workflow.pool import notices
 from workflow.pool.messages import Ending
 from workflow.pool.pool import Pool

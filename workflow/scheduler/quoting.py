@@ -12,7 +12,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 _TEMPLATE = re.compile(r"%%|%\((?P<name>[^)]*)\)(?P<format>[-#0 +]*\d*(?:\.\d+)?[a-zA-Z])")
 _ONE_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.paths import RunDir
 from workflow.store.reader import Reader
 

@@ -14,8 +14,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from platforms.programs import python_module, run_program
+from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 from workflow.pool.commands import Reload
 from workflow.pool.messages import Reply
 from workflow.runs.paths import RunDir

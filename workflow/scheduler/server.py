@@ -11,9 +11,9 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+from workflow.base.errors import WeirError
 from workflow.client import protocol
 from workflow.client.protocol import Call
-from workflow.errors import WeirError
 
 log = logging.getLogger(__name__)
 

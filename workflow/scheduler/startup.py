@@ -7,11 +7,11 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.client.launch import PlayOptions
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 from workflow.pool.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.runs.paths import RunDir

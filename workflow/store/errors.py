@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 
 class StoreError(WeirError):

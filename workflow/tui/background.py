@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Generic, TypeVar
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 Value = TypeVar("Value")
 # Has a function called on the UI's thread, and the screen painted after it.

@@ -13,9 +13,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from workflow.base.errors import WeirError
 from workflow.client.connection import Connection, NotRunning, TimedOut
 from workflow.client.updates import Update
-from workflow.errors import WeirError
 from workflow.pool.records import TaskRow
 from workflow.runs.contact import read_contact
 from workflow.runs.paths import RunDir

@@ -6,8 +6,8 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from workflow.base.errors import WeirError
 from workflow.client.results import Result
-from workflow.errors import WeirError
 from workflow.runs.contact import live_contact
 from workflow.tui import look
 from workflow.tui.actions import send

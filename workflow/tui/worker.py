@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 
 
 class Worker:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
-from workflow.errors import WeirError
 from workflow.runs.locate import definition_path, run_containing
 from workflow.runs.paths import RunDir
 

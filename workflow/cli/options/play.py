@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.template import template_options
 from workflow.client.launch import PlayOptions
-from workflow.errors import WeirError
 from workflow.runs.contact import this_host
 
 

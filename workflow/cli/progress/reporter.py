@@ -6,9 +6,9 @@ import threading
 import time
 from typing import Protocol
 
+from workflow.base.errors import WeirError
 from workflow.cli.progress.tally import Snapshot, Tally
 from workflow.client.connection import Connection
-from workflow.errors import WeirError
 from workflow.pool.why.text import reason_lines
 from workflow.runs.paths import RunDir
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.progress.wording import counted, job_details, job_id, span
-from workflow.errors import WeirError
 from workflow.pool.records import JobRow
 from workflow.runs import history
 from workflow.runs.job_logs import last_stderr_lines

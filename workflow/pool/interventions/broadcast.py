@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.errors import suggestion
 from workflow.definition.overrides import canonical_runtime_path, parse_runtime_setting
-from workflow.errors import WeirError
 from workflow.pool import allocs, readiness, xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.broadcasts import Broadcast

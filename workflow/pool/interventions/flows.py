@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.answers import Answer
 from workflow.pool.state import FLOW, State
 from workflow.pool.task import NOTHING, Flows

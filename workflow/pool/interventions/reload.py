@@ -6,9 +6,9 @@ keep their frozen specs, so nothing is drained or paused.
 
 from dataclasses import replace
 
+from workflow.base.errors import WeirError
 from workflow.definition.changes import compare
 from workflow.definition.model import Completion, Definition, TaskDef
-from workflow.errors import WeirError
 from workflow.pool import allocs, outputs, progress, runahead, xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Reload

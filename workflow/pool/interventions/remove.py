@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Remove
 from workflow.pool.gates import Gate

@@ -1,8 +1,8 @@
 """`set --pre`: satisfy prerequisites and xtriggers by hand."""
 
+from workflow.base.errors import WeirError
 from workflow.cycling.model import CyclingError
 from workflow.definition.graph.qualifiers import SHORT
-from workflow.errors import WeirError
 from workflow.pool import xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.matching import Match, parse_point

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
 from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
-from workflow.errors import WeirError
 from workflow.pool import notices, outputs, pretending
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Set

@@ -1,7 +1,7 @@
 """`stop`, in all its modes."""
 
 from platforms.wording import utc_text
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool import killing, readiness, runahead
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Stop

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from platforms.model import JobId
+from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.model import Dependency
-from workflow.errors import WeirError
 from workflow.pool import launching, xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.commands import Trigger

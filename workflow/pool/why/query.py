@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.pool.matching import Match, match
 from workflow.pool.task import COMPLETE, SET, WITHDRAWN, Flows
 from workflow.pool.why import limits, survey

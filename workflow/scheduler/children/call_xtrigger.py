@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from workflow.base.errors import WeirError
 from workflow.definition.user_python import user_python
-from workflow.errors import WeirError
 from workflow.scheduler.children.built_in_xtriggers import BUILT_IN
 from workflow.scheduler.children.exchange import answer_with
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from workflow.base.errors import WeirError
 from workflow.definition.build import load_definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import load_site, site_from_text
-from workflow.errors import WeirError
 from workflow.scheduler.children.exchange import answer_with
 from workflow.store.restore import definition_row
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.logs import follow
 from workflow.runs.paths import RunDir
 from workflow.tui import look

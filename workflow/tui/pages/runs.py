@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from workflow.errors import WeirError
+from workflow.base.errors import WeirError
 from workflow.runs.locate import all_runs
 from workflow.runs.paths import RunDir
 from workflow.runs.scan import Found, survey

@@ -1,0 +1,1 @@
+"""The words and errors that every other package shares."""
