@@ -4,7 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple
+
+
+class Cause(StrEnum):
+    """Why a job failed, where Weir has a word for it.
+
+    A cause is typed `str`, since a signal's name, an abort's reason and a batch system's own word
+    pass through unchanged. Compare with `==`.
+    """
+
+    # The script exited with an error.
+    ERROR = "ERR"
+    TIME_LIMIT = "timelimit"
+    OUT_OF_MEMORY = "out-of-memory"
+    PREEMPTED = "preempted"
+    NODE_FAILURE = "node-failure"
+    CANCEL = "cancel"
+    # It is gone, and recorded no end.
+    LOST = "lost"
+    PROLOG = "prolog"
+    # Its submission was refused.
+    SUBMIT = "submit"
+    # Its submission was in doubt, so it was kept from ever starting.
+    VOIDED = "voided"
+    EVICTED = "evicted"
+    # It sent the message "failed".
+    MESSAGE = "message"
+    SIMULATED = "simulated"
+    # A person closed it while Weir could not tell whether it had ended.
+    ABANDONED = "abandoned"
 
 
 class JobId(NamedTuple):
