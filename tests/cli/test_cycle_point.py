@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from workflow.cli.cycle_point import command
+from workflow.cli.commands.cycle_point import command
 
 
 def run(line, **env):

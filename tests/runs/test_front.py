@@ -58,7 +58,7 @@ def test_text_cannot_steer_a_terminal():
 
 @pytest.mark.parametrize("name", ["pause", "trigger", "ping"])
 def test_a_command_to_a_live_run_imports_nothing_heavy(name):
-    code = f"import sys, workflow.cli.main, workflow.cli.{name}; print(*sys.modules)"
+    code = f"import sys, workflow.cli.main, workflow.cli.commands.{name}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {"asyncio", "jinja2", "rich", "sqlite3", "subprocess", "platforms", "workflow.cycling"}
     assert heavy.isdisjoint(loaded)

@@ -1,6 +1,6 @@
 """The `weir` command: finds the subcommand, adds the common flags, and reports errors.
 
-Subcommand `a-b` is the click object `command` in `workflow/cli/a_b.py`, imported only when used.
+Subcommand `a-b` is the click object `command` in `commands/a_b.py`, imported only when used.
 """
 
 from __future__ import annotations
@@ -32,10 +32,10 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def _load(name: str) -> click.Command | None:
     module = name.replace("-", "_")
-    path = os.path.join(os.path.dirname(__file__), f"{module}.py")
+    path = os.path.join(os.path.dirname(__file__), "commands", f"{module}.py")
     if not module.isidentifier() or not os.path.isfile(path):
         return None
-    command = getattr(import_module(f"workflow.cli.{module}"), "command", None)
+    command = getattr(import_module(f"workflow.cli.commands.{module}"), "command", None)
     if not isinstance(command, click.Command):
         return None
     command.name = name
@@ -97,7 +97,7 @@ def _unknown(name: str) -> str:
 
 def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and not ctx.resilient_parsing:
-        from workflow.cli.version import version_number
+        from workflow.cli.commands.version import version_number
 
         print(version_number())
         ctx.exit()
@@ -129,7 +129,7 @@ def weir(ctx: click.Context) -> None:
 def main() -> NoReturn:
     """Run the command line, and exit: 0 done, 1 failed or refused, 2 wrong usage."""
     if shell := os.environ.get("_WEIR_COMPLETE"):
-        from workflow.cli.completion import complete
+        from workflow.cli.commands.completion import complete
 
         sys.exit(complete(weir, shell))
     try:

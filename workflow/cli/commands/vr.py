@@ -11,15 +11,15 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.cli.commands.plan import plan_lines
+from workflow.cli.commands.play import play
+from workflow.cli.commands.reinstall import reinstall_run
+from workflow.cli.commands.validate import check_circular_option, output_option, validate
 from workflow.cli.options import request
 from workflow.cli.options.definition import locate_definition
 from workflow.cli.options.play import play_options
-from workflow.cli.plan import plan_lines
-from workflow.cli.play import play
 from workflow.cli.querying import whole_run
-from workflow.cli.reinstall import reinstall_run
 from workflow.cli.sending import report, result_of
-from workflow.cli.validate import check_circular_option, output_option, validate
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.launch import PlayOptions
 from workflow.client.planning import plan_for

@@ -12,11 +12,11 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.cli.commands.vip import validate_and_install, vip_options
 from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
-from workflow.cli.vip import validate_and_install, vip_options
 from workflow.client.launch import PlayOptions
 from workflow.pool.why.text import reason_lines
 from workflow.runs import history

@@ -9,7 +9,7 @@ from typing import TextIO
 import click
 
 from workflow.cli import output
-from workflow.cli.events import print_event
+from workflow.cli.commands.events import print_event
 from workflow.cli.options import request
 from workflow.cli.pipes import check_for_reader
 from workflow.cli.querying import run_and_task

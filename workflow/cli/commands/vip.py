@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from workflow.cli import output
-from workflow.cli.install import install_options, install_source
+from workflow.cli.commands.install import install_options, install_source
+from workflow.cli.commands.play import play
+from workflow.cli.commands.validate import check_circular_option, output_option, validate
 from workflow.cli.options.play import play_options
-from workflow.cli.play import play
-from workflow.cli.validate import check_circular_option, output_option, validate
 from workflow.client.launch import PlayOptions
 from workflow.runs.locate import definition_path
 from workflow.runs.paths import RunDir

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from workflow.cli.events import print_event, since_option
+from workflow.cli.commands.events import print_event, since_option
 from workflow.cli.options import request
 from workflow.cli.querying import run_and_task
 from workflow.client.run import Run
