@@ -103,16 +103,6 @@ def test_a_newer_database_is_refused_untouched(path):
     assert path.read_bytes() == before
 
 
-def test_an_older_database_is_upgraded_by_the_writer_alone(path, monkeypatch):
-    commit(path, many(3))
-    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "CREATE TABLE later (x);"))
-    with pytest.raises(StoreError, match="older format"):
-        Reader(path)
-    commit(path)
-    with Reader(path) as reader:
-        assert (reader.select("SELECT * FROM later"), len(reader.pool())) == ([], 3)
-
-
 def test_an_sqlite_that_is_too_old_is_refused_before_any_file_is_made(path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 7, 17))
     with pytest.raises(StoreError, match=r"needs 3\.24 or later"):

@@ -20,6 +20,13 @@ from workflow.store.errors import NeverStarted, StoreError, explain
 BUSY_SECONDS = 60.0
 EVENTS_PER_PAGE = 20_000
 
+_TASKS = f"SELECT {', '.join(TaskRow._fields)} FROM tasks"
+_JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
+_EVENTS = f"SELECT {', '.join(EventRow._fields)} FROM events"
+# Left to itself, SQLite may scan the whole history for these.
+_IN_POOL = "SELECT point, name FROM main.tasks INDEXED BY pool WHERE in_pool"
+_OPEN = "SELECT point, name, submit FROM main.jobs INDEXED BY open_jobs WHERE open"
+
 
 class DefinitionRow(NamedTuple):
     """A definition as it was applied."""
@@ -46,13 +53,15 @@ def read_only_uri(path: Path) -> str:
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(
+    connection = sqlite3.connect(
         read_only_uri(path),
         timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
         uri=True,
     )
+    connection.execute("PRAGMA temp_store = MEMORY")
+    return connection
 
 
 class Reader:
@@ -72,8 +81,9 @@ class Reader:
             raise StoreError(f"cannot read {path}: {error.strerror}") from None
         except sqlite3.Error as error:
             raise explain(path, error, "read") from None
+        self._format = 0
         try:
-            self._require_current_format()
+            self.select("SELECT 1")
         except BaseException:
             self.close()
             raise
@@ -90,6 +100,8 @@ class Reader:
     def select(self, query: str, *values: object) -> list[Any]:
         """Rows of any query. The tables are in `workflow.store.schema`."""
         try:
+            if self._format < schema.current_format():
+                return self._select_from_older(query, values)
             return self._connection.execute(query, values).fetchall()
         except sqlite3.Error as error:
             raise explain(self.path, error, "read") from None
@@ -114,7 +126,7 @@ class Reader:
     def definition(self, version: int | None = None) -> DefinitionRow | None:
         """An applied definition; by default the latest. None before the first."""
         rows = self.select(
-            "SELECT * FROM definitions"
+            f"SELECT {', '.join(DefinitionRow._fields)} FROM definitions"
             " WHERE version = coalesce(?, (SELECT max(version) FROM definitions))",
             version,
         )
@@ -125,7 +137,7 @@ class Reader:
             return Stored(self.pool(), self.open_jobs(), self.facts(), self.last_seq())
 
     def pool(self) -> list[TaskRow]:
-        return self._tasks("INDEXED BY pool WHERE in_pool")
+        return self._tasks(f"WHERE (point, name) IN ({_IN_POOL})")
 
     def tasks_at(self, point: int) -> list[TaskRow]:
         return self._tasks("WHERE point = ?", point)
@@ -139,7 +151,7 @@ class Reader:
         return rows[0] if rows else None
 
     def open_jobs(self) -> list[JobRow]:
-        return self._jobs("INDEXED BY open_jobs WHERE open")
+        return self._jobs(f"WHERE (point, name, submit) IN ({_OPEN})")
 
     def jobs(self, cycle: str | None = None, name: str | None = None) -> list[JobRow]:
         """Every job so far, by cycle, name and submit number."""
@@ -169,19 +181,22 @@ class Reader:
         last = self.last_seq() if until is None else min(until, self.last_seq())
         filters = {"task": task, "request": request, "name": name}
         given = {column: value for column, value in filters.items() if value is not None}
-        query = "SELECT * FROM events WHERE seq > ? AND seq <= ?"
+        query = f"{_EVENTS} WHERE seq > ? AND seq <= ?"
         query += "".join(f" AND {column} = ?" for column in given) + " ORDER BY seq"
         for start in range(max(since, 0), last, EVENTS_PER_PAGE):
             end = min(start + EVENTS_PER_PAGE, last)
             yield from map(EventRow._make, self.select(query, start, end, *given.values()))
 
-    def _require_current_format(self) -> None:
-        try:
+    def _select_from_older(self, query: str, values: Sequence[object]) -> list[Any]:
+        """A scheduler may upgrade the database at any time, so look again for each query."""
+        while True:
             found = schema.format_of(self._connection, self.path)
-        except sqlite3.Error as error:
-            raise explain(self.path, error, "read") from None
-        if found < schema.current_format():
-            raise StoreError(f"{self.path} has the older format {found}; `weir play` upgrades it")
+            if found != self._format:
+                schema.present_as_current(self._connection, found)
+                self._format = found
+            rows = self._connection.execute(query, values).fetchall()
+            if schema.format_of(self._connection, self.path) == found:
+                return rows
 
     def _points(self, cycle: str | None) -> Sequence[int]:
         if cycle is None:
@@ -189,11 +204,11 @@ class Reader:
         return [row[0] for row in self.select("SELECT point FROM cycles WHERE cycle = ?", cycle)]
 
     def _tasks(self, clause: str, *values: object) -> list[TaskRow]:
-        rows = self.select(f"SELECT * FROM tasks {clause} ORDER BY point, name", *values)
+        rows = self.select(f"{_TASKS} {clause} ORDER BY point, name", *values)
         return list(map(TaskRow._make, rows))
 
     def _jobs(self, clause: str, *values: object) -> list[JobRow]:
-        rows = self.select(f"SELECT * FROM jobs {clause} ORDER BY point, name, submit", *values)
+        rows = self.select(f"{_JOBS} {clause} ORDER BY point, name, submit", *values)
         return list(map(JobRow._make, rows))
 
 

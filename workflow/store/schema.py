@@ -2,6 +2,7 @@
 
 import sqlite3
 from pathlib import Path
+from typing import NamedTuple
 
 from workflow.store.errors import Damaged, StoreError
 
@@ -10,11 +11,34 @@ APPLICATION_ID = 0x57656972
 # `log/db` is written with UPSERT.
 OLDEST_SQLITE = (3, 24)
 
-# Step N leads from format N to N + 1, and a new database takes them all. Never edit a released
-# step: append one. The columns of tasks, jobs, events and facts are the fields of their rows in
-# `workflow.pool.records`, in order. Every index costs each task time, so only rare rows have any.
-MIGRATIONS = (
-    """
+
+class Column(NamedTuple):
+    """A column that a format adds. Rows from before it have the default, which is SQL."""
+
+    table: str
+    name: str
+    type: str
+    default: str = "NULL"
+
+
+class Table(NamedTuple):
+    """A table that a format adds."""
+
+    name: str
+    columns: str
+    options: str = "WITHOUT ROWID"
+
+
+class Index(NamedTuple):
+    """An index that a format adds. An older database lacks it, so never use INDEXED BY."""
+
+    name: str
+    on: str
+
+
+# Rows are written and read by the names of their fields in `workflow.pool.records`.
+# Every index costs each task time, so only rare rows have any.
+_FORMAT_1 = """
     CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE definitions (
         version INTEGER PRIMARY KEY, applied_at REAL NOT NULL, text TEXT NOT NULL,
@@ -46,12 +70,18 @@ MIGRATIONS = (
     CREATE TABLE facts (
         kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key)
     ) WITHOUT ROWID;
-    """,
-)
+"""
+
+# What each later format adds. Never edit a released one: add the next.
+ADDITIONS: dict[int, list[Column | Table | Index]] = {
+    2: [
+        # One a line.
+    ],
+}
 
 
 def current_format() -> int:
-    return len(MIGRATIONS)
+    return max(ADDITIONS)
 
 
 def require_recent_sqlite() -> None:
@@ -85,13 +115,53 @@ def require_intact(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def migrate(connection: sqlite3.Connection, found: int) -> None:
-    """Bring a database from format `found` up to date, in one transaction."""
+    """Bring a database from format `found` up to date, in one transaction. A new one has 0."""
     connection.executescript(
         f"""
         BEGIN IMMEDIATE;
-        {"".join(MIGRATIONS[found:])}
+        {"" if found else _FORMAT_1}
+        {"".join(map(_statement, _added_since(found)))}
         PRAGMA application_id = {APPLICATION_ID};
         PRAGMA user_version = {current_format()};
         COMMIT;
         """
     )
+
+
+def present_as_current(connection: sqlite3.Connection, found: int) -> None:
+    """Let a read-only connection to format `found` run the current format's queries.
+
+    What is missing is supplied by temporary views and tables, which SQLite looks in first.
+    """
+    made = connection.execute("SELECT type, name FROM sqlite_temp_master WHERE type != 'index'")
+    for kind, name in made.fetchall():
+        connection.execute(f"DROP {kind} temp.{name}")
+    missing: dict[str, list[str]] = {}
+    tables = set()
+    for added in _added_since(found):
+        match added:
+            case Table(name, columns, options):
+                connection.execute(f"CREATE TEMP TABLE {name} ({columns}) {options}")
+                tables.add(name)
+            case Column(table) if table in tables:
+                connection.execute(_statement(added))
+            case Column(table, name, _, default):
+                missing.setdefault(table, []).append(f"{default} AS {name}")
+    for table, extra in missing.items():
+        connection.execute(
+            f"CREATE TEMP VIEW {table} AS SELECT *, {', '.join(extra)} FROM main.{table}"
+        )
+
+
+def _added_since(found: int) -> list[Column | Table | Index]:
+    return [added for number in sorted(ADDITIONS) if number > found for added in ADDITIONS[number]]
+
+
+def _statement(added: Column | Table | Index) -> str:
+    match added:
+        case Column(table, name, type, default):
+            return f"ALTER TABLE {table} ADD COLUMN {name} {type} DEFAULT {default};"
+        case Table(name, columns, options):
+            return f"CREATE TABLE {name} ({columns}) {options};"
+        case Index(name, on):
+            return f"CREATE INDEX {name} ON {on};"

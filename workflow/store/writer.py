@@ -28,8 +28,8 @@ from workflow.store.seal import is_sealed
 BUSY_SECONDS = 600.0
 # A larger database is spared the check while it is sealed, to keep restarts quick.
 ALWAYS_CHECKED_BYTES = 16 * 1024 * 1024
-# With the widest row, this stays below the 999 variables that older SQLite allows.
-ROWS_PER_STATEMENT = 32
+# The most that older SQLite allows.
+VARIABLES_PER_STATEMENT = 999
 
 # Rows are full of None, for which sqlite3 otherwise makes a slow and futile search for an adapter.
 sqlite3.register_adapter(NoneType, dict[None, None]().get)
@@ -38,7 +38,7 @@ _Writes = list[tuple[str, Sequence[Sequence[object]]]]
 
 
 def _insert(verb: str, table: str, fields: Sequence[str]) -> str:
-    return f"{verb} INTO {table} VALUES ({', '.join('?' * len(fields))})"
+    return f"{verb} INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})"
 
 
 _TASKS = _insert("REPLACE", "tasks", TaskRow._fields)
@@ -173,7 +173,7 @@ def _write(
 ) -> None:
     """Inserts go many rows to a statement: running one costs more than storing a row."""
     head, is_insert, values = statement.partition(" VALUES ")
-    size = ROWS_PER_STATEMENT
+    size = min(32, VARIABLES_PER_STATEMENT // statement.count("?"))
     if is_insert and (whole := len(rows) - len(rows) % size):
         groups = (list(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size))
         connection.executemany(f"{head} VALUES {', '.join([values] * size)}", groups)
