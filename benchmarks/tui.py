@@ -27,7 +27,7 @@ from contextlib import closing
 from pathlib import Path
 
 from workflow.client import Run
-from workflow.runs.locate import find_run
+from workflow.rundir.locate import find_run
 from workflow.store.reader import Reader
 
 ROWS, COLUMNS = 40, 120

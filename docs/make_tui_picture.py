@@ -18,7 +18,7 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from workflow.client import Run
-from workflow.runs.locate import find_run
+from workflow.rundir.locate import find_run
 from workflow.tui.app import WeirApp
 from workflow.tui.text import Line, fit, plain
 

@@ -14,7 +14,7 @@ from benchmarks.bench import Bench, Figure, duration, rounded
 from benchmarks.engines import SHAPES, Engine, variables
 from benchmarks.timing import Failure, tree_cpu_seconds, typical, until
 from workflow.client.connection import Connection
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 # Long enough for one sweep of 1,000 jobs.
 IDLE_SECONDS = 50

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.live import start
-from workflow.runs.contact import process_start
+from workflow.rundir.contact import process_start
 
 AS_CYLC = {"WEIR_CALLED_AS": "cylc"}
 GATED = "[[a]]\ninherit = GATED"

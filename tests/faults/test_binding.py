@@ -17,7 +17,7 @@ from tests.support.pool import Bench
 from tests.support.waiting import PATIENCE_SECONDS
 from workflow.pool.commands import Kill
 from workflow.pool.messages import Submit
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.scheduler.desk import Desk
 from workflow.scheduler.effects import Effects
 from workflow.scheduler.inbox import Inbox

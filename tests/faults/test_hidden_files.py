@@ -12,7 +12,7 @@ import pytest
 from platforms.model import Accepted, KnownJob, Started
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, Rig
 from tests.support.engine import flow
-from workflow.runs import contact
+from workflow.rundir import contact
 
 
 def test_a_hidden_contact_file_lets_no_second_scheduler_start(weir, monkeypatch):

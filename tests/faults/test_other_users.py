@@ -17,12 +17,12 @@ STRANGER = """
 import difflib, encodings.idna, importlib, json, os, pkgutil, sys, tempfile
 from _strptime import _strptime
 import platforms, workflow.cli, workflow.client, workflow.cycling, workflow.definition
-import workflow.pool, workflow.runs, workflow.store
+import workflow.pool, workflow.rundir, workflow.store
 from platforms import resources
 
 for package in (
     platforms.resources, workflow.cli, workflow.client, workflow.cycling, workflow.definition,
-    workflow.pool, workflow.runs, workflow.store,
+    workflow.pool, workflow.rundir, workflow.store,
 ):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)

@@ -12,7 +12,7 @@ from workflow.definition import limits, names
 from workflow.definition.graph import instances, syntax
 from workflow.definition.runtime import inheritance
 from workflow.pool import showing
-from workflow.runs import names as run_names
+from workflow.rundir import names as run_names
 from workflow.scheduler import mail, quoting, reloading, server, xtriggers
 
 ROOT = Path(__file__).parents[2]

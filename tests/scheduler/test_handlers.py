@@ -16,7 +16,7 @@ from tests.support.engine import (
     wait_for_event,
 )
 from tests.support.smtp import MailServer
-from workflow.runs.contact import process_start
+from workflow.rundir.contact import process_start
 
 NOTE = 'printf "<%s>" "$@" >> "$CYLC_WORKFLOW_SHARE_DIR/notes"; echo >> share/notes'
 WAITING_HANDLER = "echo $$ >> share/pids; until [ -e share/go ]; do sleep 0.05; done; : %(id)s"

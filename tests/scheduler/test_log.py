@@ -5,7 +5,7 @@ import pytest
 from tests.support.rows import event
 from workflow.definition.site import site_from_text
 from workflow.pool.records import Changes
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.scheduler.log import SchedulerLog
 
 log = logging.getLogger("workflow.test")

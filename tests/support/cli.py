@@ -10,8 +10,8 @@ import textwrap
 from pathlib import Path
 
 from tests.support.waiting import wait_until
-from workflow.runs.contact import live_contact
-from workflow.runs.locate import find_run
+from workflow.rundir.contact import live_contact
+from workflow.rundir.locate import find_run
 
 # Every process that a test starts inherits this variable, so teardown can tell its own.
 TAG = "TEST_SANDBOX"

@@ -21,7 +21,7 @@ from workflow.definition.site import site_from_text
 from workflow.pool.matching import match
 from workflow.pool.messages import StartOptions
 from workflow.pool.views import query
-from workflow.runs.ids import parse_ids
+from workflow.rundir.ids import parse_ids
 from workflow.scheduler.decoding import AskReload, decode_command
 from workflow.scheduler.reloading import given_options
 

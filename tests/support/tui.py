@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from tests.support.waiting import PATIENCE_SECONDS
 from workflow.pool.records import TaskRow
-from workflow.runs.locate import find_run
+from workflow.rundir.locate import find_run
 from workflow.tui.app import WeirApp
 
 _KEY = re.compile(r"<([a-z+]+)>|(.)")

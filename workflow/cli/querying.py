@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from workflow.cli import output
 from workflow.cli.sending import usage
-from workflow.runs.ids import parse_single
-from workflow.runs.locate import find_run
-from workflow.runs.paths import RunDir
+from workflow.rundir.ids import parse_single
+from workflow.rundir.locate import find_run
+from workflow.rundir.paths import RunDir
 
 _STATE_COLORS = {
     "submitted": "cyan",

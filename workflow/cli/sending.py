@@ -10,10 +10,10 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.client.discovery.targets import find_targets
 from workflow.client.results import CommandFailed, Result, describe_miss
 from workflow.client.run import Run
-from workflow.runs.locate import find_targets
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 Tasks = tuple[str, ...]
 TaskRule = Literal["required", "optional", "refused"]

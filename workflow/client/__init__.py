@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from workflow.client.records import Advice, Event, Explanation, Job, Plan, Reason, Status, Task
     from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
     from workflow.client.run import Run
-    from workflow.runs.locate import RunNotFound
+    from workflow.rundir.locate import RunNotFound
 
 __all__ = [
     "Advice",

@@ -10,7 +10,7 @@ from workflow.client import protocol
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, link_errors, open_socket
 from workflow.client.protocol import Call
 from workflow.client.updates import Update
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 
 class AsyncConnection:

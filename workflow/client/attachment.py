@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.client.history import EventCursor
+from workflow.client.job_hosts.job_logs import job_file
 from workflow.client.records import Event
 from workflow.client.run import LOOK_SECONDS
 from workflow.client.selection import select
 from workflow.pool.records import JobRow
-from workflow.runs.contact import live_contact
-from workflow.runs.job_logs import job_file
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import live_contact
+from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
 
 _FILES = ("job.out", "job.err")

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from workflow.base.errors import WeirError
 from workflow.client import protocol
 from workflow.client.protocol import Call
-from workflow.runs.contact import live_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import live_contact
+from workflow.rundir.paths import RunDir
 
 if TYPE_CHECKING:
     from workflow.client.updates import Update

@@ -7,7 +7,7 @@ from typing import Any
 from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 STDERR_LINES = 8
 # Each may cost a connection to its host.
@@ -34,7 +34,7 @@ def explain(
 
 
 def _stderr(run: RunDir, job_id: str) -> list[str]:
-    from workflow.runs.job_logs import find_job, last_stderr_lines
+    from workflow.client.job_hosts.job_logs import find_job, last_stderr_lines
 
     cycle, name, submit = job_id.split("/")
     job = find_job(run, cycle, name, int(submit))

@@ -9,8 +9,8 @@ from workflow.base.errors import WeirError
 from workflow.client.records import Event, Job, event_from, job_from
 from workflow.client.results import NeverHappened
 from workflow.client.selection import Selection, select
-from workflow.runs.contact import live_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import live_contact
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 

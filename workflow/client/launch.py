@@ -13,8 +13,8 @@ from typing import NamedTuple
 from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
 from workflow.definition.options import LoadOptions
-from workflow.runs.contact import AlreadyRunning, live_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import AlreadyRunning, live_contact
+from workflow.rundir.paths import RunDir
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose.install import with_install_options
 from workflow.definition.site import site_from_text
-from workflow.runs.install import source_of
-from workflow.runs.paths import RunDir
+from workflow.rundir.install import source_of
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import stored_definition, stored_options

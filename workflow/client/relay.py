@@ -18,8 +18,8 @@ import threading
 
 from workflow.client import protocol
 from workflow.client.connection import Disconnected, NotRunning
-from workflow.runs.contact import Contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import Contact
+from workflow.rundir.paths import RunDir
 
 _MARKER = b"\nweir-relay:"
 _CONNECTED, _NO_SCHEDULER = b"+", b"-"

@@ -11,7 +11,7 @@ from workflow.client.connection import Connection
 from workflow.client.protocol import Refusal
 from workflow.client.results import NeverHappened, Result, checked_result, refused
 from workflow.client.steering import Steering
-from workflow.runs.contact import live_contact
+from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
     from workflow.client.records import Event, Explanation, Job, Plan, Status
@@ -30,8 +30,8 @@ class Run(Steering[Result]):
         cls, source: str | os.PathLike[str], *, name: str | None = None, run_name: str | None = None
     ) -> Self:
         """Copy a source into a new run: `name/run1`, `name/run2`, ... or `name/run_name`."""
-        from workflow.runs.install import install
-        from workflow.runs.sources import default_name, find_source
+        from workflow.rundir.install import install
+        from workflow.rundir.sources import default_name, find_source
 
         given = source if isinstance(source, str) else os.path.abspath(source)
         folder = find_source(given)
@@ -57,7 +57,7 @@ class Run(Steering[Result]):
 
     def reinstall(self) -> None:
         """Copy the source's edits into the run directory, ready for `reload` or `play`."""
-        from workflow.runs.install import reinstall
+        from workflow.rundir.install import reinstall
 
         reinstall(self._dir)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.client.results import describe_miss
-from workflow.runs.ids import is_glob, parse_pattern
-from workflow.runs.paths import RunDir
+from workflow.rundir.ids import is_glob, parse_pattern
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 

@@ -19,10 +19,10 @@ from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
 from workflow.pool.records import TaskRow
 from workflow.pool.rows import record_from
-from workflow.runs import paths
-from workflow.runs.ids import parse_id, parse_pattern
-from workflow.runs.locate import checked_id
-from workflow.runs.paths import LATEST_RUN, MARKER, RunDir
+from workflow.rundir import paths
+from workflow.rundir.ids import parse_id, parse_pattern
+from workflow.rundir.locate import checked_id
+from workflow.rundir.paths import LATEST_RUN, MARKER, RunDir
 from workflow.store.errors import NeverStarted, StoreError
 from workflow.store.reader import Reader
 

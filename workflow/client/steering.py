@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from workflow.base.errors import WeirError
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
-from workflow.runs.ids import parse_id, parse_pattern
-from workflow.runs.locate import find_run
-from workflow.runs.paths import RunDir
+from workflow.rundir.ids import parse_id, parse_pattern
+from workflow.rundir.locate import find_run
+from workflow.rundir.paths import RunDir
 
 # A Result, or something to await for one.
 Answer = TypeVar("Answer")

@@ -14,8 +14,8 @@ from workflow.client.connection import (
     TimedOut,
 )
 from workflow.client.protocol import Refusal
-from workflow.runs.contact import live_contact, read_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import live_contact, read_contact
+from workflow.rundir.paths import RunDir
 
 # How long a scheduler may hold its run without listening, as it starts or ends.
 _SETTLE_SECONDS = 3.0

@@ -13,7 +13,7 @@ from workflow.report.definitions import Definitions
 from workflow.report.failures import Failure, failures
 from workflow.report.timings import Timings, read_timings
 from workflow.report.totals import Total, totals
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from workflow.base.errors import WeirError
+from workflow.client.job_hosts.job_logs import last_stderr_lines
 from workflow.report.definitions import Definitions
 from workflow.report.timings import Timing, Timings
-from workflow.runs.job_logs import last_stderr_lines
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 # Each may cost a connection to its host.
 MOST_READ = 30

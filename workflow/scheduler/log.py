@@ -17,7 +17,7 @@ from typing import TextIO
 from workflow.base.escapes import ESCAPES
 from workflow.definition.site import Site
 from workflow.pool.records import Changes
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 _NAME = re.compile(r"(\d+)-(?:re)?start-(\d+)\.log")
 _ROUTINE_EVENTS = frozenset({"spawn", "depend", "prepare", "clean"})

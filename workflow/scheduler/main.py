@@ -18,8 +18,8 @@ from workflow.pool import notices
 from workflow.pool.messages import Ending
 from workflow.pool.pool import Pool
 from workflow.pool.records import Changes
-from workflow.runs.contact import Contact, acquire
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import Contact, acquire
+from workflow.rundir.paths import RunDir
 from workflow.scheduler.calls import Calls
 from workflow.scheduler.desk import Desk
 from workflow.scheduler.effects import Effects

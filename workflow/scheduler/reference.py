@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
 
 _MARK = " -triggered off "

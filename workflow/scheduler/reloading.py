@@ -18,7 +18,7 @@ from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
 from workflow.pool.commands import Reload
 from workflow.pool.messages import Reply
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.scheduler.desk import Desk, new_request_id
 from workflow.scheduler.versions import Loaded, Versions
 from workflow.store.reader import DefinitionRow

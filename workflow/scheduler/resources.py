@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from platforms.model import Alloc, Answer, Granted, JobId, Platform
 from workflow.pool.messages import Drain
-from workflow.runs.paths import run_root
+from workflow.rundir.paths import run_root
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.surroundings import Surroundings
 

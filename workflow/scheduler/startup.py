@@ -14,7 +14,7 @@ from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.pool.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.scheduler.versions import Loaded
 from workflow.store.errors import decoding_rows
 from workflow.store.reader import DefinitionRow, Reader

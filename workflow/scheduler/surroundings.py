@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platforms.model import RunInfo
 from workflow.definition.model import Definition
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 # A scheduler that a job has started is not that job.
 _OF_A_JOB = ("WEIR_CALLED_AS", "WEIR_BELL", "WEIR_REQUEST_ID")

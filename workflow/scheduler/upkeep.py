@@ -10,7 +10,7 @@ from collections.abc import Callable
 from platforms.concurrency import Tasks
 from workflow.pool.messages import Ending
 from workflow.pool.records import Changes
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.store.backup import back_up
 from workflow.store.errors import Damaged, StoreError
 from workflow.store.mirror import catch_up

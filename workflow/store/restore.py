@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workflow.definition.options import LoadOptions
-from workflow.runs.contact import this_host
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import this_host
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted, decoding_rows
 from workflow.store.reader import DefinitionRow, Reader
 

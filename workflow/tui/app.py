@@ -8,7 +8,7 @@ from collections.abc import Callable
 from textual import events
 from textual.app import App, ComposeResult
 
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.tui.desk import Desk
 from workflow.tui.pages.runs import RunsPage
 from workflow.tui.pages.tree import TreePage

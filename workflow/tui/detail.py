@@ -10,7 +10,7 @@ from typing import Any
 from platforms.model import Resources
 from platforms.wording import counted
 from workflow.pool.records import JobRow
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.tui import look, stored
 from workflow.tui.background import Lookup
 from workflow.tui.board import Brief, Group, Subject, Task
@@ -154,7 +154,7 @@ def job_line(submit: int, job: Brief | None) -> Line:
 
 
 def _read_stderr(run: RunDir, job_id: str) -> list[str]:
-    from workflow.runs.job_logs import find_job, last_stderr_lines
+    from workflow.client.job_hosts.job_logs import find_job, last_stderr_lines
 
     cycle, name, submit = job_id.split("/")
     job = find_job(run, cycle, name, int(submit))

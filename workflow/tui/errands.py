@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from workflow.runs.paths import RunDir, run_root
+from workflow.rundir.paths import RunDir, run_root
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import stopped_pool, stored_definition
@@ -56,13 +56,13 @@ def stored_why(run: RunDir, task: str | None) -> dict[str, Any]:
 def plan(run: RunDir) -> tuple[Plan, list[str]]:
     """What a reload would change, and the files that it would install."""
     from workflow.client import planning
-    from workflow.runs.install import pending_changes
+    from workflow.rundir.install import pending_changes
 
     return planning.plan(run), list(map(str, pending_changes(run) if run.source else ()))
 
 
 def reinstall(run: RunDir) -> None:
-    from workflow.runs import install
+    from workflow.rundir import install
 
     if run.source:
         install.reinstall(run)

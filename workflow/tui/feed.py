@@ -17,8 +17,8 @@ from workflow.base.errors import WeirError
 from workflow.client.connection import Connection, NotRunning, TimedOut
 from workflow.client.updates import Update
 from workflow.pool.records import TaskRow
-from workflow.runs.contact import read_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import read_contact
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 from workflow.tui import stored

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from fnmatch import translate
 
-from workflow.runs.ids import is_glob
+from workflow.rundir.ids import is_glob
 from workflow.tui.board import Task
 from workflow.tui.look import STATES
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 from functools import partial
 
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.tui.background import in_thread
 from workflow.tui.text import safe
 from workflow.tui.worker import Worker

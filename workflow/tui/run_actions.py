@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
 from workflow.client.results import Result
-from workflow.runs.contact import live_contact
+from workflow.rundir.contact import live_contact
 from workflow.tui import look
 from workflow.tui.actions import send
 from workflow.tui.background import in_thread

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from workflow.pool.records import EventRow, JobRow, TaskRow
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 from workflow.tui.board import FINISHED_CYCLES, Brief, Briefed, Subject
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from workflow.client.connection import Connection, NotRunning
 from workflow.client.run import Run
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.tui import look
 from workflow.tui.background import Lookup
 from workflow.tui.board import Board, Subject, Task

@@ -19,7 +19,7 @@ from workflow.client.broadcasts import Written, format_path, parse_file, parse_s
 from workflow.client.connection import Connection
 from workflow.client.results import Result
 from workflow.client.run import Run
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 _ASCII = ("|-", "`-", "| ", "  ")
 _BOXES = ("├─", "└─", "│ ", "  ")

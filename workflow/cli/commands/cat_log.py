@@ -14,14 +14,14 @@ import click
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.pipes import check_for_reader
-from workflow.runs import logs
-from workflow.runs.contact import live_contact
-from workflow.runs.ids import is_glob, parse_pattern, parse_single
-from workflow.runs.locate import find_run
-from workflow.runs.paths import RunDir
+from workflow.rundir import logs
+from workflow.rundir.contact import live_contact
+from workflow.rundir.ids import is_glob, parse_pattern, parse_single
+from workflow.rundir.locate import find_run
+from workflow.rundir.paths import RunDir
 
 if TYPE_CHECKING:
-    from workflow.runs.remote_file import RemoteFile
+    from workflow.client.job_hosts.remote_file import RemoteFile
 
 _MODES = {
     "p": "print",
@@ -134,7 +134,7 @@ def _job_log(
     run: RunDir, tasks: tuple[str, ...], name: str, submit: str | None, force_remote: bool
 ) -> tuple[logs.LocalFile | RemoteFile, bool]:
     """The file, and whether its job has yet to end."""
-    from workflow.runs.job_logs import find_job, job_file, no_job
+    from workflow.client.job_hosts.job_logs import find_job, job_file, no_job
 
     pattern = parse_pattern(f"//{tasks[0]}")
     if len(tasks) > 1 or not pattern.task or any(pattern[3:]) or is_glob(tasks[0]):

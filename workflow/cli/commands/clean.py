@@ -12,12 +12,14 @@ from platforms.resources.errors import LedgerError
 from platforms.wording import first_few
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.client.discovery.targets import runs_to_clean
+from workflow.client.job_hosts.remote import clean_remote
 from workflow.cycling.durations import parse_seconds
-from workflow.runs import clean, history
-from workflow.runs.ids import parse_ids
-from workflow.runs.paths import RunDir, run_root
-from workflow.runs.remote import clean_remote
-from workflow.runs.sources import max_depth
+from workflow.rundir import clean
+from workflow.rundir.ids import parse_ids
+from workflow.rundir.paths import RunDir, run_root
+from workflow.rundir.sources import max_depth
+from workflow.store import history
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str) -> float:
@@ -74,7 +76,7 @@ def command(
     targets = parse_ids(ids)
     if any(target.tasks for target in targets):
         raise click.UsageError("give workflow IDs, without tasks")
-    covered = [clean.runs_to_clean(target, max_depth()) for target in targets]
+    covered = [runs_to_clean(target, max_depth()) for target in targets]
     runs = list(dict.fromkeys(run for some, _ in covered for run in some))
     if not yes and not all(named for _, named in covered):
         _confirm(runs)

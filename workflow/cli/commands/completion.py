@@ -9,9 +9,9 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class, shell_complete
 
 from workflow.base.errors import WeirError
-from workflow.runs.ids import parse_id
-from workflow.runs.locate import all_runs, find_run, is_path
-from workflow.runs.paths import RunDir
+from workflow.rundir.ids import parse_id
+from workflow.rundir.locate import all_runs, find_run, is_path
+from workflow.rundir.paths import RunDir
 
 _VARIABLE = "_WEIR_COMPLETE"
 _TAKE_SOURCES = ("install", "vip", "run")
@@ -61,7 +61,7 @@ def _candidates(ctx: click.Context, typed: str) -> Iterable[str]:
 
         return ["id", *(name for group in GROUPS.values() for name in group)]
     if ctx.command.name in _TAKE_SOURCES:
-        from workflow.runs.sources import all_sources
+        from workflow.rundir.sources import all_sources
 
         return all_sources()
     workflow, separator, _ = typed.partition("//")
@@ -83,7 +83,7 @@ def _earlier_workflow(ctx: click.Context) -> str:
 
 def _task_ids(run: RunDir) -> set[str]:
     """Tasks that have had a job, and those in the pool."""
-    from workflow.runs.history import pool_task_ids
+    from workflow.store.history import pool_task_ids
 
     ran = {os.path.relpath(folder, run.job_logs) for folder in run.job_logs.glob("*/*")}
     return ran | set(pool_task_ids(run))

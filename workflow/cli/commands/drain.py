@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.nodes import json_option, report_change, site_platforms
 from workflow.cycling.durations import parse_seconds
-from workflow.runs.paths import run_root
+from workflow.rundir.paths import run_root
 
 _LONGEST_SECONDS = 3653 * 86_400
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}

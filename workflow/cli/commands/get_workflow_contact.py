@@ -5,8 +5,8 @@ import click
 from workflow import CYLC_VERSION
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.runs.contact import live_contact
-from workflow.runs.locate import find_run
+from workflow.rundir.contact import live_contact
+from workflow.rundir.locate import find_run
 
 
 @click.command()

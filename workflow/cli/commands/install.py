@@ -10,12 +10,12 @@ import click
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import rose_options
-from workflow.runs.install import install
-from workflow.runs.locate import all_runs
-from workflow.runs.paths import RunDir
-from workflow.runs.scan import TIMEOUT_SECONDS, survey
-from workflow.runs.sources import default_name, find_source
-from workflow.runs.symlinks import parse_symlink_dirs
+from workflow.client.discovery.scan import TIMEOUT_SECONDS, survey
+from workflow.rundir.install import install
+from workflow.rundir.locate import all_runs
+from workflow.rundir.paths import RunDir
+from workflow.rundir.sources import default_name, find_source
+from workflow.rundir.symlinks import parse_symlink_dirs
 
 if TYPE_CHECKING:
     from workflow.definition.options import LoadOptions

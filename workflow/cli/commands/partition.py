@@ -6,7 +6,7 @@ import click
 
 from platforms.resources import admin
 from workflow.cli.options.nodes import json_option, report_change, site_platforms
-from workflow.runs.paths import run_root
+from workflow.rundir.paths import run_root
 
 
 @click.command()

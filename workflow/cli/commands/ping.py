@@ -8,7 +8,7 @@ from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
 from workflow.client.connection import Connection
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 
 @click.command()

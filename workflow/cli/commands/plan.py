@@ -11,7 +11,7 @@ from workflow.cli.querying import whole_run
 from workflow.client.planning import plan
 from workflow.client.records import Plan
 from workflow.definition.options import LoadOptions
-from workflow.runs.install import pending_changes
+from workflow.rundir.install import pending_changes
 
 
 def plan_lines(found: Plan) -> list[str]:

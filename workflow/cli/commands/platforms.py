@@ -14,7 +14,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.definition.site import Site, load_site
-from workflow.runs.paths import run_root
+from workflow.rundir.paths import run_root
 
 if TYPE_CHECKING:
     from platforms.diagnosis import Finding

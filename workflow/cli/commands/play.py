@@ -13,8 +13,8 @@ from workflow.cli import output
 from workflow.cli.options.play import play_options
 from workflow.client import launch
 from workflow.client.launch import Playing, PlayOptions
-from workflow.runs.locate import find_run
-from workflow.runs.paths import RunDir
+from workflow.rundir.locate import find_run
+from workflow.rundir.paths import RunDir
 
 
 @click.command()

@@ -11,10 +11,10 @@ import click
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import rose_options
-from workflow.runs.contact import live_contact
-from workflow.runs.install import pending_changes, reinstall, source_of
-from workflow.runs.locate import find_targets
-from workflow.runs.paths import RunDir
+from workflow.client.discovery.targets import find_targets
+from workflow.rundir.contact import live_contact
+from workflow.rundir.install import pending_changes, reinstall, source_of
+from workflow.rundir.paths import RunDir
 
 if TYPE_CHECKING:
     from workflow.definition.options import LoadOptions

@@ -8,8 +8,8 @@ from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets
 from workflow.client.run import Run
-from workflow.runs.install import uninstalled_edits
-from workflow.runs.paths import RunDir
+from workflow.rundir.install import uninstalled_edits
+from workflow.rundir.paths import RunDir
 
 _FILES_NAMED = 3
 

@@ -14,7 +14,7 @@ from platforms.wording import counted
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.nodes import json_option, site_platforms
-from workflow.runs.paths import run_root
+from workflow.rundir.paths import run_root
 
 Row = dict[str, Any]
 _HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEMORY", "HOSTS"]

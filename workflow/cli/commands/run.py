@@ -19,8 +19,8 @@ from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
 from workflow.client.launch import PlayOptions
 from workflow.pool.why.text import reason_lines
-from workflow.runs import history
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
+from workflow.store import history
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool

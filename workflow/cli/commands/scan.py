@@ -12,9 +12,7 @@ import click
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
-from workflow.runs.contact import lock_run
-from workflow.runs.locate import all_runs
-from workflow.runs.scan import (
+from workflow.client.discovery.scan import (
     ACTIVE_STATES,
     TIMEOUT_SECONDS,
     Found,
@@ -22,7 +20,9 @@ from workflow.runs.scan import (
     survey,
     wanted_states,
 )
-from workflow.runs.sources import all_sources, max_depth
+from workflow.rundir.contact import lock_run
+from workflow.rundir.locate import all_runs
+from workflow.rundir.sources import all_sources, max_depth
 
 _COLORS = {"running": "green", "paused": "yellow", "stalled": "red", "disconnected": "magenta"}
 _TASK_COLORS = {"running": "green", "submitted": "cyan", "failed": "red", "submit-failed": "red"}
@@ -169,7 +169,7 @@ def _branches(summaries: Mapping[str, str], indent: str | None) -> Iterator[str]
 
 
 def _print_rich(found: Found, plain: bool) -> None:
-    from workflow.runs.history import task_counts, title
+    from workflow.store.history import task_counts, title
 
     print(output.paint(output.safe_line(found.run.id), bold=True), _summary(found, plain))
     try:

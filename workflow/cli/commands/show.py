@@ -15,7 +15,7 @@ from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
 from workflow.client.connection import Connection
 from workflow.client.results import describe_miss
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 Json = Mapping[str, Any]
 

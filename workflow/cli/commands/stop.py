@@ -14,8 +14,8 @@ from workflow.cli.sending import Tasks, for_each, report, result_of, targets, us
 from workflow.client.connection import Disconnected, NotRunning, TimedOut
 from workflow.client.results import NeverHappened, Result
 from workflow.client.run import Run
-from workflow.runs.ids import parse_pattern
-from workflow.runs.paths import RunDir
+from workflow.rundir.ids import parse_pattern
+from workflow.rundir.paths import RunDir
 
 _EXIT_SECONDS = 10.0
 

@@ -14,9 +14,9 @@ from workflow.cli.commands.play import play
 from workflow.cli.commands.validate import check_circular_option, output_option, validate
 from workflow.cli.options.play import play_options
 from workflow.client.launch import PlayOptions
-from workflow.runs.locate import definition_path
-from workflow.runs.paths import RunDir
-from workflow.runs.sources import find_source
+from workflow.rundir.locate import definition_path
+from workflow.rundir.paths import RunDir
+from workflow.rundir.sources import find_source
 
 
 def vip_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -27,7 +27,7 @@ from workflow.client.records import Plan
 from workflow.client.results import Result
 from workflow.client.run import Run
 from workflow.definition.options import LoadOptions
-from workflow.runs.contact import live_contact
+from workflow.rundir.contact import live_contact
 from workflow.store.errors import NeverStarted
 
 

@@ -9,8 +9,8 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
-from workflow.runs.locate import definition_path, run_containing
-from workflow.runs.paths import RunDir
+from workflow.rundir.locate import definition_path, run_containing
+from workflow.rundir.paths import RunDir
 
 against_source_option = click.option(
     "--against-source",
@@ -32,7 +32,7 @@ def locate_definition(
     options = replace(_over_stored(options, run), workflow_id=run.id, run_dir=str(run.path))
     if not against_source:
         return path, options
-    from workflow.runs.install import source_of
+    from workflow.rundir.install import source_of
 
     return definition_path(str(source_of(run))), _over_installed(options, run)
 

@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.template import template_options
 from workflow.client.launch import PlayOptions
-from workflow.runs.contact import this_host
+from workflow.rundir.contact import this_host
 
 
 def _flag(*names: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

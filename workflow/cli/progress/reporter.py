@@ -10,7 +10,7 @@ from workflow.base.errors import WeirError
 from workflow.cli.progress.tally import Snapshot, Tally
 from workflow.client.connection import Connection
 from workflow.pool.why.text import reason_lines
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 FRAME_SECONDS = 0.2
 _ANSWER_SECONDS = 2.0

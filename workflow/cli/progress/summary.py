@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.progress.wording import counted, job_details, job_id, span
+from workflow.client.job_hosts.job_logs import last_stderr_lines
 from workflow.pool.records import JobRow
-from workflow.runs import history
-from workflow.runs.job_logs import last_stderr_lines
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
+from workflow.store import history
 
 _FAILURES_SHOWN = 5
 _STDERR_LINES = 10

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from workflow.base.errors import WeirError
-from workflow.runs.logs import follow
-from workflow.runs.paths import RunDir
+from workflow.rundir.logs import follow
+from workflow.rundir.paths import RunDir
 from workflow.tui import look
 from workflow.tui.board import Subject
 from workflow.tui.keys import Key, Keys
@@ -98,7 +98,7 @@ class LogPage(StreamPage):
 
 
 def _chunks(run: RunDir, subject: Subject, submit: int | None, name: str) -> Iterator[bytes]:
-    from workflow.runs.job_logs import find_job, job_file
+    from workflow.client.job_hosts.job_logs import find_job, job_file
 
     if subject.kind != "task":
         return follow(run.scheduler_log, MOST_LINES)

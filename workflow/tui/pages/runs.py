@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
-from workflow.runs.locate import all_runs
-from workflow.runs.paths import RunDir
-from workflow.runs.scan import Found, survey
+from workflow.client.discovery.scan import Found, survey
+from workflow.rundir.locate import all_runs
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 from workflow.tui import look, stored

@@ -6,7 +6,7 @@ from functools import partial
 
 from platforms.wording import counted
 from workflow.pool.records import JobRow
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.tui import look, stored
 from workflow.tui.actions import Targets
 from workflow.tui.background import Lookup

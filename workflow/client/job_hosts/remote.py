@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
-from workflow.runs import history
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
+from workflow.store import history
 
 if TYPE_CHECKING:
     from platforms.model import Platform, RunInfo

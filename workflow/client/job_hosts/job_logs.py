@@ -6,15 +6,15 @@ from shlex import quote
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
+from workflow.client.job_hosts.remote import platform_of
 from workflow.pool.records import JobRow
-from workflow.runs import history
-from workflow.runs.logs import LocalFile, checked_name
-from workflow.runs.paths import RunDir
-from workflow.runs.remote import platform_of
+from workflow.rundir.logs import LocalFile, checked_name
+from workflow.rundir.paths import RunDir
+from workflow.store import history
 
 if TYPE_CHECKING:
     from platforms.model import Platform
-    from workflow.runs.remote_file import RemoteFile
+    from workflow.client.job_hosts.remote_file import RemoteFile
 
 _LAST_BYTES = 16_384
 _STREAMS = {"job.out": "out", "job.err": "err"}
@@ -41,7 +41,7 @@ def job_file(
     viewer, tailer = (_site_command(platform, job, name, kind) for kind in ("viewer", "tailer"))
     if platform.install_target == "localhost" and not viewer and not tailer:
         return local
-    from workflow.runs.remote_file import RemoteFile
+    from workflow.client.job_hosts.remote_file import RemoteFile
 
     path = str(local.path.relative_to(run.path))
     return RemoteFile(run, platform, job.host or platform.hosts[0], path, viewer, tailer)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from workflow.base.errors import WeirError
-from workflow.runs.locate import natural_order
-from workflow.runs.paths import RunDir
+from workflow.rundir.locate import natural_order
+from workflow.rundir.paths import RunDir
 
 JOB_FILES = {
     "j": "job",

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from tests.support.needs import require
-from workflow.runs.ignore import Ignored
-from workflow.runs.install import uninstalled_edits
+from workflow.rundir.ignore import Ignored
+from workflow.rundir.install import uninstalled_edits
 
 FLOW = """
     [scheduling]

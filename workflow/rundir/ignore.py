@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs.paths import INSTALL_RECORDS, MARKER
+from workflow.rundir.paths import INSTALL_RECORDS, MARKER
 
 # At the top of a run, these are neither copied from the source nor deleted by a reinstall.
 _ALWAYS = (

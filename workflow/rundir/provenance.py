@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 
 def record_version(run: RunDir, source: Path) -> None:

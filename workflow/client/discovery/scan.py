@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
-from workflow.runs.contact import Contact, read_contact
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import Contact, read_contact
+from workflow.rundir.paths import RunDir
 
 ACTIVE_STATES = ("running", "paused", "stalled", "stopping", "disconnected")
 STATES = (*ACTIVE_STATES, "stopped")

@@ -12,8 +12,8 @@ from platforms.model import Platform
 from platforms.remote import RemoteRun, visit
 from platforms.tailer import stream_output
 from workflow.base.errors import WeirError
-from workflow.runs.paths import RunDir
-from workflow.runs.remote import run_info
+from workflow.client.job_hosts.remote import run_info
+from workflow.rundir.paths import RunDir
 
 _QUESTION_SECONDS = 30.0
 

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from platforms.wording import utc_text
 from workflow.base.errors import WeirError
-from workflow.runs import names, symlinks, sync
-from workflow.runs.ignore import Ignored
-from workflow.runs.paths import INSTALL_RECORDS, RunDir, run_root
-from workflow.runs.sources import check_source, max_depth, site_symlink_dirs
-from workflow.runs.sync import Change
+from workflow.rundir import names, symlinks, sync
+from workflow.rundir.ignore import Ignored
+from workflow.rundir.paths import INSTALL_RECORDS, RunDir, run_root
+from workflow.rundir.sources import check_source, max_depth, site_symlink_dirs
+from workflow.rundir.sync import Change
 
 if TYPE_CHECKING:
     from workflow.definition.options import LoadOptions
@@ -82,7 +82,7 @@ def install(
         if numbered:
             names.point_latest(base)
     except BaseException:
-        from workflow.runs.clean import remove_run
+        from workflow.rundir.clean import remove_run
 
         remove_run(run)
         raise
@@ -177,7 +177,7 @@ def reinstall(
 def _copy_source(
     run: RunDir, source: Path, verb: str, load_options: LoadOptions | None, *, clear_rose: bool
 ) -> list[Change]:
-    from workflow.runs.provenance import record_version
+    from workflow.rundir.provenance import record_version
 
     stamps, ignored = _stamps(source), Ignored(source)
     old_targets = _Manifest.read(run).rose_targets
@@ -202,7 +202,7 @@ def _check_rose(run: RunDir, source: Path, options: LoadOptions | None, clear: b
         return
     from workflow.definition.options import LoadOptions
     from workflow.definition.rose.install import file_sections, with_install_options
-    from workflow.runs.rose_files import check_section
+    from workflow.rundir.rose_files import check_section
 
     options = options or LoadOptions()
     for section in file_sections(
@@ -217,7 +217,7 @@ def _install_rose(run: RunDir, options: LoadOptions | None, clear: bool) -> list
         return []
     from workflow.definition.options import LoadOptions
     from workflow.definition.rose.install import file_sections, save_install_options
-    from workflow.runs.rose_files import install_files
+    from workflow.rundir.rose_files import install_files
 
     save_install_options(run.path, options or LoadOptions(), clear=clear)
     sections = file_sections(run.path)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from workflow.runs.contact import acquire
+from workflow.rundir.contact import acquire
 
 FLOW = "[scheduling]\n[[graph]]\nR1 = a\n[runtime]\n[[a]]\n"
 

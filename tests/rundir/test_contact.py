@@ -5,8 +5,8 @@ import os
 import pytest
 
 from workflow.base.errors import WeirError
-from workflow.runs.contact import AlreadyRunning, acquire, live_contact, this_host
-from workflow.runs.paths import RunDir
+from workflow.rundir.contact import AlreadyRunning, acquire, live_contact, this_host
+from workflow.rundir.paths import RunDir
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 # In the order of Contact's fields. The first two are Cylc's, for scripts that read them.
 _KEYS = ("CYLC_WORKFLOW_HOST", "CYLC_WORKFLOW_PID", "WEIR_STARTED", "WEIR_BOOT", "WEIR_SOCKET")

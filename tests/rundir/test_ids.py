@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workflow.runs.ids import IdError, Target, TaskPattern, parse_id, parse_ids, parse_pattern
+from workflow.rundir.ids import IdError, Target, TaskPattern, parse_id, parse_ids, parse_pattern
 
 
 @pytest.mark.parametrize(

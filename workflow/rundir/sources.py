@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from workflow.base.errors import WeirError
-from workflow.runs.locate import MAX_DEPTH, is_path, walk
-from workflow.runs.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
+from workflow.rundir.locate import MAX_DEPTH, is_path, walk
+from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
 
 
 def _install_setting(name: str, default: Any) -> Any:

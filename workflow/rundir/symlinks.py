@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 
 # Parents come before their children.
 PARTS = ("run", "log", "log/job", "share", "share/cycle", "work")

@@ -6,14 +6,12 @@ import os
 import pwd
 import re
 import shlex
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs.contact import live_contact
-from workflow.runs.ids import Target, is_glob, parse_id, parse_ids
-from workflow.runs.paths import (
+from workflow.rundir.ids import Target, parse_id
+from workflow.rundir.paths import (
     INSTALL_RECORDS,
     LATEST_RUN,
     MARKER,
@@ -113,42 +111,6 @@ def _hint(typed: str) -> str:
             return f'two slashes come before a cycle or task, as in "{name}/{rest}"'
     nearest = get_close_matches(typed, names, n=1)
     return f'did you mean "{nearest[0]}"?' if nearest else "`weir scan --states=all` lists them"
-
-
-def matching_runs(target: Target) -> list[RunDir]:
-    """The runs that a workflow ID or glob names; never none."""
-    if is_glob(target.workflow):
-        pattern = checked_id(target)
-        runs = [run for run in all_runs() if fnmatchcase(run.id, pattern)]
-    else:
-        runs = [find_run(target)]
-    if target.selector:
-        from workflow.runs.scan import select_by_state
-
-        runs = select_by_state(runs, target.selector)
-    if not runs:
-        selector = f":{target.selector}" if target.selector else ""
-        raise RunNotFound(f'no workflow matches "{target.workflow}{selector}"')
-    return runs
-
-
-def find_targets(
-    arguments: Iterable[str], *, live_only: bool = False
-) -> list[tuple[RunDir, tuple[str, ...]]]:
-    """Each run that the arguments name, with its task patterns.
-
-    With `live_only`, a glob over workflows passes by those that have no scheduler.
-    """
-    tasks_of: dict[RunDir, dict[str, None]] = {}
-    for target in parse_ids(arguments):
-        runs = matching_runs(target)
-        if live_only and is_glob(target.workflow):
-            runs = [run for run in runs if not run.made_by_cylc and live_contact(run)]
-            if not runs:
-                raise RunNotFound(f'no running workflow matches "{target.workflow}"')
-        for run in runs:
-            tasks_of.setdefault(run, {}).update(dict.fromkeys(target.tasks))
-    return [(run, tuple(tasks)) for run, tasks in tasks_of.items()]
 
 
 def is_path(argument: str) -> bool:

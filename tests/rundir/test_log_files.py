@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import pytest
 
-from workflow.runs.logs import follow
+from workflow.rundir.logs import follow
 
 
 def so_far(chunks):

@@ -6,7 +6,7 @@ from typing import Any
 
 from workflow.base.errors import WeirError
 from workflow.pool.records import JobRow
-from workflow.runs.paths import RunDir
+from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 

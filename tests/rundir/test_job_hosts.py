@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.sshd import SshHost
-from workflow.runs.contact import process_start
+from workflow.rundir.contact import process_start
 
 FLOW = """
     [scheduling]

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs.locate import all_runs, is_run
-from workflow.runs.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, run_root
+from workflow.rundir.locate import all_runs, is_run
+from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, run_root
 
 RESERVED = {*DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, ".service", "log", "share", "work"}
 _NUMBERED = re.compile(r"run([0-9]+)")

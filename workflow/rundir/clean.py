@@ -12,32 +12,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.runs import symlinks, sync
-from workflow.runs.contact import AlreadyRunning, lock_run
-from workflow.runs.ids import Target, is_glob
-from workflow.runs.locate import all_runs, checked_id, find_run, is_run, matching_runs, not_found
-from workflow.runs.names import point_latest
-from workflow.runs.paths import INSTALL_RECORDS, LATEST_RUN, MARKER, RunDir, run_root
-
-
-def runs_to_clean(target: Target, max_depth: int) -> tuple[list[RunDir], bool]:
-    """The runs that an ID covers, and whether it named the one run outright.
-
-    Unlike elsewhere, `flow` means all of its runs and not the latest.
-    """
-    if is_glob(target.workflow) or target.selector:
-        return matching_runs(target), False
-    run = RunDir.of(checked_id(target))
-    if run.path.name == LATEST_RUN:
-        run = find_run(target)
-    for above in Path(run.id).parents[:-1]:
-        if is_run(run_root() / above) or above.name == INSTALL_RECORDS:
-            raise WeirError(f"{run.id} is not a run; to delete part of {above}, use --rm")
-    if is_run(run.path) or (run.path.is_symlink() and not run.path.exists()):
-        return [run], True
-    if run.path.name != INSTALL_RECORDS and (runs := all_runs(run.id, max_depth)):
-        return runs, False
-    raise not_found(run.id)
+from workflow.rundir import symlinks, sync
+from workflow.rundir.contact import AlreadyRunning, lock_run
+from workflow.rundir.names import point_latest
+from workflow.rundir.paths import INSTALL_RECORDS, MARKER, RunDir, run_root
 
 
 def parse_patterns(options: Iterable[str]) -> list[str]:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
-from workflow.runs import symlinks, sync
-from workflow.runs.paths import INSTALL_RECORDS, MARKER
+from workflow.rundir import symlinks, sync
+from workflow.rundir.paths import INSTALL_RECORDS, MARKER
 
 if TYPE_CHECKING:
     from workflow.definition.rose.install import FileSection

@@ -1,0 +1,1 @@
+"""Finding runs by glob and by state, which takes asking their schedulers."""

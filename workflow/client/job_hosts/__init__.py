@@ -1,0 +1,1 @@
+"""A run's files on its job hosts: reading logs, and cleaning."""

@@ -1,1 +1,0 @@
-"""Run directories: install, find, read and clean them."""
