@@ -18,11 +18,11 @@ from tests.support.waiting import PATIENCE_SECONDS
 from workflow.pool.commands import Kill
 from workflow.pool.messages import Submit
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.desk import Desk
-from workflow.scheduler.effects import Effects
+from workflow.scheduler.broker import Desk
+from workflow.scheduler.effects.reference import ReferenceLog
+from workflow.scheduler.effects.runner import Effects
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.reference import ReferenceLog
-from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.run_config import Surroundings
 
 SITE = """
     [platforms]

@@ -13,7 +13,8 @@ from workflow.definition.graph import instances, syntax
 from workflow.definition.runtime import inheritance
 from workflow.pool import showing
 from workflow.rundir import names as run_names
-from workflow.scheduler import mail, quoting, reloading, server, xtriggers
+from workflow.scheduler.control import reloading, server
+from workflow.scheduler.effects import mail, quoting, xtriggers
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from platforms import model
 from workflow.pool import messages
 from workflow.pool.pool import Pool
+from workflow.scheduler.effects.jobs import Jobs
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.jobs import Jobs
 from workflow.scheduler.loop import MainLoop
 
 RUN = model.RunInfo("flow", "/run", ("weir",))

@@ -22,8 +22,8 @@ from workflow.pool.matching import match
 from workflow.pool.messages import StartOptions
 from workflow.pool.views import query
 from workflow.rundir.ids import parse_ids
+from workflow.scheduler.control.reloading import given_options
 from workflow.scheduler.decoding import AskReload, decode_command
-from workflow.scheduler.reloading import given_options
 
 
 def _of_file(data):

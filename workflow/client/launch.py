@@ -95,7 +95,7 @@ def start(run: RunDir, options: PlayOptions) -> Playing:
     """Start a scheduler for a run that has none."""
     # A fresh process, not a fork: the caller may have threads, and a heap worth leaving behind.
     daemon = subprocess.run(
-        [sys.executable, "-P", "-m", "workflow.scheduler.daemon", run.id],
+        [sys.executable, "-P", "-m", "workflow.scheduler.lifetime.daemon", run.id],
         input=pickle.dumps((run, options)),
         capture_output=True,
         start_new_session=True,

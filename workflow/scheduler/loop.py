@@ -15,8 +15,8 @@ from workflow.pool.records import Changes
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool
-    from workflow.scheduler.desk import Desk
-    from workflow.scheduler.effects import Effects
+    from workflow.scheduler.broker import Desk
+    from workflow.scheduler.effects.runner import Effects
     from workflow.scheduler.inbox import Inbox
     from workflow.scheduler.versions import Versions
     from workflow.store.writer import Writer

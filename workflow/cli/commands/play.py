@@ -71,7 +71,7 @@ def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detac
 
 
 def _stay(run: RunDir, options: PlayOptions, output_format: str) -> None:
-    from workflow.scheduler.main import serve
+    from workflow.scheduler.lifetime.main import serve
 
     announce = partial(_print_json, run) if output_format == "json" else None
     ending = serve(run, options, echo=sys.stderr, on_start=announce)

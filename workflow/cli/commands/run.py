@@ -75,7 +75,7 @@ def command(
       weir run ./forecast -s MEMBERS=20 --stopcp 20300102
       weir run ./forecast --mode=simulation
     """
-    from workflow.scheduler.main import serve
+    from workflow.scheduler.lifetime.main import serve
 
     as_json = output_format == "json"
     run, options = validate_and_install(source, options, output.info, **rest)

@@ -21,9 +21,9 @@ from platforms.model import (
 )
 from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
+from workflow.scheduler.effects.resources import Resources
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.resources import Resources
-from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.run_config import Surroundings
 
 if TYPE_CHECKING:
     from platforms.dispatcher import Dispatcher

@@ -19,7 +19,7 @@ from workflow.definition.options import LoadOptions
 from workflow.pool.commands import Reload
 from workflow.pool.messages import Reply
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.desk import Desk, new_request_id
+from workflow.scheduler.broker import Desk, new_request_id
 from workflow.scheduler.versions import Loaded, Versions
 from workflow.store.reader import DefinitionRow
 from workflow.store.restore import laid_over, stored_definition

@@ -10,7 +10,7 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.site import site_from_text
 from workflow.pool.messages import RunContext
 from workflow.pool.pool import Pool
-from workflow.scheduler.desk import Desk
+from workflow.scheduler.broker import Desk
 from workflow.scheduler.inbox import Inbox
 from workflow.store.reader import Reader
 

@@ -12,10 +12,10 @@ from workflow.pool.messages import Reply
 from workflow.scheduler.decoding import AskReload, decode_command
 
 if TYPE_CHECKING:
-    from workflow.scheduler.desk import Desk
-    from workflow.scheduler.reloading import Reloader
-    from workflow.scheduler.resources import Resources
-    from workflow.scheduler.watch import Watchers
+    from workflow.scheduler.broker import Desk
+    from workflow.scheduler.control.reloading import Reloader
+    from workflow.scheduler.control.watch import Watchers
+    from workflow.scheduler.effects.resources import Resources
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from tests.support.sshd import SshHost
 from workflow.client import protocol
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.connection import Connection, NotRunning, open_socket
-from workflow.scheduler.server import MOST_CLIENTS
+from workflow.scheduler.control.server import MOST_CLIENTS
 
 PING = protocol.encode_call(protocol.Call("query", "ping", {}))
 

@@ -13,9 +13,9 @@ from email.utils import formatdate, make_msgid
 from platforms.concurrency import Tasks, pause
 from workflow.base.errors import WeirError
 from workflow.pool.messages import Notice, NoticeHandled, RunContext
+from workflow.scheduler.effects.quoting import fill_in_text
 from workflow.scheduler.log import as_text
-from workflow.scheduler.quoting import fill_in_text
-from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.run_config import Surroundings
 
 log = logging.getLogger(__name__)
 

@@ -20,21 +20,21 @@ from workflow.pool.pool import Pool
 from workflow.pool.records import Changes
 from workflow.rundir.contact import Contact, acquire
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.calls import Calls
-from workflow.scheduler.desk import Desk
-from workflow.scheduler.effects import Effects
+from workflow.scheduler.broker import Desk
+from workflow.scheduler.control.calls import Calls
+from workflow.scheduler.control.reloading import Reloader
+from workflow.scheduler.control.server import ControlServer
+from workflow.scheduler.control.watch import Watchers
+from workflow.scheduler.effects.reference import ReferenceLog
+from workflow.scheduler.effects.runner import Effects
 from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.lifetime.startup import Beginning, begin
+from workflow.scheduler.lifetime.stopping import Stopper
+from workflow.scheduler.lifetime.upkeep import Upkeep
 from workflow.scheduler.log import SchedulerLog
 from workflow.scheduler.loop import MainLoop
-from workflow.scheduler.reference import ReferenceLog
-from workflow.scheduler.reloading import Reloader
-from workflow.scheduler.server import ControlServer
-from workflow.scheduler.startup import Beginning, begin
-from workflow.scheduler.stopping import Stopper
-from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.upkeep import Upkeep
+from workflow.scheduler.run_config import Surroundings
 from workflow.scheduler.versions import Versions
-from workflow.scheduler.watch import Watchers
 from workflow.store import backup, files
 from workflow.store.errors import StoreError
 from workflow.store.reader import Reader

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from workflow.base.errors import WeirError
-from workflow.scheduler.quoting import fill_in_command, has_templates
+from workflow.scheduler.effects.quoting import fill_in_command, has_templates
 
 VALUES = [
     "job failed",

@@ -11,7 +11,7 @@ from platforms.model import Alloc, Answer, Granted, JobId, Platform
 from workflow.pool.messages import Drain
 from workflow.rundir.paths import run_root
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.run_config import Surroundings
 
 if TYPE_CHECKING:
     from platforms.resources.client import LedgerClient

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, assert_never
 from workflow.definition.model import Definition
 from workflow.pool import messages
 from workflow.pool.messages import Effect, Ending, Notice, RunContext
-from workflow.scheduler.desk import Desk
-from workflow.scheduler.handlers import Handlers
+from workflow.scheduler.broker import Desk
+from workflow.scheduler.effects.handlers import Handlers
+from workflow.scheduler.effects.jobs import Jobs
+from workflow.scheduler.effects.reference import ReferenceLog
+from workflow.scheduler.effects.resources import Resources
+from workflow.scheduler.effects.xtriggers import Xtriggers
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.jobs import Jobs
-from workflow.scheduler.reference import ReferenceLog
-from workflow.scheduler.resources import Resources
-from workflow.scheduler.surroundings import Surroundings
-from workflow.scheduler.xtriggers import Xtriggers
+from workflow.scheduler.run_config import Surroundings
 
 if TYPE_CHECKING:
-    from workflow.scheduler.mail import Mailer
+    from workflow.scheduler.effects.mail import Mailer
 
 
 class Effects:
@@ -121,7 +121,7 @@ class Effects:
             self._handlers.handle(notice)
             return
         if self._mailer is None:
-            from workflow.scheduler.mail import Mailer
+            from workflow.scheduler.effects.mail import Mailer
 
             self._mailer = Mailer(self._around, self._context, self._inbox.put)
         self._mailer.handle(notice)

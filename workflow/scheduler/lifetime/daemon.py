@@ -15,7 +15,7 @@ def main() -> None:
     # The launcher reaps this process at once, and the scheduler is nobody's child.
     if os.fork():
         os._exit(0)
-    from workflow.scheduler.main import serve
+    from workflow.scheduler.lifetime.main import serve
 
     verdict = os.dup(1)
     # What a template prints must not pass for the verdict.

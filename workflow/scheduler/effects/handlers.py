@@ -11,9 +11,9 @@ from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
 from workflow.base.errors import WeirError
 from workflow.pool.messages import Ending, Notice, NoticeHandled
+from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.log import as_text
-from workflow.scheduler.quoting import CommandLine, fill_in_command, has_templates
-from workflow.scheduler.surroundings import Surroundings
+from workflow.scheduler.run_config import Surroundings
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from workflow.pool.commands import Stop
 from workflow.pool.messages import Fault
-from workflow.scheduler.desk import Desk
+from workflow.scheduler.broker import Desk
 from workflow.scheduler.inbox import Inbox
 
 log = logging.getLogger(__name__)

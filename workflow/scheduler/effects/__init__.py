@@ -1,0 +1,1 @@
+"""What a committed step sets going: jobs, grants, xtriggers, handlers and mail."""
