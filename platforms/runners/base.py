@@ -117,6 +117,15 @@ class Unknown:
 JobState = Pending | Running | Requeuing | Ended | Gone
 
 
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What a poll shows of whose job an ID is. A batch system may give an ID out twice."""
+
+    name: str
+    # Its script or output file, by which a job that has been renamed is still known.
+    path: str = ""
+
+
 class Runner(ABC):
     """One batch system, as one platform is set up to use it."""
 
@@ -135,6 +144,14 @@ class Runner(ABC):
         """Likewise, how often the batch system has started the job before."""
         return "0"
 
+    def prologue(self, job: Submission) -> list[str]:
+        """Lines of bash that the job runs once it has its ID, before any script of the user's."""
+        return []
+
+    def listed_name(self, job: Submission) -> str:
+        """The name that the batch system will show for the job."""
+        return job.name
+
     @abstractmethod
     def submit_command(self, job: Submission) -> str: ...
 
@@ -148,7 +165,11 @@ class Runner(ABC):
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
     ) -> Mapping[str, JobState] | Unknown:
-        """The state of each of the jobs."""
+        """The state of each of the jobs. That of one left out is unknown."""
+
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        """From the reply to a poll. A job that is left out is checked with `find_command`."""
+        return {}
 
     def cause_in_log(self, stderr_tail: str) -> str:
         """For a job that ended with no cause, one that the batch system wrote to `job.err`."""
@@ -172,6 +193,9 @@ class Runner(ABC):
 
 class ArrayRunner(Runner):
     """A runner that can submit many jobs with one command."""
+
+    # Fewer jobs than this go alone.
+    smallest_array = 2
 
     @abstractmethod
     def array_key(self, job: Submission) -> Hashable | None:
