@@ -12,18 +12,33 @@ from typing import Any, Generic, TypeVar
 LOG = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+FAILED_TASK = "a background task failed"
+
+
+def escalate(error: BaseException) -> None:
+    """Hand an error to the loop's exception handler, by which a scheduler aborts."""
+    asyncio.get_running_loop().call_exception_handler({"message": FAILED_TASK, "exception": error})
 
 
 class Tasks:
-    """Tasks that end with their owner. One that fails is logged, and disturbs no other."""
+    """Tasks that end with their owner. An error in one always reaches someone who acts on it."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_error: Callable[[BaseException], None] = escalate) -> None:
         self._running: set[asyncio.Task[Any]] = set()
+        self._on_error = on_error
 
     def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """For work that nobody awaits. Its error is logged, and goes to `on_error`."""
         task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._forget)
+        return task
+
+    def share(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """For work that others await. Its error is theirs to handle."""
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
         return task
 
     def cancel(self) -> None:
@@ -48,6 +63,7 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.log(error)
+            self._on_error(error)
 
 
 class Lane(Generic[Item]):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -35,6 +36,15 @@ class Cause(StrEnum):
     SIMULATED = "simulated"
     # A person closed it while Weir could not tell whether it had ended.
     ABANDONED = "abandoned"
+
+
+class RemarkKind(StrEnum):
+    # No host that could tell about the job answers.
+    UNREACHABLE = "unreachable"
+    # Weir cannot tell for another reason, its own errors included.
+    DOUBT = "doubt"
+    # What the job waits for, such as a batch system's reason.
+    RUNNER = "runner"
 
 
 class JobId(NamedTuple):
@@ -146,6 +156,41 @@ class JobSpec:
     grant: Grant | None = None
 
 
+class JobAddress(NamedTuple):
+    """All that it takes to find a job again, from any machine and whatever the site file says.
+
+    For a job of release 0.1.0 only `platform`, `host`, `runner` and `runner_id` can be known.
+    """
+
+    platform: str
+    # As the platform names it. "localhost" stands for `sent_from`.
+    host: str
+    runner: str = ""
+    # Empty until the job is accepted.
+    runner_id: str = ""
+    install_target: str = ""
+    # The scheduler's machine at the time.
+    sent_from: str = ""
+    # The batch system's name for it, or for its array.
+    name: str = ""
+    # A background job's process ID, start time, boot and machine.
+    process: str = ""
+    # The platform's hosts at the time.
+    hosts: Sequence[str] = ()
+    # The platform's settings for logging in and for running the batch system's commands.
+    settings: Mapping[str, object] | None = None
+
+    def to_json(self) -> str:
+        return _encode({name: v for name, v in zip(self._fields, self, strict=True) if v})
+
+    @classmethod
+    def from_json(cls, text: str) -> JobAddress:
+        return cls(**json.loads(text))
+
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
 @dataclass(frozen=True, slots=True)
 class KnownJob:
     """An unfinished job as the database has it, for a restarted scheduler to settle or adopt."""
@@ -158,6 +203,7 @@ class KnownJob:
     started_at: float | None
     # How many lines of its status file have been committed.
     lines_read: int
+    address: JobAddress | None = None
 
 
 # Reports. Each names a job by ID, and may come late, twice or out of order with other kinds.
@@ -170,6 +216,7 @@ class Routed:
     job: JobId
     platform: str
     host: str | None
+    address: JobAddress | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +226,7 @@ class Accepted:
     host: str
     runner: str
     runner_id: str
+    address: JobAddress | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,7 +255,7 @@ class Voided:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """Why the job is where it is. `kind` is `unreachable` or `runner`; empty text withdraws it."""
+    """Why the job is where it is. `kind` is a RemarkKind; empty text withdraws it."""
 
     job: JobId
     kind: str
