@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from platforms.concurrency import Tasks
 from platforms.model import (
     Grant,
+    JobAddress,
     JobId,
     JobSpec,
     Killed,
@@ -97,8 +98,11 @@ class Jobs:
         if sent:
             self._dispatcher.kill(sent, request)
 
-    def wind_up(self, job: JobId, grant: Grant) -> None:
+    def wind_up(self, job: JobId, grant: Grant, address: JobAddress | None = None) -> None:
         self._dispatcher.wind_up(job, grant)
+
+    def abandon(self, job: JobId) -> None:
+        self.kill([job], None)
 
     async def close(self) -> None:
         await self._work.close()
