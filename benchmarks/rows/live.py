@@ -13,6 +13,7 @@ from benchmarks import sshd
 from benchmarks.bench import Bench, Figure, duration, rounded
 from benchmarks.engines import SHAPES, Engine, variables
 from benchmarks.timing import Failure, tree_cpu_seconds, typical, until
+from workflow.base.commands import Hold, Release, Resume
 from workflow.client.connection import Connection
 from workflow.rundir.paths import RunDir
 
@@ -35,7 +36,7 @@ def reload(bench: Bench) -> Iterator[Figure]:
                 definition.write(f"[[root]]\nscript = echo {number}\n")
             with ThreadPoolExecutor() as other:
                 reloading = other.submit(weir, "reload", run)
-                stops.append(_longest(lambda: link.query("ping"), reloading.done))
+                stops.append(_longest(lambda: link.ping(), reloading.done))
                 reloading.result()
     stop = median(stops)
     work = f"reload of {size:,} tasks in the pool: the loop's longest stop"
@@ -62,7 +63,7 @@ def idle(bench: Bench) -> Iterator[Figure]:
             counts = {"running": running, "waiting": waiting}
             until(lambda: all(weir.count(run, s) == n for s, n in counts.items()), "jobs to start")
             with _connect(weir, run) as link:
-                return int(link.query("ping")["pid"])
+                return int(link.ping()["pid"])
 
         roots = {"here": [start("localhost")], "over SSH": [start(sshd.PLATFORM), server]}
 
@@ -84,13 +85,13 @@ def _answers_during_release(weir: Engine, size: int, mode: str, spawned: bool) -
     with weir.playing("release", "--pause", *flags) as run, _connect(weir, run) as link:
 
         def command() -> None:
-            if error := link.command("hold", {"tasks": ["1/last"]})["error"]:
+            if error := link.command(Hold(("1/last",)))["error"]:
                 raise Failure(error)
 
-        link.command("hold", {"tasks": ["1/gate", "1/last"]})
-        link.command("resume")
+        link.command(Hold(("1/gate", "1/last")))
+        link.command(Resume())
         until(lambda: not spawned or weir.count(run, "waiting") > size, "the pool to fill")
-        releasing = _longest(lambda: link.command("release", {"tasks": ["1/gate"]}), lambda: True)
+        releasing = _longest(lambda: link.command(Release(("1/gate",))), lambda: True)
         # Real jobs go on for minutes in the same way, so the first of them will do.
         enough = size if mode == "skip" else size // 100 + 1
         with ThreadPoolExecutor() as other:

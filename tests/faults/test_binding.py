@@ -15,7 +15,7 @@ from tests.support.engine import flow, lines, ran
 from tests.support.ledger import Scheduler, ask, granted, lab
 from tests.support.pool import Bench
 from tests.support.waiting import PATIENCE_SECONDS
-from workflow.pool.commands import Kill
+from workflow.base.commands import Kill
 from workflow.pool.messages import Submit
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk

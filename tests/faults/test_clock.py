@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.engine import WAITS, events, flow, let_go, ran, wait_for_event
 from tests.support.pool import Bench, graph
-from workflow.pool.commands import Stop
+from workflow.base.commands import Stop
 from workflow.pool.messages import CallXtrigger, ClockStepped, XtriggerReturned
 
 DAY = 86_400

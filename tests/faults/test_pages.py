@@ -6,12 +6,12 @@ from pathlib import Path
 from platforms import programs, relay, sender, submitter
 from platforms.resources import hostlist
 from platforms.shell import script
-from workflow.client import protocol
 from workflow.cycling import sequences, series
 from workflow.definition import limits, names
 from workflow.definition.graph import instances, syntax
 from workflow.definition.runtime import inheritance
 from workflow.pool import showing
+from workflow.protocol import wire as protocol
 from workflow.rundir import names as run_names
 from workflow.scheduler.control import reloading, server
 from workflow.scheduler.effects import mail, quoting, xtriggers

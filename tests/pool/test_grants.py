@@ -12,7 +12,7 @@ from platforms.model import (
     Vacated,
 )
 from tests.support.pool import Bench, graph
-from workflow.pool.commands import Hold, Kill, Stop
+from workflow.base.commands import Hold, Kill, Stop
 from workflow.pool.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
 
 SITE = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"

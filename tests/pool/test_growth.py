@@ -4,11 +4,11 @@ import sys
 
 from platforms.model import Exited
 from tests.support.pool import Bench, cycling, graph
+from workflow.base.commands import Pause
 from workflow.definition.build import definition_from_text
 from workflow.pool import settling
-from workflow.pool.commands import Pause, Reload
 from workflow.pool.history import IDLE_CYCLES_KEPT
-from workflow.pool.messages import StartOptions
+from workflow.pool.messages import Reload, StartOptions
 from workflow.pool.pool import Pool
 
 NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"

@@ -4,7 +4,7 @@ import pytest
 
 from platforms.model import Lost
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import (
+from workflow.base.commands import (
     ClearBroadcast,
     Hold,
     Kill,

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import Pause, Set, Stop, Trigger
+from workflow.base.commands import Pause, Set, Stop, Trigger
 from workflow.pool.messages import Notice, StartOptions
 
 SEQUENTIAL = "[[special tasks]]\nsequential = a"

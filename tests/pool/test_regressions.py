@@ -2,8 +2,9 @@
 
 from platforms.model import Grant, Granted, NodeShare, Refused, Voided
 from tests.support.pool import Bench, cycling, graph
+from workflow.base.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
+from workflow.base.queries import WhyQuery
 from workflow.pool import settling
-from workflow.pool.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
 from workflow.pool.messages import Allocate, CallXtrigger, XtriggerReturned
 from workflow.pool.views import query
 
@@ -86,7 +87,7 @@ def test_a_restart_logs_nothing_before_it_knows_the_time(monkeypatch):
 def test_a_clock_that_has_just_come_due_is_still_the_reason():
     scheduling = "initial cycle point = 2030\n[[xtriggers]]\nclock = wall_clock()"
     run = Bench(graph("@clock => a", scheduling=scheduling))
-    answer = query(run.pool, "why", {"task": "^/a"}, run.pool.next_deadline + 1)
+    answer = query(run.pool, WhyQuery("^/a"), run.pool.next_deadline + 1)
     assert [reason["kind"] for reason in answer["reasons"]] == ["xtrigger"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import Hold, Kill, Stop
+from workflow.base.commands import Hold, Kill, Stop
 from workflow.pool.messages import KillJobs, StartOptions
 
 

@@ -4,7 +4,7 @@ import pytest
 from transitions import MachineError
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import Set
+from workflow.base.commands import Set
 from workflow.pool.lifecycle import move
 from workflow.pool.messages import StartOptions, TriggeredOff
 

@@ -1,7 +1,7 @@
 """Waiting for functions, the clock and external events."""
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import ExternalTrigger, Set
+from workflow.base.commands import ExternalTrigger, Set
 from workflow.pool.messages import CallXtrigger, XtriggerReturned
 
 NEW_YEAR = 1577836800.0

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.pool.commands import Set
+from workflow.base.commands import Set
 from workflow.report.critical import critical_path
 from workflow.report.markup import data_block, tag
 from workflow.report.timings import read_timings

@@ -6,6 +6,7 @@ import pytest
 from tests.support.engine import flow
 from tests.support.rows import commit
 from workflow.base.errors import WeirError
+from workflow.base.queries import PingQuery
 from workflow.definition.build import definition_from_text
 from workflow.definition.site import site_from_text
 from workflow.pool.messages import RunContext
@@ -26,7 +27,7 @@ def desk(tmp_path):
 
 async def ask_during_commit(desk, fails):
     with suppress(OSError), desk.committing():
-        question = asyncio.create_task(desk.query("ping", {}))
+        question = asyncio.create_task(desk.query(PingQuery()))
         await asyncio.sleep(0)
         assert not question.done()
         if fails:

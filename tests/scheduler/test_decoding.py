@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workflow.client.protocol import ProtocolError, decode_call
-from workflow.pool.commands import SendMessage, Stop
-from workflow.scheduler.decoding import decode_command
+from workflow.base.commands import SendMessage, Stop
+from workflow.protocol.decoding import decode_command
+from workflow.protocol.wire import ProtocolError, decode_call
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5), st.lists

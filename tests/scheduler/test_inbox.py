@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from workflow.pool.commands import Pause
+from workflow.base.commands import Pause
 from workflow.pool.messages import ClockStepped, NoticeHandled, Request
 from workflow.scheduler import inbox as module
 from workflow.scheduler.inbox import BATCH, Inbox

@@ -5,8 +5,8 @@ import re
 from collections import Counter, defaultdict
 
 from platforms.model import JobId
+from workflow.base.commands import SendMessage
 from workflow.pool import messages
-from workflow.pool.commands import SendMessage
 from workflow.pool.lifecycle import ACTIVE
 
 JOB_EVENTS = ("alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start", "output")

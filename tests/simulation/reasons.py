@@ -3,6 +3,7 @@
 import json
 
 from tests.simulation.promises import require
+from workflow.base.queries import WhyQuery
 from workflow.definition.model import triggers_of
 from workflow.pool.lifecycle import ACTIVE
 from workflow.pool.views import query
@@ -16,10 +17,10 @@ def check(world, pool):
         return
     row = waiting[stored.last_seq % len(waiting)]
     name, now = f"{row.cycle}/{row.name}", world.loop.now
-    reasons = query(pool, "why", {"task": name}, now)["reasons"]
+    reasons = query(pool, WhyQuery(name), now)["reasons"]
     require(any(each["task"] == name for each in reasons), "reason", f"{name} has only {reasons}")
     if stored.last_seq % 8 == 0:
-        of_run = query(pool, "why", {"task": None}, now)["reasons"]
+        of_run = query(pool, WhyQuery(None), now)["reasons"]
         require(of_run, "reason", "the run has none")
         reasons += of_run
     rows = {f"{row.cycle}/{row.name}": row for row in stored.tasks if row.state == "waiting"}

@@ -2,9 +2,9 @@
 
 from tests.simulation import workflows
 from tests.simulation.promises import require
-from workflow.pool import commands
+from workflow.base import commands
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.messages import StartOptions
+from workflow.pool.messages import Reload, StartOptions
 
 # These change when things run, and never which.
 GENTLE = ("hold", "release", "pause", "resume", "poll", "kill", "stop", "broadcast", "reload")
@@ -173,8 +173,8 @@ class Operator:
         return commands.SendMessage(self._pattern(), (("WARNING", text),))
 
     def _reload(self):
-        return commands.Reload(self._world.define(self._world.workflow))
+        return Reload(self._world.define(self._world.workflow))
 
     def _edit(self):
         world = self._world
-        return commands.Reload(world.define(workflows.edited(self._chance, world.workflow)))
+        return Reload(world.define(workflows.edited(self._chance, world.workflow)))

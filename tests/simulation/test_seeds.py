@@ -12,7 +12,8 @@ import pytest
 
 from tests.simulation.faults import RATES
 from tests.simulation.world import World
-from workflow.pool.commands import Command
+from workflow.base.commands import Command
+from workflow.pool.messages import Reload
 
 SEEDS, AT_A_TIME = 400, 25
 BLOCKS = range(0, SEEDS, AT_A_TIME)
@@ -41,7 +42,7 @@ def test_promises_hold_and_the_run_finishes(first):
 def test_the_seeds_meet_every_fault_every_command_and_every_end():
     seen = sum(map(run_block, BLOCKS), Counter())
     ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
-    wanted = (*RATES, *(command.__name__ for command in get_args(Command)), *ends)
+    wanted = (*RATES, *(command.__name__ for command in get_args(Command | Reload)), *ends)
     assert [name for name in wanted if not seen[name]] == []
 
 

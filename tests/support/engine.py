@@ -2,6 +2,7 @@
 
 from tests.support.waiting import wait_until
 from workflow.client.connection import Connection
+from workflow.protocol.wire import Call, Method
 from workflow.store.reader import Reader
 
 
@@ -56,9 +57,9 @@ def wait_for_event(run, task, name):
 
 def command(run, name, **args):
     with Connection(run) as connection:
-        return connection.command(name, args)
+        return connection.call(Call(Method.COMMAND, name, args))
 
 
 def query(run, name, **args):
     with Connection(run) as connection:
-        return connection.query(name, args)
+        return connection.call(Call(Method.QUERY, name, args))

@@ -8,8 +8,8 @@ from platforms.model import JobId, Message, Started
 from platforms.status import READ_BYTES, StatusReader
 from tests.support.graphs import text_of
 from tests.support.pool import Bench, define
+from workflow.base.commands import ReloadRequest
 from workflow.base.errors import WeirError
-from workflow.client import protocol
 from workflow.client.states import StateQuery
 from workflow.cycling.factory import make_cycling, split_recurrences
 from workflow.definition.errors import Origin
@@ -21,9 +21,10 @@ from workflow.definition.site import site_from_text
 from workflow.pool.matching import match
 from workflow.pool.messages import StartOptions
 from workflow.pool.views import query
+from workflow.protocol import wire as protocol
+from workflow.protocol.decoding import decode_command, decode_query
 from workflow.rundir.ids import parse_ids
 from workflow.scheduler.control.reloading import given_options
-from workflow.scheduler.decoding import AskReload, decode_command
 
 
 def _of_file(data):
@@ -49,7 +50,7 @@ def _play(text):
 
 def _ask_everything(run):
     for name in ("status", "dump", "broadcasts", "why"):
-        protocol.encode_result(query(run.pool, name, {}, run.now))
+        protocol.encode_result(query(run.pool, decode_query(name, {}), run.now))
 
 
 def read_definition(data):
@@ -209,10 +210,10 @@ def read_control(data):
 
 def _answer(run, call):
     if call.name in ("show", "why", "broadcasts"):
-        protocol.encode_result(query(run.pool, call.name, call.args, run.now))
+        protocol.encode_result(query(run.pool, decode_query(call.name, call.args), run.now))
         return
     command = decode_command(call.name, call.args)
-    if isinstance(command, AskReload):
+    if isinstance(command, ReloadRequest):
         (given_options(command) or LoadOptions()).to_json()
         return
     try:

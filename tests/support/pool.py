@@ -8,8 +8,7 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
 from workflow.pool import invariants
-from workflow.pool.commands import Reload
-from workflow.pool.messages import Reply, Request, RunContext, StartOptions, Submit
+from workflow.pool.messages import Reload, Reply, Request, RunContext, StartOptions, Submit
 from workflow.pool.pool import Pool
 from workflow.pool.records import FactRow, Stored
 

@@ -2,19 +2,20 @@
 
 import shlex
 
-from workflow.pool import commands
+from workflow.base import commands
+from workflow.base.queries import WhyQuery
 from workflow.pool.pool import Pool
 from workflow.pool.views import query
 
 
 def why(run, task=None):
-    return query(run.pool, "why", {"task": task}, run.now)
+    return query(run.pool, WhyQuery(task), run.now)
 
 
 def why_stopped(run, task=None):
     """As it is read from the database."""
     pool = Pool(run.pool.definition, run.context, run.store, run.store.stored())
-    return query(pool, "why", {"task": task}, run.now)
+    return query(pool, WhyQuery(task), run.now)
 
 
 def chain(answer):

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.pool import Bench, cycling, graph
 from tests.support.why import advised, chain, root, take_advice, why, why_stopped
+from workflow.base.commands import Hold, Pause, Release, Remove, Resume, Set, Trigger
 from workflow.base.errors import WeirError
 from workflow.pool import invariants
-from workflow.pool.commands import Hold, Pause, Release, Remove, Resume, Set, Trigger
 from workflow.pool.why import trace
 
 

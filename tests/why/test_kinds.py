@@ -5,7 +5,7 @@ import pytest
 from platforms.model import Blocked, Refused, Remark
 from tests.support.pool import Bench, cycling, graph
 from tests.support.why import advised, chain, root, take_advice, why, why_stopped
-from workflow.pool.commands import Hold, Pause, Remove, Set, Stop
+from workflow.base.commands import Hold, Pause, Remove, Set, Stop
 from workflow.pool.messages import CallXtrigger, StartOptions, XtriggerReturned
 
 CORES = "[[a]]\n[[[resources]]]\ncores = 2"

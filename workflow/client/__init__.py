@@ -37,13 +37,22 @@ __all__ = [
 ]
 
 _HOMES = {
-    "client.async_run": ("AsyncRun",),
-    "client.connection": ("Disconnected", "NotRunning"),
-    "client.records": ("Advice", "Event", "Explanation", "Job", "Plan", "Reason", "Status", "Task"),
-    "client.results": ("CommandFailed", "NeverHappened", "NoMatch", "Result"),
-    "client.run": ("Run",),
-    "errors": ("WeirError",),
-    "runs.locate": ("RunNotFound",),
+    "workflow.client.async_run": ("AsyncRun",),
+    "workflow.client.connection": ("Disconnected", "NotRunning"),
+    "workflow.client.records": (
+        "Advice",
+        "Event",
+        "Explanation",
+        "Job",
+        "Plan",
+        "Reason",
+        "Status",
+        "Task",
+    ),
+    "workflow.client.results": ("CommandFailed", "NeverHappened", "NoMatch", "Result"),
+    "workflow.client.run": ("Run",),
+    "workflow.base.errors": ("WeirError",),
+    "workflow.rundir.locate": ("RunNotFound",),
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
@@ -52,7 +61,7 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         for home, names in _HOMES.items():
             if name in names:
-                return getattr(import_module(f"workflow.{home}"), name)
+                return getattr(import_module(home), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator
 from typing import Any
 
-from workflow.client import protocol
-from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, link_errors, open_socket
-from workflow.client.protocol import Call
+from workflow.base.queries import Query
+from workflow.client.connection import (
+    DEFAULT_TIMEOUT_SECONDS,
+    link_errors,
+    open_socket,
+    with_release_hint,
+)
 from workflow.client.updates import Update
+from workflow.protocol import wire
+from workflow.protocol.messages import ClientCommand, CommandReply, call_for
+from workflow.protocol.wire import Call, Method
 from workflow.rundir.paths import RunDir
 
 
@@ -20,16 +27,16 @@ class AsyncConnection:
         self.run = run
         self._timeout = timeout
 
-    async def command(self, name: str, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        reply: dict[str, Any] = await self._ask(Call("command", name, args or {}))
+    async def command(self, command: ClientCommand) -> CommandReply:
+        reply: CommandReply = await self._ask(call_for(command))
         return reply
 
-    async def query(self, name: str, args: Mapping[str, Any] | None = None) -> Any:
-        return await self._ask(Call("query", name, args or {}))
+    async def query(self, query: Query) -> Any:
+        return await self._ask(call_for(query))
 
     async def watch(self) -> AsyncGenerator[Update, None]:
         """A snapshot, then changes, until the scheduler ends."""
-        answers = self._answers(Call("watch", "", {}))
+        answers = self._answers(Call(Method.WATCH, "", {}))
         try:
             async for answer in answers:
                 update = Update.from_json(answer)
@@ -47,18 +54,18 @@ class AsyncConnection:
             await answers.aclose()
 
     async def _answers(self, call: Call) -> AsyncGenerator[Any, None]:
-        request = protocol.encode_call(call)
+        request = wire.encode_call(call)
         # In a thread: it reads a file that may be on a slow disk, and may log in to another host.
         link = await asyncio.to_thread(open_socket, self.run, self._timeout)
-        reader, writer = await asyncio.open_unix_connection(
-            sock=link, limit=protocol.MAX_ANSWER_BYTES
-        )
+        reader, writer = await asyncio.open_unix_connection(sock=link, limit=wire.MAX_ANSWER_BYTES)
         try:
             writer.write(request)
             while True:
                 with link_errors(self.run, call):
                     async with asyncio.timeout(self._timeout):
                         line = await reader.readuntil()
-                yield protocol.decode_answer(line)
+                yield wire.decode_answer(line)
+        except wire.Refusal as refusal:
+            raise await asyncio.to_thread(with_release_hint, self.run, refusal) from None
         finally:
             writer.transport.abort()

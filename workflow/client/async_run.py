@@ -10,11 +10,12 @@ from typing import Any, Self
 
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.history import EventCursor, EventWait
-from workflow.client.protocol import Refusal
 from workflow.client.records import Event, Explanation, Job, Plan, Status
 from workflow.client.results import Result, checked_result, refused
 from workflow.client.run import LOOK_SECONDS, Run
 from workflow.client.steering import Steering
+from workflow.protocol.messages import ClientCommand
+from workflow.protocol.wire import Refusal
 
 
 class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
@@ -101,9 +102,9 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     def _blocking(self) -> Run:
         return Run(self._dir, timeout=self._timeout)
 
-    async def _send(self, name: str, **args: Any) -> Result:
+    async def _send(self, command: ClientCommand) -> Result:
         try:
-            reply = await AsyncConnection(self._dir, self._timeout).command(name, args)
+            reply = await AsyncConnection(self._dir, self._timeout).command(command)
         except Refusal as error:
             raise refused(error) from None
         return checked_result(reply)

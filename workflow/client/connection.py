@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from workflow import __version__
 from workflow.base.errors import WeirError
-from workflow.client import protocol
-from workflow.client.protocol import Call
+from workflow.base.queries import PingQuery, PoolQuery
+from workflow.protocol import wire
+from workflow.protocol.messages import ClientCommand, CommandReply, PingReply, call_for
+from workflow.protocol.wire import Call, Method
 from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 # Long, because reload, poll and kill are answered when they are done.
 DEFAULT_TIMEOUT_SECONDS = 300.0
+_HINT_SECONDS = 5.0
 
 
 class NotRunning(WeirError):
@@ -47,7 +51,7 @@ def open_socket(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) ->
     link = socket.socket(socket.AF_UNIX)
     link.settimeout(timeout)
     try:
-        with protocol.short_address(contact.socket) as address:
+        with wire.short_address(contact.socket) as address:
             link.connect(address)
     except OSError as error:
         link.close()
@@ -61,7 +65,7 @@ def open_socket(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) ->
 def link_errors(run: RunDir, call: Call) -> Iterator[None]:
     """Explain a link that broke or fell silent during a call."""
     doubt = ""
-    if call.method == "command":
+    if call.method == Method.COMMAND:
         doubt = f"\n  the command may have been applied all the same: see `weir events {run.id}`"
     try:
         yield
@@ -71,10 +75,25 @@ def link_errors(run: RunDir, call: Call) -> Iterator[None]:
         raise Disconnected(f"lost the connection to the scheduler of {run.id}{doubt}") from None
 
 
+def with_release_hint(run: RunDir, refusal: wire.Refusal) -> wire.Refusal:
+    """A scheduler of another release may refuse a request only because it is new to it."""
+    try:
+        with Connection(run, _HINT_SECONDS) as connection:
+            release = connection.ping()["release"]
+    except WeirError:
+        return refusal
+    if release == __version__:
+        return refusal
+    return wire.Refusal(
+        f"{refusal}\n  the scheduler is Weir {release}, and this is Weir {__version__}"
+        f"\n  to change over and keep its jobs: `weir stop --now {run.id}`, `weir play {run.id}`"
+    )
+
+
 class Connection:
     """One request at a time. It connects at first use, and again after any break.
 
-    Each method may raise NotRunning, Disconnected or protocol.Refusal, which are all WeirErrors.
+    Each method may raise NotRunning, Disconnected or wire.Refusal, which are all WeirErrors.
     """
 
     def __init__(self, run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> None:
@@ -83,35 +102,30 @@ class Connection:
         self._link: socket.socket | None = None
         self._received = bytearray()
 
-    def command(self, name: str, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Send a command, and return its reply once that is committed.
-
-        The name is that of a class in `workflow.pool.commands`, as in `trigger` or
-        `set-broadcast`, and the arguments are its fields. `reload` takes `check_version`,
-        `reload_global` and `options` (LoadOptions as JSON text, laid over the stored ones).
-
-        The reply holds `request`, `changed`, `unchanged` (each with `task` and `reason`),
-        `unmatched` (each with `pattern` and `hint`), `notes`, `error` and `data`.
-        """
-        reply: dict[str, Any] = self._ask(Call("command", name, args or {}))
+    def command(self, command: ClientCommand) -> CommandReply:
+        """Send a command, and return its reply once that is committed."""
+        reply: CommandReply = self.call(call_for(command))
         return reply
 
-    def query(self, name: str, args: Mapping[str, Any] | None = None) -> Any:
-        """Ask for `ping`, or for any view of `workflow.pool.views`."""
-        return self._ask(Call("query", name, args or {}))
+    def query(self, query: PoolQuery) -> Any:
+        return self.call(call_for(query))
+
+    def ping(self) -> PingReply:
+        reply: PingReply = self.call(call_for(PingQuery()))
+        return reply
 
     def watch(self) -> Iterator[Update]:
         """A snapshot, then changes, until the scheduler ends. This uses up the connection."""
         from workflow.client.updates import Update
 
-        call = Call("watch", "", {})
+        call = Call(Method.WATCH, "", {})
         try:
-            update = Update.from_json(self._ask(call))
+            update = Update.from_json(self.call(call))
             yield update
             while update.ending is None:
                 with link_errors(self.run, call):
                     line = self._read_line()
-                update = Update.from_json(protocol.decode_answer(line))
+                update = Update.from_json(wire.decode_answer(line))
                 yield update
         finally:
             self.close()
@@ -128,8 +142,8 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, call: Call) -> Any:
-        request = protocol.encode_call(call)
+    def call(self, call: Call) -> Any:
+        request = wire.encode_call(call)
         if self._link and self._was_closed(self._link):
             self.close()
         self._link = self._link or open_socket(self.run, self._timeout)
@@ -141,7 +155,12 @@ class Connection:
             # A late answer must never be taken for that of the next request.
             self.close()
             raise
-        return protocol.decode_answer(line)
+        try:
+            return wire.decode_answer(line)
+        except wire.Refusal as refusal:
+            if call == call_for(PingQuery()):
+                raise
+            raise with_release_hint(self.run, refusal) from None
 
     @staticmethod
     def _was_closed(link: socket.socket) -> bool:
@@ -157,7 +176,7 @@ class Connection:
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
             chunk = self._link.recv(1 << 18) if self._link else b""
-            if not chunk or searched > protocol.MAX_ANSWER_BYTES:
+            if not chunk or searched > wire.MAX_ANSWER_BYTES:
                 raise EOFError
             self._received += chunk
         line = bytes(self._received[:end])

@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from workflow.base.errors import WeirError
+from workflow.base.queries import (
+    WhyQuery,
+)
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
 from workflow.rundir.paths import RunDir
@@ -19,7 +22,7 @@ def explain(
     run: RunDir, task: str | None, timeout: float | None = DEFAULT_TIMEOUT_SECONDS
 ) -> dict[str, Any]:
     """The query's JSON. Where a reason names a job, its stderr follows in the message."""
-    answer: dict[str, Any] = view(run, "why", {"task": task}, timeout)
+    answer: dict[str, Any] = view(run, WhyQuery(task), timeout)
     for reason in answer["reasons"]:
         reason["stderr"] = []
     failures = [reason for reason in answer["reasons"] if reason["job"]]

@@ -7,48 +7,14 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from workflow.base.commands import Resume
 from workflow.base.errors import WeirError
+from workflow.base.states import RunState
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
-from workflow.definition.options import LoadOptions
+from workflow.protocol.launch import Playing, PlayOptions
 from workflow.rundir.contact import AlreadyRunning, live_contact
 from workflow.rundir.paths import RunDir
-
-
-@dataclass(frozen=True, slots=True)
-class PlayOptions:
-    """The flags of `play`. On a restart, what is not given keeps its stored value."""
-
-    # Template variables, and the initial and final points; the final one may be `reload`.
-    load: LoadOptions = field(default_factory=LoadOptions)
-    # `live`, `dummy` or `simulation`.
-    mode: str | None = None
-    start_point: str | None = None
-    start_tasks: tuple[str, ...] = ()
-    stop_point: str | None = None
-    hold_point: str | None = None
-    paused: bool = False
-    abort_on_failure: bool = False
-    reference_log: bool = False
-    reference_test: bool = False
-    from_backup: bool = False
-    profile: bool = False
-    # Below zero for quiet, 1 for verbose, 2 for debug.
-    verbosity: int = 0
-    # How long to wait for a scheduler that is already running.
-    timeout_seconds: float | None = None
-
-
-class Playing(NamedTuple):
-    # `started`, `restarted`, `resumed`, or `running` if it already was and is not paused.
-    outcome: str
-    host: str
-    pid: int
-    warnings: tuple[str, ...] = ()
-    # The id of the request that resumed it.
-    request: str | None = None
 
 
 def play(run: RunDir, options: PlayOptions | None = None) -> Playing:
@@ -67,9 +33,9 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
             raise AlreadyRunning(run, contact)
         try:
             with Connection(run, options.timeout_seconds or DEFAULT_TIMEOUT_SECONDS) as connection:
-                condition = connection.query("ping")["condition"]
-                if condition == "paused" and not options.paused:
-                    request = connection.command("resume")["request"]
+                condition = connection.ping()["condition"]
+                if condition == RunState.PAUSED and not options.paused:
+                    request = connection.command(Resume())["request"]
                     return Playing("resumed", contact.host, contact.pid, request=request)
         except (NotRunning, Disconnected):
             if not contact.is_local:
@@ -78,7 +44,7 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
             if _gone_soon(run):
                 continue
             raise AlreadyRunning(run, contact) from None
-        if condition == "stopping":
+        if condition == RunState.STOPPING:
             raise WeirError(f"{run.id} is stopping; play it again once it has stopped")
         return Playing("running", contact.host, contact.pid)
     return None

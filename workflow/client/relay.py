@@ -16,8 +16,8 @@ import sys
 import tempfile
 import threading
 
-from workflow.client import protocol
 from workflow.client.connection import Disconnected, NotRunning
+from workflow.protocol import wire
 from workflow.rundir.contact import Contact
 from workflow.rundir.paths import RunDir
 
@@ -77,7 +77,7 @@ def _serve() -> None:
     source, sink = open(0, "rb"), open(1, "wb")  # noqa: SIM115
     link = socket.socket(socket.AF_UNIX)
     try:
-        with protocol.short_address(json.loads(source.readline())) as address:
+        with wire.short_address(json.loads(source.readline())) as address:
             link.connect(address)
     except OSError:
         os.write(1, _MARKER + _NO_SCHEDULER)

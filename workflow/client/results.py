@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workflow.base.errors import WeirError
+from workflow.protocol.messages import CommandReply
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,7 @@ def describe_miss(pattern: str, hint: str) -> str:
     return f'nothing matches "{pattern}"' + (f"\n  {hint}" if hint else "")
 
 
-def checked_result(reply: Mapping[str, Any]) -> Result:
+def checked_result(reply: CommandReply) -> Result:
     """The scheduler's reply as a Result, raised unless all went well."""
     result = Result(
         request=reply["request"],
@@ -81,5 +82,5 @@ def checked_result(reply: Mapping[str, Any]) -> Result:
     return result
 
 
-def refused(error: WeirError) -> CommandFailed:
+def refused(error: WeirError | str) -> CommandFailed:
     return CommandFailed(Result(request=None, error=str(error)))

@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+from workflow.base.queries import BroadcastsQuery, StatusQuery
 from workflow.client.connection import Connection
-from workflow.client.protocol import Refusal
 from workflow.client.results import NeverHappened, Result, checked_result, refused
 from workflow.client.steering import Steering
+from workflow.protocol.messages import ClientCommand
+from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
@@ -49,8 +51,9 @@ class Run(Steering[Result]):
         stop_point: str | None = None,
     ) -> None:
         """Start, restart or resume the run in the background, and return once it takes commands."""
-        from workflow.client.launch import PlayOptions, play
+        from workflow.client.launch import play
         from workflow.definition.options import LoadOptions
+        from workflow.protocol.launch import PlayOptions
 
         load = LoadOptions(variables or {}, initial_point=initial_point, final_point=final_point)
         play(self._dir, PlayOptions(load, mode, start_point, stop_point=stop_point, paused=paused))
@@ -72,7 +75,7 @@ class Run(Steering[Result]):
         from workflow.client.records import status_from
         from workflow.client.views import view
 
-        return status_from(view(self._dir, "status", timeout=self._timeout))
+        return status_from(view(self._dir, StatusQuery(), timeout=self._timeout))
 
     def why(self, task: str | None = None) -> Explanation:
         """Why a task is not running, or did not run. With no task, what the run waits for."""
@@ -85,7 +88,7 @@ class Run(Steering[Result]):
         """The broadcasts in force: nested settings, by cycle point and namespace."""
         from workflow.client.views import view
 
-        return dict(view(self._dir, "broadcasts", timeout=self._timeout))
+        return dict(view(self._dir, BroadcastsQuery(), timeout=self._timeout))
 
     def jobs(self, task: str | None = None) -> list[Job]:
         """Every job so far, or those of a task, family, cycle or glob."""
@@ -140,9 +143,9 @@ class Run(Steering[Result]):
             raise NeverHappened(f"{self.id} has not stopped after {timeout:g} s")
         return False
 
-    def _send(self, name: str, **args: Any) -> Result:
+    def _send(self, command: ClientCommand) -> Result:
         try:
             with Connection(self._dir, self._timeout) as connection:
-                return checked_result(connection.command(name, args))
+                return checked_result(connection.command(command))
         except Refusal as error:
             raise refused(error) from None

@@ -7,8 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from workflow.base import commands
 from workflow.base.errors import WeirError
+from workflow.base.states import StopMode
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
+from workflow.client.results import refused
+from workflow.protocol.messages import ClientCommand
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
@@ -49,7 +53,7 @@ class Steering(ABC, Generic[Answer]):
         return self._dir.path
 
     @abstractmethod
-    def _send(self, name: str, **args: Any) -> Answer: ...
+    def _send(self, command: ClientCommand) -> Answer: ...
 
     def trigger(
         self, *tasks: str, flow: Flows = (), wait: bool = False, flow_description: str = ""
@@ -60,11 +64,12 @@ class Steering(ABC, Generic[Answer]):
         for that flow to catch up.
         """
         return self._send(
-            "trigger",
-            tasks=_patterns(tasks),
-            flows=_flows(flow),
-            wait=wait,
-            flow_description=flow_description,
+            commands.Trigger(
+                tasks=_patterns(tasks),
+                flows=_words(flow),
+                wait=wait,
+                flow_description=flow_description,
+            )
         )
 
     def set(
@@ -78,60 +83,63 @@ class Steering(ABC, Generic[Answer]):
     ) -> Answer:
         """Complete outputs, by default the required ones, or else satisfy prerequisites."""
         return self._send(
-            "set",
-            tasks=_patterns(tasks),
-            outputs=_words(outputs),
-            prerequisites=_words(prerequisites),
-            flows=_flows(flow),
-            wait=wait,
-            flow_description=flow_description,
+            commands.Set(
+                tasks=_patterns(tasks),
+                outputs=_words(outputs),
+                prerequisites=_words(prerequisites),
+                flows=_words(flow),
+                wait=wait,
+                flow_description=flow_description,
+            )
         )
 
     def remove(self, *tasks: str, flow: Flows = (), spawn_next: bool = True) -> Answer:
         """Take tasks out of the pool and out of their flows' history, and kill their jobs."""
         return self._send(
-            "remove", tasks=_patterns(tasks), flows=_flows(flow), spawn_next=spawn_next
+            commands.Remove(tasks=_patterns(tasks), flows=_words(flow), spawn_next=spawn_next)
         )
 
     def hold(self, *tasks: str) -> Answer:
         """Keep tasks from submitting jobs. They need not have spawned yet."""
-        return self._send("hold", tasks=_patterns(tasks))
+        return self._send(commands.Hold(tasks=_patterns(tasks)))
 
     def hold_after(self, point: str | int) -> Answer:
         """Hold every task in a later cycle, now and as it spawns."""
-        return self._send("hold", after=str(point))
+        return self._send(commands.Hold(after=str(point)))
 
     def release(self, *tasks: str) -> Answer:
         """Let held tasks run."""
-        return self._send("release", tasks=_patterns(tasks))
+        return self._send(commands.Release(tasks=_patterns(tasks)))
 
     def release_all(self) -> Answer:
         """Release every held task, and undo `hold_after`."""
-        return self._send("release", everything=True)
+        return self._send(commands.Release(everything=True))
 
     def poll(self, *tasks: str) -> Answer:
         """Ask the hosts about the tasks' jobs, by default all, and answer with what they said."""
-        return self._send("poll", tasks=_patterns(tasks) if tasks else [])
+        return self._send(commands.Poll(tasks=_patterns(tasks) if tasks else ()))
 
     def kill(self, *tasks: str) -> Answer:
         """Kill the tasks' jobs, and answer once they have ended."""
-        return self._send("kill", tasks=_patterns(tasks))
+        return self._send(commands.Kill(tasks=_patterns(tasks)))
 
     def pause(self) -> Answer:
         """Submit no more jobs, except for triggered tasks."""
-        return self._send("pause")
+        return self._send(commands.Pause())
 
     def resume(self) -> Answer:
         """Undo `pause`."""
-        return self._send("resume")
+        return self._send(commands.Resume())
 
-    def stop(self, mode: str = "clean") -> Answer:
+    def stop(self, mode: str = StopMode.CLEAN) -> Answer:
         """Have the scheduler shut down; `wait_stopped` waits until it has.
 
         `clean` lets jobs finish, `kill` kills them, `now` leaves them running, and `now-now` does
         not wait for event handlers either.
         """
-        return self._send("stop", mode=mode)
+        if mode not in list(StopMode):
+            raise refused(f'"{mode}" is not a way to stop: use {", ".join(StopMode)}')
+        return self._send(commands.Stop(StopMode(mode)))
 
     def stop_after(
         self, *, point: str | int | None = None, task: str | None = None, time: float | None = None
@@ -139,11 +147,11 @@ class Steering(ABC, Generic[Answer]):
         """Shut down after one of: a cycle, a task's success, or seconds since the epoch."""
         if [point, task, time].count(None) != 2:
             raise WeirError("give one of point, task and time")
-        return self._send("stop", point=_text(point), task=task, wall_time=time)
+        return self._send(commands.Stop(point=_text(point), task=task, wall_time=time))
 
     def stop_flow(self, flow: int) -> Answer:
         """Let a flow spawn no more tasks."""
-        return self._send("stop", flow=flow)
+        return self._send(commands.Stop(flow=flow))
 
     def reload(
         self,
@@ -163,7 +171,7 @@ class Steering(ABC, Generic[Answer]):
 
             options = LoadOptions(variables).to_json()
         return self._send(
-            "reload", check_version=check_version, reload_global=site, options=options
+            commands.ReloadRequest(check_version=check_version, reload_global=site, options=options)
         )
 
     def broadcast(
@@ -176,10 +184,13 @@ class Steering(ABC, Generic[Answer]):
         from workflow.client.broadcasts import parse_path, written
 
         return self._send(
-            "set-broadcast",
-            settings=[[*parse_path(item), written(item, text)] for item, text in settings.items()],
-            points=_words(points),
-            namespaces=_words(namespaces),
+            commands.SetBroadcast(
+                settings=tuple(
+                    (*parse_path(item), written(item, text)) for item, text in settings.items()
+                ),
+                points=_words(points),
+                namespaces=_words(namespaces),
+            )
         )
 
     def clear_broadcasts(self, *items: str, points: Words = (), namespaces: Words = ()) -> Answer:
@@ -187,40 +198,39 @@ class Steering(ABC, Generic[Answer]):
         from workflow.client.broadcasts import parse_path
 
         return self._send(
-            "clear-broadcast",
-            paths=[parse_path(item) for item in items],
-            points=_words(points),
-            namespaces=_words(namespaces),
+            commands.ClearBroadcast(
+                paths=tuple(map(parse_path, items)),
+                points=_words(points),
+                namespaces=_words(namespaces),
+            )
         )
 
     def expire_broadcasts(self, before: str | int) -> Answer:
         """Cancel the broadcasts to cycles earlier than this one."""
-        return self._send("clear-broadcast", before=str(before))
+        return self._send(commands.ClearBroadcast(before=str(before)))
 
     def ext_trigger(self, message: str, trigger_id: str) -> Answer:
         """Report an event that a task's `external-trigger` waits for."""
-        return self._send("external-trigger", message=message, trigger_id=trigger_id)
+        return self._send(commands.ExternalTrigger(message=message, trigger_id=trigger_id))
 
     def message(self, job: str, *messages: str, severity: str = "INFO") -> Answer:
         """Send messages in the name of a job: `1/a/01`, or `1/a` for its latest."""
         return self._send(
-            "send-message", job=job, messages=[[severity.upper(), text] for text in messages]
+            commands.SendMessage(
+                job=job, messages=tuple((severity.upper(), text) for text in messages)
+            )
         )
 
 
-def _patterns(tasks: tuple[str, ...]) -> list[str]:
+def _patterns(tasks: tuple[str, ...]) -> tuple[str, ...]:
     # An empty list, from a caller's own filter, must never come to mean every task.
     if not tasks:
         raise WeirError('name at least one task, as in "1/a"')
-    return [str(parse_pattern(task)) for task in tasks]
+    return tuple(str(parse_pattern(task)) for task in tasks)
 
 
-def _words(words: Words) -> list[str]:
-    return [str(words)] if isinstance(words, str | int) else list(map(str, words))
-
-
-def _flows(flows: Flows) -> list[str]:
-    return [str(flows)] if isinstance(flows, str | int) else list(map(str, flows))
+def _words(words: Flows) -> tuple[str, ...]:
+    return (str(words),) if isinstance(words, str | int) else tuple(map(str, words))
 
 
 def _text(value: object) -> str | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
 from typing import Any
 
+from workflow.base.queries import PoolQuery, StatusQuery, SummaryQuery, WhyQuery
+from workflow.base.states import RunState
 from workflow.client.connection import (
     DEFAULT_TIMEOUT_SECONDS,
     Connection,
@@ -13,7 +14,8 @@ from workflow.client.connection import (
     NotRunning,
     TimedOut,
 )
-from workflow.client.protocol import Refusal
+from workflow.protocol.messages import PingReply
+from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact, read_contact
 from workflow.rundir.paths import RunDir
 
@@ -21,10 +23,20 @@ from workflow.rundir.paths import RunDir
 _SETTLE_SECONDS = 3.0
 
 
+def ping(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> PingReply:
+    with Connection(run, timeout) as connection:
+        return connection.ping()
+
+
+def live_view(run: RunDir, query: PoolQuery, timeout: float | None) -> Any:
+    """Raises NotRunning if there is no scheduler."""
+    with Connection(run, timeout) as connection:
+        return connection.query(query)
+
+
 def view(
     run: RunDir,
-    name: str,
-    args: Mapping[str, Any] | None = None,
+    query: PoolQuery,
     timeout: float | None = DEFAULT_TIMEOUT_SECONDS,
 ) -> Any:
     deadline = time.monotonic() + _SETTLE_SECONDS
@@ -32,7 +44,7 @@ def view(
         try:
             with Connection(run, timeout) as connection:
                 try:
-                    return connection.query(name, args)
+                    return connection.query(query)
                 except Refusal:
                     # One that is exiting refuses everything, and then the database can answer.
                     if _answers_ping(connection):
@@ -44,28 +56,28 @@ def view(
         if time.monotonic() >= deadline:
             break
         time.sleep(0.02)
-    return _stored_view(run, name, args or {})
+    return _stored_view(run, query)
 
 
 def _answers_ping(connection: Connection) -> bool:
     try:
-        connection.query("ping")
+        connection.ping()
     except Refusal:
         return False
     return True
 
 
-def _stored_view(run: RunDir, name: str, args: Mapping[str, Any]) -> Any:
+def _stored_view(run: RunDir, query: PoolQuery) -> Any:
     # A contact file that is left over means that the scheduler died, or is out of reach.
-    state = "disconnected" if read_contact(run) else "stopped"
-    if name == "status":
+    state = RunState.DISCONNECTED if read_contact(run) else RunState.STOPPED
+    if isinstance(query, StatusQuery):
         return _stored_status(run, state)
-    from workflow.pool.views import query
+    from workflow.pool import views
     from workflow.store.restore import stopped_pool
 
     with stopped_pool(run) as pool:
-        answer = query(pool, name, args, time.time())
-    if name == "summary" or (name == "why" and not args.get("task")):
+        answer = views.query(pool, query, time.time())
+    if isinstance(query, SummaryQuery) or (isinstance(query, WhyQuery) and not query.task):
         answer["state"] = state
     return answer
 

@@ -7,11 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platforms.model import Alloc, Answer, Grant, JobId, JobSpec, KnownJob, Report
-from workflow.pool.commands import Command
+from workflow.base.commands import Command
 from workflow.pool.records import Changes
+
+if TYPE_CHECKING:
+    from workflow.definition.model import Definition
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +52,17 @@ class StartOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class Reload:
+    """The scheduler makes this one, after parsing away from the loop."""
+
+    definition: Definition
+    check_version: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     id: str
-    command: Command
+    command: Command | Reload
     user: str = ""
 
 

@@ -20,13 +20,13 @@ from workflow.pool import (
     xtriggers,
 )
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Reload
 from workflow.pool.interventions.reload import reload
 from workflow.pool.messages import (
     ClockStepped,
     Ending,
     Fault,
     NoticeHandled,
+    Reload,
     Reply,
     Request,
     RunContext,

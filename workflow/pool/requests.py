@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
+from workflow.base import commands
 from workflow.base.errors import WeirError
-from workflow.pool import commands, settling
+from workflow.pool import settling
 from workflow.pool.answers import Answer
 from workflow.pool.interventions import (
     broadcast,
@@ -17,7 +18,7 @@ from workflow.pool.interventions import (
     stop,
     trigger,
 )
-from workflow.pool.messages import Request
+from workflow.pool.messages import Reload, Request
 from workflow.pool.state import State
 from workflow.pool.walks import forget_walks
 
@@ -36,9 +37,9 @@ _COMMANDS: dict[type, tuple[str, Callable[[State, Any, Answer], None]]] = {
     commands.SetBroadcast: ("broadcast", broadcast.set_broadcast),
     commands.ClearBroadcast: ("clear-broadcast", broadcast.clear_broadcast),
     commands.ExternalTrigger: ("ext-trigger", broadcast.external_trigger),
-    commands.Reload: ("reload", reload.reload),
+    Reload: ("reload", reload.reload),
 }
-_REWRITE_HISTORY = (commands.Trigger, commands.Set, commands.Remove, commands.Reload)
+_REWRITE_HISTORY = (commands.Trigger, commands.Set, commands.Remove, Reload)
 
 
 def carry_out(state: State, request: Request) -> None:
@@ -56,7 +57,7 @@ def carry_out(state: State, request: Request) -> None:
         act(state, command, answer)
     except WeirError as error:
         answer.error = str(error)
-    if not isinstance(command, commands.Reload | commands.SendMessage):
+    if not isinstance(command, Reload | commands.SendMessage):
         for task_id in answer.concerned():
             journal.event("request", task_id, None, {"command": name, "user": request.user})
     if rewrites:
@@ -77,6 +78,6 @@ def carry_out(state: State, request: Request) -> None:
         journal.effects.append(answer.reply())
 
 
-def _arguments(command: commands.Command) -> dict[str, Any]:
+def _arguments(command: commands.Command | Reload) -> dict[str, Any]:
     values = {field.name: getattr(command, field.name) for field in fields(command)}
     return {name: value for name, value in values.items() if value and name != "definition"}

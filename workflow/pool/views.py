@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from workflow.base import queries
 from workflow.base.errors import WeirError
 from workflow.pool import showing
 from workflow.pool.broadcasts import Broadcast
@@ -15,7 +16,6 @@ from workflow.pool.matching import match
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool
 
-Args = Mapping[str, Any]
 Json = dict[str, Any]
 
 _CYLC_ORDER = (
@@ -24,13 +24,25 @@ _CYLC_ORDER = (
 )
 
 
-def query(pool: Pool, name: str, args: Args, now: float) -> Json:
-    if name not in _VIEWS:
-        raise WeirError(f'there is no query "{name}"; there are: {", ".join(_VIEWS)}')
-    return _VIEWS[name](pool, args, now)
+def query(pool: Pool, question: queries.PoolQuery, now: float) -> Json:
+    match question:
+        case queries.StatusQuery():
+            return _status(pool)
+        case queries.SummaryQuery():
+            return _summary(pool)
+        case queries.ShowQuery(tasks, definitions):
+            return showing.show(pool.state, list(tasks), list(definitions))
+        case queries.DumpQuery():
+            return _dump(pool, now)
+        case queries.BroadcastsQuery(task):
+            return _broadcasts(pool, task)
+        case queries.WhyQuery(task):
+            from workflow.pool.why.query import why
+
+            return why(pool, task, now)
 
 
-def _status(pool: Pool, args: Args, now: float) -> Json:
+def _status(pool: Pool) -> Json:
     cycles = pool.state.history.active
     tasks = [
         {
@@ -48,7 +60,7 @@ def _status(pool: Pool, args: Args, now: float) -> Json:
     return {**_heading(pool), "tasks": tasks}
 
 
-def _summary(pool: Pool, args: Args, now: float) -> Json:
+def _summary(pool: Pool) -> Json:
     history = pool.state.history
     return {
         **_heading(pool),
@@ -62,14 +74,10 @@ def _heading(pool: Pool) -> Json:
     return {"workflow": workflow, "state": pool.condition, "version": pool.version}
 
 
-def _show(pool: Pool, args: Args, now: float) -> Json:
-    return showing.show(pool.state, _texts(args, "tasks"), _texts(args, "definitions"))
-
-
-def _dump(pool: Pool, args: Args, now: float) -> Json:
+def _dump(pool: Pool, now: float) -> Json:
     """With the keys of `cylc dump --raw`."""
     state, definition = pool.state, pool.definition
-    summary = _summary(pool, args, now)
+    summary = _summary(pool)
     cycles = summary["cycles"] or [None]
     namespaces = {
         name: {
@@ -122,20 +130,19 @@ def _zone_info(zone: str) -> Json:
     }
 
 
-def _broadcasts(pool: Pool, args: Args, now: float) -> Json:
-    """All of them by point and namespace or, given a `task`, the settings that it would get."""
+def _broadcasts(pool: Pool, task: str | None) -> Json:
     state = pool.state
-    if args.get("task") is None:
+    if task is None:
         return _nested(
             (("*" if b.point is None else state.label(b.point), b.namespace, *b.path), b)
             for b in state.broadcasts
         )
     unmatched: list[tuple[str, str]] = []
-    tasks = match(state, [_text(args, "task")], unmatched)
+    tasks = match(state, [task], unmatched)
     taskdef = state.definition.tasks.get(tasks[0].name) if len(tasks) == 1 else None
     if taskdef is None:
         hint = unmatched[0][1] if unmatched else "write it as CYCLE/NAME"
-        raise WeirError(f'"{args["task"]}" is not one task of the graph\n  {hint}')
+        raise WeirError(f'"{task}" is not one task of the graph\n  {hint}')
     point = tasks[0].cycle.point
     order = (*reversed(taskdef.ancestors), taskdef.name)
     found = [b for b in state.broadcasts if b.point in (None, point) and b.namespace in order]
@@ -152,32 +159,3 @@ def _nested(broadcasts: Iterable[tuple[tuple[str, ...], Broadcast]]) -> Json:
         value = broadcast.value
         branch[name] = list(value) if isinstance(value, tuple) else value
     return tree
-
-
-def _why(pool: Pool, args: Args, now: float) -> Json:
-    from workflow.pool.why.query import why
-
-    return why(pool, None if args.get("task") is None else _text(args, "task"), now)
-
-
-def _text(args: Args, name: str) -> str:
-    if not isinstance(value := args.get(name), str):
-        raise WeirError(f'"{name}" must be a string')
-    return value
-
-
-def _texts(args: Args, name: str) -> list[str]:
-    values = args.get(name, [])
-    if not isinstance(values, list | tuple) or not all(isinstance(each, str) for each in values):
-        raise WeirError(f'"{name}" must be a list of strings')
-    return list(values)
-
-
-_VIEWS: dict[str, Callable[[Pool, Args, float], Json]] = {
-    "status": _status,
-    "summary": _summary,
-    "show": _show,
-    "dump": _dump,
-    "broadcasts": _broadcasts,
-    "why": _why,
-}

@@ -7,6 +7,9 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from workflow.base.queries import (
+    WhyQuery,
+)
 from workflow.client.views import view
 from workflow.report.critical import Step, critical_path
 from workflow.report.definitions import Definitions
@@ -58,7 +61,7 @@ class Report:
 
 
 def gather(run: RunDir, timeout: float) -> Report:
-    why, now = view(run, "why", {"task": None}, timeout), time.time()
+    why, now = view(run, WhyQuery(), timeout), time.time()
     is_live = why["state"] not in ("stopped", "disconnected")
     is_done = not is_live and [(r["kind"], r["task"]) for r in why["reasons"]] == [
         ("finished", None)

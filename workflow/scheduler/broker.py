@@ -5,15 +5,20 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from workflow import __version__
+from workflow.base.commands import Command
 from workflow.base.errors import WeirError
-from workflow.pool.commands import Command
+from workflow.base.queries import (
+    PingQuery,
+    Query,
+)
 from workflow.pool.ending import describe_stall
-from workflow.pool.messages import Reply, Request, RunContext
+from workflow.pool.messages import Reload, Reply, Request, RunContext
+from workflow.protocol.messages import PingReply
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool
@@ -35,7 +40,7 @@ class Desk:
         self._taking_commands = True
         self._closed = False
 
-    def send(self, command: Command, request: str | None = None) -> asyncio.Future[Reply]:
+    def send(self, command: Command | Reload, request: str | None = None) -> asyncio.Future[Reply]:
         """The reply comes after the commit. The command stands even if nobody waits for it."""
         request = request or new_request_id()
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -51,11 +56,11 @@ class Desk:
         if waiting and not waiting.done():
             waiting.set_result(reply)
 
-    async def query(self, name: str, args: Mapping[str, Any]) -> Any:
+    async def query(self, question: Query) -> Any:
         if self._closed:
             raise self._gone()
         answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self._questions.append((lambda: self._look_up(name, args), answer))
+        self._questions.append((lambda: self._look_up(question), answer))
         if self._committed:
             self._answer_questions()
         return await answer
@@ -98,14 +103,14 @@ class Desk:
                 except Exception as error:
                     answer.set_exception(error)
 
-    def _look_up(self, name: str, args: Mapping[str, Any]) -> object:
-        if name == "ping":
+    def _look_up(self, question: Query) -> object:
+        if isinstance(question, PingQuery):
             return self._ping()
         from workflow.pool.views import query
 
-        return query(self._pool, name, args, time.time())
+        return query(self._pool, question, time.time())
 
-    def _ping(self) -> dict[str, object]:
+    def _ping(self) -> PingReply:
         pool, context = self._pool, self._context
         return {
             "workflow": context.workflow_id,

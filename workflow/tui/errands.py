@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from workflow.base.queries import WhyQuery
 from workflow.rundir.paths import RunDir, run_root
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
@@ -50,7 +51,7 @@ def stored_why(run: RunDir, task: str | None) -> dict[str, Any]:
 
     with Reader(run.database) as reader:
         seq = reader.last_seq()
-    return query(_pool_at(run, seq), "why", {"task": task}, time.time())
+    return query(_pool_at(run, seq), WhyQuery(task), time.time())
 
 
 def plan(run: RunDir) -> tuple[Plan, list[str]]:

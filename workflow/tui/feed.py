@@ -125,7 +125,7 @@ class Feed:
             self._ask_for_families(mark.version)
             try:
                 with Connection(self._run, _FIRST_WAIT_SECONDS) as connection:
-                    connection.query("ping")
+                    connection.ping()
             except WeirError:
                 self._load(reader, reader.pool())
                 self._stand(Standing("connecting", "", *mark[:2], True, as_of=mark.moment))

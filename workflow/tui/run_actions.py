@@ -75,7 +75,8 @@ def _stop_or_start(watched: Watched) -> None:
 
 
 def _play(watched: Watched, paused: bool = False) -> Result:
-    from workflow.client.launch import PlayOptions, play
+    from workflow.client.launch import play
+    from workflow.protocol.launch import PlayOptions
 
     playing = play(watched.run, PlayOptions(paused=paused))
     outcome = "was already running" if playing.outcome == "running" else f"has {playing.outcome}"

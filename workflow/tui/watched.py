@@ -7,6 +7,7 @@ from typing import Any
 
 from workflow.client.connection import Connection, NotRunning
 from workflow.client.run import Run
+from workflow.protocol.wire import Call, Method
 from workflow.rundir.paths import RunDir
 from workflow.tui import look
 from workflow.tui.background import Lookup
@@ -88,4 +89,4 @@ class Watched:
 
     def _query(self, name: str, **args: object) -> dict[str, Any]:
         with Connection(self.run, max(self.desk.silence_seconds, 30.0)) as connection:
-            return dict(connection.query(name, args))
+            return dict(connection.call(Call(Method.QUERY, name, args)))

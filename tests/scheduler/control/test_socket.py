@@ -10,9 +10,10 @@ import pytest
 from tests.support.engine import command, events, flow, query
 from tests.support.needs import require_root
 from tests.support.sshd import SshHost
-from workflow.client import protocol
+from workflow.base.commands import Hold
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.connection import Connection, NotRunning, open_socket
+from workflow.protocol import wire as protocol
 from workflow.scheduler.control.server import MOST_CLIENTS
 
 PING = protocol.encode_call(protocol.Call("query", "ping", {}))
@@ -90,9 +91,7 @@ def test_a_watch_gives_a_snapshot_then_changes_then_the_end(run):
 def test_of_racing_commands_one_makes_the_change(run):
     async def race():
         connection = AsyncConnection(run)
-        return await asyncio.gather(
-            *(connection.command("hold", {"tasks": ["1/a"]}) for _ in range(8))
-        )
+        return await asyncio.gather(*(connection.command(Hold(("1/a",))) for _ in range(8)))
 
     assert sorted(len(reply["changed"]) for reply in asyncio.run(race())) == [0] * 7 + [1]
 

@@ -12,13 +12,14 @@ from typing import Any
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.queries import BroadcastsQuery
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets, usage
 from workflow.client.broadcasts import Written, format_path, parse_file, parse_setting
-from workflow.client.connection import Connection
 from workflow.client.results import Result
 from workflow.client.run import Run
+from workflow.client.views import live_view
 from workflow.rundir.paths import RunDir
 
 _ASCII = ("|-", "`-", "| ", "  ")
@@ -201,8 +202,7 @@ def command(
         return report(folder, result, as_json, len(found) > 1, cylc_says=lines, weir_says=lines)
 
     def show(folder: RunDir, _: Tasks) -> bool:
-        with Connection(folder, timeout) as connection:
-            tree = connection.query("broadcasts", {"task": display_task})
+        tree = live_view(folder, BroadcastsQuery(display_task), timeout)
         _display(tree, style or ("json" if as_json else "raw" if raw else "tree"), box)
         return True
 

@@ -9,10 +9,14 @@ from typing import Any
 
 import click
 
+from workflow.base.queries import (
+    DumpQuery,
+    StatusQuery,
+)
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run
-from workflow.client.connection import Connection
+from workflow.client.views import live_view
 
 Json = Mapping[str, Any]
 
@@ -78,8 +82,7 @@ def command(
         output.warn("-i, -l, -f and -s have no effect without --tasks")
     if form != "raw" and pretty:
         output.warn("--pretty has no effect without --raw")
-    with Connection(run, timeout) as connection:
-        answer = connection.query("status" if form == "tasks" else "dump")
+    answer = live_view(run, StatusQuery() if form == "tasks" else DumpQuery(), timeout)
     if form == "raw":
         lines = [json.dumps(answer, indent=4) if pretty else str(answer)]
     elif form == "tasks":

@@ -6,7 +6,7 @@ from workflow import CYLC_VERSION
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
-from workflow.client.connection import Connection
+from workflow.client.views import ping
 from workflow.rundir.paths import RunDir
 
 
@@ -23,8 +23,7 @@ def command(ids: tuple[str, ...]) -> None:
     """
 
     def act(run: RunDir, _: Tasks) -> bool:
-        with Connection(run) as connection:
-            release = connection.query("ping")["release"]
+        release = ping(run)["release"]
         print(CYLC_VERSION if output.called_as_cylc() else output.safe_line(release))
         return True
 

@@ -7,7 +7,7 @@ import click
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
-from workflow.client.connection import Connection
+from workflow.client.views import ping
 from workflow.rundir.paths import RunDir
 
 
@@ -31,8 +31,7 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
     found = targets(ids, "refused")
 
     def act(run: RunDir, _: Tasks) -> bool:
-        with Connection(run, timeout) as connection:
-            answer = connection.query("ping")
+        answer = ping(run, timeout)
         if as_json:
             output.print_json(answer)
         else:

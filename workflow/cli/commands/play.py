@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.play import play_options
 from workflow.client import launch
-from workflow.client.launch import Playing, PlayOptions
+from workflow.protocol.launch import Playing, PlayOptions
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
 

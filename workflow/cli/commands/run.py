@@ -17,8 +17,8 @@ from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
-from workflow.client.launch import PlayOptions
 from workflow.pool.why.text import reason_lines
+from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir
 from workflow.store import history
 

@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from platforms.wording import utc_text
+from workflow.base.queries import ShowQuery
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, targets
-from workflow.client.connection import Connection
 from workflow.client.results import describe_miss
+from workflow.client.views import live_view
 from workflow.rundir.paths import RunDir
 
 Json = Mapping[str, Any]
@@ -129,8 +130,7 @@ def command(
     """
 
     def act(run: RunDir, tasks: Tasks) -> bool:
-        with Connection(run, timeout) as connection:
-            answer = connection.query("show", {"tasks": tasks, "definitions": definitions})
+        answer = live_view(run, ShowQuery(tasks, definitions), timeout)
         wanted = bool(tasks or definitions)
         if as_json:
             data = answer["definitions"] | answer["tasks"] if wanted else answer["meta"]

@@ -13,7 +13,7 @@ from workflow.cli.commands.install import install_options, install_source
 from workflow.cli.commands.play import play
 from workflow.cli.commands.validate import check_circular_option, output_option, validate
 from workflow.cli.options.play import play_options
-from workflow.client.launch import PlayOptions
+from workflow.protocol.launch import PlayOptions
 from workflow.rundir.locate import definition_path
 from workflow.rundir.paths import RunDir
 from workflow.rundir.sources import find_source

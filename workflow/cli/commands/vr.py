@@ -21,12 +21,12 @@ from workflow.cli.options.play import play_options
 from workflow.cli.querying import whole_run
 from workflow.cli.sending import report, result_of
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
-from workflow.client.launch import PlayOptions
 from workflow.client.planning import plan_for
 from workflow.client.records import Plan
 from workflow.client.results import Result
 from workflow.client.run import Run
 from workflow.definition.options import LoadOptions
+from workflow.protocol.launch import PlayOptions
 from workflow.rundir.contact import live_contact
 from workflow.store.errors import NeverStarted
 

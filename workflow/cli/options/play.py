@@ -11,7 +11,7 @@ import click
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.template import template_options
-from workflow.client.launch import PlayOptions
+from workflow.protocol.launch import PlayOptions
 from workflow.rundir.contact import this_host
 
 

@@ -7,6 +7,9 @@ import time
 from typing import Protocol
 
 from workflow.base.errors import WeirError
+from workflow.base.queries import (
+    WhyQuery,
+)
 from workflow.cli.progress.tally import Snapshot, Tally
 from workflow.client.connection import Connection
 from workflow.pool.why.text import reason_lines
@@ -67,6 +70,6 @@ class Reporter:
         # Through the socket, because the pool belongs to the scheduler's thread.
         try:
             with Connection(self._run, _ANSWER_SECONDS) as connection:
-                return list(reason_lines(connection.query("why", {"task": None})))
+                return list(reason_lines(connection.query(WhyQuery())))
         except WeirError:
             return None

@@ -73,7 +73,7 @@ def _from_scheduler(live: Found, timeout: float) -> Found:
 
     try:
         with Connection(live.run, timeout) as connection:
-            answer = connection.query("ping")
+            answer = connection.ping()
     except TimedOut:
         return _silent(live, timeout)
     except (WeirError, OSError) as error:

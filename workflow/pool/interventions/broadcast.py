@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from workflow.base.commands import ClearBroadcast, ExternalTrigger, SetBroadcast
 from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.errors import suggestion
@@ -9,7 +10,6 @@ from workflow.definition.overrides import canonical_runtime_path, parse_runtime_
 from workflow.pool import allocs, readiness, xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.broadcasts import Broadcast
-from workflow.pool.commands import ClearBroadcast, ExternalTrigger, SetBroadcast
 from workflow.pool.matching import parse_point
 from workflow.pool.state import State
 

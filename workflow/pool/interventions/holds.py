@@ -1,9 +1,9 @@
 """`hold`, `release`, `pause` and resuming."""
 
+from workflow.base.commands import Hold, Pause, Release, Resume
 from workflow.cycling.model import Point
 from workflow.pool import readiness
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Hold, Pause, Release, Resume
 from workflow.pool.matching import match, parse_point
 from workflow.pool.state import State
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from platforms.model import JobId, Killed, Polled
+from workflow.base.commands import Kill, Poll, SendMessage
 from workflow.pool import killing, outputs, progress, readiness
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Kill, Poll, SendMessage
 from workflow.pool.job import Job
 from workflow.pool.matching import Match, match
 from workflow.pool.messages import PollJobs

@@ -11,12 +11,12 @@ from workflow.definition.changes import compare
 from workflow.definition.model import Completion, Definition, TaskDef
 from workflow.pool import allocs, outputs, progress, runahead, xtriggers
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Reload
 from workflow.pool.gates import Gates
 from workflow.pool.interventions.catch_up import catch_up
 from workflow.pool.interventions.holds import hold_after
 from workflow.pool.lifecycle import FINAL
 from workflow.pool.membership import cancel_timers, dismiss, hook_up, refill_gates
+from workflow.pool.messages import Reload
 from workflow.pool.queues import TRIGGERED, Queues
 from workflow.pool.readiness import consider
 from workflow.pool.state import State

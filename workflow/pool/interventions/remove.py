@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from workflow.base.commands import Remove
 from workflow.base.errors import WeirError
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Remove
 from workflow.pool.gates import Gate
 from workflow.pool.interventions import flows as flow_options
 from workflow.pool.killing import kill

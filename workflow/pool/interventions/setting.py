@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from workflow.base.commands import Set
 from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
 from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
 from workflow.pool import notices, outputs, pretending
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Set
 from workflow.pool.interventions import flows as flow_options
 from workflow.pool.interventions.satisfying import NamedPrerequisites, satisfy
 from workflow.pool.lifecycle import FINAL, move

@@ -1,10 +1,10 @@
 """`stop`, in all its modes."""
 
 from platforms.wording import utc_text
+from workflow.base.commands import Stop
 from workflow.base.errors import WeirError
 from workflow.pool import killing, readiness, runahead
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Stop
 from workflow.pool.matching import match, parse_point
 from workflow.pool.membership import dismiss, refill_gates, resubscribe
 from workflow.pool.state import State

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from platforms.model import JobId
+from workflow.base.commands import Trigger
 from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.model import Dependency
 from workflow.pool import launching, xtriggers
 from workflow.pool.answers import Answer
-from workflow.pool.commands import Trigger
 from workflow.pool.interventions import flows as flow_options
 from workflow.pool.interventions.remove import erase
 from workflow.pool.lifecycle import FINAL, move

@@ -7,9 +7,15 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from workflow.client.protocol import Call
+from workflow.base.commands import ReloadRequest
+from workflow.base.queries import (
+    Query,
+    WhyQuery,
+)
 from workflow.pool.messages import Reply
-from workflow.scheduler.decoding import AskReload, decode_command
+from workflow.protocol.decoding import decode_command, decode_query
+from workflow.protocol.messages import CommandReply
+from workflow.protocol.wire import Call, Method
 
 if TYPE_CHECKING:
     from workflow.scheduler.broker import Desk
@@ -30,26 +36,26 @@ class Calls:
         self._resources = resources
 
     async def answer(self, call: Call) -> AsyncGenerator[object, None]:
-        if call.method == "command":
+        if call.method == Method.COMMAND:
             yield _as_json(await self._command(call))
-        elif call.method == "query":
-            yield await self._query(call)
+        elif call.method == Method.QUERY:
+            yield await self._query(decode_query(call.name, call.args))
         else:
             async with aclosing(self._watchers.watch()) as updates:
                 async for update in updates:
                     yield update._asdict()
 
-    async def _query(self, call: Call) -> object:
-        answer: Any = await self._desk.query(call.name, call.args)
-        if call.name == "why":
+    async def _query(self, query: Query) -> object:
+        answer: Any = await self._desk.query(query)
+        if isinstance(query, WhyQuery):
             named = {reason["task"] for reason in answer["reasons"]}
             if await self._resources.refresh_reasons(named):
-                return await self._desk.query(call.name, call.args)
+                return await self._desk.query(query)
         return answer
 
     async def _command(self, call: Call) -> Reply:
         command = decode_command(call.name, call.args)
-        if isinstance(command, AskReload):
+        if isinstance(command, ReloadRequest):
             reply = await self._reloader.reload(command)
         else:
             reply = await self._desk.send(command)
@@ -58,13 +64,13 @@ class Calls:
         return reply
 
 
-def _as_json(reply: Reply) -> dict[str, object]:
+def _as_json(reply: Reply) -> CommandReply:
     return {
         "request": reply.request,
-        "changed": reply.changed,
+        "changed": list(reply.changed),
         "unchanged": [{"task": task, "reason": reason} for task, reason in reply.unchanged],
         "unmatched": [{"pattern": pattern, "hint": hint} for pattern, hint in reply.unmatched],
-        "notes": reply.notes,
+        "notes": list(reply.notes),
         "error": reply.error,
         "data": dict(reply.data),
     }

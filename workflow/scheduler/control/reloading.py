@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING
 from platforms.programs import python_module, run_program
 from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
-from workflow.pool.commands import Reload
-from workflow.pool.messages import Reply
+from workflow.pool.messages import Reload, Reply
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk, new_request_id
 from workflow.scheduler.versions import Loaded, Versions
@@ -25,7 +24,7 @@ from workflow.store.reader import DefinitionRow
 from workflow.store.restore import laid_over, stored_definition
 
 if TYPE_CHECKING:
-    from workflow.scheduler.decoding import AskReload
+    from workflow.base.commands import ReloadRequest
 
 READING_SECONDS = 280.0
 # The loop waits this long for the interpreter after each system call, while the thread builds.
@@ -42,7 +41,7 @@ class Reloader:
         self._environment = environment
         self._turn = asyncio.Lock()
 
-    async def reload(self, ask: AskReload) -> Reply:
+    async def reload(self, ask: ReloadRequest) -> Reply:
         request = new_request_id()
         async with self._turn:
             try:
@@ -53,7 +52,7 @@ class Reloader:
             reply = await self._desk.send(Reload(loaded.definition, ask.check_version), request)
         return replace(reply, data={**reply.data, "warnings": warnings})
 
-    async def _load(self, ask: AskReload) -> tuple[Loaded, list[str]]:
+    async def _load(self, ask: ReloadRequest) -> tuple[Loaded, list[str]]:
         definition, options = self._versions.current
         options = laid_over(options, self._run, given_options(ask))
         order = {
@@ -85,7 +84,7 @@ class Reloader:
         return Loaded(definition, options), answer["warnings"]
 
 
-def given_options(ask: AskReload) -> LoadOptions | None:
+def given_options(ask: ReloadRequest) -> LoadOptions | None:
     try:
         given = LoadOptions.from_json(ask.options) if ask.options else None
         laid_over(LoadOptions(), RunDir.of(""), given)

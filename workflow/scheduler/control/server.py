@@ -12,8 +12,8 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.client import protocol
-from workflow.client.protocol import Call
+from workflow.protocol import wire
+from workflow.protocol.wire import Call
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class ControlServer:
         self._server = await asyncio.start_server(
             self._accept,
             sock=self._socket,
-            limit=protocol.MAX_REQUEST_BYTES,
+            limit=wire.MAX_REQUEST_BYTES,
             backlog=MOST_CLIENTS // 2,
         )
         # asyncio takes its backlog both as the queue's length and as how many to accept at once.
@@ -96,10 +96,10 @@ class ControlServer:
             try:
                 line = await reader.readuntil()
             except asyncio.LimitOverrunError:
-                raise protocol.too_large() from None
-            call = protocol.decode_call(line)
-        except protocol.ProtocolError as error:
-            await self._send(writer, protocol.encode_error(error))
+                raise wire.too_large() from None
+            call = wire.decode_call(line)
+        except wire.ProtocolError as error:
+            await self._send(writer, wire.encode_error(error))
             return False
         self._idle.pop(writer, None)
         async with aclosing(self._encoded_answers(call)) as answers:
@@ -113,12 +113,12 @@ class ControlServer:
         try:
             async with aclosing(self._answer(call)) as results:
                 async for result in results:
-                    yield protocol.encode_result(result)
+                    yield wire.encode_result(result)
         except WeirError as error:
-            yield protocol.encode_error(error)
+            yield wire.encode_error(error)
         except Exception as error:
             log.exception("cannot answer the %s %r", call.method, call.name[:80])
-            yield protocol.encode_error(f"the scheduler cannot answer that: {error!r}")
+            yield wire.encode_error(f"the scheduler cannot answer that: {error!r}")
 
     async def _send(self, writer: asyncio.StreamWriter, line: bytes) -> None:
         self._idle[writer] = None
@@ -131,7 +131,7 @@ class ControlServer:
 def _listen(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     try:
-        with protocol.short_address(path) as address:
+        with wire.short_address(path) as address:
             listener.bind(address)
         path.chmod(0o600)
         listener.listen(socket.SOMAXCONN)
@@ -149,5 +149,5 @@ def _is_owner(writer: asyncio.StreamWriter) -> bool:
 
 
 def _turn_away(writer: asyncio.StreamWriter, reason: str) -> None:
-    writer.write(protocol.encode_error(reason))
+    writer.write(wire.encode_error(reason))
     writer.close()

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workflow.client.protocol import HEARTBEAT_SECONDS
 from workflow.client.updates import Update
 from workflow.pool.messages import Ending
 from workflow.pool.records import Changes, JobRow, TaskRow
+from workflow.protocol.wire import HEARTBEAT_SECONDS
 from workflow.store.reader import Reader
 
 if TYPE_CHECKING:

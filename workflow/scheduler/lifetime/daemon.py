@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from workflow.base.errors import WeirError
-from workflow.client.launch import Playing
+from workflow.protocol.launch import Playing
 
 
 def main() -> None:

@@ -13,11 +13,11 @@ from typing import TextIO
 
 from workflow import __version__
 from workflow.base.errors import WeirError
-from workflow.client.launch import Playing, PlayOptions
 from workflow.pool import notices
 from workflow.pool.messages import Ending
 from workflow.pool.pool import Pool
 from workflow.pool.records import Changes
+from workflow.protocol.launch import Playing, PlayOptions
 from workflow.rundir.contact import Contact, acquire
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk

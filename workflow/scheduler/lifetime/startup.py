@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
-from workflow.client.launch import PlayOptions
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.pool.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
+from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.versions import Loaded
 from workflow.store.errors import decoding_rows

@@ -8,7 +8,8 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from workflow.pool.commands import Stop
+from workflow.base.commands import Stop
+from workflow.base.states import StopMode
 from workflow.pool.messages import Fault
 from workflow.scheduler.broker import Desk
 from workflow.scheduler.inbox import Inbox
@@ -32,7 +33,7 @@ class Stopper:
     def stop(self, reason: str) -> None:
         if not self._asked:
             self._asked = True
-            self._desk.send(Stop("now", reason=reason))
+            self._desk.send(Stop(StopMode.NOW, reason=reason))
 
     def fail(self, fault: str) -> None:
         """May be called from any thread."""
@@ -57,7 +58,7 @@ class Stopper:
     def _hear(self, heard: signal.Signals, hurry: Callable[[], None]) -> None:
         if self._signalled:
             log.warning("%s again: stopping without waiting for event handlers", heard.name)
-            self._desk.send(Stop("now-now", reason=f"its scheduler got {heard.name}"))
+            self._desk.send(Stop(StopMode.NOW_NOW, reason=f"its scheduler got {heard.name}"))
             hurry()
         else:
             self._signalled = True

@@ -1,16 +1,12 @@
-"""What people and programs can ask of a run. All fields but `Reload.definition` are plain JSON.
+"""What people and programs can ask of a run. Every field is plain JSON.
 
 `tasks` are patterns as typed, without the workflow: `1/a`, `2024*/FAMILY:failed`, `1`, `*`.
 `flows` are as typed too: numbers, `new`, `none` or `all`; empty means the default.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from workflow.definition.model import Definition
+from workflow.base.states import StopMode
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +58,9 @@ class Resume:
 
 @dataclass(frozen=True, slots=True)
 class Stop:
-    """`mode` is `clean`, `kill`, `now` or `now-now`, and counts only if nothing else is given."""
+    """`mode` counts only if nothing else is given."""
 
-    mode: str = "clean"
+    mode: StopMode = StopMode.CLEAN
     point: str | None = None
     task: str | None = None
     wall_time: float | None = None
@@ -121,13 +117,16 @@ class SendMessage:
 
 
 @dataclass(frozen=True, slots=True)
-class Reload:
-    """The scheduler makes this one, after parsing away from the loop."""
+class ReloadRequest:
+    """The scheduler reads the definition away from its loop, and then gives the pool a `Reload`."""
 
-    definition: Definition
     check_version: int | None = None
+    reload_global: bool = False
+    # LoadOptions as JSON, laid over the stored ones.
+    options: str | None = None
 
 
+# Those that the pool carries out as they come.
 Command = (
     Trigger
     | Set
@@ -143,5 +142,4 @@ Command = (
     | ClearBroadcast
     | ExternalTrigger
     | SendMessage
-    | Reload
 )

@@ -11,12 +11,12 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from workflow.base.errors import WeirError
 
 VERSION = 1
-METHODS = ("command", "query", "watch")
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_ANSWER_BYTES = 1024 * 1024 * 1024
 # A watch says something at least this often, so that silence means trouble.
@@ -31,10 +31,16 @@ class Refusal(WeirError):
     """The scheduler understood the request, and declined it."""
 
 
+class Method(StrEnum):
+    COMMAND = "command"
+    QUERY = "query"
+    WATCH = "watch"
+
+
 class Call(NamedTuple):
-    method: str
+    method: Method
     name: str
-    args: Mapping[str, Any]
+    args: Mapping[str, object]
 
 
 def encode_call(call: Call) -> bytes:
@@ -55,11 +61,11 @@ def decode_call(line: bytes) -> Call:
             "\n  use the release of Weir that started the run, or restart the run with this one"
         )
     method, name, args = message.get("method"), message.get("name", ""), message.get("args", {})
-    if method not in METHODS:
-        raise ProtocolError(f"the method must be one of {', '.join(METHODS)}")
+    if method not in list(Method):
+        raise ProtocolError(f"the method must be one of {', '.join(Method)}")
     if not isinstance(name, str) or not isinstance(args, dict):
         raise ProtocolError("the name must be a string, and the arguments an object")
-    return Call(method, name, args)
+    return Call(Method(method), name, args)
 
 
 def encode_result(result: object) -> bytes:

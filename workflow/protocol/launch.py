@@ -1,0 +1,40 @@
+"""What `play` tells the scheduler that it starts, and what that answers."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from workflow.definition.options import LoadOptions
+
+
+@dataclass(frozen=True, slots=True)
+class PlayOptions:
+    """The flags of `play`. On a restart, what is not given keeps its stored value."""
+
+    # Template variables, and the initial and final points; the final one may be `reload`.
+    load: LoadOptions = field(default_factory=LoadOptions)
+    # `live`, `dummy` or `simulation`.
+    mode: str | None = None
+    start_point: str | None = None
+    start_tasks: tuple[str, ...] = ()
+    stop_point: str | None = None
+    hold_point: str | None = None
+    paused: bool = False
+    abort_on_failure: bool = False
+    reference_log: bool = False
+    reference_test: bool = False
+    from_backup: bool = False
+    profile: bool = False
+    # Below zero for quiet, 1 for verbose, 2 for debug.
+    verbosity: int = 0
+    # How long to wait for a scheduler that is already running.
+    timeout_seconds: float | None = None
+
+
+class Playing(NamedTuple):
+    # `started`, `restarted`, `resumed`, or `running` if it already was and is not paused.
+    outcome: str
+    host: str
+    pid: int
+    warnings: tuple[str, ...] = ()
+    # The id of the request that resumed it.
+    request: str | None = None
