@@ -1,10 +1,12 @@
-"""What the graph calls for, worked out from the generator's model and not from the engine's.
+"""Nothing is skipped: what the graph calls for, by trying every task at every point.
 
+It reads the generator's model and the committed rows, and shares no code with Weir.
 `check` holds only while no command has changed which tasks run; `check_spawning` holds regardless.
 """
 
 import json
 
+from tests.simulation.calendars import INITIAL
 from tests.simulation.promises import require
 from tests.simulation.workflows import members
 
@@ -17,95 +19,109 @@ OUTPUTS = {
 }
 
 
-def check(workflow, archive, jobs, last_point):
-    """Up to `last_point`, a task has run if its prerequisites are met, and otherwise has not."""
-    rows = {(row.cycle, row.name): row for rows in archive.tasks.values() for row in rows.values()}
-    for cycle in range(1, workflow.cycles + 1):
-        for node in workflow.nodes:
-            if _exists(workflow, node, cycle):
-                for name in members(node):
-                    _check_task(workflow, rows, node, name, cycle, last_point)
+def check(workflow, archive, jobs, last_label):
+    """Up to `last_label`, a task has run if its prerequisites are met, and otherwise has not."""
+    rows = _rows(archive)
+    called_for = set()
+    for node in workflow.nodes:
+        previous = None
+        for point in workflow.points_of(node):
+            instance = Instance(workflow, rows, node, point)
+            in_reach = last_label is None or not _is_after(instance.label, last_label)
+            for name in members(node):
+                called_for.add((instance.label, name))
+                _check_task(instance, name, previous and rows.get((previous, name), ()), in_reach)
+            previous = instance.label
+    strays = {job[:2] for job in jobs} - called_for
+    require(not strays, "graph", f"{sorted(strays)} ran, and are not in the graph")
     succeeded = [job[:2] for job, row in jobs.items() if row.state == "succeeded"]
     require(len(succeeded) == len(set(succeeded)), "graph", "a task has succeeded twice")
 
 
 def check_spawning(versions, archive):
     """At the end of a run: wherever all versions of the graph agree that a flow leads, it went."""
-    last = versions[-1]
-    rows = {(row.cycle, row.name): row for rows in archive.tasks.values() for row in rows.values()}
+    last, rows = versions[-1], _rows(archive)
     giving = {
         key: row
         for key, row in rows.items()
         if row.flows and not json.loads(row.detail or "{}").get("flow_wait")
     }
-    for cycle in range(1, min(version.cycles for version in versions) + 1):
-        for node in last.nodes:
-            if all(node in v.nodes and _is_reached(v, giving, node, cycle) for v in versions):
-                for name in members(node):
-                    label = last.label(cycle)
-                    require((label, name) in rows, "wake-up", f"{label}/{name} never spawned")
+    for node in last.nodes:
+        for point in last.points_of(node):
+            label = last.calendar.label(point)
+            absent = [name for name in members(node) if (label, name) not in rows]
+            if absent and all(_is_reached(each, giving, node, point) for each in versions):
+                require(False, "nothing skipped", f"{label}/{absent[0]} never spawned")
 
 
-def _is_reached(workflow, rows, node, cycle):
-    if not _exists(workflow, node, cycle) or workflow.nodes[node].special.startswith("sequential"):
-        return False
-    lines = [line for line in workflow.lines if line.target == node and not line.suicide]
-    terms = [term for line in lines if _on(line.every, cycle) for term in line.terms]
-    if any(cycle + (term.offset or 0) > workflow.cycles for term in terms):
-        return False
-    return not lines or any(
-        _holds(workflow, rows, term._replace(of_all=False), cycle)
-        for term in terms
-        if term.offset is not None and cycle + term.offset >= 1
-    )
+class Instance:
+    """A task or a family at one point."""
+
+    def __init__(self, workflow, rows, node, point):
+        self.workflow, self.rows, self.point = workflow, rows, point
+        self.node = workflow.nodes[node]
+        self.label = workflow.calendar.label(point)
+        on = workflow.calendar.points
+        lines = [line for line in workflow.lines if line.target == node and point in on[line.every]]
+        self.needs = [line for line in lines if not line.suicide]
+        self.suicides = [line for line in lines if line.suicide]
+        self.terms = [term for line in self.needs for term in line.terms]
+
+    @property
+    def looks_beyond_the_end(self):
+        return any(self._parent_point(term) > self.workflow.final for term in self.terms)
+
+    @property
+    def spawns(self):
+        """As in Cylc, a task that has parents spawns only when one of them gives it an output."""
+        initial = self.workflow.calendar.initial
+        parents = [
+            term._replace(of_all=False)
+            for term in self.terms
+            if term.offset != INITIAL and self._parent_point(term) >= initial
+        ]
+        return not parents or any(map(self._holds, parents))
+
+    def meets(self, lines):
+        return all((any if line.either else all)(map(self._holds, line.terms)) for line in lines)
+
+    def _parent_point(self, term):
+        return self.workflow.calendar.parent_point(self.point, term.offset)
+
+    def _holds(self, term):
+        calendar, point = self.workflow.calendar, self._parent_point(term)
+        if point < calendar.initial:
+            return True
+        found = (self.rows.get((calendar.label(point), name)) for name in members(term.name))
+        has = (row and OUTPUTS[term.output].intersection(row.outputs.split()) for row in found)
+        return (all if term.of_all else any)(has)
 
 
-def _check_task(workflow, rows, node, name, cycle, last_point):
-    label = workflow.label(cycle)
-    row = rows.get((label, name))
-    lines = [line for line in workflow.lines if line.target == node and _on(line.every, cycle)]
-    needs = [line for line in lines if not line.suicide]
-    met = all(_is_met(workflow, rows, line, cycle) for line in needs)
+def _check_task(instance, name, previous, in_reach):
+    """`previous` is the row of the instance before: empty if it has none, None for the first."""
+    task, node = f"{instance.label}/{name}", instance.node
+    row = instance.rows.get((instance.label, name))
+    met = instance.meets(instance.needs)
+    if node.sequential and previous is not None:
+        met = met and previous and "succeeded" in previous.outputs.split()
     if row and row.submit:
-        require(met, "graph", f"{label}/{name} ran without its prerequisites")
-        return
-    terms = [term for line in needs for term in line.terms if term.offset is not None]
-    parents = [term for term in terms if cycle + term.offset >= 1]
-    # Cylc spawns a task that has parents only when one of them gives it an output.
-    spawns = not parents or any(
-        _holds(workflow, rows, term._replace(of_all=False), cycle) for term in parents
-    )
-    excused = (
-        len(needs) < len(lines)
-        or workflow.nodes[node].special.startswith("sequential")
-        or any(cycle + term.offset > workflow.cycles for term in terms)
-        or (row and (row.state == "expired" or "cores = 4" in workflow.nodes[node].runtime))
-        or (last_point is not None and label > last_point)
-    )
-    require(excused or not (met and spawns), "wake-up", f"{label}/{name} could run, and never did")
+        require(met, "graph", f"{task} ran without its prerequisites")
+    elif met and in_reach and instance.spawns and not instance.looks_beyond_the_end:
+        removed = instance.suicides and instance.meets(instance.suicides)
+        given_up = row and (row.state == "expired" or "cores = 4" in node.runtime)
+        require(removed or given_up, "nothing skipped", f"{task} could run, and never did")
 
 
-def _on(every, cycle):
-    return (cycle - 1) % every == 0 if every else cycle == 1
+def _is_reached(workflow, rows, node, point):
+    if node not in workflow.nodes or point not in workflow.points_of(node):
+        return False
+    instance = Instance(workflow, rows, node, point)
+    return instance.spawns and not instance.looks_beyond_the_end
 
 
-def _exists(workflow, node, cycle):
-    return _on(workflow.nodes[node].every, cycle) or any(
-        (line.target == node and not line.suicide)
-        or any(term.name == node and term.offset == 0 for term in line.terms)
-        for line in workflow.lines
-        if _on(line.every, cycle)
-    )
+def _rows(archive):
+    return {(row.cycle, row.name): row for rows in archive.tasks.values() for row in rows.values()}
 
 
-def _is_met(workflow, rows, line, cycle):
-    return (any if line.either else all)(_holds(workflow, rows, t, cycle) for t in line.terms)
-
-
-def _holds(workflow, rows, term, cycle):
-    upstream = 1 if term.offset is None else cycle + term.offset
-    if upstream < 1:
-        return True
-    found = (rows.get((workflow.label(upstream), name)) for name in members(term.name))
-    has = (row and OUTPUTS[term.output].intersection(row.outputs.split()) for row in found)
-    return (all if term.of_all else any)(has)
+def _is_after(label, other):
+    return (len(label), label) > (len(other), other)

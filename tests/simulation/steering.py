@@ -47,9 +47,9 @@ class Operator:
         if world.gentle:
             return options, None
         if not world.archive.events:
-            warm = world.workflow.cycles > 1 and chance.random() < 0.1
+            warm = len(world.workflow.labels) > 1 and chance.random() < 0.1
             self.has_cut_a_flow_short |= warm
-            return StartOptions(start_point=world.workflow.label(2)) if warm else options, None
+            return StartOptions(start_point=world.workflow.labels[1]) if warm else options, None
         return options, self._edit().definition if chance.random() < 0.15 else None
 
     def _tend(self):
@@ -88,8 +88,7 @@ class Operator:
             world.request(commands.Remove(incomplete or stuck))
 
     def _point(self):
-        workflow = self._world.workflow
-        return workflow.label(self._chance.randint(1, workflow.cycles))
+        return self._chance.choice(self._world.workflow.labels)
 
     def _pattern(self):
         world, chance = self._world, self._chance

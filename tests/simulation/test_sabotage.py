@@ -101,7 +101,7 @@ def test_a_free_slot_that_wakes_nobody(monkeypatch):
 
 def test_never_spawning_the_next_cycle(monkeypatch):
     monkeypatch.setattr(settling, "pass_on", lambda state, task: None)
-    assert is_caught("wake-up", "could run, and never did")
+    assert is_caught("nothing skipped", "could run, and never did")
 
 
 def test_not_storing_the_retries_used(monkeypatch):

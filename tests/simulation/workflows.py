@@ -1,10 +1,10 @@
 """Random valid workflows, kept as a model that can be edited, written out and reasoned about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-# 2030-01-01T00:00Z, which is both the first date-time point and the start of virtual time.
-EPOCH = 1_893_456_000.0
+from tests.simulation.calendars import CALENDARS, INITIAL, MINUTES, SAME, Calendar
+
 SITE = """
 [platforms]
     [[far]]
@@ -28,6 +28,8 @@ PLATFORMS = ("localhost", "far", "hpc", "hpc", "either", "lab")
 FAMILY, MEMBERS = "FAM", ("m1", "m2", "m3")
 NAMES = ("a", "b", "c", FAMILY, "d", "e", "f")
 MESSAGE = "made x"
+# A task with more points than this is in skip mode, which keeps a seed with a long gap cheap.
+MOST_LIVE_POINTS = 8
 # A setting, its chance, and its values.
 SETTINGS = (
     ("execution retry delays = {}", 0.4, ("PT0S", "PT2S", "2*PT5S")),
@@ -41,11 +43,11 @@ SETTINGS = (
 
 
 class Term(NamedTuple):
-    """One output of a task or a family, `offset` cycles away or, with None, at the first."""
+    """One output of a task or a family."""
 
     name: str
     output: str
-    offset: int | None
+    offset: str
     of_all: bool
 
 
@@ -54,34 +56,50 @@ class Line(NamedTuple):
     either: bool
     target: str
     suicide: bool
-    # Every so many cycles; 0 is only the first.
-    every: int
+    # Its recurrence.
+    every: str
 
 
 @dataclass
 class Node:
     may_fail: bool
     x_optional: bool
-    every: int
+    every: str
     runtime: str = ""
     xtrigger: str = ""
     special: str = ""
 
+    @property
+    def sequential(self):
+        return self.special.startswith("sequential")
+
 
 @dataclass
 class Workflow:
-    dated: bool
-    cycles: int = 1
+    calendar: Calendar
+    final: object = None
     runahead: int = 1
     limits: tuple[int, int] = (0, 0)
     nodes: dict[str, Node] = field(default_factory=dict)
     lines: list[Line] = field(default_factory=list)
 
-    def label(self, cycle):
-        return f"20300101T00{cycle - 1:02d}Z" if self.dated else str(cycle)
+    @property
+    def labels(self):
+        return [self.calendar.label(point) for point in self.calendar.grid if point <= self.final]
+
+    def points_of(self, name):
+        """A task is on each recurrence that names it with no offset, but to remove it."""
+        recurrences = {self.nodes[name].every} | {
+            line.every
+            for line in self.lines
+            if (line.target == name and not line.suicide)
+            or any(term.name == name and term.offset == SAME for term in line.terms)
+        }
+        points = {point for every in recurrences for point in self.calendar.points[every]}
+        return sorted(point for point in points if point <= self.final)
 
     def text(self):
-        graph = {}
+        graph, calendar = {}, self.calendar
         for name, node in self.nodes.items():
             head = f"@{node.xtrigger} => " if node.xtrigger else ""
             graph.setdefault(node.every, []).append(head + self._alone(name))
@@ -91,10 +109,10 @@ class Workflow:
             graph.setdefault(line.every, []).append(f"{left} => {right}")
         text = ["[scheduler]", "UTC mode = True", "[[events]]", "stall handlers = tell"]
         text += ["restart timeout = PT1S", "[scheduling]"]
-        text += [] if self.dated else ["cycling mode = integer"]
+        text += [] if calendar.dated else ["cycling mode = integer"]
         text += [
-            f"initial cycle point = {self.label(1)}",
-            f"final cycle point = {self.label(self.cycles)}",
+            f"initial cycle point = {calendar.label(calendar.initial)}",
+            f"final cycle point = {calendar.label(self.final)}",
             f"runahead limit = P{self.runahead}",
             f"[[queues]]\n[[[default]]]\nlimit = {self.limits[0]}",
             f"[[[narrow]]]\nlimit = {self.limits[1]}",
@@ -103,31 +121,28 @@ class Workflow:
             "each = echo(%(point)s, succeed=True):PT3S",
             "once = echo(succeed=True):PT2S",
             "chain = echo(%(id)s, succeed=True, sequential=True):PT2S",
-            "clock = wall_clock(-PT1M)" if self.dated else "",
+            "clock = wall_clock(-PT1M)" if calendar is MINUTES else "",
             "[[special tasks]]",
             *(node.special.format(name) for name, node in self.nodes.items()),
             "[[graph]]",
         ]
         for every, lines in graph.items():
-            text += [f'{self._interval(every) if every else "R1"} = """', *lines, '"""']
+            text += [f'{every} = """', *lines, '"""']
         text += ["[runtime]", "[[root]]", "[[[outputs]]]", f"x = {MESSAGE}"]
         for name, node in self.nodes.items():
             text += [f"[[{name}]]", node.runtime]
+            if len(self.points_of(name)) > MOST_LIVE_POINTS:
+                text += [f"[[{name}]]", "run mode = skip"]
         if FAMILY in self.nodes:
             text += [f"[[{', '.join(MEMBERS)}]]", f"inherit = {FAMILY}"]
         return "\n".join(text) + "\n"
 
-    def _interval(self, count):
-        return f"PT{count}M" if self.dated else f"P{count}"
-
     def _alone(self, name):
-        return (self._term(Term(name, "succeed", 0, True))).removesuffix(":succeed")
+        return (self._term(Term(name, "succeed", SAME, True))).removesuffix(":succeed")
 
     def _term(self, term):
         node = self.nodes[term.name]
-        offset = "" if term.offset == 0 else "[^]"
-        if term.offset:
-            offset = f"[{'-' if term.offset < 0 else '+'}{self._interval(abs(term.offset))}]"
+        offset = term.offset and f"[{term.offset}]"
         scope = "" if term.name != FAMILY else "-all" if term.of_all else "-any"
         optional = {"x": node.x_optional, "succeed": node.may_fail, "fail": True}.get(term.output)
         return f"{term.name}{offset}:{term.output}{scope}{'?' if optional else ''}"
@@ -138,18 +153,20 @@ def members(name):
 
 
 def invent(chance):
-    workflow = Workflow(dated=chance.random() < 0.2)
+    workflow = Workflow(*chance.choices(*zip(*CALENDARS, strict=True)))
     _choose_limits(chance, workflow)
     for _ in range(chance.randint(2, 5)):
         _add_node(chance, workflow)
     for _ in range(chance.randint(1, 6)):
         _add_line(chance, workflow)
+    if workflow.calendar.gap:
+        _add_gap(chance, workflow)
     return workflow
 
 
 def edited(chance, old):
-    nodes = {name: Node(**vars(node)) for name, node in old.nodes.items()}
-    new = Workflow(old.dated, old.cycles, old.runahead, old.limits, nodes, list(old.lines))
+    nodes = {name: replace(node) for name, node in old.nodes.items()}
+    new = replace(old, nodes=nodes, lines=list(old.lines))
     edits = (_choose_limits, _add_node, _add_line, _add_line, _drop_node, _drop_line, _retune)
     for edit in chance.choices(edits, k=chance.randint(1, 3)):
         edit(chance, new)
@@ -157,15 +174,21 @@ def edited(chance, old):
 
 
 def _choose_limits(chance, workflow):
-    workflow.cycles, workflow.runahead = chance.randint(1, 4), chance.randint(0, 2)
+    workflow.final = chance.choice(workflow.calendar.finals)
+    workflow.runahead = chance.randint(0, 2)
     workflow.limits = (chance.choice((0, 0, 2)), chance.choice((0, 1, 2)))
 
 
 def _add_node(chance, workflow):
     if free := [name for name in NAMES if name not in workflow.nodes]:
-        name, every = chance.choice(free), chance.choice((1, 1, 1, 1, 2, 0))
+        name, every = chance.choice(free), _recurrence(chance, workflow)
         workflow.nodes[name] = Node(chance.random() < 0.35, chance.random() < 0.6, every)
         _retune(chance, workflow, name)
+
+
+def _recurrence(chance, workflow):
+    usual, *_ = every = list(workflow.calendar.points)
+    return usual if chance.random() < 0.45 else chance.choice(every)
 
 
 def _retune(chance, workflow, name=None):
@@ -177,17 +200,18 @@ def _retune(chance, workflow, name=None):
     if platform == "lab":
         lines.append(f"[[[resources]]]\ncores = {chance.choice((1, 1, 2, 2, 3, 3, 4))}")
     node.runtime = "\n".join(lines)
-    xtriggers = ["each", "once", "chain", *["clock"] * workflow.dated]
+    timely = workflow.calendar is MINUTES
+    xtriggers = ["each", "once", "chain", *["clock"] * timely]
     node.xtrigger = chance.choice(xtriggers) if chance.random() < 0.25 else ""
     specials = ["sequential = {0}", *['external-trigger = {0}("for {0}")'] * (name != FAMILY)]
-    specials += ["clock-expire = {}(PT10S)"] * 2 * workflow.dated
+    specials += ["clock-expire = {}(PT10S)"] * 2 * timely
     node.special = chance.choice(specials) if chance.random() < 0.15 else ""
 
 
 def _add_line(chance, workflow):
     target = chance.choice(list(workflow.nodes))
     terms = tuple({_term(chance, workflow, target): None for _ in range(chance.choice((1, 1, 2)))})
-    every = chance.choice((workflow.nodes[target].every,) * 4 + (1, 2, 0))
+    every = chance.choice((workflow.nodes[target].every, _recurrence(chance, workflow)))
     suicide = chance.random() < 0.12
     # The same output may not both trigger a task and remove it.
     opposed = [line for line in workflow.lines if line.target == target and line.suicide != suicide]
@@ -195,11 +219,24 @@ def _add_line(chance, workflow):
         workflow.lines.append(Line(terms, chance.random() < 0.5, target, suicide, every))
 
 
+def _add_gap(chance, workflow):
+    """A task that is at every point, and has a parent at all but a few."""
+    target, gap = chance.choice(list(workflow.nodes)), workflow.calendar.gap
+    workflow.nodes[target].every = "P1"
+    workflow.lines = [line for line in workflow.lines if line.target != target]
+    workflow.lines.append(Line((_term(chance, workflow, target),), False, target, False, gap))
+
+
 def _term(chance, workflow, target):
     name = chance.choice(list(workflow.nodes))
     # Within a cycle, lines only lead onwards in NAMES, so the graph has no loop.
     earlier = NAMES.index(name) < NAMES.index(target)
-    offset = chance.choice((0, 0, 0, 0, 0, -1, None, 1) if earlier else (-1, -1, -2))
+    calendar = workflow.calendar
+    offsets = [*calendar.past][:1] + [*calendar.past]
+    if earlier:
+        offsets = [*[SAME] * 6, INITIAL, *calendar.past, *calendar.future]
+        offsets += [*calendar.uneven] * 3
+    offset = chance.choice(offsets)
     outputs = ["succeed", "succeed", "start"] + ["x"] * (name != FAMILY)
     outputs += ["fail", "finish"] * workflow.nodes[name].may_fail
     return Term(name, chance.choice(outputs), offset, chance.random() < 0.6)
