@@ -232,7 +232,7 @@ def _term(chance, workflow, target):
     # Within a cycle, lines only lead onwards in NAMES, so the graph has no loop.
     earlier = NAMES.index(name) < NAMES.index(target)
     calendar = workflow.calendar
-    offsets = [*calendar.past][:1] + [*calendar.past]
+    offsets = [next(iter(calendar.past)), *calendar.past]
     if earlier:
         offsets = [*[SAME] * 6, INITIAL, *calendar.past, *calendar.future]
         offsets += [*calendar.uneven] * 3
