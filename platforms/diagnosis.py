@@ -11,9 +11,9 @@ from pathlib import Path
 from shlex import quote
 from typing import Literal, NamedTuple
 
-from platforms.background import submission_prelude
-from platforms.interface import HostError
-from platforms.link import Link
+from platforms.hosts.background import submission_prelude
+from platforms.hosts.interface import HostError
+from platforms.hosts.link import Link
 from platforms.model import Platform
 from platforms.runners.base import Unknown
 from platforms.runners.registry import RunnerError, runner_for

@@ -8,13 +8,15 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
-from platforms import install
 from platforms.concurrency import Tasks
+from platforms.files.jobfiles import record_activity
 from platforms.grants import Grants
-from platforms.host import Ears, Host
-from platforms.hosts import Hosts
+from platforms.hosts import install
+from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts.registry import Hosts
+from platforms.hosts.relay import Relay
+from platforms.hosts.workdirs import WorkDirs
 from platforms.job import Job
-from platforms.jobfiles import record_activity
 from platforms.model import (
     Exited,
     Grant,
@@ -28,12 +30,10 @@ from platforms.model import (
     Report,
     RunInfo,
 )
-from platforms.relay import Relay
 from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
 from platforms.submitter import Submitter
 from platforms.watcher import Watcher
-from platforms.workdirs import WorkDirs
 
 
 class Dispatcher:

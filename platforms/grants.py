@@ -14,13 +14,13 @@ from pathlib import Path
 from shlex import join
 from typing import TypeVar
 
-from platforms.background import Life
 from platforms.concurrency import Tasks, back_off
-from platforms.host import Host
-from platforms.hosts import Hosts
-from platforms.interface import HostError
+from platforms.files.jobscript import exports, grant_variables
+from platforms.hosts.agent_host import Host
+from platforms.hosts.background import Life
+from platforms.hosts.interface import HostError
+from platforms.hosts.registry import Hosts
 from platforms.job import Job
-from platforms.jobscript import exports, grant_variables
 from platforms.model import (
     Grant,
     HookFinished,

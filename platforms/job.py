@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from platforms.interface import JobHost
+from platforms.hosts.interface import JobHost
 from platforms.model import JobSpec, Killed, Polled, Remark, Report
 
 Result = TypeVar("Result")

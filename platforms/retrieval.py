@@ -9,11 +9,11 @@ import os
 import re
 from pathlib import Path
 
-from platforms import remote
 from platforms.concurrency import Tasks, pause
-from platforms.host import Host
-from platforms.interface import HostError
-from platforms.jobfiles import link_latest
+from platforms.files.jobfiles import link_latest
+from platforms.hosts import remote
+from platforms.hosts.agent_host import Host
+from platforms.hosts.interface import HostError
 from platforms.model import Exited, JobId, Lost, Platform, RunInfo
 
 LOG = logging.getLogger(__name__)

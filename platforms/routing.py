@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from platforms.concurrency import Retry
-from platforms.interface import JobHost
+from platforms.hosts.interface import JobHost
 from platforms.model import JobSpec, Platform, PlatformGroup
 from platforms.programs import run_program
 from platforms.runners.base import Reply, Runner

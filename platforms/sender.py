@@ -10,11 +10,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from platforms.background import Process
 from platforms.concurrency import Tasks, back_off
-from platforms.interface import Claimed, Failed, HostError, Obstacle
+from platforms.files.jobscript import job_script
+from platforms.hosts.background import Process
+from platforms.hosts.interface import Claimed, Failed, HostError, Obstacle
 from platforms.job import Job
-from platforms.jobscript import job_script
 from platforms.model import JobId, JobSpec
 from platforms.routing import Route
 from platforms.runners.base import (

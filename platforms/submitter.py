@@ -11,11 +11,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from platforms.background import Process
 from platforms.concurrency import Tasks
-from platforms.interface import Claimed, Evidence, HostError, JobHost
+from platforms.hosts.background import Process
+from platforms.hosts.interface import Claimed, Evidence, HostError, JobHost
+from platforms.hosts.link import read_reply
 from platforms.job import Doomed, Job
-from platforms.link import read_reply
 from platforms.model import Accepted, JobId, KnownJob, Lost, Refused, Routed, Uncertain, Voided
 from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.base import ArrayRunner, Rejected, Submission, Submitted, Unknown, Unsure

@@ -12,16 +12,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from platforms.background import KILL_GRACE_SECONDS, Life, Process
 from platforms.concurrency import back_off
-from platforms.interface import HostError, JobHost
+from platforms.files.status import StatusReader
+from platforms.hosts.background import KILL_GRACE_SECONDS, Life, Process
+from platforms.hosts.interface import HostError, JobHost
 from platforms.job import Job
 from platforms.model import Exited, Lost, Polled, Requeued, Started
 from platforms.polling import PollTimer
 from platforms.queues import BatchQueue
 from platforms.routing import Route
 from platforms.runners.base import Ended, Gone, Pending, Requeuing, Running, Unknown
-from platforms.status import StatusReader
 
 SIGNAL_CAUSES = {"HUP", "INT", "TERM", "USR2", "timelimit"}
 # How long a network file system may hide what a job wrote on another node.

@@ -10,7 +10,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from platforms.concurrency import Tasks
-from platforms.interface import Elsewhere, HostError, JobHost, Sighting
+from platforms.hosts.interface import Elsewhere, HostError, JobHost, Sighting
 from platforms.job import Job
 from platforms.model import JobId
 from platforms.queues import BatchQueue

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from platforms.filesystems import is_network_filesystem
+from platforms.files.filesystems import is_network_filesystem
 from platforms.model import Alloc, Grant, NodeShare, Resources
 from platforms.resources.errors import LedgerError
 from platforms.resources.requests import Request

@@ -8,10 +8,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from platforms.background import Life, Process, boot_id
+from platforms.files.status import READ_BYTES, StatusReader
+from platforms.hosts.background import Life, Process, boot_id
+from platforms.hosts.processes import Groups
 from platforms.model import Grant, JobId
-from platforms.processes import Groups
-from platforms.status import READ_BYTES, StatusReader
 
 
 def has_vacated(run_dir: str, job: str, grant: Grant) -> bool:

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from platforms import programs, relay, sender, submitter
+from platforms import programs, sender, submitter
+from platforms.hosts import relay
 from platforms.resources import hostlist
 from platforms.shell import script
 from workflow.cycling import sequences, series

@@ -1,11 +1,11 @@
-"""`platforms.interface.JobHost` over a link that is slow, gets cut, and is partitioned."""
+"""`platforms.hosts.interface.JobHost` over a link that is slow, gets cut, and is partitioned."""
 
 import asyncio
 import shlex
 
-from platforms.background import Life, Process
-from platforms.interface import Claimed, Elsewhere, Failed, Unreachable
-from platforms.link import SEPARATOR
+from platforms.hosts.background import Life, Process
+from platforms.hosts.interface import Claimed, Elsewhere, Failed, Unreachable
+from platforms.hosts.link import SEPARATOR
 from platforms.model import JobId
 from tests.simulation.batch import read_submit_command
 from tests.simulation.machines import Folder, Wrapper
@@ -14,7 +14,7 @@ REMOTE = ("far1", "far2", "login1", "login2", "node1")
 
 
 class Hosts:
-    """Stands in for `platforms.hosts.Hosts`, for one scheduler."""
+    """Stands in for `platforms.hosts.registry.Hosts`, for one scheduler."""
 
     def __init__(self, world, ears):
         self.by_name = {name: Host(world, name, ears) for name in ("localhost", *REMOTE)}

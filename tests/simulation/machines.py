@@ -1,6 +1,6 @@
 """Job folders and processes, which outlive every scheduler and are the truth about each job."""
 
-from platforms.interface import Evidence
+from platforms.hosts.interface import Evidence
 from tests.simulation.workflows import MESSAGE
 
 

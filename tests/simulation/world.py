@@ -197,7 +197,7 @@ class World:
             "platforms.dispatcher.Router": partial(Router, chance=self.chance),
             "platforms.dispatcher.record_activity": lambda *_: None,
             "platforms.grants.Path": lambda *_: SimpleNamespace(touch=lambda: None),
-            "platforms.install.set_up_own_run_dir": lambda _: "key",
+            "platforms.hosts.install.set_up_own_run_dir": lambda _: "key",
             "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
             "platforms.watch.time": self.loop,
             "platforms.queues.time": self.loop,

@@ -4,8 +4,8 @@ import contextlib
 import tempfile
 from pathlib import Path
 
+from platforms.files.status import READ_BYTES, StatusReader
 from platforms.model import JobId, Message, Started
-from platforms.status import READ_BYTES, StatusReader
 from tests.support.graphs import text_of
 from tests.support.pool import Bench, define
 from workflow.base.commands import ReloadRequest

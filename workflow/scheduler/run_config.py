@@ -53,7 +53,7 @@ class Surroundings:
     def environment(self) -> dict[str, str]:
         """Raises OSError if the `cylc` command cannot be written."""
         if not self._has_cylc_command:
-            from platforms.install import set_up_own_run_dir
+            from platforms.hosts.install import set_up_own_run_dir
 
             set_up_own_run_dir(self.run_info)
             self._has_cylc_command = True

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import aiosqlite
 
-from platforms.filesystems import is_network_filesystem
+from platforms.files.filesystems import is_network_filesystem
 from workflow.pool.records import Changes, EventRow, JobRow, TaskRow
 from workflow.store import files, schema
 from workflow.store.errors import explain

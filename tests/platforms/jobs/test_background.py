@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from platforms import watch
-from platforms.background import Process
+from platforms.hosts.background import Process
 from platforms.model import (
     Accepted,
     Exited,

@@ -3,7 +3,7 @@
 import pytest
 
 from platforms import watcher
-from platforms.host import Host
+from platforms.hosts.agent_host import Host
 from platforms.model import Message, Started
 from tests.support.dispatch import AWAIT_GO
 

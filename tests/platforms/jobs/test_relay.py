@@ -2,8 +2,8 @@
 
 import pytest
 
+from platforms.hosts.relay import confined
 from platforms.model import RunInfo
-from platforms.relay import confined
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from platforms.interface import HostError
-from platforms.remote import NoSuchFile, visit
+from platforms.hosts.interface import HostError
+from platforms.hosts.remote import NoSuchFile, visit
 from platforms.retrieval import size_in_bytes
 from tests.support.dispatch import FarRig
 

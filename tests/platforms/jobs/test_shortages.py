@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from platforms import localhost, processes
+from platforms.hosts import localhost, processes
 from platforms.model import Accepted, Exited, Killed, Message, Refused, Remark, Started
 from tests.support.disks import SmallDisk
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, Rig

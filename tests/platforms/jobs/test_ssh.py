@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms import link, relay
+from platforms.hosts import link, relay
 from platforms.model import (
     Accepted,
     Exited,

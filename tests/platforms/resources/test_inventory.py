@@ -2,7 +2,7 @@
 
 import pytest
 
-from platforms.filesystems import is_network_filesystem
+from platforms.files.filesystems import is_network_filesystem
 from platforms.model import Platform, Resources
 from platforms.resources import detect, hostlist
 from platforms.resources.errors import LedgerError

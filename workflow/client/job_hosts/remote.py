@@ -48,8 +48,8 @@ def clean_remote(
         return
     import asyncio
 
-    from platforms.interface import HostError
-    from platforms.remote import visit
+    from platforms.hosts.interface import HostError
+    from platforms.hosts.remote import visit
 
     async def clean(platforms: list[Platform]) -> list[str]:
         """Returns what went wrong, unless one of the platforms could do it."""

@@ -7,10 +7,10 @@ import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from typing import TypeVar
 
-from platforms.interface import HostError
+from platforms.hosts.interface import HostError
+from platforms.hosts.remote import RemoteRun, visit
+from platforms.hosts.tailer import stream_output
 from platforms.model import Platform
-from platforms.remote import RemoteRun, visit
-from platforms.tailer import stream_output
 from workflow.base.errors import WeirError
 from workflow.client.job_hosts.remote import run_info
 from workflow.rundir.paths import RunDir

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from platforms.background import Life, Process
+from platforms.hosts.background import Life, Process
 from platforms.model import JobId, JobSpec, Platform
 from platforms.runners.base import Reply
 

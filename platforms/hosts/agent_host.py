@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from shlex import join, quote
 
-from platforms import install
-from platforms.background import Life, Process, launch_command, submission_prelude
 from platforms.concurrency import Tasks
-from platforms.interface import (
+from platforms.files.jobfiles import keep_copy
+from platforms.files.status import READ_BYTES
+from platforms.hosts import install
+from platforms.hosts.background import Life, Process, launch_command, submission_prelude
+from platforms.hosts.interface import (
     Claimed,
     Elsewhere,
     Evidence,
@@ -22,11 +24,9 @@ from platforms.interface import (
     Sighting,
     Unreachable,
 )
-from platforms.jobfiles import keep_copy
-from platforms.link import Link, read_reply
+from platforms.hosts.link import Link, read_reply
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.runners.base import Reply
-from platforms.status import READ_BYTES
 
 SHUNNED_SECONDS = 300.0
 # Setting up can be done again, so a link that breaks meanwhile fails no job.

@@ -16,14 +16,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from shlex import quote
 
-from platforms import processes
-from platforms.background import Life, Process, boot_id, launch_command, submission_environment
-from platforms.host import Ears, Host
-from platforms.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
-from platforms.jobfiles import link_latest, make_folder, read, remove_empty_folders, write
-from platforms.link import Link
+from platforms.files.jobfiles import link_latest, make_folder, read, remove_empty_folders, write
+from platforms.files.status import READ_BYTES
+from platforms.hosts import processes
+from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts.background import (
+    Life,
+    Process,
+    boot_id,
+    launch_command,
+    submission_environment,
+)
+from platforms.hosts.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
+from platforms.hosts.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
-from platforms.status import READ_BYTES
 
 TICK_SECONDS = 0.5
 # How long a batch may keep the loop before it gives others a turn.

@@ -15,9 +15,9 @@ from itertools import pairwise
 from shlex import quote
 
 from platforms.concurrency import Tasks, back_off
-from platforms.host import Host
-from platforms.install import decoding
-from platforms.interface import HostError
+from platforms.hosts.agent_host import Host
+from platforms.hosts.install import decoding
+from platforms.hosts.interface import HostError
 from platforms.model import RunInfo
 from platforms.programs import run_program
 

@@ -14,7 +14,7 @@ from shlex import quote
 from urllib.parse import unquote_to_bytes
 
 from platforms.concurrency import Tasks
-from platforms.interface import Unreachable
+from platforms.hosts.interface import Unreachable
 from platforms.model import Platform
 from platforms.runners.base import Reply
 from platforms.shell import script

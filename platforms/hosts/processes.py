@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from platforms.background import Life, Process
+from platforms.hosts.background import Life, Process
 
 Label = TypeVar("Label")
 # Places in /proc/<pid>/stat, counted from after the name.

@@ -6,8 +6,8 @@ import os
 import time
 from contextlib import suppress
 
+from platforms.files.status import READ_BYTES
 from platforms.model import Accepted, Lost, Refused, Report, Requeued, Uncertain, Voided
-from platforms.status import READ_BYTES
 from platforms.wording import utc_text
 
 

@@ -16,9 +16,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from shlex import join, quote
 
-from platforms import install
-from platforms.interface import HostError
-from platforms.link import Link
+from platforms.hosts import install
+from platforms.hosts.interface import HostError
+from platforms.hosts.link import Link
 from platforms.model import Platform, RunInfo
 from platforms.shell import script
 

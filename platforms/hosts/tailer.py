@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncGenerator
 
-from platforms.interface import HostError
+from platforms.hosts.interface import HostError
 from platforms.model import Platform
 from platforms.transport.base import TransportError
 from platforms.transport.connect import open_stream

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import zlib
 
-from platforms.host import Ears, Host
-from platforms.localhost import LocalHost
+from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts.localhost import LocalHost
 from platforms.model import Platform, RunInfo
 from platforms.transport.connect import is_local
 

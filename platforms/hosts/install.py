@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import join, quote
 
-from platforms.background import boot_id
-from platforms.interface import HostError
-from platforms.link import Link
+from platforms.hosts.background import boot_id
+from platforms.hosts.interface import HostError
+from platforms.hosts.link import Link
 from platforms.model import Platform, RunInfo
 from platforms.shell import script
 

@@ -11,8 +11,8 @@ from collections import defaultdict
 from contextlib import suppress
 
 from platforms.concurrency import Tasks, pause
-from platforms.host import Host
-from platforms.interface import HostError
+from platforms.hosts.agent_host import Host
+from platforms.hosts.interface import HostError
 from platforms.model import JobId
 
 GATHER_SECONDS = 0.1

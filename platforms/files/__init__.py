@@ -1,0 +1,1 @@
+"""The files of a job: its script, its status file and its folder."""

@@ -1,0 +1,1 @@
+"""Job hosts: what Weir can ask of one, and how it is done here and through the agent."""
