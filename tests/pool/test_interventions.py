@@ -269,3 +269,15 @@ def test_a_request_is_among_the_events_of_each_task_that_it_acts_on():
     run.ask(Kill(("1/a",)))
     assert run.contexts("request", "1/b") == [{"command": "trigger", "user": "me"}]
     assert run.contexts("request", "1/a") == [{"command": "kill", "user": "me"}]
+
+
+@pytest.mark.parametrize("flows", [(), ("new",)])
+def test_a_group_trigger_honours_the_outputs_of_a_member_that_is_running(flows):
+    lines = "serve:start => use\nserve:ready => other\nserve => last"
+    run = Bench(graph(lines, "[[serve]]\n[[[outputs]]]\nready = up"))
+    run.say("1/serve", "up")
+    run.succeed("1/use", "1/other")
+    run.ask(Trigger(("1/serve", "1/use", "1/other", "1/last"), flows))
+    assert run.live == ["1/other/02", "1/serve/01", "1/use/02"]
+    run.succeed("1/serve")
+    assert "1/last/01" in run.live

@@ -1,5 +1,7 @@
 """Waiting for functions, the clock and external events."""
 
+import pytest
+
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import ExternalTrigger, Set
 from workflow.pool.messages import CallXtrigger, XtriggerReturned
@@ -32,11 +34,26 @@ def test_one_call_serves_every_task_and_is_repeated_at_its_interval():
 
 def test_a_result_is_remembered_across_a_restart():
     xtriggers = "[[xtriggers]]\nx = echo(succeed=True)"
-    run = Bench(cycling("@x => a\na[-P1] => a", scheduling=xtriggers))
+    run = Bench(cycling("@x => a", scheduling=f"runahead limit = P0\n{xtriggers}"))
     answer(run, True)
     run.restart()
     run.finish()
     assert (len(run.ran), len(run.of_kind(CallXtrigger))) == (3, 1)
+    assert "xtrigger" not in {fact.kind for fact in run.store.stored().facts}
+
+
+@pytest.mark.parametrize("mode", ["live", "skip"])
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_result_is_forgotten_once_no_task_in_the_pool_lacks_it(mode, restart):
+    xtriggers = "[[xtriggers]]\nx = echo(succeed=True)"
+    run = Bench(cycling("@x => a\na[-P1] => a", f"[[a]]\nrun mode = {mode}", xtriggers))
+    answer(run, True)
+    if restart:
+        run.restart()
+    run.finish()
+    assert run.ran == ["1/a/01"]
+    answer(run, True)
+    assert run.ran == ["1/a/01", "2/a/01"]
 
 
 def test_a_sequential_xtrigger_is_checked_one_cycle_at_a_time():

@@ -40,6 +40,8 @@ def _is_true(world, pool, stored, row, kind):
     match kind:
         case "held":
             return row.held
+        case "active" | "runner" | "unreachable":
+            return any(job[:2] == row[:2] and job.state in ACTIVE for job in stored.jobs)
         case "paused":
             return controls.get("paused")
         case "stopped":

@@ -116,7 +116,7 @@ def test_taking_a_repeated_report_as_news(monkeypatch):
 
 
 def test_giving_a_reason_that_is_untrue(monkeypatch):
-    monkeypatch.setattr(waiting, "obstacles", lambda task: ["held"])
+    monkeypatch.setattr(waiting, "obstacles", lambda *_: ["held"])
     assert is_caught("reason", "held is untrue")
 
 

@@ -22,6 +22,8 @@ class Controls:
     # Until the next start: the kind and reason of the ending, and the stop point if that was it.
     last_ending: list[str] | None = None
     reached_stop_point: Point | None = None
+    # The mode and reason of a stop that has begun, until the scheduler has ended.
+    stopping: list[str] | None = None
     stop_task: str | None = None
     stop_time: float | None = None
     hold_point: Point | None = None

@@ -74,6 +74,8 @@ def set_timeout(state: State, kind: str) -> None:
 
 
 def _may_stop(state: State) -> bool:
+    if state.deferred:
+        return False
     if state.stopping == "now-now":
         return True
     if notices.handlers_running(state) or state.unanswered:
@@ -118,7 +120,7 @@ def _unstall(state: State) -> None:
 
 def _end(state: State, kind: str, reason: str) -> None:
     state.ending = Ending(kind, reason)
-    state.change(last_ending=[kind, reason])
+    state.change(last_ending=[kind, reason], stopping=None)
     give_up_waiting(state)
     # A grant that is still on its way would find nobody here to free it.
     ask_again(state, list(state.requesting.values()))

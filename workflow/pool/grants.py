@@ -9,7 +9,15 @@ from workflow.pool.readiness import consider
 from workflow.pool.state import State
 
 
-def receive(state: State, answer: Answer) -> None:
+def take_answers(state: State, most: int) -> int:
+    """Called once nothing that has already happened could remove a task that is granted."""
+    count = min(most, len(state.ledger_answers))
+    for _ in range(count):
+        _receive(state, state.ledger_answers.popleft())
+    return count
+
+
+def _receive(state: State, answer: Answer) -> None:
     match answer:
         case Granted(grant):
             _granted(state, grant)
@@ -40,9 +48,9 @@ def _granted(state: State, grant: Grant) -> None:
     task.alloc = task.blocked = task.last_blocked = None
     state.journal.touch(task)
     # One that could not fit has given its slot up, and may have to wait for another.
-    if task.queue is None and not state.queues.of(task).full:
+    if task.queue is None and (task.forced or not state.queues.of(task).full):
         state.queues.occupy(task)
-    if task.queue is None or state.stopping:
+    if task.queue is None or state.stopping or state.abort_reason:
         state.journal.effects.append(Free(grant.ticket))
         state.queues.leave(task)
     else:

@@ -1,5 +1,7 @@
 """What must hold between any two steps. It reads the whole pool, so only tests call it."""
 
+from collections import Counter
+
 from workflow.pool.lifecycle import ACTIVE, FINAL
 from workflow.pool.outputs import is_complete
 from workflow.pool.pool import Pool
@@ -60,13 +62,16 @@ def _check_job(state: State, task: Task) -> None:
         _require(job.id.submit == task.submit, task, "has the submit number of its job")
         _require(job.state == task.state, task, "is in the state of its job")
         _require(task in state.hopeful, task, "is hopeful while it is active")
+        _require((task.point, task.name) not in state.leftovers, task, "has one live job")
 
 
 def _check_queue(state: State, task: Task) -> None:
     queue = task.queue
     if task.state == "waiting":
         placed = task.queued or task.alloc is not None
-        _require(placed != bool(obstacles(task)), task, "is queued if nothing stands in its way")
+        _require(
+            placed != bool(obstacles(state, task)), task, "is queued if nothing stands in its way"
+        )
     if queue is None:
         _require(not task.queued and not task.job, task, "has a queue if it is queued or active")
         return
@@ -88,8 +93,12 @@ def _check_indexes(state: State, tasks: set[Task]) -> None:
     for job in state.jobs.values():
         _require(job.open and (job.live or job.grant), job, "is open only with something to do")
         _require(job.task is None or job.task.job is job, job, "is tied to its task")
+        listed_as_leftover = job in state.leftovers.get((job.point, job.id.task), ())
+        _require(listed_as_leftover == (job.live and not job.task), job, "is listed if left over")
         record = state.history.record(job.point, job.id.task)
         _require(record and record.submit >= job.id.submit, job, "has a number that was given")
+    needs = Counter(signature for task in tasks for signature in task.unsatisfied)
+    _require(needs == state.xtrigger_needs, "the pool", "counts who lacks each xtrigger")
     for signature, watch in state.watches.items():
         if watch.message is None and not state.stopping:
             due = watch.in_flight or state.timers.when("xtrigger", signature) is not None

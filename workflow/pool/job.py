@@ -100,3 +100,5 @@ TRIGGERED = "triggered"
 KILLED = "killed"
 EVICTED = "evicted"
 VACATED = "vacated"
+# The value is the message by which it reported its own end, ahead of time.
+REPORTED = "reported"

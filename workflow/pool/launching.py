@@ -55,7 +55,7 @@ def prepare(state: State, task: Task, grant: Grant | None) -> None:
     if task.manual:
         job.marks[TRIGGERED] = ""
     task.job, job.task = job, task
-    task.manual, task.request = False, None
+    task.manual, task.forced, task.request = False, False, None
     state.jobs[job.id] = job
     if grant:
         state.granted[grant.ticket] = job

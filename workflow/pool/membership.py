@@ -110,12 +110,12 @@ def unlimit(state: State, task: Task) -> None:
 def stop_waiting(state: State, task: Task) -> None:
     """The task will get no job, or no more of the job that it has, which stays tracked."""
     if task.job is not None:
-        task.job.task = None
-        task.job = None
+        state.detach(task.job)
     stand_down(state, task)
     xtriggers.unwatch(state, task)
     cancel_timers(state, task)
-    task.manual, task.retry_at, task.request = False, None, None
+    task.manual = task.forced = False
+    task.retry_at, task.request = None, None
 
 
 def dismiss(state: State, task: Task, ending: str, pass_on: bool = True) -> Record:
@@ -124,7 +124,8 @@ def dismiss(state: State, task: Task, ending: str, pass_on: bool = True) -> Reco
     unlimit(state, task)
     state.gates.unsubscribe(cycle, task)
     state.hopeful.discard(task)
-    task.ending, task.unsatisfied = ending, ()
+    task.ending = ending
+    xtriggers.set_needs(state, task, ())
     if not pass_on:
         task.passed_on = True
     elif not task.passed_on:

@@ -15,7 +15,7 @@ def of_task(state: State, task: Task, event: str, message: str, job: Job | None 
     runtime = state.runtime(task)
     settings = runtime["events"]
     handlers = _handlers(settings, event)
-    mailed = event in settings["mail events"]
+    mailed = event in settings["mail events"] and state.context.mode == "live"
     if not (handlers or mailed) or _silenced(state, runtime):
         return
     meta = runtime["meta"]
@@ -47,6 +47,8 @@ def about_run(
     definition: Definition, context: RunContext, event: str, message: str
 ) -> Iterator[Notice]:
     """Unnumbered and unrecorded, so a scheduler that cannot commit can still give them."""
+    if context.mode != "live":
+        return
     scheduler = definition.settings["scheduler"]
     settings = scheduler["events"]
     fields = {

@@ -54,8 +54,7 @@ def conclude(state: State, task: Task) -> None:
     if task.state == "succeeded":
         if state.controls.stop_task is not None and state.controls.stop_task == task.id:
             state.change(stop_task=None)
-            state.stopping = state.stopping or "clean"
-            state.stop_reason = f"the stop task {task.id} has succeeded"
+            state.begin_stop("clean", f"the stop task {task.id} has succeeded")
     elif task.state == "failed" and state.context.abort_on_failure:
         expected = state.definition.settings["scheduler"]["events"]["expected task failures"]
         if task.id not in expected:

@@ -11,7 +11,6 @@ from workflow.definition.model import Definition
 from workflow.pool import (
     clock,
     ending,
-    grants,
     notices,
     reports,
     requests,
@@ -121,7 +120,7 @@ class Pool:
             elif isinstance(stimulus, NoticeHandled):
                 notices.handled(state, stimulus)
             elif isinstance(stimulus, LedgerAnswer):
-                grants.receive(state, stimulus)
+                state.ledger_answers.append(stimulus)
             elif isinstance(stimulus, ClockStepped):
                 clock.stepped(state, stimulus.seconds)
             elif isinstance(stimulus, Fault):
@@ -132,9 +131,16 @@ class Pool:
 
     def _request(self, request: Request) -> None:
         state = self.state
-        events = state.definition.settings["scheduler"]["events"]
         # A command must see the consequences of the reports that came before it.
         settling.settle(state, launch=False)
+        if requests.rewrites_history(request.command) and (state.walks or state.deferred):
+            state.deferred.append(request)
+        else:
+            self._carry_out(request)
+
+    def _carry_out(self, request: Request) -> None:
+        state = self.state
+        events = state.definition.settings["scheduler"]["events"]
         requests.carry_out(state, request)
         for kind in ("workflow timeout", "inactivity timeout", "stall timeout"):
             applies = state.stalled or kind != "stall timeout"
@@ -153,7 +159,15 @@ class Pool:
 
     def _finish_step(self) -> Step:
         state = self.state
-        self._busy = settling.settle(state)
+        while state.deferred:
+            settling.settle(state, launch=False)
+            if state.abort_reason:
+                requests.refuse(state, state.deferred.popleft(), "the scheduler has stopped")
+            elif state.walks:
+                break
+            else:
+                self._carry_out(state.deferred.popleft())
+        self._busy = bool(state.deferred) or settling.settle(state)
         pending = {(walk.source, walk.flows): None for walk in state.walks}
         state.change(walks=[[*source, sorted(flows)] for source, flows in pending] or None)
         if state.journal.tasks:

@@ -2,7 +2,7 @@
 
 from platforms.model import Platform
 from workflow.pool import notices, xtriggers
-from workflow.pool.job import EVICTED, KILLED, TRIGGERED, VACATED, Job
+from workflow.pool.job import EVICTED, KILLED, REPORTED, TRIGGERED, VACATED, Job
 from workflow.pool.lifecycle import move
 from workflow.pool.membership import set_timers
 from workflow.pool.messages import Free, WindUp
@@ -77,6 +77,20 @@ def hear(state: State, job: Job, task: Task | None, severity: str, text: str) ->
         notices.of_task(state, task, severity.lower(), text, job)
 
 
+def report_end(state: State, job: Job, outcome: str, text: str, time: float) -> None:
+    """The task takes the job at its word. The job itself is live until it has really ended."""
+    start(state, job, time)
+    state.journal.job_event("message", job, {"severity": "INFO", "message": text})
+    job.marks.setdefault(REPORTED, text)
+    state.journal.touch_job(job)
+    if not job.real:
+        finish(state, job, outcome, time)
+    elif task := job.task:
+        _cancel_timers(state, job)
+        state.detach(job)
+        _after_job(state, task, job, outcome)
+
+
 def finish(
     state: State,
     job: Job,
@@ -89,6 +103,8 @@ def finish(
     """`outcome` is `succeeded`, `failed` or `submit-failed`."""
     if outcome != "submit-failed":
         start(state, job, time)
+    if cause is None and (said := job.marks.get(REPORTED, "succeeded")) != "succeeded":
+        outcome, cause, note = "failed", "message", f'it reported "{said}"'
     if outcome != "succeeded" and KILLED in job.marks:
         cause, note = "cancel", "it was killed"
     elif outcome != "succeeded" and EVICTED in job.marks:
@@ -102,7 +118,9 @@ def finish(
     state.journal.job_event("finish", job, context | {"cause": cause} if cause else context)
     if task := job.task:
         task.job = job.task = None
-        _after_job(state, task, job)
+        _after_job(state, task, job, outcome)
+    else:
+        _after_leftover(state, job)
     wind_up(state, job)
 
 
@@ -151,8 +169,16 @@ def _cancel_timers(state: State, job: Job) -> None:
             state.timers.cancel(kind, job)
 
 
-def _after_job(state: State, task: Task, job: Job) -> None:
-    outcome = job.state
+def _after_leftover(state: State, job: Job) -> None:
+    key = job.point, job.id.task
+    state.leftovers[key].remove(job)
+    if not state.leftovers[key]:
+        del state.leftovers[key]
+        if task := state.history.task(*key):
+            consider(state, task)
+
+
+def _after_job(state: State, task: Task, job: Job, outcome: str) -> None:
     retried = outcome != "succeeded" and not state.is_orphan(task) and _retry(state, task, job)
     killed_while = job.marks.get(KILLED) if outcome != "succeeded" else None
     if killed_while == "preparing" or (killed_while and retried):

@@ -9,6 +9,8 @@ from workflow.pool.task import Task
 
 # Above every priority that a task can have; this lane moves while the run is paused, too.
 TRIGGERED = 32
+# For tasks that were triggered while queued; this lane ignores the limit, too.
+FORCED = 33
 
 
 class Queue:
@@ -42,6 +44,8 @@ class Queues:
     def join(self, task: Task, priority: int) -> None:
         task.queue = queue = self.of(task)
         task.queued = True
+        if task.manual:
+            priority = FORCED if task.forced else TRIGGERED
         lane = queue.lanes.get(priority)
         if lane is None:
             lane = queue.lanes[priority] = OrderedDict()
@@ -77,9 +81,9 @@ class Queues:
         """Move up to `most` tasks from the heads of their queues into free slots."""
         released: list[Task] = []
         for queue in list(self.stirred):
-            while queue.lanes and not queue.full:
+            while queue.lanes and (FORCED in queue.lanes or not queue.full):
                 priority = max(queue.lanes)
-                if paused and priority != TRIGGERED:
+                if paused and priority < TRIGGERED:
                     break
                 if len(released) >= most:
                     # To the back, so that one long queue does not starve the others.

@@ -2,14 +2,13 @@
 
 from workflow.pool.lifecycle import ACTIVE
 from workflow.pool.messages import Cancel
-from workflow.pool.queues import TRIGGERED
 from workflow.pool.state import HOLD, State
 from workflow.pool.task import Task
 
 
-def obstacles(task: Task) -> list[str]:
-    """The kinds of reason that keep a waiting task out of its queue. A trigger beats them all."""
-    found: list[str] = []
+def obstacles(state: State, task: Task) -> list[str]:
+    """What keeps a waiting task out of its queue. A trigger beats all but an earlier job."""
+    found = ["job"] if state.leftovers and (task.point, task.name) in state.leftovers else []
     if task.manual:
         return found
     if task.lacks_prerequisites:
@@ -39,11 +38,11 @@ def consider(state: State, task: Task) -> None:
         task.request = journal.request or task.request
         journal.touch(task)
         journal.task_event("depend", task)
-    if obstacles(task):
+    if obstacles(state, task):
         stand_down(state, task)
     elif task.queue is None and task.alloc is None:
         task.request = journal.request or task.request
-        state.queues.join(task, TRIGGERED if task.manual else state.runtime(task)["priority"])
+        state.queues.join(task, state.runtime(task)["priority"])
         journal.touch(task)
     if fed and not task.runahead and not (task.blocked and task.blocked[0] == "unsatisfiable"):
         state.hopeful.add(task)
@@ -74,7 +73,7 @@ def hold(state: State, task: Task) -> bool:
     """False if it was held already."""
     if task.held and not task.manual:
         return False
-    task.held, task.manual = True, False
+    task.held, task.manual, task.forced = True, False, False
     state.journal.touch(task)
     state.journal.task_event("hold", task)
     consider(state, task)

@@ -42,12 +42,22 @@ _COMMANDS: dict[type, tuple[str, Callable[[State, Any, Answer], None]]] = {
 _REWRITE_HISTORY = (commands.Trigger, commands.Set, commands.Remove, Reload)
 
 
+def rewrites_history(command: commands.Command) -> bool:
+    """A half-done walk would contradict such a command, so it waits until there is none."""
+    return isinstance(command, _REWRITE_HISTORY) or getattr(command, "flow", None) is not None
+
+
+def refuse(state: State, request: Request, error: str) -> None:
+    context = {"command": _COMMANDS[type(request.command)][0], "user": request.user}
+    state.journal.event("request", None, None, context | _arguments(request.command), request.id)
+    state.journal.effects.append(Answer(request.id, error=error).reply())
+
+
 def carry_out(state: State, request: Request) -> None:
     command, journal = request.command, state.journal
     name, act = _COMMANDS[type(command)]
-    rewrites = isinstance(command, _REWRITE_HISTORY) or getattr(command, "flow", None) is not None
+    rewrites = rewrites_history(command)
     if rewrites:
-        settling.finish_walks(state)
         forget_walks(state)
     answer = Answer(request.id)
     journal.request, journal.user = request.id, request.user

@@ -13,7 +13,9 @@ from workflow.pool.task import COMPLETE, EVERYTHING, Flows, Record, Run, Task, f
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
-_TASK_FIELDS = ("manual", "tries", "submit_tries", "retry_at", "late", "request", "last_blocked")
+_TASK_FIELDS = (
+    *("manual", "forced", "tries", "submit_tries", "retry_at", "late", "request", "last_blocked"),
+)
 
 
 @lru_cache(maxsize=4096)

@@ -92,8 +92,8 @@ def _points_from(sequence: Sequence, base: Point) -> Iterator[Point]:
 
 
 def _forget_before(state: State, base: Point) -> None:
-    """Drop broadcasts and xtrigger results once the longest recurrence has moved past them."""
-    if state.controls.paused or not (state.broadcasts or state.xtrigger_results):
+    """Drop broadcasts once the longest recurrence has moved past them."""
+    if state.controls.paused or not state.broadcasts:
         return
     longest = 0
     for sequence in state.definition.sequences:
@@ -102,4 +102,3 @@ def _forget_before(state: State, base: Point) -> None:
     if expired := state.broadcasts.expire(base - longest):
         cycles = sorted({state.label(found.point) for found in expired if found.point is not None})
         state.journal.event("broadcast", context={"expired": cycles})
-    xtriggers.forget_results(state, base - longest)

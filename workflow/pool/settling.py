@@ -8,8 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from platforms.wording import utc_text
-from workflow.pool import ending, launching, notices, outputs, progress, runahead, xtriggers
-from workflow.pool.interventions import stop
+from workflow.pool import ending, grants, launching, notices, outputs, progress, runahead, xtriggers
 from workflow.pool.readiness import consider
 from workflow.pool.spawning import pass_on, walk
 from workflow.pool.state import State
@@ -26,19 +25,17 @@ def settle(state: State, launch: bool = True) -> bool:
         _finish_small_work(state)
         if left <= 0:
             return True
-        done = (
-            walk(state, left)
-            or _fire_timers(state, left)
-            or runahead.release(state, left)
-            or (launch and launching.release(state, left))
-        )
+        done = walk(state, left) or _fire_timers(state, left) or runahead.release(state, left)
+        if not done and not (state.suicides or state.passing_on):
+            xtriggers.forget_unneeded(state)
+            done = launch and (grants.take_answers(state, left) or launching.release(state, left))
         if not done and not (state.suicides or state.passing_on):
             return False
         left -= done
 
 
 def finish_walks(state: State) -> None:
-    """For commands that rewrite history, which a half-done walk would contradict."""
+    """Before a restart applies an edit, which a half-done walk would contradict."""
     while walk(state, BUDGET):
         _finish_small_work(state)
 
@@ -80,7 +77,7 @@ def _late_time(state: State, task: Task) -> float:
 
 def _stop_time_has_come(state: State, _: None) -> None:
     state.change(stop_time=None)
-    stop.begin(state, "clean", "its stop time has come")
+    state.begin_stop("clean", "its stop time has come")
 
 
 _ON_TIMER: dict[str, Callable[[State, Any], None]] = {

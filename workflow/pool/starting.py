@@ -42,6 +42,8 @@ def restore(state: State, stored: Stored) -> None:
         if job.live and owner and owner.submit == job.id.submit and owner.state in ACTIVE:
             owner.job, job.task = job, owner
             state.queues.occupy(owner)
+        elif job.live:
+            state.detach(job)
     for task in tasks:
         hook_up(state, history.cycle(task.point), task)
         task.depended = task.manual or not (task.lacks_prerequisites or task.unsatisfied)
@@ -119,6 +121,8 @@ def pick_up(state: State) -> None:
             launching.set_simulated_end(state, job)
     for point, name, output, flows in state.controls.walks or ():
         plan_walks(state, state.definition.tasks[name], point, output, frozenset(flows))
+    if stopping := state.controls.stopping:
+        state.begin_stop(stopping[0], stopping[1])
     if state.controls.stop_time is not None:
         state.timers.set("stop time", None, state.controls.stop_time)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from typing import TYPE_CHECKING, Any
 
+from platforms.model import Answer as LedgerAnswer
 from platforms.model import JobId
 from workflow.cycling.model import Point
 from workflow.definition.model import Definition, Settings, TaskDef
@@ -14,7 +15,7 @@ from workflow.pool.gates import Gates
 from workflow.pool.history import Cycle, History
 from workflow.pool.job import Job
 from workflow.pool.journal import Journal
-from workflow.pool.messages import Ending, RunContext
+from workflow.pool.messages import Ending, Request, RunContext
 from workflow.pool.queues import Queues
 from workflow.pool.records import Archive, Stored
 from workflow.pool.task import Flows, Task
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # Kinds of fact, besides those of controls and broadcasts.
 HOLD, NOTICE, XTRIGGER, FLOW = "hold", "notice", "xtrigger", "flow"
+_URGENCY = (None, "clean", "now", "now-now")
 
 
 class State:
@@ -50,12 +52,16 @@ class State:
         self.future_holds: set[tuple[Point, str]] = {(p, name) for p, name in facts[HOLD].values()}
         # Notices that have not been answered, by ID.
         self.notices: dict[str, dict[str, Any]] = facts[NOTICE]
-        # By signature: the point that it is about, if any, and its results.
+        # By signature: None, and its results.
         self.xtrigger_results: dict[str, list[Any]] = facts[XTRIGGER]
+        # By signature: how many tasks in the pool lack it.
+        self.xtrigger_needs: Counter[str] = Counter()
         self.watches: dict[str, Watch] = {}
 
         # Open jobs, whether or not their tasks still care.
         self.jobs: dict[JobId, Job] = {}
+        # Live jobs whose tasks have moved on, by point and name. No job starts beside one.
+        self.leftovers: dict[tuple[Point, str], list[Job]] = {}
         # By ticket: who waits for a grant, and who holds one.
         self.requesting: dict[str, Task] = {}
         self.granted: dict[str, Job] = {}
@@ -76,6 +82,9 @@ class State:
         self.walks: deque[Walk] = deque()
         self.suicides: deque[Task] = deque()
         self.passing_on: deque[Task] = deque()
+        self.ledger_answers: deque[LedgerAnswer] = deque()
+        # Commands that rewrite history, until the walks under way have ended.
+        self.deferred: deque[Request] = deque()
 
         # None, `clean`, `now` or `now-now`, and why.
         self.stopping: str | None = None
@@ -102,6 +111,22 @@ class State:
 
     def change(self, **values: Any) -> None:
         self.controls.change(self.journal, **values)
+
+    def begin_stop(self, mode: str, reason: str, lasting: bool = True) -> None:
+        """A later request can make a stop more abrupt, never less."""
+        if _URGENCY.index(mode) > _URGENCY.index(self.stopping):
+            self.stopping = mode
+            self.stop_reason = self.stop_reason or reason
+        stored = self.controls.stopping
+        if lasting and _URGENCY.index(mode) > _URGENCY.index(stored[0] if stored else None):
+            self.change(stopping=[mode, stored[1] if stored else reason])
+
+    def detach(self, job: Job) -> None:
+        """The job is live, and its task has moved on."""
+        if job.task:
+            job.task.job = None
+        job.task = None
+        self.leftovers.setdefault((job.point, job.id.task), []).append(job)
 
     def mark_removal(self) -> int:
         """A value for a record's `since`, so that only outputs from now on count towards it."""

@@ -111,6 +111,7 @@ class Task(Record):
         "blocked",
         "closed_gates",
         "depended",
+        "forced",
         "gates",
         "held",
         "job",
@@ -139,6 +140,8 @@ class Task(Record):
         self.runahead = True
         # Triggered by hand, and not yet given a job.
         self.manual = False
+        # Triggered again while it was queued, so its queue's limit does not apply.
+        self.forced = False
         # Prerequisites that were satisfied by hand.
         self.overrides: frozenset[Prerequisite] = NOTHING
         # The signatures of its xtriggers and external triggers that have come.

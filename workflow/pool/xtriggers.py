@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflow.cycling.model import Point
 from workflow.definition.model import XtriggerDef
 from workflow.pool.messages import CallXtrigger, XtriggerReturned
 from workflow.pool.readiness import consider
@@ -28,8 +27,6 @@ class Watch:
     sequential: bool = False
     call: CallXtrigger | None = None
     interval_seconds: float = 0.0
-    # Set if the call is about one point, so that its result can be forgotten with that point.
-    point: Point | None = None
     due: float | None = None
     message: str | None = None
     waiters: dict[Task, None] = field(default_factory=dict)
@@ -51,7 +48,18 @@ def needs_of(state: State, task: Task) -> Iterator[Watch]:
 def list_needs(state: State, task: Task) -> None:
     if task.taskdef.xtriggers or task.taskdef.external_triggers or task.unsatisfied:
         signatures = {need.signature: None for need in needs_of(state, task)}
-        task.unsatisfied = tuple(each for each in signatures if each not in task.satisfied)
+        set_needs(state, task, tuple(each for each in signatures if each not in task.satisfied))
+
+
+def set_needs(state: State, task: Task, signatures: tuple[str, ...]) -> None:
+    needs = state.xtrigger_needs
+    for signature in signatures:
+        needs[signature] += 1
+    for signature in task.unsatisfied:
+        needs[signature] -= 1
+        if not needs[signature]:
+            del needs[signature]
+    task.unsatisfied = signatures
 
 
 def waits_in_sequence(state: State, task: Task) -> bool:
@@ -91,7 +99,7 @@ def satisfy(
 ) -> None:
     _leave(state, task, signature)
     task.satisfied |= {signature}
-    task.unsatisfied = tuple(each for each in task.unsatisfied if each != signature)
+    set_needs(state, task, tuple(each for each in task.unsatisfied if each != signature))
     state.journal.touch(task)
     for need in needs_of(state, task):
         if need.signature == signature:
@@ -127,8 +135,8 @@ def returned(state: State, answer: XtriggerReturned) -> None:
         del state.watches[answer.signature]
     if answer.satisfied:
         results = {str(key): str(value) for key, value in answer.results.items()}
-        state.xtrigger_results[answer.signature] = [found.point, results]
-        state.journal.remember(XTRIGGER, answer.signature, [found.point, results])
+        state.xtrigger_results[answer.signature] = [None, results]
+        state.journal.remember(XTRIGGER, answer.signature, [None, results])
         for task in list(found.waiters):
             satisfy(state, task, answer.signature, results)
     elif found.waiters:
@@ -146,9 +154,10 @@ def external_event(state: State, message: str, event_id: str) -> Task | None:
     return task
 
 
-def forget_results(state: State, before: Point) -> None:
-    for signature, (point, _) in list(state.xtrigger_results.items()):
-        if point is not None and point < before:
+def forget_unneeded(state: State) -> None:
+    """As in Cylc, a task that comes after all the others were satisfied asks again."""
+    for signature in list(state.xtrigger_results):
+        if signature not in state.xtrigger_needs:
             del state.xtrigger_results[signature]
             state.journal.remember(XTRIGGER, signature, None)
 
@@ -183,10 +192,8 @@ def _describe(state: State, task: Task, xtrigger: XtriggerDef) -> Watch:
         due = state.definition.cycling.wall_time(xtrigger.clock_offset.after(task.point))
         return Watch(f"wall_clock(trigger_time={due:.0f})", label, sequential, due=due)
     values = _template_values(state, task)
-    used: set[str] = set()
 
     def replace(match: re.Match[str]) -> str:
-        used.add(match[1])
         return values.get(match[1], match[0]) if match[1] else "%"
 
     def fill(value: Any) -> Any:
@@ -197,8 +204,7 @@ def _describe(state: State, task: Task, xtrigger: XtriggerDef) -> Watch:
     arguments = [*map(str, args), *(f"{key}={kwargs[key]}" for key in sorted(kwargs))]
     signature = f"{xtrigger.function}({', '.join(arguments)})"
     call = CallXtrigger(signature, label, xtrigger.function, args, kwargs)
-    point = task.point if used & {"point", "id"} else None
-    return Watch(signature, label, sequential, call, xtrigger.interval_seconds, point)
+    return Watch(signature, label, sequential, call, xtrigger.interval_seconds)
 
 
 def _template_values(state: State, task: Task) -> dict[str, str]:

@@ -6,7 +6,7 @@ from platforms.model import JobId, Killed, Polled
 from workflow.base.commands import Kill, Poll, SendMessage
 from workflow.pool import killing, outputs, progress, readiness
 from workflow.pool.answers import Answer
-from workflow.pool.job import Job
+from workflow.pool.job import REPORTED, Job
 from workflow.pool.matching import Match, match
 from workflow.pool.messages import PollJobs
 from workflow.pool.rows import job_from
@@ -85,7 +85,7 @@ def send_message(state: State, command: SendMessage, answer: Answer) -> None:
             continue
         for severity, text in command.messages:
             task = each.task
-            if job.live:
+            if job.live and REPORTED not in job.marks:
                 take_message(state, job, severity, text, state.now)
             elif task and task.submit == submit and task.state != "waiting":
                 progress.hear(state, job, task, severity, text)
@@ -103,9 +103,9 @@ def take_message(state: State, job: Job, severity: str, text: str, time: float) 
     if text == "started":
         progress.start(state, job, time)
     elif text == "succeeded":
-        progress.finish(state, job, "succeeded", time)
+        progress.report_end(state, job, "succeeded", text, time)
     elif text.partition("/")[0] == "failed":
-        progress.finish(state, job, "failed", time, None, "message", f'it reported "{text}"')
+        progress.report_end(state, job, "failed", text, time)
     else:
         progress.hear(state, job, job.task, severity, text)
 

@@ -17,7 +17,7 @@ from workflow.pool.interventions.holds import hold_after
 from workflow.pool.lifecycle import FINAL
 from workflow.pool.membership import cancel_timers, dismiss, hook_up, refill_gates
 from workflow.pool.messages import Reload
-from workflow.pool.queues import TRIGGERED, Queues
+from workflow.pool.queues import Queues
 from workflow.pool.readiness import consider
 from workflow.pool.state import State
 from workflow.pool.task import NOTHING, ORPHANED, Task
@@ -108,7 +108,7 @@ def _swap(state: State, new: Definition, tasks: list[Task]) -> None:
             task.queue = None
             state.queues.occupy(task)
     for task in queued:
-        state.queues.join(task, TRIGGERED if task.manual else state.runtime(task)["priority"])
+        state.queues.join(task, state.runtime(task)["priority"])
     for task in tasks:
         hook_up(state, state.history.cycle(task.point), task)
         consider(state, task)

@@ -10,8 +10,6 @@ from workflow.pool.membership import dismiss, refill_gates, resubscribe
 from workflow.pool.state import State
 from workflow.pool.task import EVERYTHING, NOTHING, WITHDRAWN
 
-# A later request can make a stop more abrupt, never less.
-_URGENCY = (None, "clean", "now", "now-now")
 _NOTES = {
     "clean": "the run will stop once its live jobs have ended",
     "kill": "the run will stop once its live jobs have been killed",
@@ -45,20 +43,14 @@ def stop(state: State, command: Stop, answer: Answer) -> None:
         answer.notes.append(f"the run will stop at {utc_text(command.wall_time)}")
     else:
         mode = "clean" if command.mode == "kill" else command.mode
-        begin(state, mode, command.reason or "it was asked to stop")
+        # A signal is meant for this scheduler only, and nobody is told that it was heard.
+        state.begin_stop(mode, command.reason or "it was asked to stop", not command.reason)
         if command.mode == "kill":
             live = [job for job in state.jobs.values() if job.live]
             killing.kill(state, live, "the run was stopped with --kill")
             for job in live:
                 answer.did(job.task_id, f"job {job.id.submit:02d} is being killed")
         answer.notes.append(_NOTES[command.mode])
-
-
-def begin(state: State, mode: str, reason: str) -> None:
-    if _URGENCY.index(mode) > _URGENCY.index(state.stopping):
-        state.stopping = mode
-        state.stop_reason = state.stop_reason or reason
-        readiness.ask_again(state, list(state.requesting.values()))
 
 
 def _stop_flow(state: State, number: int, answer: Answer) -> None:

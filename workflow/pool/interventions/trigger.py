@@ -7,10 +7,11 @@ from workflow.base.commands import Trigger
 from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.model import Dependency
-from workflow.pool import launching, xtriggers
+from workflow.pool import xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.interventions import flows as flow_options
 from workflow.pool.interventions.remove import erase
+from workflow.pool.job import KILLED
 from workflow.pool.lifecycle import FINAL, move
 from workflow.pool.matching import Match, match
 from workflow.pool.membership import is_doomed, resubscribe
@@ -56,6 +57,7 @@ def trigger(state: State, command: Trigger, answer: Answer) -> None:
     named = flow_options.choose(state, command.flows, command.flow_description, answer)
     everywhere = state.active_flows()
     ties = _find_ties(state, members)
+    _credit_live_leaders(state, members, ties)
     for group in _groups(members, ties):
         own = NOTHING.union(*(each.task.flows for each in group if each.task))
         flows = (own or everywhere) if named is None else named
@@ -64,10 +66,16 @@ def trigger(state: State, command: Trigger, answer: Answer) -> None:
 
 def describe_outcome(state: State, task: Task, answer: Answer) -> None:
     job = state.journal.jobs.get(JobId(task.cycle, task.name, task.submit))
-    if task.queued and task.queue:
+    if task.manual and (leftovers := state.leftovers.get((task.point, task.name))):
+        earlier = leftovers[0]
+        until = f"its job {earlier.id.submit:02d}, which is still {earlier.state}, has ended"
+        advice = "" if KILLED in earlier.marks else "; `weir kill` ends it now"
+        answer.did(task.id, f"will run once {until}{advice}")
+    elif task.queued and task.queue:
         queue = task.queue
+        must_wait = queue.full and not task.forced
         full = f'"{queue.name}" is full ({queue.limit}); trigger it again to run it now'
-        answer.did(task.id, f"queued, since {full}" if queue.full else "queued")
+        answer.did(task.id, f"queued, since {full}" if must_wait else "queued")
     elif task.alloc:
         answer.did(task.id, "triggered, and waiting for resources")
     elif job and job.request == answer.request:
@@ -93,6 +101,19 @@ def _find_ties(state: State, members: dict[Key, Match]) -> _Ties:
                 ties.inside[link] = [found[:2] for found in inputs if found[:2] in members]
                 ties.outside[link] = frozenset(f for f in inputs if f[:2] not in members)
     return ties
+
+
+def _credit_live_leaders(state: State, members: dict[Key, Match], ties: _Ties) -> None:
+    """A leader with a live job is not run again, so what it has completed must count as it is."""
+    done = {
+        (*key, output)
+        for key, each in members.items()
+        if each.task and each.task.job and not ties.follows(key)
+        for output in each.task.outputs.difference(FINAL)
+    }
+    for link in ties.inside if done else ():
+        inputs = state.gates.view(*link, NOTHING).inputs()
+        ties.outside[link] |= done.intersection(found for found, _ in inputs)
 
 
 def _groups(members: dict[Key, Match], ties: _Ties) -> list[list[Match]]:
@@ -213,6 +234,7 @@ def _lead(state: State, task: Task, answer: Answer, past_queue: bool) -> None:
     if task.state in FINAL:
         move(task, "rerun")
     task.manual, task.retry_at, task.overrides = True, None, EVERYTHING
+    task.forced |= past_queue
     task.request = state.journal.request
     state.timers.cancel("retry", task)
     resubscribe(state, task)
@@ -226,6 +248,3 @@ def _lead(state: State, task: Task, answer: Answer, past_queue: bool) -> None:
         let_through(state, task)
     consider(state, task)
     answer.triggered.append(task)
-    if past_queue:
-        state.queues.occupy(task)
-        launching.launch(state, task)

@@ -11,9 +11,9 @@ def findings(scene: Scene, spot: Spot) -> list[Finding]:
     cycle = scene.state.history.cycle(spot.point)
     task = cycle.tasks.get(spot.name)
     if task is None:
-        return absent.findings(scene, cycle, spot)
+        return [*jobs.leftovers(scene, spot), *absent.findings(scene, cycle, spot)]
     if task.job:
-        return [jobs.active(scene, task, task.job)]
+        return [jobs.active(scene, task.job)]
     if task.state in FINAL:
-        return [jobs.incomplete(scene, task)]
+        return [*jobs.leftovers(scene, spot), jobs.incomplete(scene, task)]
     return waiting.findings(scene, task)

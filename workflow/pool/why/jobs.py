@@ -8,7 +8,7 @@ from workflow.pool.job import KILLED, Job
 from workflow.pool.outputs import missing_outputs
 from workflow.pool.rows import job_from
 from workflow.pool.task import SET, Record, Run, Task, describe_flows
-from workflow.pool.why.model import Advice, Finding, Rank, Want, Words
+from workflow.pool.why.model import Advice, Finding, Rank, Spot, Want, Words
 from workflow.pool.why.phrases import moment, span
 from workflow.pool.why.scene import Scene
 
@@ -20,13 +20,17 @@ _KINDS = {
 }
 
 
-def active(scene: Scene, task: Task, job: Job) -> Finding:
+def leftovers(scene: Scene, spot: Spot) -> list[Finding]:
+    return [active(scene, job) for job in scene.state.leftovers.get(spot[:2], ())]
+
+
+def active(scene: Scene, job: Job) -> Finding:
     # Remarks are not stored by kind, so a stopped run has only their text.
     kind = "unreachable" if "unreachable" in job.remarks else "runner" if job.note else "active"
     if kind == "runner" and job.state == "running" and not job.remarks:
         kind = "active"
     rank = Rank.MOVING if kind == "active" else Rank.OUTSIDE
-    return Finding(kind, rank if scene.live else Rank.STOPPED, partial(_active, scene, task, job))
+    return Finding(kind, rank if scene.live else Rank.STOPPED, partial(_active, scene, job))
 
 
 def incomplete(scene: Scene, task: Task) -> Finding:
@@ -71,12 +75,15 @@ def _place(job: Job) -> str:
     return f" on {job.platform}{host}"
 
 
-def _active(scene: Scene, task: Task, job: Job, want: Want | None) -> Words:
+def _active(scene: Scene, job: Job, want: Want | None) -> Words:
+    task = job.task
     since = {"running": job.started_at, "submitted": job.submitted_at}.get(job.state)
     name = f"job {job.id.submit:02d}{_place(job)}"
     if job.runner_id and job.runner != "background":
         name += f", {job.runner} job {job.runner_id}"
     note = f": {job.note}" if job.note else ""
+    if task is None:
+        return _left_over(scene, job, name, note)
     if not scene.live:
         message = f"{task.id} was {job.state} as {name} when the scheduler last heard of it{note}"
         return Words(message, [scene.play("find out what became of it, and carry on")])
@@ -90,6 +97,15 @@ def _active(scene: Scene, task: Task, job: Job, want: Want | None) -> Words:
     else:
         return Words(message)
     return Words(message, [advice])
+
+
+def _left_over(scene: Scene, job: Job, name: str, note: str) -> Words:
+    task = scene.state.history.task(job.point, job.id.task)
+    waiter = "its next job" if task and task.state == "waiting" else "the end of the run"
+    state = f"is still {job.state}" if scene.live else f"was still {job.state}"
+    killed = " and is being killed" if KILLED in job.marks else ""
+    message = f"{job.task_id} has moved on, but its {name} {state}{killed}; {waiter} waits for it"
+    return Words(message + note, [scene.steer(f"end job {job.id}", "kill", str(job.id))])
 
 
 def _outcome(scene: Scene, record: Record, run: Run) -> tuple[str, Job | None]:

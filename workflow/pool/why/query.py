@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
 from workflow.pool.matching import Match, match
 from workflow.pool.task import COMPLETE, SET, WITHDRAWN, Flows
-from workflow.pool.why import limits, survey
+from workflow.pool.why import jobs, limits, survey
 from workflow.pool.why.model import Advice, Rank, Reason, Spot, Words
 from workflow.pool.why.phrases import tally
 from workflow.pool.why.scene import Scene
@@ -63,7 +64,7 @@ def _of_task(scene: Scene, each: Match) -> Json:
 def _of_many(scene: Scene, pattern: str, matches: list[Match]) -> Json:
     flows = scene.state.active_flows()
     counts = Counter(map(_state_of, matches))
-    groups = survey.samples(survey.by_sort(each.task for each in matches if each.task))
+    groups = survey.samples(survey.by_sort(scene, (each.task for each in matches if each.task)))
     outside: dict[str, list[Spot]] = {}
     for each in matches:
         if not each.task and (state := _state_of(each)) != "succeeded":
@@ -79,6 +80,7 @@ def _of_many(scene: Scene, pattern: str, matches: list[Match]) -> Json:
 
 def _of_run(scene: Scene, condition: str) -> Json:
     counts, reasons = _pool_reasons(scene)
+    reasons = _leftover_reasons(scene, reasons) + reasons
     ending = scene.state.controls.last_ending
     if ending and ending[0] == "completed":
         words = Words(f"the run has completed: {ending[1]}")
@@ -102,12 +104,23 @@ def _of_run(scene: Scene, condition: str) -> Json:
 def _pool_reasons(
     scene: Scene, most: int = survey.MOST_TOLD
 ) -> tuple[dict[str, int], list[Reason]]:
-    sorts = survey.by_sort(scene.state.history.tasks())
+    sorts = survey.by_sort(scene, scene.state.history.tasks())
     counts = {sort: len(tasks) for sort, tasks in sorts.items()}
     # Those tasks only wait for the others.
     if len(sorts) > 1:
         sorts.pop(survey.RUNAHEAD, None)
     return counts, survey.explain(scene, survey.samples(sorts), most)
+
+
+def _leftover_reasons(scene: Scene, told: list[Reason]) -> list[Reason]:
+    """The run waits for live jobs whose tasks have moved on, though no task may."""
+    named = {reason.task for reason in told}
+    untold = (job for each in scene.state.leftovers.values() for job in each)
+    reasons = []
+    for job in islice((job for job in untold if job.task_id not in named), survey.MOST_TOLD):
+        found = jobs.active(scene, job)
+        reasons.append(Reason(found.kind, job.task_id, found.words(None), found.rank, 0))
+    return reasons
 
 
 def _with_halt(scene: Scene, reasons: list[Reason]) -> list[Reason]:

@@ -15,6 +15,7 @@ from workflow.pool.why.trace import Trace
 
 INCOMPLETE, RUNAHEAD = "incomplete", "beyond the runahead limit"
 _BY_OBSTACLE = {
+    "job": "waiting for an earlier job to end",
     "prerequisite": "waiting for other tasks",
     "runahead": RUNAHEAD,
     "xtrigger": "waiting for xtriggers",
@@ -26,22 +27,22 @@ _TOLD_OF_A_SORT = 3
 MOST_TOLD = 8
 
 
-def sort_of(task: Task) -> str:
+def sort_of(scene: Scene, task: Task) -> str:
     if task.state != "waiting":
         return INCOMPLETE if task.state in FINAL else task.state
     if task.queued:
         return "ready"
     if task.runahead:
         return RUNAHEAD
-    if found := obstacles(task):
+    if found := obstacles(scene.state, task):
         return _BY_OBSTACLE[found[-1]]
     return "waiting for resources" if task.alloc or task.last_blocked else "ready"
 
 
-def by_sort(tasks: Iterable[Task]) -> dict[str, list[Task]]:
+def by_sort(scene: Scene, tasks: Iterable[Task]) -> dict[str, list[Task]]:
     sorts: dict[str, list[Task]] = {}
     for task in tasks:
-        sorts.setdefault(sort_of(task), []).append(task)
+        sorts.setdefault(sort_of(scene, task), []).append(task)
     return sorts
 
 

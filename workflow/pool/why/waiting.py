@@ -28,8 +28,10 @@ _LEDGER_COMMAND = "; run: "
 def findings(scene: Scene, task: Task) -> list[Finding]:
     spot = Spot(task.point, task.name, task.flows)
     found: list[Finding | None] = []
-    for obstacle in obstacles(task):
-        if obstacle == "prerequisite":
+    for obstacle in obstacles(scene.state, task):
+        if obstacle == "job":
+            found.extend(jobs.leftovers(scene, spot))
+        elif obstacle == "prerequisite":
             found.append(prerequisites.finding(scene, spot, task.gates))
         elif obstacle == "runahead":
             found.append(limits.beyond_stop(scene, spot) or limits.runahead(scene, spot))
@@ -66,7 +68,7 @@ def _ready(scene: Scene, task: Task) -> Finding:
         scene.cost += len(leads)
         return Finding("queue", Rank.IN_LINE, partial(_queued, scene, task, task.queue), leads)
     soon = Words(f"{task.id} is ready, and the scheduler is about to release it")
-    return Finding(next(iter(obstacles(task)), "queue"), Rank.MOVING, lambda _: soon)
+    return Finding(next(iter(obstacles(scene.state, task)), "queue"), Rank.MOVING, lambda _: soon)
 
 
 def _xtriggers(scene: Scene, task: Task) -> Iterator[Finding]:

@@ -1,0 +1,115 @@
+"""No job starts beside a live job of the same task."""
+
+import pytest
+
+from platforms.model import Killed, Lost
+from tests.support.pool import Bench, graph
+from tests.support.why import advised, chain, root, why, why_stopped
+from workflow.pool.commands import Kill, Remove, SendMessage, Set, Stop, Trigger
+
+RETRYING = "[[a]]\nexecution retry delays = PT0S"
+A = ("1/a",)
+
+
+def says_failed(run):
+    run.say("1/a", "failed/ERR", "CRITICAL")
+
+
+def is_said_to_have_failed(run):
+    run.ask(SendMessage("1/a", (("CRITICAL", "failed"),)))
+
+
+def says_succeeded(run):
+    run.say("1/a", "succeeded")
+    run.ask(Trigger(A))
+
+
+def is_set_and_triggered(run):
+    run.ask(Set(A, ("failed",)))
+    run.ask(Trigger(A))
+    run.ask(Trigger(A))
+
+
+def is_removed_and_triggered(run):
+    run.ask(Remove(A))
+    run.ask(Trigger(A))
+
+
+def is_set_and_reached_by_a_new_flow(run):
+    run.ask(Set(A))
+    run.ask(Set(A, prerequisites=("all",), flows=("new",)))
+
+
+def commits_suicide_and_is_triggered(run):
+    run.succeed("1/x")
+    run.ask(Trigger(A))
+
+
+def is_set_and_reloaded_away_and_back(run):
+    run.ask(Set(A, ("failed",)))
+    run.reload(graph("x"))
+    run.reload(graph("a\nx => !a", RETRYING))
+    run.ask(Trigger(A))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize(
+    "move_on",
+    [
+        says_failed,
+        is_said_to_have_failed,
+        says_succeeded,
+        is_set_and_triggered,
+        is_removed_and_triggered,
+        is_set_and_reached_by_a_new_flow,
+        commits_suicide_and_is_triggered,
+        is_set_and_reloaded_away_and_back,
+    ],
+)
+def test_the_next_job_waits_for_the_last_to_end(move_on, restart):
+    run = Bench(graph("a\nx => !a", RETRYING))
+    run.ask(Trigger(A))
+    run.start("1/a")
+    move_on(run)
+    if restart:
+        run.restart()
+    run.wait(60)
+    assert [job for job in run.ran if job.startswith("1/a")] == ["1/a/01"]
+    for answer in (why(run, "1/a"), why_stopped(run, "1/a")):
+        assert any("its job 01" in reason["message"] for reason in answer["reasons"])
+    assert advised(why(run, "1/a")) == ["weir kill flow//1/a/01"]
+    run.fail("1/a/01")
+    assert "1/a/02" in run.live
+
+
+def test_a_trigger_names_the_job_that_it_waits_for_and_a_kill_lets_it_go():
+    run = Bench(graph("a"))
+    run.start("1/a")
+    run.ask(Set(A, ("failed",)))
+    assert "job 01, which is still running" in run.ask(Trigger(A)).notes[0]
+    run.ask(Kill(("1/a/01",)))
+    run.step(Killed(run.job("1/a"), "its host is down", "r3"))
+    assert run.live == ["1/a/01"]
+    run.step(Lost(run.job("1/a"), "cancel"))
+    assert run.live == ["1/a/02"]
+
+
+def test_a_job_that_says_failed_fails_its_task_at_once_and_itself_when_it_ends():
+    run = Bench(graph("a:fail? => b"))
+    run.say("1/a", "failed")
+    run.restart()
+    assert run.live == ["1/a/01", "1/b/01"]
+    run.succeed("1/a")
+    job = run.store.job(1, "a", 1)
+    assert (job.state, job.cause, job.exit_code, job.open) == ("failed", "message", 0, 0)
+
+
+def test_why_names_the_job_that_keeps_a_run_from_ending():
+    run = Bench(graph("a"))
+    run.start("1/a")
+    run.ask(Set(A))
+    assert chain(why(run)) == [("active", "1/a")]
+    assert "the end of the run waits for it" in root(why(run))
+    assert ("active", "1/a") in chain(why(run, "1/a"))
+    run.ask(Stop())
+    assert chain(why(run)) == [("active", "1/a"), ("stopped", None)]
