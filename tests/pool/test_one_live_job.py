@@ -5,7 +5,7 @@ import pytest
 from platforms.model import Killed, Lost
 from tests.support.pool import Bench, graph
 from tests.support.why import advised, chain, root, why, why_stopped
-from workflow.pool.commands import Kill, Remove, SendMessage, Set, Stop, Trigger
+from workflow.base.commands import Kill, Remove, SendMessage, Set, Stop, Trigger
 
 RETRYING = "[[a]]\nexecution retry delays = PT0S"
 A = ("1/a",)

@@ -4,8 +4,8 @@ import pytest
 
 from platforms.model import Evicted, Exited, Grant, Granted, NodeShare
 from tests.support.pool import Bench, graph
+from workflow.base.commands import Pause, Remove, Set, Stop, Trigger
 from workflow.pool import settling
-from workflow.pool.commands import Pause, Remove, Set, Stop, Trigger
 from workflow.pool.messages import (
     Allocate,
     Fault,
