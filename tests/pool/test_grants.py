@@ -9,9 +9,11 @@ from platforms.model import (
     HookFinished,
     Lost,
     NodeShare,
+    Remark,
     Vacated,
 )
 from tests.support.pool import Bench, graph
+from tests.support.why import root, why
 from workflow.base.commands import Hold, Kill, Stop
 from workflow.pool.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
 
@@ -102,3 +104,15 @@ def test_a_run_that_ends_frees_a_grant_that_may_be_on_its_way():
     run.ask(Stop())
     assert run.pool.ending
     assert run.of_kind(Cancel | Free) == [Cancel(ticket(run)), Free(ticket(run))]
+
+
+def test_abandoning_an_ended_job_whose_nodes_cannot_be_reached_frees_its_grant():
+    run = Bench(asking(), SITE)
+    held = grant(run)
+    run.succeed("1/a")
+    run.step(Remark(run.job("1/a"), "unreachable", "n1 is down"))
+    assert "n1 is down" in root(why(run))
+    run.ask(Kill(("1/a",), abandon=True))
+    assert run.of_kind(Free) == [Free(held.ticket)]
+    assert run.restart() == [Hello((held.ticket,)), Free(held.ticket)]
+    assert run.store.job(1, "a", 1).state == "succeeded"

@@ -2,10 +2,11 @@
 
 import pytest
 
-from platforms.model import Killed, Lost
+from platforms.model import Accepted, JobAddress, Killed, Lost, Remark
 from tests.support.pool import Bench, graph
 from tests.support.why import advised, chain, root, why, why_stopped
 from workflow.base.commands import Kill, Remove, SendMessage, Set, Stop, Trigger
+from workflow.pool.messages import Abandon, Adopt
 
 RETRYING = "[[a]]\nexecution retry delays = PT0S"
 A = ("1/a",)
@@ -113,3 +114,34 @@ def test_why_names_the_job_that_keeps_a_run_from_ending():
     assert ("active", "1/a") in chain(why(run, "1/a"))
     run.ask(Stop())
     assert chain(why(run)) == [("active", "1/a"), ("stopped", None)]
+
+
+def test_a_person_can_abandon_a_job_that_cannot_be_reached_and_is_told():
+    run = Bench(graph("a"))
+    run.start("1/a")
+    job = run.job("1/a")
+    run.step(Remark(job, "unreachable", "hpc is down"))
+    assert advised(why(run, "1/a"))[-1] == "weir kill flow//1/a/01 --abandon"
+    assert run.ask(Kill(A)) is None
+    assert "may still be running" in run.ask(Kill(A, abandon=True)).notes[0]
+    assert run.reply_to("r1").unchanged == (("1/a", "job 01 has been abandoned"),)
+    assert (run.store.job(1, "a", 1).cause, run.of_kind(Abandon)) == ("abandoned", [Abandon(job)])
+    run.ask(Trigger(A))
+    assert run.live == ["1/a/02"]
+
+
+def test_abandoning_a_job_that_is_not_in_doubt_only_kills_it():
+    run = Bench(graph("a"))
+    run.start("1/a")
+    assert run.ask(Kill(A, abandon=True)) is None
+    assert (run.live, run.of_kind(Abandon)) == (["1/a/01"], [])
+
+
+def test_a_job_is_adopted_by_the_address_that_was_stored_with_it():
+    run = Bench(graph("a"))
+    address = JobAddress("hpc", "login2", "slurm", "77", "hpc", "here")
+    run.step(Accepted(run.job("1/a"), "hpc", "login2", "slurm", "77", address))
+    run.restart()
+    assert [job.address for job in run.of_kind(Adopt)[0].jobs] == [address]
+    run.succeed("1/a")
+    assert run.store.job(1, "a", 1).address is None

@@ -89,8 +89,10 @@ class Scheduler:
                 jobs.poll(which, request)
             case messages.KillJobs(which, request):
                 jobs.kill(which, request)
-            case messages.WindUp(job, grant):
-                jobs.wind_up(job, grant)
+            case messages.WindUp(job, grant, address):
+                jobs.wind_up(job, grant, address)
+            case messages.Abandon(job):
+                jobs.abandon(job)
             case messages.Hello(granted):
                 ledger.hello(granted, self.deliver)
             case messages.Allocate(alloc):

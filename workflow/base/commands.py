@@ -81,6 +81,8 @@ class Kill:
     """Answered once the jobs have ended, or their host has said why not."""
 
     tasks: tuple[str, ...]
+    # Close those that Weir cannot reach or kill, though they may still be running.
+    abandon: bool = False
 
 
 @dataclass(frozen=True, slots=True)

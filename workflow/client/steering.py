@@ -119,9 +119,12 @@ class Steering(ABC, Generic[Answer]):
         """Ask the hosts about the tasks' jobs, by default all, and answer with what they said."""
         return self._send(commands.Poll(tasks=_patterns(tasks) if tasks else ()))
 
-    def kill(self, *tasks: str) -> Answer:
-        """Kill the tasks' jobs, and answer once they have ended."""
-        return self._send(commands.Kill(tasks=_patterns(tasks)))
+    def kill(self, *tasks: str, abandon: bool = False) -> Answer:
+        """Kill the tasks' jobs, and answer once they have ended.
+
+        With `abandon`, a job that Weir cannot reach or kill is closed on your word.
+        """
+        return self._send(commands.Kill(tasks=_patterns(tasks), abandon=abandon))
 
     def pause(self) -> Answer:
         """Submit no more jobs, except for triggered tasks."""

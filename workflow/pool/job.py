@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from platforms.model import Grant, JobId, JobSpec
+from platforms.model import Grant, JobAddress, JobId, JobSpec, RemarkKind
 from workflow.cycling.model import Point
 from workflow.pool.lifecycle import ACTIVE
 
@@ -16,6 +16,7 @@ class Job:
     """It outlives its task's interest in it: `task` is None once the task has moved on."""
 
     __slots__ = (
+        "address",
         "cause",
         "exit_code",
         "finished_at",
@@ -61,6 +62,7 @@ class Job:
         self.host: str | None = None
         self.runner: str | None = None
         self.runner_id: str | None = None
+        self.address: JobAddress | None = None
         self.exit_code: int | None = None
         self.cause: str | None = None
         self.note: str | None = None
@@ -88,6 +90,18 @@ class Job:
     def real(self) -> bool:
         """Whether it is a process on some host."""
         return self.mode in ("live", "dummy")
+
+    @property
+    def whereabouts(self) -> JobAddress | None:
+        """Release 0.1.0 stored no address, only these parts of one."""
+        if self.address or not (self.platform and self.host):
+            return self.address
+        return JobAddress(self.platform, self.host, self.runner or "", self.runner_id or "")
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether Weir cannot tell if any process of the job is left."""
+        return RemarkKind.UNREACHABLE in self.remarks or RemarkKind.DOUBT in self.remarks
 
     @property
     def grant(self) -> Grant | None:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from platforms.model import Alloc, Answer, Grant, JobId, JobSpec, KnownJob, Report
+from platforms.model import Alloc, Answer, Grant, JobAddress, JobId, JobSpec, KnownJob, Report
 from workflow.base.commands import Command
 from workflow.pool.records import Changes
 
@@ -129,6 +129,14 @@ class WindUp:
 
     job: JobId
     grant: Grant
+    address: JobAddress | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Abandon:
+    """Stop following a job that a person has closed."""
+
+    job: JobId
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +233,7 @@ Effect = (
     | PollJobs
     | KillJobs
     | WindUp
+    | Abandon
     | Hello
     | Allocate
     | Cancel

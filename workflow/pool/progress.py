@@ -1,6 +1,6 @@
 """Moving a job forward, and its task with it. A step that was never reported is implied first."""
 
-from platforms.model import Platform
+from platforms.model import Cause, Platform
 from workflow.pool import notices, xtriggers
 from workflow.pool.job import EVICTED, KILLED, REPORTED, TRIGGERED, VACATED, Job
 from workflow.pool.lifecycle import move
@@ -105,9 +105,9 @@ def finish(
         start(state, job, time)
     if cause is None and (said := job.marks.get(REPORTED, "succeeded")) != "succeeded":
         outcome, cause, note = "failed", "message", f'it reported "{said}"'
-    if outcome != "succeeded" and KILLED in job.marks:
+    if outcome != "succeeded" and KILLED in job.marks and cause != Cause.ABANDONED:
         cause, note = "cancel", "it was killed"
-    elif outcome != "succeeded" and EVICTED in job.marks:
+    elif outcome != "succeeded" and EVICTED in job.marks and cause != Cause.ABANDONED:
         cause, note = "evicted", job.marks[EVICTED]
     job.state, job.finished_at = outcome, time
     job.exit_code, job.cause, job.note = exit_code, cause, note
@@ -130,7 +130,7 @@ def wind_up(state: State, job: Job) -> None:
     if grant is None:
         close(state, job)
     elif job.real and VACATED not in job.marks:
-        state.journal.effects.append(WindUp(job.id, grant))
+        state.journal.effects.append(WindUp(job.id, grant, job.whereabouts))
     else:
         state.journal.effects.append(Free(grant.ticket))
 

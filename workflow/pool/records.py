@@ -64,6 +64,8 @@ class JobRow(NamedTuple):
     resources: str | None
     # JSON: the frozen spec and what else a restart needs; empty once the job is closed.
     detail: str
+    # JSON: where to find it again, until it is closed.
+    address: str | None = None
 
 
 class EventRow(NamedTuple):

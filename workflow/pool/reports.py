@@ -80,6 +80,7 @@ def _about_live_job(state: State, job: Job, report: Report) -> None:
                 job_commands.take_message(state, job, severity, text, time)
         case Routed(_, platform, host):
             job.platform, job.host = platform, host
+            job.address = report.address or job.address
             state.journal.touch_job(job)
         case Refused(_, reason, platform):
             job.platform = platform or job.platform
@@ -108,10 +109,12 @@ def _about_live_job(state: State, job: Job, report: Report) -> None:
 
 def _about_ended_job(state: State, job: Job, report: Report) -> None:
     match report:
-        case Accepted() if job.runner_id is None:
+        case Accepted() if job.runner_id is None or job.open:
             _note_receipt(state, job, report)
         case HookStarted() | HookFinished() if job.open:
             _hook(state, job, report)
+        case Remark(_, kind, text) if job.open:
+            _remark(state, job, kind, text)
         case Vacated() if job.open and VACATED not in job.marks:
             job.marks[VACATED] = ""
             state.journal.touch_job(job)
@@ -134,6 +137,7 @@ def _is_news(state: State, job: Job, line: int) -> bool:
 def _note_receipt(state: State, job: Job, receipt: Accepted) -> None:
     job.platform, job.host = receipt.platform, receipt.host
     job.runner, job.runner_id = receipt.runner, receipt.runner_id
+    job.address = receipt.address or job.address
     state.journal.touch_job(job)
 
 
@@ -166,7 +170,8 @@ def _remark(state: State, job: Job, kind: str, text: str) -> None:
         job.remarks[kind] = text
     else:
         del job.remarks[kind]
-    job.note = "; ".join(job.remarks.values()) or None
+    if job.live:
+        job.note = "; ".join(job.remarks.values()) or None
     state.journal.touch_job(job)
     state.journal.job_event("remark", job, {"kind": kind, "note": text})
 

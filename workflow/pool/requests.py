@@ -42,7 +42,7 @@ _COMMANDS: dict[type, tuple[str, Callable[[State, Any, Answer], None]]] = {
 _REWRITE_HISTORY = (commands.Trigger, commands.Set, commands.Remove, Reload)
 
 
-def rewrites_history(command: commands.Command) -> bool:
+def rewrites_history(command: commands.Command | Reload) -> bool:
     """A half-done walk would contradict such a command, so it waits until there is none."""
     return isinstance(command, _REWRITE_HISTORY) or getattr(command, "flow", None) is not None
 

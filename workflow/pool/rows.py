@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from platforms.model import Grant, JobId, JobSpec, NodeShare, Resources
+from platforms.model import Grant, JobAddress, JobId, JobSpec, NodeShare, Resources
 from workflow.definition.model import TaskDef
 from workflow.pool.job import Job
 from workflow.pool.records import JobRow, TaskRow
@@ -170,6 +170,7 @@ def job_row(job: Job) -> JobRow:
         job.lines_read,
         job.resources,
         detail,
+        job.address.to_json() if job.address and job.open else None,
     )
 
 
@@ -177,8 +178,10 @@ def job_from(row: JobRow) -> Job:
     job_id = JobId(row.cycle, row.name, row.submit)
     job = Job(job_id, row.point, row.mode, row.try_number, row.flows, row.prepared_at)
     job.state, job.open = row.state, bool(row.open)
-    for name in JobRow._fields[JobRow._fields.index("platform") : -1]:
+    for name in JobRow._fields[JobRow._fields.index("platform") : JobRow._fields.index("detail")]:
         setattr(job, name, getattr(row, name))
+    if row.address:
+        job.address = JobAddress.from_json(row.address)
     if row.detail:
         detail = json.loads(row.detail)
         job.marks = detail["marks"]

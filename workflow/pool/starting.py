@@ -104,6 +104,7 @@ def pick_up(state: State) -> None:
             job.state != "preparing",
             job.started_at,
             job.lines_read,
+            job.whereabouts,
         )
         for job in live
         if job.spec

@@ -76,6 +76,7 @@ _FORMAT_1 = """
 ADDITIONS: dict[int, list[Column | Table | Index]] = {
     2: [
         # One a line.
+        Column("jobs", "address", "TEXT"),
     ],
 }
 

@@ -8,9 +8,14 @@ from workflow.cli.sending import send, targets
 
 @click.command()
 @request.ids_argument
+@click.option(
+    "--abandon",
+    is_flag=True,
+    help="Close a job that Weir cannot reach or kill. Use it only if you know that it has ended.",
+)
 @request.json_option
 @request.timeout_option
-def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
+def command(ids: tuple[str, ...], abandon: bool, as_json: bool, timeout: float) -> None:
     """Kill the jobs of tasks that are preparing, submitted or running.
 
     It returns once they have ended. A task with retries left is held: `weir release` lets it retry.
@@ -22,4 +27,10 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
       weir kill 'forecast//*'
     """
     found = targets(ids, "required")
-    send(found, lambda run, tasks: run.kill(*tasks), timeout, as_json, cylc_ignores_errors=True)
+    send(
+        found,
+        lambda run, tasks: run.kill(*tasks, abandon=abandon),
+        timeout,
+        as_json,
+        cylc_ignores_errors=True,
+    )

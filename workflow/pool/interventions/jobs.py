@@ -1,12 +1,13 @@
 """`poll`, `kill` and `message`. The first two are answered when the hosts have answered."""
 
 from collections.abc import Iterable
+from shlex import quote
 
 from platforms.model import JobId, Killed, Polled
 from workflow.base.commands import Kill, Poll, SendMessage
 from workflow.pool import killing, outputs, progress, readiness
 from workflow.pool.answers import Answer
-from workflow.pool.job import REPORTED, Job
+from workflow.pool.job import KILLED, REPORTED, Job
 from workflow.pool.matching import Match, match
 from workflow.pool.messages import PollJobs
 from workflow.pool.rows import job_from
@@ -34,7 +35,14 @@ def poll(state: State, command: Poll, answer: Answer) -> None:
 
 
 def kill(state: State, command: Kill, answer: Answer) -> None:
-    jobs, idle = _match_jobs(state, command.tasks, answer)
+    jobs, idle = _match_jobs(state, command.tasks, answer, or_in_doubt=command.abandon)
+    for job in jobs if command.abandon else ():
+        if job.in_doubt or KILLED in job.marks:
+            killing.abandon(state, job)
+            what = f"job {job.id.submit:02d} is closed on your word; it may still be running"
+            answer.did(job.task_id, what)
+            _stop_awaiting(state, job)
+    jobs = [job for job in jobs if job.live]
     for each in idle:
         if each.task and each.task.alloc:
             readiness.hold(state, each.task)
@@ -59,6 +67,15 @@ def host_answered(state: State, report: Polled | Killed) -> None:
         _killed(state, job, report.error, answer)
     if not answer.awaited:
         state.journal.effects.append(state.unanswered.pop(answer.request).reply())
+
+
+def _stop_awaiting(state: State, job: Job) -> None:
+    """Its host may never answer the polls and kills that came before it was abandoned."""
+    for answer in list(state.unanswered.values()):
+        if answer.awaited.pop(job.id, None):
+            answer.left(job.task_id, f"job {job.id.submit:02d} has been abandoned")
+            if not answer.awaited:
+                state.journal.effects.append(state.unanswered.pop(answer.request).reply())
 
 
 def give_up_waiting(state: State) -> None:
@@ -111,12 +128,12 @@ def take_message(state: State, job: Job, severity: str, text: str, time: float) 
 
 
 def _match_jobs(
-    state: State, patterns: Iterable[str], answer: Answer
+    state: State, patterns: Iterable[str], answer: Answer, or_in_doubt: bool = False
 ) -> tuple[list[Job], list[Match]]:
     """The live jobs of the tasks that match, even if the task has moved on, and the other tasks."""
     live: dict[tuple[int, str], list[Job]] = {}
     for job in state.jobs.values():
-        if job.live:
+        if job.live or (or_in_doubt and job.in_doubt):
             live.setdefault((job.point, job.id.task), []).append(job)
     jobs: dict[Job, None] = {}
     idle = []
@@ -152,6 +169,10 @@ def _killed(state: State, job: Job, error: str, answer: Answer) -> None:
     if job.live:
         answer.left(job.task_id, f"{number} may still be alive: {error or 'no end was reported'}")
         answer.error = "not every job could be killed"
+        answer.notes.append(
+            f"if you know that {job.id} has ended: weir kill --abandon"
+            f" {quote(f'{state.context.workflow_id}//{job.id}')}"
+        )
     elif job.state == "succeeded":
         answer.left(job.task_id, f"{number} succeeded before it could be killed")
     else:

@@ -27,6 +27,8 @@ def leftovers(scene: Scene, spot: Spot) -> list[Finding]:
 def active(scene: Scene, job: Job) -> Finding:
     # Remarks are not stored by kind, so a stopped run has only their text.
     kind = "unreachable" if "unreachable" in job.remarks else "runner" if job.note else "active"
+    if job.in_doubt and kind == "active":
+        kind = "runner"
     if kind == "runner" and job.state == "running" and not job.remarks:
         kind = "active"
     rank = Rank.MOVING if kind == "active" else Rank.OUTSIDE
@@ -82,6 +84,10 @@ def _active(scene: Scene, job: Job, want: Want | None) -> Words:
     if job.runner_id and job.runner != "background":
         name += f", {job.runner} job {job.runner_id}"
     note = f": {job.note}" if job.note else ""
+    if not job.live:
+        message = f"{job.task_id} has ended as {name}, which keeps its resources until its nodes"
+        message += " are known to be clear" + "".join(f": {text}" for text in job.remarks.values())
+        return Words(message, _if_in_doubt(scene, job))
     if task is None:
         return _left_over(scene, job, name, note)
     if not scene.live:
@@ -96,7 +102,12 @@ def _active(scene: Scene, job: Job, want: Want | None) -> Words:
         advice = Advice(f"follow {task.id}", scene.command("attach", task.id))
     else:
         return Words(message)
-    return Words(message, [advice])
+    return Words(message, [advice, *_if_in_doubt(scene, job)])
+
+
+def _if_in_doubt(scene: Scene, job: Job) -> list[Advice]:
+    purpose = f"close job {job.id}, if you know that it has ended"
+    return [scene.steer(purpose, "kill", str(job.id), "--abandon")] if job.in_doubt else []
 
 
 def _left_over(scene: Scene, job: Job, name: str, note: str) -> Words:
@@ -105,7 +116,8 @@ def _left_over(scene: Scene, job: Job, name: str, note: str) -> Words:
     state = f"is still {job.state}" if scene.live else f"was still {job.state}"
     killed = " and is being killed" if KILLED in job.marks else ""
     message = f"{job.task_id} has moved on, but its {name} {state}{killed}; {waiter} waits for it"
-    return Words(message + note, [scene.steer(f"end job {job.id}", "kill", str(job.id))])
+    kill = scene.steer(f"end job {job.id}", "kill", str(job.id))
+    return Words(message + note, [kill, *_if_in_doubt(scene, job)])
 
 
 def _outcome(scene: Scene, record: Record, run: Run) -> tuple[str, Job | None]:

@@ -113,9 +113,9 @@ def _pool_reasons(
 
 
 def _leftover_reasons(scene: Scene, told: list[Reason]) -> list[Reason]:
-    """The run waits for live jobs whose tasks have moved on, though no task may."""
+    """The run waits for open jobs whose tasks have moved on, though no task may."""
     named = {reason.task for reason in told}
-    untold = (job for each in scene.state.leftovers.values() for job in each)
+    untold = (job for job in scene.state.jobs.values() if not job.task)
     reasons = []
     for job in islice((job for job in untold if job.task_id not in named), survey.MOST_TOLD):
         found = jobs.active(scene, job)

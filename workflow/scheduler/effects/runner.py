@@ -61,8 +61,10 @@ class Effects:
                     self._jobs.poll(jobs, request)
                 case messages.KillJobs(jobs, request):
                     self._jobs.kill(jobs, request)
-                case messages.WindUp(job, grant):
-                    self._jobs.wind_up(job, grant)
+                case messages.WindUp(job, grant, address):
+                    self._jobs.wind_up(job, grant, address)
+                case messages.Abandon(job):
+                    self._jobs.abandon(job)
                 case messages.Hello(granted):
                     self.resources.hello(granted)
                 case messages.Allocate(alloc):
