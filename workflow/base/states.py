@@ -58,6 +58,10 @@ class RunMode(StrEnum):
     SKIP = "skip"
 
 
+# The modes in which a job is a process on some host.
+REAL_MODES = (RunMode.LIVE, RunMode.DUMMY)
+
+
 class StopMode(StrEnum):
     """Mildest first."""
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from workflow.base.states import TaskState
 from workflow.cli import output
 from workflow.cli.sending import usage
 from workflow.rundir.ids import parse_single
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
 
-_STATE_COLORS = {
-    "submitted": "cyan",
-    "running": "blue",
-    "succeeded": "green",
-    "failed": "red",
-    "submit-failed": "magenta",
+_STATE_COLORS: dict[str, str] = {
+    TaskState.SUBMITTED: "cyan",
+    TaskState.RUNNING: "blue",
+    TaskState.SUCCEEDED: "green",
+    TaskState.FAILED: "red",
+    TaskState.SUBMIT_FAILED: "magenta",
 }
 
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from workflow.base.errors import WeirError
-from workflow.base.queries import (
-    WhyQuery,
-)
+from workflow.base.queries import WhyQuery
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
 from workflow.rundir.paths import RunDir

@@ -12,7 +12,7 @@ from workflow.base.commands import Resume
 from workflow.base.errors import WeirError
 from workflow.base.states import RunState
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
-from workflow.protocol.launch import Playing, PlayOptions
+from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.rundir.contact import AlreadyRunning, live_contact
 from workflow.rundir.paths import RunDir
 
@@ -36,7 +36,7 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
                 condition = connection.ping()["condition"]
                 if condition == RunState.PAUSED and not options.paused:
                     request = connection.command(Resume())["request"]
-                    return Playing("resumed", contact.host, contact.pid, request=request)
+                    return Playing(PlayOutcome.RESUMED, contact.host, contact.pid, request=request)
         except (NotRunning, Disconnected):
             if not contact.is_local:
                 raise AlreadyRunning(run, contact) from None
@@ -46,7 +46,7 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
             raise AlreadyRunning(run, contact) from None
         if condition == RunState.STOPPING:
             raise WeirError(f"{run.id} is stopping; play it again once it has stopped")
-        return Playing("running", contact.host, contact.pid)
+        return Playing(PlayOutcome.RUNNING, contact.host, contact.pid)
     return None
 
 
@@ -74,4 +74,6 @@ def start(run: RunDir, options: PlayOptions) -> Playing:
         raise WeirError(f"{problem}\n{said}".strip()) from None
     if "error" in verdict:
         raise WeirError(verdict["error"])
-    return Playing(verdict["outcome"], verdict["host"], verdict["pid"], tuple(verdict["warnings"]))
+    return Playing(
+        PlayOutcome(verdict["outcome"]), verdict["host"], verdict["pid"], tuple(verdict["warnings"])
+    )

@@ -1,6 +1,7 @@
 """What `play` tells the scheduler that it starts, and what that answers."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from workflow.definition.options import LoadOptions
@@ -30,9 +31,16 @@ class PlayOptions:
     timeout_seconds: float | None = None
 
 
+class PlayOutcome(StrEnum):
+    STARTED = "started"
+    RESTARTED = "restarted"
+    RESUMED = "resumed"
+    # It was live already, and not paused.
+    RUNNING = "running"
+
+
 class Playing(NamedTuple):
-    # `started`, `restarted`, `resumed`, or `running` if it already was and is not paused.
-    outcome: str
+    outcome: PlayOutcome
     host: str
     pid: int
     warnings: tuple[str, ...] = ()

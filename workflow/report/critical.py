@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from workflow.definition.model import triggers_of
 from workflow.report.definitions import Definitions
-from workflow.report.timings import Moment, Timing, Timings
+from workflow.report.timings import EventTime, Timing, Timings
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     job: Timing
     # What let it go, in words.
     after: str
@@ -25,12 +25,12 @@ class Step(NamedTuple):
 
 
 class _Cause(NamedTuple):
-    moment: Moment
+    moment: EventTime
     job: Timing
     words: str
 
 
-def critical_path(timings: Timings, definitions: Definitions) -> list[Step]:
+def critical_path(timings: Timings, definitions: Definitions) -> list[PathStep]:
     last = max(timings.jobs.values(), key=lambda job: (job.ended, job.prepared_seq), default=None)
     steps = []
     job, until = last, timings.end
@@ -43,7 +43,7 @@ def critical_path(timings: Timings, definitions: Definitions) -> list[Step]:
         outside = ready - since + until - ended
         words = cause.words if cause else "no other job"
         steps.append(
-            Step(job, words, outside, prepared - ready, started - prepared, ended - started)
+            PathStep(job, words, outside, prepared - ready, started - prepared, ended - started)
         )
         job, until = cause.job if cause else None, since
     return steps[::-1]
@@ -76,7 +76,7 @@ def _inputs(timings: Timings, definitions: Definitions, job: Timing) -> Iterator
                     yield _Cause(moment, source, f"{task}:{output}{how}")
 
 
-def _source(timings: Timings, task: str, moment: Moment) -> Timing | None:
+def _source(timings: Timings, task: str, moment: EventTime) -> Timing | None:
     """The job that completed an output or, if it was set by hand, the last that failed to."""
     if moment.submit:
         return timings.jobs.get((task, moment.submit))

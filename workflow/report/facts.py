@@ -7,11 +7,10 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from workflow.base.queries import (
-    WhyQuery,
-)
+from workflow.base.queries import WhyQuery
+from workflow.base.states import Ending, RunState
 from workflow.client.views import view
-from workflow.report.critical import Step, critical_path
+from workflow.report.critical import PathStep, critical_path
 from workflow.report.definitions import Definitions
 from workflow.report.failures import Failure, failures
 from workflow.report.timings import Timings, read_timings
@@ -28,7 +27,7 @@ class Report:
     # The answer of `why` about the whole run.
     why: dict[str, Any]
     timings: Timings
-    path: list[Step]
+    path: list[PathStep]
     overall: Total
     groups: list[Total]
     failures: list[Failure]
@@ -37,7 +36,7 @@ class Report:
     def counts(self) -> dict[str, int]:
         return dict(Counter(job.row.state for job in self.timings.jobs.values()).most_common())
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "workflow": self.workflow,
             "state": self.state,
@@ -62,7 +61,7 @@ class Report:
 
 def gather(run: RunDir, timeout: float) -> Report:
     why, now = view(run, WhyQuery(), timeout), time.time()
-    is_live = why["state"] not in ("stopped", "disconnected")
+    is_live = why["state"] not in (RunState.STOPPED, RunState.DISCONNECTED)
     is_done = not is_live and [(r["kind"], r["task"]) for r in why["reasons"]] == [
         ("finished", None)
     ]
@@ -75,7 +74,7 @@ def gather(run: RunDir, timeout: float) -> Report:
             overall.add(job)
         return Report(
             run.id,
-            "completed" if is_done else why["state"],
+            Ending.COMPLETED if is_done else why["state"],
             now,
             why,
             timings,

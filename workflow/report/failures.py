@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from workflow.base.errors import WeirError
+from workflow.base.states import REAL_MODES, JobState
 from workflow.client.job_hosts.job_logs import last_stderr_lines
 from workflow.report.definitions import Definitions
 from workflow.report.timings import Timing, Timings
@@ -30,7 +31,7 @@ class Failure:
 def failures(run: RunDir, timings: Timings, definitions: Definitions) -> list[Failure]:
     """Those that stand come first, then the earliest."""
     jobs = timings.jobs.values()
-    succeeded = {job.task: job.row.submit for job in jobs if job.row.state == "succeeded"}
+    succeeded = {job.task: job.row.submit for job in jobs if job.row.state == JobState.SUCCEEDED}
     found: dict[tuple[str, str, bool], Failure] = {}
     for job in jobs:
         if job.has_failed:
@@ -45,7 +46,7 @@ def failures(run: RunDir, timings: Timings, definitions: Definitions) -> list[Fa
 def _cause(job: Timing) -> str:
     row = job.row
     note = row.note or f"it ended as {row.state}"
-    if row.state == "submit-failed":
+    if row.state == JobState.SUBMIT_FAILED:
         return f"it could not be submitted: {note}"
     has_code = not row.exit_code or f"code {row.exit_code}" in note
     return note if has_code else f"{note} (exit code {row.exit_code})"
@@ -56,7 +57,7 @@ def _read_stderr(run: RunDir, chosen: list[Failure]) -> None:
     errors: dict[str | None, str] = {}
     for failure in chosen:
         row = failure.jobs[-1].row
-        if row.state != "failed" or row.mode not in ("live", "dummy"):
+        if row.state != JobState.FAILED or row.mode not in REAL_MODES:
             continue
         is_here = (run.job_log_dir(row.cycle, row.name, row.submit) / "job.err").exists()
         if row.host in errors and not is_here:

@@ -9,8 +9,9 @@ from heapq import nlargest
 from importlib.resources import files
 
 from platforms.wording import counted, first_few, utc_text
+from workflow.base.states import Ending
 from workflow.pool.why.text import reason_lines
-from workflow.report.critical import Step
+from workflow.report.critical import PathStep
 from workflow.report.facts import Report
 from workflow.report.failures import MOST_READ, Failure
 from workflow.report.markup import Child, Html, data_block, join, shown, tag
@@ -85,7 +86,7 @@ def _heading(report: Report) -> Html:
 
 
 def _standing(report: Report) -> Html:
-    if report.state == "completed":
+    if report.state == Ending.COMPLETED:
         return Html()
     lines = tag("pre", "\n".join(reason_lines(report.why)))
     return _section("standing", "Where it stands", report.why["summary"], lines)
@@ -148,11 +149,11 @@ def _timeline_data(report: Report) -> dict[str, object]:
     return {"start": start, "length": length, "tasks": [*tasks], "texts": [*texts], "jobs": jobs}
 
 
-def _phases(part: Step | Total) -> dict[str, float]:
+def _phases(part: PathStep | Total) -> dict[str, float]:
     return {phase: getattr(part, phase) for phase in PHASES if hasattr(part, phase)}
 
 
-def _length(part: Step | Total) -> float:
+def _length(part: PathStep | Total) -> float:
     return sum(_phases(part).values())
 
 

@@ -6,13 +6,19 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from workflow.base.events import EventName
+from workflow.base.states import FAILED_STATES
 from workflow.pool.records import EventRow, JobRow
 from workflow.store.reader import Reader
 
-_OUTPUTS = {"submit": "submitted", "start": "started", "expire": "expired"}
+_OUTPUTS: dict[str, str] = {
+    EventName.SUBMIT: "submitted",
+    EventName.START: "started",
+    EventName.EXPIRE: "expired",
+}
 
 
-class Moment(NamedTuple):
+class EventTime(NamedTuple):
     """An event. `seq` orders them even where clocks disagree or stand still."""
 
     seq: int
@@ -39,7 +45,7 @@ class Timing(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        return self.row.state in ("failed", "submit-failed")
+        return self.row.state in FAILED_STATES
 
 
 @dataclass(slots=True)
@@ -49,26 +55,26 @@ class Timings:
     # By task ID and submit number, in the order in which they were prepared.
     jobs: dict[tuple[str, int], Timing] = field(default_factory=dict)
     # By task ID and output, oldest first.
-    outputs: dict[tuple[str, str], list[Moment]] = field(default_factory=dict)
+    outputs: dict[tuple[str, str], list[EventTime]] = field(default_factory=dict)
     # By the time of the scheduler's step: the jobs whose end it heard of then.
-    ends: dict[float, list[tuple[str, Moment]]] = field(default_factory=dict)
+    ends: dict[float, list[tuple[str, EventTime]]] = field(default_factory=dict)
 
 
 def read_timings(reader: Reader, now: float | None) -> Timings:
     """`now` is given for a live run, whose open jobs last until then."""
     found = Timings()
-    ready: dict[str, Moment] = {}
-    prepared: list[tuple[str, int, Moment, Moment]] = []
+    ready: dict[str, EventTime] = {}
+    prepared: list[tuple[str, int, EventTime, EventTime]] = []
     for event in reader.events():
         found.start, found.end = found.start or event.timestamp, event.timestamp
         if event.task is None:
             continue
-        moment = Moment(event.seq, event.timestamp, event.submit)
-        if event.name in ("depend", "retry"):
+        moment = EventTime(event.seq, event.timestamp, event.submit)
+        if event.name in (EventName.DEPEND, EventName.RETRY):
             ready[event.task] = moment
-        elif event.name == "prepare" and event.submit:
+        elif event.name == EventName.PREPARE and event.submit:
             prepared.append((event.task, event.submit, ready.pop(event.task, moment), moment))
-        elif event.name == "finish":
+        elif event.name == EventName.FINISH:
             found.ends.setdefault(event.timestamp, []).append((event.task, moment))
         for output in _outputs_of(event):
             found.outputs.setdefault((event.task, output), []).append(moment)
@@ -90,9 +96,9 @@ def read_timings(reader: Reader, now: float | None) -> Timings:
 def _outputs_of(event: EventRow) -> list[str]:
     if event.name in _OUTPUTS:
         return [_OUTPUTS[event.name]]
-    if event.name not in ("finish", "output", "set") or not event.context:
+    if event.name not in (EventName.FINISH, EventName.OUTPUT, EventName.SET) or not event.context:
         return []
     context = json.loads(event.context)
-    if event.name == "set":
+    if event.name == EventName.SET:
         return list(context.get("outputs", ()))
-    return [context["state" if event.name == "finish" else "output"]]
+    return [context["state" if event.name == EventName.FINISH else "output"]]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.states import REAL_MODES
 from workflow.cli import output
 from workflow.cli.pipes import check_for_reader
 from workflow.rundir import logs
@@ -152,7 +153,7 @@ def _job_log(
             raise no_job(run, pattern.cycle, pattern.task)
         return logs.LocalFile(folder / name), False
     task = f"{job.cycle}/{job.name}"
-    if job.mode not in ("live", "dummy"):
+    if job.mode not in REAL_MODES:
         raise WeirError(f"{task} ran in {job.mode} mode, which writes no job logs")
     if name == logs.JOB_FILES["a"]:
         # The scheduler writes this one, on its own machine.

@@ -9,10 +9,7 @@ from typing import Any
 
 import click
 
-from workflow.base.queries import (
-    DumpQuery,
-    StatusQuery,
-)
+from workflow.base.queries import DumpQuery, StatusQuery
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run

@@ -2,8 +2,6 @@
 
 import click
 
-from workflow.cli.main import weir
-
 _IDS = """\
 An ID names a run, and after `//` something inside it:
 
@@ -41,6 +39,7 @@ def command(ctx: click.Context, topic: str | None) -> None:
     elif topic == "id":
         print(_IDS)
     else:
-        name, found, _ = weir.resolve_command(root, [str(topic)])
+        assert isinstance(root.command, click.Group)
+        name, found, _ = root.command.resolve_command(root, [str(topic)])
         assert found is not None
         print(found.get_help(click.Context(found, parent=root, info_name=name)))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from workflow.cli import output
+from workflow.cli.options.common import Callback, with_options
 from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import rose_options
 from workflow.client.discovery.scan import TIMEOUT_SECONDS, survey
@@ -19,8 +20,6 @@ from workflow.rundir.symlinks import parse_symlink_dirs
 
 if TYPE_CHECKING:
     from workflow.definition.options import LoadOptions
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.option(
@@ -38,11 +37,9 @@ _OPTIONS = (
 )
 
 
-def install_options(function: Function) -> Function:
+def install_options(function: Callback) -> Callback:
     """Give a command the keyword arguments of `install_source` that say where to install."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+    return with_options(function, _OPTIONS)
 
 
 def install_source(

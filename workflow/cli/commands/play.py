@@ -9,10 +9,11 @@ from functools import partial
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.states import Ending
 from workflow.cli import output
 from workflow.cli.options.play import play_options
 from workflow.client import launch
-from workflow.protocol.launch import Playing, PlayOptions
+from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
 
@@ -51,7 +52,7 @@ def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str)
     if output_format == "json":
         _print_json(run, playing)
     elif output.flags.verbosity >= 0:
-        outcome = "already running" if playing.outcome == "running" else playing.outcome
+        outcome = "already running" if playing.outcome == PlayOutcome.RUNNING else playing.outcome
         print(output.safe_line(f"{run.id}: {outcome} on {playing.host} PID={playing.pid}"))
         if playing.request and not output.called_as_cylc():
             output.info(f"request {playing.request}")
@@ -64,7 +65,7 @@ def _print_json(run: RunDir, playing: Playing) -> None:
 
 
 def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detach: bool) -> None:
-    if no_detach and playing.outcome == "running" and not output.called_as_cylc():
+    if no_detach and playing.outcome == PlayOutcome.RUNNING and not output.called_as_cylc():
         raise WeirError(f"{run.id} is already running, as process {playing.pid} on {playing.host}")
     if replace(options, verbosity=0, timeout_seconds=None) != PlayOptions():
         output.warn(f"{run.id} already has a scheduler, so the options were not applied")
@@ -75,5 +76,5 @@ def _stay(run: RunDir, options: PlayOptions, output_format: str) -> None:
 
     announce = partial(_print_json, run) if output_format == "json" else None
     ending = serve(run, options, echo=sys.stderr, on_start=announce)
-    if ending.kind == "aborted":
+    if ending.kind == Ending.ABORTED:
         raise WeirError(f"{run.id} aborted: {ending.reason}")

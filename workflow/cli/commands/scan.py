@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.states import RunState, TaskState
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.client.discovery.scan import (
@@ -24,8 +24,18 @@ from workflow.rundir.contact import lock_run
 from workflow.rundir.locate import all_runs
 from workflow.rundir.sources import all_sources, max_depth
 
-_COLORS = {"running": "green", "paused": "yellow", "stalled": "red", "disconnected": "magenta"}
-_TASK_COLORS = {"running": "green", "submitted": "cyan", "failed": "red", "submit-failed": "red"}
+_COLORS: dict[str, str] = {
+    RunState.RUNNING: "green",
+    RunState.PAUSED: "yellow",
+    RunState.STALLED: "red",
+    RunState.DISCONNECTED: "magenta",
+}
+_TASK_COLORS: dict[str, str] = {
+    TaskState.RUNNING: "green",
+    TaskState.SUBMITTED: "cyan",
+    TaskState.FAILED: "red",
+    TaskState.SUBMIT_FAILED: "red",
+}
 
 
 @click.command()
@@ -116,10 +126,10 @@ def _forget_if_dead(found: Found) -> Found:
     if not (found.contact and found.contact.is_stale):
         return found
     lock_run(found.run).release()
-    return Found(found.run, "stopped")
+    return Found(found.run, RunState.STOPPED)
 
 
-def _as_json(found: Found) -> dict[str, Any]:
+def _as_json(found: Found) -> dict[str, object]:
     return {
         "name": found.run.id,
         "path": str(found.run.path),

@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from workflow.base.states import RunState
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets, usage
@@ -44,7 +45,7 @@ def _unless_gone(run: Run, stop: Callable[[], Result]) -> Result | None:
         if not isinstance(error, TimedOut) and _ends_soon(run):
             return None
         raise
-    was_too_late = result.error and run.status().state in ("stopping", "stopped")
+    was_too_late = result.error and run.status().state in (RunState.STOPPING, RunState.STOPPED)
     return None if was_too_late and _ends_soon(run) else result
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 import click
 
 import workflow
+from workflow.base.states import RunMode
 from workflow.cli import output
+from workflow.cli.options.common import RUN_MODE
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
 from workflow.definition import limits
@@ -55,7 +57,7 @@ def validate(
     most = limits.TASKS if check_circular else _ALWAYS_REFUSE_LOOPS_UP_TO
     definition = load_definition(path, options, refuse_loops_up_to=most)
     warnings = list(definition.warnings)
-    if mode in ("simulation", "dummy"):
+    if mode in (RunMode.SIMULATION, RunMode.DUMMY):
         check_simulation(definition)
     else:
         warnings += unsatisfiable_requests(definition)
@@ -87,7 +89,7 @@ def _profiled() -> Iterator[None]:
 @click.option(
     "-m",
     "--mode",
-    type=click.Choice(["live", "dummy", "simulation"]),
+    type=RUN_MODE,
     help="Check it for this run mode; live by default.",
 )
 @against_source_option

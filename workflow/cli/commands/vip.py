@@ -12,6 +12,7 @@ from workflow.cli import output
 from workflow.cli.commands.install import install_options, install_source
 from workflow.cli.commands.play import play
 from workflow.cli.commands.validate import check_circular_option, output_option, validate
+from workflow.cli.options.common import Callback
 from workflow.cli.options.play import play_options
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.locate import definition_path
@@ -19,7 +20,7 @@ from workflow.rundir.paths import RunDir
 from workflow.rundir.sources import find_source
 
 
-def vip_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def vip_options(function: Callback) -> Callback:
     """The source, and the flags of `validate`, `install` and `play`."""
     source = click.argument("source", required=False)
     function = install_options(play_options(function))

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
+from workflow.base.states import RunMode
 from workflow.cli.output import flags
+
+# A command's function. Each option that is added to it gives it an argument.
+Callback = Callable[..., None]
+
+
+def with_options(function: Callback, options: Sequence[Callable[[Callback], Callback]]) -> Callback:
+    """Add options so that the help lists them in the given order."""
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 def _record(_: click.Context, option: click.Parameter, value: Any) -> None:
@@ -25,6 +37,7 @@ def _record(_: click.Context, option: click.Parameter, value: Any) -> None:
             flags.timestamps = option.name == "common_timestamp"
 
 
+RUN_MODE = click.Choice([mode.value for mode in RunMode if mode != RunMode.SKIP])
 _WHEN = click.Choice(["auto", "always", "never"])
 _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "verbose": (["-v", "--verbose"], {"count": True, "help": "Say more."}),

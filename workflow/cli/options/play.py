@@ -10,12 +10,13 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.cli.options.common import RUN_MODE, Callback, with_options
 from workflow.cli.options.template import template_options
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.contact import this_host
 
 
-def _flag(*names: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def _flag(*names: str, help: str) -> Callable[[Callback], Callback]:
     return click.option(*names, is_flag=True, help=help)
 
 
@@ -24,7 +25,7 @@ _OPTIONS = (
     click.option(
         "-m",
         "--mode",
-        type=click.Choice(["live", "dummy", "simulation"]),
+        type=RUN_MODE,
         help="dummy runs jobs that only sleep, and simulation runs none. Default: live.",
     ),
     click.option(
@@ -91,11 +92,11 @@ _FIELDS = (
 )
 
 
-def play_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def play_options(function: Callback) -> Callback:
     """Add the flags to a command, which receives `options`, `no_detach` and `output_format`."""
 
     @functools.wraps(function)
-    def gather(*args: Any, **given: Any) -> Any:
+    def gather(*args: object, **given: Any) -> None:
         _check(given)
         for name in ("main_loop", "upgrade", "downgrade"):
             if given.pop(name):
@@ -104,12 +105,9 @@ def play_options(function: Callable[..., Any]) -> Callable[..., Any]:
             given["output_format"] = "json"
         fields = {name: given.pop(name) for name in _FIELDS}
         options = PlayOptions(given.pop("load_options"), verbosity=output.flags.verbosity, **fields)
-        return function(*args, options=options, **given)
+        function(*args, options=options, **given)
 
-    command = template_options(gather)
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    return with_options(template_options(gather), _OPTIONS)
 
 
 def _check(given: dict[str, Any]) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from workflow.cli.options.common import Callback, with_options
 from workflow.cli.output import flags
 from workflow.definition.literals import parse_assignment, parse_list_assignment, read_set_file
 from workflow.definition.options import LoadOptions
@@ -82,24 +83,24 @@ _POINT_OPTIONS = (
 )
 
 
-def template_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def template_options(function: Callback) -> Callback:
     """Add the options to a command, which receives them as its `load_options` argument."""
     return _gathered(function, (*_VARIABLE_OPTIONS, *_ROSE_OPTIONS, *_POINT_OPTIONS))
 
 
-def text_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def text_options(function: Callback) -> Callback:
     """The same, without the cycle points."""
     return _gathered(function, (*_VARIABLE_OPTIONS, *_ROSE_OPTIONS))
 
 
-def rose_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def rose_options(function: Callback) -> Callback:
     """The same, with only `-O`, `-S` and `-D`."""
     return _gathered(function, _ROSE_OPTIONS)
 
 
-def _gathered(function: Callable[..., Any], options: tuple[Any, ...]) -> Callable[..., Any]:
+def _gathered(function: Callback, options: Sequence[Callable[[Callback], Callback]]) -> Callback:
     @functools.wraps(function)
-    def gather(*args: Any, **given: Any) -> Any:
+    def gather(*args: object, **given: Any) -> None:
         set_file = given.pop("set_file", None)
         variables = read_set_file(Path(set_file)) if set_file else {}
         variables.update(map(parse_assignment, given.pop("assignments", ())))
@@ -108,12 +109,9 @@ def _gathered(function: Callable[..., Any], options: tuple[Any, ...]) -> Callabl
         others = {name: given.pop(name) for name in names if name in given}
         if flags.verbosity > 0:
             _show_debug_messages()
-        return function(*args, load_options=LoadOptions(variables, **others), **given)
+        function(*args, load_options=LoadOptions(variables, **others), **given)
 
-    command: Callable[..., Any] = gather
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(gather, options)
 
 
 def _show_debug_messages() -> None:

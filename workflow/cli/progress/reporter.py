@@ -7,9 +7,7 @@ import time
 from typing import Protocol
 
 from workflow.base.errors import WeirError
-from workflow.base.queries import (
-    WhyQuery,
-)
+from workflow.base.queries import WhyQuery
 from workflow.cli.progress.tally import Snapshot, Tally
 from workflow.client.connection import Connection
 from workflow.pool.why.text import reason_lines

@@ -8,17 +8,24 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.states import RunState
 from workflow.rundir.contact import Contact, read_contact
 from workflow.rundir.paths import RunDir
 
-ACTIVE_STATES = ("running", "paused", "stalled", "stopping", "disconnected")
-STATES = (*ACTIVE_STATES, "stopped")
+ACTIVE_STATES = (
+    RunState.RUNNING,
+    RunState.PAUSED,
+    RunState.STALLED,
+    RunState.STOPPING,
+    RunState.DISCONNECTED,
+)
+STATES = (*ACTIVE_STATES, RunState.STOPPED)
 TIMEOUT_SECONDS = 5.0
 
 
 class Found(NamedTuple):
     run: RunDir
-    state: str
+    state: RunState
     # Why it is stalled or disconnected.
     cause: str | None = None
     contact: Contact | None = None
@@ -40,7 +47,7 @@ def survey(
     threads = [
         threading.Thread(target=enquire, args=[each], daemon=True)
         for each in found
-        if each.state == "running"
+        if each.state == RunState.RUNNING
     ]
     if threads:
         import workflow.client.connection  # noqa: F401 (so that importing is not on the clock)
@@ -50,7 +57,7 @@ def survey(
     for thread in threads:
         thread.join(max(0.0, deadline - time.monotonic()))
     return [
-        answers.get(each.run, _silent(each, timeout)) if each.state == "running" else each
+        answers.get(each.run, _silent(each, timeout)) if each.state == RunState.RUNNING else each
         for each in found
     ]
 
@@ -59,13 +66,13 @@ def _from_contact(run: RunDir) -> Found:
     try:
         contact = read_contact(run)
     except (WeirError, OSError) as error:
-        return Found(run, "disconnected", str(error).partition("\n")[0])
+        return Found(run, RunState.DISCONNECTED, str(error).partition("\n")[0])
     if contact is None:
-        return Found(run, "stopped")
+        return Found(run, RunState.STOPPED)
     if contact.is_stale:
         cause = f"its scheduler died; `weir play {run.id}` carries on"
-        return Found(run, "disconnected", cause, contact)
-    return Found(run, "running", None, contact)
+        return Found(run, RunState.DISCONNECTED, cause, contact)
+    return Found(run, RunState.RUNNING, None, contact)
 
 
 def _from_scheduler(live: Found, timeout: float) -> Found:
@@ -77,30 +84,30 @@ def _from_scheduler(live: Found, timeout: float) -> Found:
     except TimedOut:
         return _silent(live, timeout)
     except (WeirError, OSError) as error:
-        if (now := _from_contact(live.run)).state != "running":
+        if (now := _from_contact(live.run)).state != RunState.RUNNING:
             return now
         cause = str(error).partition("\n")[0]
         if isinstance(error, NotRunning):
             cause = "its scheduler is not listening; it may be starting or ending"
-        return live._replace(state="disconnected", cause=cause)
-    return live._replace(state=answer["condition"], cause=answer.get("cause"))
+        return live._replace(state=RunState.DISCONNECTED, cause=cause)
+    return live._replace(state=RunState(answer["condition"]), cause=answer.get("cause"))
 
 
 def _silent(live: Found, timeout: float) -> Found:
-    return live._replace(state="disconnected", cause=f"no answer in {timeout:g} s")
+    return live._replace(state=RunState.DISCONNECTED, cause=f"no answer in {timeout:g} s")
 
 
 def wanted_states(names: Sequence[str]) -> set[str]:
     """To Cylc a stalled run is running, and one whose scheduler has died is stopped."""
-    wanted = set(STATES if "all" in names else names)
+    wanted = set[str](STATES if "all" in names else names)
     if unknown := wanted - set(STATES):
         raise WeirError(f'unknown state "{min(unknown)}"; use all, or any of: {", ".join(STATES)}')
-    return wanted | {"stalled"} if "running" in wanted else wanted
+    return wanted | {RunState.STALLED} if RunState.RUNNING in wanted else wanted
 
 
 def is_wanted(found: Found, wanted: set[str]) -> bool:
     has_died = found.contact is not None and found.contact.is_stale
-    return found.state in wanted or (has_died and "stopped" in wanted)
+    return found.state in wanted or (has_died and RunState.STOPPED in wanted)
 
 
 def select_by_state(runs: Sequence[RunDir], state: str) -> list[RunDir]:

@@ -6,6 +6,7 @@ from shlex import quote
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
+from workflow.base.states import REAL_MODES, JobState
 from workflow.client.job_hosts.remote import platform_of
 from workflow.pool.records import JobRow
 from workflow.rundir.logs import LocalFile, checked_name
@@ -22,7 +23,7 @@ _STREAMS = {"job.out": "out", "job.err": "err"}
 
 def _site_command(platform: Platform, job: JobRow, name: str, kind: str) -> str | None:
     """The site's `viewer` or `tailer`, where the batch system holds a running job's output."""
-    if job.state != "running" or not job.runner_id or name not in _STREAMS:
+    if job.state != JobState.RUNNING or not job.runner_id or name not in _STREAMS:
         return None
     template: str | None = platform.settings.get(f"{_STREAMS[name]} {kind}")
     return template.replace("%(job_id)s", quote(job.runner_id)) if template else None
@@ -33,7 +34,7 @@ def job_file(
 ) -> LocalFile | RemoteFile:
     """The copy here if the job has ended and there is one; otherwise the one on its host."""
     local = LocalFile(run.job_log_dir(job.cycle, job.name, job.submit) / checked_name(name))
-    if job.platform is None or job.mode not in ("live", "dummy"):
+    if job.platform is None or job.mode not in REAL_MODES:
         return local
     if job.finished_at and not force_remote and local.path.exists():
         return local

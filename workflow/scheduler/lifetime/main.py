@@ -17,7 +17,7 @@ from workflow.pool import notices
 from workflow.pool.messages import Ending
 from workflow.pool.pool import Pool
 from workflow.pool.records import Changes
-from workflow.protocol.launch import Playing, PlayOptions
+from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.rundir.contact import Contact, acquire
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk
@@ -96,7 +96,7 @@ async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
             gc.freeze()
             scheduler = _Scheduler(run, beginning, store, reader, caller, stack)
             warnings += beginning.loaded.definition.warnings
-            outcome = "restarted" if beginning.restart else "started"
+            outcome = PlayOutcome.RESTARTED if beginning.restart else PlayOutcome.STARTED
             return await scheduler.run(Playing(outcome, contact.host, contact.pid, tuple(warnings)))
     finally:
         if is_new and not (scheduler and scheduler.has_committed):
