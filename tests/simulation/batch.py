@@ -4,16 +4,18 @@ from platforms.model import JobId
 from platforms.runners import base
 from platforms.runners.base import Reply
 from tests.simulation.machines import Wrapper
+from tests.simulation.promises import require
 
 REFUSED, TIMED_OUT = Reply(1, "", "refused"), Reply(2, "", "timed out")
 PURGE_SECONDS = 8
+# How long a controller that has lost its state takes to come back.
+DOWN_SECONDS = 20
 STATES = {
     "pending": base.Pending("Priority"),
     "requeued": base.Requeuing("BeginTime"),
     "running": base.Running(),
     "done": base.Ended(),
     "cancelled": base.Ended("cancel", "CANCELLED"),
-    "gone": base.Gone(),
 }
 
 
@@ -32,9 +34,25 @@ class BatchSystem:
         self._world = world
         self._entries = {}
         self._count = 0
+        self._down_until = 0
+
+    def lose_state(self):
+        """Its jobs die, and their IDs are given out again, first of all to another user."""
+        world = self._world
+        entries, self._entries, self._count = self._entries, {}, 0
+        self._down_until = world.loop.now + DOWN_SECONDS
+        for entry in entries.values():
+            entry.state = entry.then = "gone"
+            if entry.wrapper:
+                entry.wrapper.signal("KILL")
+        for _ in range(world.chance.randint(0, 4)):
+            self._count += 1
+            self._entries[str(self._count)] = Entry(str(self._count), "other", None)
 
     def submit(self, name, folders):
         world = self._world
+        if world.loop.now < self._down_until:
+            return TIMED_OUT
         if world.faults.strikes("refused submission"):
             return REFUSED
         if world.faults.strikes("timed out, not accepted"):
@@ -47,15 +65,19 @@ class BatchSystem:
 
     def execute(self, command):
         verb, *words = command.split()
-        if self._world.faults.strikes("failed kill" if verb == "kill" else "failed poll"):
+        world = self._world
+        fault = "failed kill" if verb == "kill" else "failed poll"
+        if world.loop.now < self._down_until or world.faults.strikes(fault):
             return TIMED_OUT
         entries = self._entries
         if verb == "poll":
-            return Reply(0, " ".join(entries[w].state if w in entries else "gone" for w in words))
+            listed = filter(None, map(entries.get, words))
+            return Reply(0, "\n".join(f"{e.id} {e.state} {e.name}" for e in listed))
         if verb == "find":
             return Reply(0, next((e.id for e in entries.values() if e.name == words[0]), ""))
         if verb == "kill":
             for entry in filter(None, map(entries.get, words)):
+                require(entry.folder, "own jobs only", f"{entry.id} is killed, and is another's")
                 self._interrupt(entry, "cancelled")
             return Reply(0)
         return Reply(0, "4")
@@ -96,7 +118,7 @@ class BatchSystem:
         if entry.state == "requeued":
             entry.restarts += 1
             self._queue(entry)
-        else:
+        elif entry.state != "gone":
             self._world.loop.call_later(PURGE_SECONDS, self._entries.pop, entry.id)
 
 
@@ -124,7 +146,11 @@ class Runner(base.ArrayRunner):
     def read_poll(self, runner_ids, reply):
         if reply.status:
             return base.Unknown(reply.stderr)
-        return dict(zip(runner_ids, map(STATES.get, reply.stdout.split()), strict=True))
+        listed = {runner_id: STATES[state] for runner_id, state, _ in _rows(reply)}
+        return {runner_id: listed.get(runner_id, base.Gone()) for runner_id in runner_ids}
+
+    def read_listings(self, runner_ids, reply):
+        return {runner_id: base.Listing(name) for runner_id, _, name in _rows(reply)}
 
     def kill_command(self, runner_ids):
         return " ".join(["kill", *runner_ids])
@@ -151,6 +177,10 @@ class Runner(base.ArrayRunner):
 
     def element_id(self, array_id, index):
         return f"{array_id.partition('_')[0]}_{index}"
+
+
+def _rows(reply):
+    return map(str.split, reply.stdout.splitlines())
 
 
 def read_submit_command(command):

@@ -13,6 +13,10 @@ from tests.simulation.machines import Folder, Wrapper
 REMOTE = ("far1", "far2", "login1", "login2", "node1")
 
 
+def _life(wrapper):
+    return Life.ALIVE if wrapper.alive else Life.LEADERLESS if wrapper.busy else Life.GONE
+
+
 class Hosts:
     """Stands in for `platforms.hosts.registry.Hosts`, for one scheduler."""
 
@@ -123,7 +127,7 @@ class Host:
 
     async def probe(self, process):
         wrapper = await self._own(process)
-        return await self._ask(lambda: Life.ALIVE if wrapper.alive else Life.GONE)
+        return await self._ask(_life, wrapper)
 
     async def signal(self, process, name):
         await self._ask((await self._own(process)).signal, name)

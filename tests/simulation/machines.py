@@ -29,6 +29,18 @@ class Folder:
         return Evidence(self.claim, self.receipt, self.owner)
 
 
+class Child:
+    """A process that a script has started and does not wait for."""
+
+    def __init__(self, world):
+        self.alive = True
+        self._deaf = world.faults.strikes("script ignores TERM")
+        world.loop.call_later(world.chance.choice((3, 30, 10_000)), self.signal, "KILL")
+
+    def signal(self, name):
+        self.alive &= self._deaf and name != "KILL"
+
+
 class Wrapper:
     """One process that runs a job file, by the rules of platforms/shell/job.sh."""
 
@@ -36,14 +48,28 @@ class Wrapper:
         """`restarts` is None for a background job."""
         self.world, self.folder = world, folder
         self.alive = True
-        self.started = self.hangs = False
+        self.started = self.hangs = self.said_failed = False
+        self.child = None
         self.exit_code = None
         self.notes = []
         self._identity, self._restarts, self._on_end = identity, restarts, on_end
         self._deaf = world.faults.strikes("script ignores TERM")
         self._later(world.chance.random() * 0.3, self._enter)
 
+    @property
+    def busy(self):
+        """Whether any process of the job is left."""
+        return self.alive or bool(self.child and self.child.alive)
+
+    @property
+    def live(self):
+        """What a job that succeeds leaves running is its own affair."""
+        return self.alive or (self.busy and self.exit_code != 0)
+
     def signal(self, name):
+        """To all that the job has started."""
+        if self.child:
+            self.child.signal(name)
         if name == "KILL":
             self._end()
         elif self.alive and not self._deaf:
@@ -80,6 +106,10 @@ class Wrapper:
         self.started = True
         self._record(f"WEIR_JOB_CLOCK={world.loop.now}", "CYLC_JOB_INIT_TIME=", ring=True)
         seconds, strikes = world.chance.choice((0.01, 0.5, 2, 6)), world.faults.strikes
+        if strikes("script leaves a child"):
+            self.child = Child(world)
+        if not world.gentle_at_first and strikes("script says it has failed"):
+            self._later(seconds / 3, self._say_failed)
         if not strikes("output left out"):
             self._later(seconds / 2, self._say)
         if strikes("script hangs"):
@@ -95,6 +125,10 @@ class Wrapper:
         self.notes.append(note := f"note {len(self.folder.status)}")
         self._record(*(f"WEIR_MESSAGE=|INFO|{text}" for text in (note, MESSAGE)), ring=True)
 
+    def _say_failed(self):
+        self.said_failed = True
+        self._record("WEIR_MESSAGE=|CRITICAL|failed", ring=True)
+
     def _exit(self, code, outcome):
         self.exit_code = code
         folder, world = self.folder, self.world
@@ -109,6 +143,9 @@ class Wrapper:
     def _end(self):
         if self.alive:
             self.alive = False
+            if self.child and self._restarts is not None:
+                # A batch system ends all that is left in the job's control group.
+                self.child.signal("KILL")
             if self._on_end:
                 self._on_end(self)
 

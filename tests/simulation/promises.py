@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 
 from platforms.model import JobId
-from workflow.base.commands import SendMessage
+from workflow.base.commands import Kill, SendMessage
 from workflow.pool import messages
 from workflow.pool.lifecycle import ACTIVE
 
@@ -40,7 +40,7 @@ class Promises:
         self._notes = Counter()
         self._latest_submit = Counter()
         self._seq, self._time = 0, 0.0
-        self._submitted = set()
+        self._submitted, self._abandoned = set(), set()
         self._commands, self._unanswered, self._logged_requests = {}, set(), set()
         self._tasks = {}
 
@@ -68,14 +68,20 @@ class Promises:
         requeued = restarts and all(each.folder is wrapper.folder for each in earlier)
         require(not earlier or requeued, "at most once", f"the script of {job} started again")
         state = self.rows[job].state
-        require(state in ACTIVE, "at most once", f"{job} started after it was recorded as {state}")
+        expected = state in ACTIVE or self._was_abandoned(job)
+        require(expected, "at most once", f"{job} started after it was recorded as {state}")
         earlier.append(wrapper)
+        for other, scripts in self._scripts.items():
+            if other[:2] == job[:2] and other != job and self._abandoned.isdisjoint((job, other)):
+                require(not scripts[-1].live, "one live job", f"{job} starts beside {other}")
 
     def grant_ends(self, ticket):
         for job, scripts in self._scripts.items():
             folder = scripts[-1].folder
             if folder.spec.grant and folder.spec.grant.ticket == ticket:
-                busy = scripts[-1].alive or "running" in folder.hooks.values()
+                if self._was_abandoned(job):
+                    continue
+                busy = scripts[-1].busy or "running" in folder.hooks.values()
                 require(not busy, "no double booking", f"{job} still uses the cores that are freed")
 
     def effect_starts(self, effect):
@@ -93,6 +99,7 @@ class Promises:
             self._judge_reply(effect)
 
     def step_is_committed(self, pool, changes):
+        self._abandoned.update(filter(None, map(self._abandoned_by, changes.events)))
         for row in changes.jobs:
             self._take_job(JobId(row.cycle, row.name, row.submit), row)
         for row in changes.tasks:
@@ -118,12 +125,19 @@ class Promises:
         for job, row in self.rows.items():
             require(not row.open, "nothing forgotten", f"{job} is left {row.state}")
             require(self._events[job][-1] == "clean", "event order", f"{job} has no clean")
-            scripts = self._scripts.get(job, ())
+            scripts = () if self._was_abandoned(job) else self._scripts.get(job, ())
             logged = len(scripts) < 2 or "requeue" in self._exceptions[job]
             require(logged, "at most once", f"the requeue of {job} is not logged")
             for note in (note for script in scripts for note in script.notes):
                 count = self._notes[job, note]
                 require(count == 1, "nothing forgotten", f"{job}: {note} is logged {count} times")
+
+    def _abandoned_by(self, event):
+        command = self._commands.get(event.request)
+        told = event.name == "exception" and "may still have been running" in event.context
+        if told and isinstance(command, Kill) and command.abandon:
+            return JobId(*event.task.split("/"), event.submit)
+        return None
 
     def _judge_reply(self, reply):
         for note in reply.notes:
@@ -139,6 +153,10 @@ class Promises:
     def _was_killed(self, job):
         return not self._exceptions[job].isdisjoint(("cancel", "evicted"))
 
+    def _was_abandoned(self, job):
+        """Only a person may close a job that could still be running."""
+        return job in self._abandoned
+
     def _take_job(self, job, row):
         before, self.rows[job] = self.rows.get(job), row
         if before is None:
@@ -148,17 +166,20 @@ class Promises:
         elif before.state not in ACTIVE:
             require(row.state == before.state, "outcome", f"{job} was {before.state}: {row.state}")
             require(row.open <= before.open, "outcome", f"{job} is open again")
-        if row.state not in ACTIVE and row.mode == "live":
+        if row.state not in ACTIVE and row.mode == "live" and not self._was_abandoned(job):
             self._judge_outcome(job, row)
 
     def _judge_outcome(self, job, row):
         script = (self._scripts.get(job) or [None])[-1]
-        require(not (script and script.alive), "outcome", f"{job} is {row.state}, and runs on")
+        closed = f"{job} is {row.state}, and runs on"
+        require(not (script and script.live), "one live job", closed)
         if script is None:
             truth = "submit-failed"
         elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
             # It ended well just before the kill, where nobody can see that yet.
             return
+        elif any(each.said_failed for each in self._scripts[job]) and row.cause == "message":
+            truth = "failed"
         else:
             truth = "succeeded" if script.exit_code == 0 else "failed"
         if row.state != truth and not (row.cause == "cancel" and truth == "succeeded"):

@@ -10,7 +10,7 @@ from workflow.pool.messages import Reload, StartOptions
 GENTLE = ("hold", "release", "pause", "resume", "poll", "kill", "stop", "broadcast", "reload")
 GENTLE += ("release", "resume", "external")
 ROUGH = ("trigger", "trigger", "trigger", "set", "set", "satisfy", "remove", "edit", "edit")
-ROUGH += ("stop_early", "message")
+ROUGH += ("stop_early", "message", "abandon")
 BROADCASTS = (
     ("environment", "COLOUR", "red"),
     ("priority", "25"),
@@ -144,6 +144,9 @@ class Operator:
 
     def _kill(self):
         return commands.Kill(self._tasks())
+
+    def _abandon(self):
+        return commands.Kill(self._tasks(), abandon=True)
 
     def _stop(self):
         if self._chance.random() < 0.2:

@@ -60,7 +60,7 @@ def test_taking_a_failed_poll_as_the_end(monkeypatch):
         return Ended("lost") if isinstance(found, Unknown) else found
 
     monkeypatch.setattr(BatchQueue, "state", hasty)
-    assert is_caught("outcome", "runs on")
+    assert is_caught("one live job", "runs on")
 
 
 def test_copying_tasks_at_a_reload(monkeypatch):

@@ -42,7 +42,11 @@ def test_promises_hold_and_the_run_finishes(first):
 def test_the_seeds_meet_every_fault_every_command_and_every_end():
     seen = sum(map(run_block, BLOCKS), Counter())
     ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
-    wanted = (*RATES, *(command.__name__ for command in get_args(Command | Reload)), *ends)
+    wanted = (
+        *filter(RATES.get, RATES),
+        *(command.__name__ for command in get_args(Command | Reload)),
+        *ends,
+    )
     assert [name for name in wanted if not seen[name]] == []
 
 

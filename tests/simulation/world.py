@@ -47,7 +47,7 @@ class World:
         self.scheduler = None
         self.commands = Counter()
         # Whether the operator leaves alone which tasks run, so that the graph can be judged.
-        self.gentle = chance.random() < 0.3
+        self.gentle = self.gentle_at_first = chance.random() < 0.3
         mode = "simulation" if chance.random() < 0.06 else "live"
         self.context = RunContext("flow", "flow", "/run", "uuid", "me", "here", mode)
         self._show = show
@@ -164,6 +164,9 @@ class World:
     def _upset(self):
         if self.faults.strikes("crash at any moment"):
             self.crash()
+        if self.faults.strikes("batch system loses its state"):
+            self.trace("fault", "the batch system has lost its state")
+            self.batch.lose_state()
         if self.faults.strikes("partition"):
             until = self.loop.now + self.chance.uniform(1, 20)
             for name in self.chance.sample(hosts.REMOTE, self.chance.randint(1, 5)):
