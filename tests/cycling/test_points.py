@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from workflow.cycling.factory import make_cycling
-from workflow.cycling.model import CyclingError
+from workflow.cycling.model import CyclingError, Span
 
 NOW = datetime(2018, 3, 14, 15, 12, 30, tzinfo=UTC).timestamp()
 
@@ -139,7 +139,9 @@ def test_offsets(mode, text, here, there, absolute):
     offset = cycling.parse_offset(text, initial, final)
     assert offset.upstream(here) == there
     assert offset.absolute == (there if absolute else None)
-    assert offset.downstream(there) == (None if absolute else here)
+    assert (
+        any(first <= here <= last for first, last in offset.sources(Span(there, there))) != absolute
+    )
     assert cycling.parse_offset(str(offset), initial, final) == offset
 
 

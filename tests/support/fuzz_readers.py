@@ -12,6 +12,7 @@ from workflow.base.commands import ReloadRequest
 from workflow.base.errors import WeirError
 from workflow.client.states import StateQuery
 from workflow.cycling.factory import make_cycling, split_recurrences
+from workflow.cycling.model import Span
 from workflow.definition.errors import Origin
 from workflow.definition.literals import parse_list_assignment, parse_literal
 from workflow.definition.options import LoadOptions
@@ -86,9 +87,11 @@ def read_cycling(data):
 
     def offset():
         found = cycling.parse_offset(text, start, end)
-        for point in (found.upstream(start), found.downstream(start)):
-            if point is not None:
-                cycling.format_point(point)
+        if (point := found.upstream(start)) is not None:
+            cycling.format_point(point)
+            if found.absolute is None:
+                spans = found.sources(Span(point, point))
+                assert any(first <= start <= last for first, last in spans)
 
     _any_of(
         lambda: walk(end),

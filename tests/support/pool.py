@@ -58,6 +58,9 @@ class Memory:
     def tasks_at(self, point):
         return list(self.tasks.get(point, {}).values())
 
+    def points_from(self, first):
+        return [point for point in self.tasks if point >= first]
+
     def job(self, point, name, submit):
         return self.jobs.get((point, name, submit))
 

@@ -3,14 +3,15 @@
 import re
 import time
 from functools import partial
+from math import gcd
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration, format_duration, parse_duration
-from workflow.cycling.formats import PointFormat
+from workflow.cycling.formats import PointFormat, RoundDown
 from workflow.cycling.intervals import CalendarInterval, ExactInterval, Step
 from workflow.cycling.model import CyclingError, Offset, Point
-from workflow.cycling.moments import Moment, Truncated
-from workflow.cycling.offsets import AbsoluteOffset, ExactOffset, UnevenOffset
+from workflow.cycling.moments import Moment, NextMatch, Truncated
+from workflow.cycling.offsets import AbsoluteOffset, ExactOffset, Move, UnevenOffset
 from workflow.cycling.reading import read_moment
 from workflow.cycling.recurrences import Anchor, Bounds, RecurrenceReader, named_bound, split_chain
 from workflow.cycling.series import EvenSeries, MonthlySeries, Series, WalkedSeries
@@ -186,12 +187,12 @@ class DateTimeCycling(RecurrenceReader):
             total = self._interval(Duration(seconds=sum(step.nominal for step in steps)))
             if resolution and total.nominal % resolution == 0:
                 return ExactOffset(total.nominal, _signed(total))
-        up = [step.after for step in steps]
-        down = [step.before for step in reversed(steps)]
+        moves: list[Move] = [*steps, RoundDown(self._format)]
         if origin and isinstance(moment := self._read(origin), Truncated):
-            up.insert(0, partial(moment.nearest, calendar=self._calendar, zone=self._zone))
-        text = origin + "".join(map(_signed, steps))
-        return UnevenOffset(text, (*up, self._format.floor), (*down, self._format.floor))
+            moves.insert(0, NextMatch(moment, self._calendar, self._zone))
+            # A date that never comes, such as 30 February, raises here and not during the run.
+            moves[0].after(0)
+        return UnevenOffset(origin + "".join(map(_signed, steps)), tuple(moves))
 
     def _anchor(self, text: str, base: Point | None, workflow: Bounds) -> Anchor:
         if call := re.fullmatch(r"min\(([^()]+)\)((?:[+-]P.*)?)", text):
@@ -223,7 +224,8 @@ class DateTimeCycling(RecurrenceReader):
                 return EvenSeries(start, step.nominal - step.nominal % resolution)
         elif not step.seconds and self._floored_after(step, start) == step.after(start):
             return MonthlySeries(start, step)
-        return WalkedSeries(start, partial(self._floored_after, step))
+        grid = gcd(DAY, self._format.resolution)
+        return WalkedSeries(start, partial(self._floored_after, step), grid)
 
     def _floored_after(self, step: Step, point: Point) -> Point:
         return self._format.floor(step.after(point))

@@ -5,10 +5,11 @@ A format is compiled once to a `str.format` template and a pattern that reads it
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY
-from workflow.cycling.model import CyclingError, Point
+from workflow.cycling.model import CyclingError, Point, Span
 from workflow.cycling.reading import clock_seconds
 from workflow.cycling.zones import ZONE, parse_zone
 
@@ -109,6 +110,11 @@ class PointFormat:
         year, month, _ = self.calendar.date(local // DAY)
         return self.calendar.days(year, month if self._months == 1 else 1, 1) * DAY - self.zone
 
+    def end_of_unit(self, point: Point) -> Point:
+        """The last second that prints as this point does."""
+        longest = self._seconds or self._months * 31 * DAY
+        return self.floor(self.floor(point) + longest) - 1
+
     def format(self, point: Point) -> str:
         days, time = divmod(point + self.zone, DAY)
         year, month, day = self.calendar.date(days)
@@ -198,3 +204,16 @@ def _compile_strftime(text: str) -> str:
                 f'"{text}": {directive} is not supported; use one of {" ".join(_STRFTIME)}'
             )
     return _translate(text, _STRFTIME)
+
+
+class RoundDown(NamedTuple):
+    """The move that drops the units that a format leaves out."""
+
+    format: PointFormat
+
+    def after(self, point: Point) -> Point:
+        return self.format.floor(point)
+
+    def sources(self, span: Span) -> list[Span]:
+        end_of_unit = self.format.end_of_unit
+        return [Span(end_of_unit(span.first - 1) + 1, end_of_unit(span.last))]

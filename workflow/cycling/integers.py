@@ -6,8 +6,7 @@ from workflow.cycling.intervals import ExactInterval, Step
 from workflow.cycling.model import CyclingError, Offset, Point
 from workflow.cycling.offsets import AbsoluteOffset, ExactOffset
 from workflow.cycling.recurrences import Anchor, Bounds, RecurrenceReader, named_bound, split_chain
-from workflow.cycling.sequences import Stretch
-from workflow.cycling.series import EvenSeries, Series
+from workflow.cycling.series import EvenSeries, Series, Stretch
 
 _POINT = re.compile(r"[+-]?[0-9]{1,18}")
 _INTERVAL = re.compile(r"([+-]?)P([0-9]{1,18})")

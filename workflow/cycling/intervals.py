@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration, format_duration
-from workflow.cycling.model import Point
+from workflow.cycling.model import Point, Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,9 @@ class ExactInterval:
 
     def after_many(self, point: Point, count: int) -> Point:
         return point + self.nominal * count
+
+    def sources(self, span: Span) -> list[Span]:
+        return [Span(span.first - self.nominal, span.last - self.nominal)]
 
     def __str__(self) -> str:
         return self.text
@@ -47,6 +50,41 @@ class CalendarInterval:
         """The point plus `count` times this interval, in one addition."""
         local = point + self.zone + self.seconds * count
         return self.calendar.shift(local, self.years * count, self.months * count) - self.zone
+
+    def sources(self, span: Span) -> list[Span]:
+        """Exactly the points that `after` takes into this span.
+
+        Adding months keeps the time of day and the order of days, so the span's first day, its
+        last day and the whole days between can each be traced back.
+        """
+        first_day, start = divmod(span.first + self.zone, DAY)
+        last_day, end = divmod(span.last + self.zone, DAY)
+        if first_day == last_day:
+            local = self._sources_in_day(first_day, start, end)
+        else:
+            between = Span(
+                self._source_day(first_day + 1) * DAY, self._source_day(last_day) * DAY - 1
+            )
+            local = [
+                *self._sources_in_day(first_day, start, DAY - 1),
+                between,
+                *self._sources_in_day(last_day, 0, end),
+            ]
+        back = self.zone + self.seconds
+        return [Span(first - back, last - back) for first, last in local]
+
+    def _sources_in_day(self, day: int, start: int, end: int) -> list[Span]:
+        days = range(self._source_day(day), self._source_day(day + 1))
+        return [Span(each * DAY + start, each * DAY + end) for each in days]
+
+    def _source_day(self, day: int) -> int:
+        """The first day that the months and years take to this day or past it."""
+        calendar = self.calendar
+        year, index = divmod(calendar.month_number(day * DAY) - self.months - 12 * self.years, 12)
+        source = calendar.days(year, index + 1, min(calendar.date(day)[2], calendar.shortest_month))
+        while calendar.shift(source * DAY, self.years, self.months) < day * DAY:
+            source += 1
+        return source
 
     @property
     def nominal(self) -> int:

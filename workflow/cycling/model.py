@@ -4,7 +4,10 @@ A point is a plain integer, so comparing and hashing cost nothing: the number it
 cycling, and seconds since 1970-01-01T00Z in the workflow's calendar in date-time cycling.
 """
 
-from typing import Protocol
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, Protocol
 
 from workflow.base.errors import WeirError
 
@@ -13,6 +16,13 @@ Point = int
 
 class CyclingError(WeirError):
     """A point, interval or recurrence that cannot be read."""
+
+
+class Span(NamedTuple):
+    """Every point from `first` to `last`; none if `last` is before `first`."""
+
+    first: Point
+    last: Point
 
 
 class Interval(Protocol):
@@ -46,6 +56,21 @@ class Sequence(Protocol):
     def previous_before(self, point: Point) -> Point | None:
         """The latest point of the sequence before this one, which need not be on it."""
 
+    def first_outside(
+        self, covers: Collection[Sequence], first: Point, last: Point | None
+    ) -> Point | None:
+        """The earliest point of the sequence from `first` to `last` that is on no cover."""
+
+    def check_searchable(self, covers: Collection[Sequence]) -> None:
+        """Raise CyclingError if `first_outside` would have to try too many points."""
+
+
+def points_of(sequence: Sequence, first: Point, last: Point | None = None) -> Iterator[Point]:
+    point = sequence.first_from(first)
+    while point is not None and (last is None or point <= last):
+        yield point
+        point = None if point == last else sequence.next_after(point)
+
 
 class Offset(Protocol):
     """What stands in brackets in `a[...] => b`. Hashable; `str` gives a canonical spelling."""
@@ -57,8 +82,8 @@ class Offset(Protocol):
     def upstream(self, point: Point) -> Point | None:
         """The point of `a`, given that of `b`; None if there is none."""
 
-    def downstream(self, point: Point) -> Point | None:
-        """The point of `b`, given that of `a`; None for an absolute offset."""
+    def sources(self, span: Span) -> list[Span]:
+        """The points of `b` whose `a` is in this span, in order. None for an absolute offset."""
 
 
 class Cycling(Protocol):

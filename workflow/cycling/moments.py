@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration
-from workflow.cycling.model import CyclingError, Point
+from workflow.cycling.model import CyclingError, Point, Span
 
 # Largest unit first, each with the time after which it comes round again.
 _PERIODS = {
@@ -86,3 +86,21 @@ class Truncated(NamedTuple):
             "day_of_week": weekday,
         }
         return all(actual[name] == value for name, value in self.date)
+
+
+class NextMatch(NamedTuple):
+    """The move from a point to the first match of a truncated date at or after it."""
+
+    moment: Truncated
+    calendar: Calendar
+    zone: int
+
+    def after(self, point: Point) -> Point:
+        return self.moment.nearest(point, self.calendar, self.zone)
+
+    def sources(self, span: Span) -> list[Span]:
+        before, last = (
+            self.moment.nearest(point, self.calendar, self.zone, -1)
+            for point in (span.first - 1, span.last)
+        )
+        return [Span(before + 1, last)]

@@ -1,9 +1,22 @@
 """Inter-cycle offsets: what stands in brackets in `a[-P1] => b`."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from workflow.cycling.model import Point
+from workflow.cycling.model import Offset, Point, Sequence, Span, points_of
+
+# Earlier than any point that can be written, or that an offset can lead to.
+_DISTANT_PAST = -(10**40)
+
+
+class Move(Protocol):
+    """One term of an uneven offset."""
+
+    def after(self, point: Point) -> Point: ...
+
+    def sources(self, span: Span) -> list[Span]:
+        """Exactly the points that `after` takes into this span."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +29,8 @@ class AbsoluteOffset:
     def upstream(self, point: Point) -> Point | None:
         return self.absolute
 
-    def downstream(self, point: Point) -> Point | None:
-        return None
+    def sources(self, span: Span) -> list[Span]:
+        return []
 
     def __str__(self) -> str:
         return self.text
@@ -34,8 +47,8 @@ class ExactOffset:
     def upstream(self, point: Point) -> Point | None:
         return point + self.distance
 
-    def downstream(self, point: Point) -> Point | None:
-        return point - self.distance
+    def sources(self, span: Span) -> list[Span]:
+        return [Span(span.first - self.distance, span.last - self.distance)]
 
     def __str__(self) -> str:
         return self.text
@@ -43,22 +56,38 @@ class ExactOffset:
 
 @dataclass(frozen=True, slots=True)
 class UnevenOffset:
-    """Months, years or a truncated date. Several points may share one upstream point."""
+    """Months, years or a truncated date.
+
+    Several points may share an upstream point, and a later point may have an earlier one:
+    with `-P1M`, 28 March at 12:00 leads to 28 February at 12:00, and 29 March at 00:00 to 00:00.
+    """
 
     text: str
-    to_upstream: tuple[Callable[[Point], Point], ...] = field(compare=False, repr=False)
-    to_downstream: tuple[Callable[[Point], Point], ...] = field(compare=False, repr=False)
+    moves: tuple[Move, ...] = field(compare=False, repr=False)
     absolute: None = None
 
     def upstream(self, point: Point) -> Point | None:
-        for move in self.to_upstream:
-            point = move(point)
+        for move in self.moves:
+            point = move.after(point)
         return point
 
-    def downstream(self, point: Point) -> Point | None:
-        for move in self.to_downstream:
-            point = move(point)
-        return point
+    def sources(self, span: Span) -> list[Span]:
+        spans = [span]
+        for move in reversed(self.moves):
+            found = (source for each in spans for source in move.sources(each))
+            spans = sorted(source for source in found if source.first <= source.last)
+        return spans
 
     def __str__(self) -> str:
         return self.text
+
+
+def downstream(offset: Offset, point: Point, sequence: Sequence) -> Iterator[Point]:
+    """Every point of the sequence that a relative offset leads from to this one, in order."""
+    for first, last in offset.sources(Span(point, point)):
+        yield from points_of(sequence, first, last)
+
+
+def looking_before(offset: Offset, point: Point) -> list[Span]:
+    """The points from which a relative offset leads to before this one."""
+    return offset.sources(Span(_DISTANT_PAST, point - 1))

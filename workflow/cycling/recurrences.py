@@ -7,8 +7,8 @@ from typing import NamedTuple
 from workflow.cycling.headings import Form, read_form, split_exclusions
 from workflow.cycling.intervals import ExactInterval, Step
 from workflow.cycling.model import CyclingError, Point, Sequence
-from workflow.cycling.sequences import Excluding, Stretch
-from workflow.cycling.series import LONGEST_WALK, EvenSeries, Series
+from workflow.cycling.sequences import Recurrence
+from workflow.cycling.series import LONGEST_WALK, EvenSeries, Series, Stretch
 
 _NOTHING = Stretch("R0", EvenSeries(0, 1), 0, -1)
 _NO_FINAL = "it counts from the final cycle point; set [scheduling]final cycle point"
@@ -95,7 +95,7 @@ class RecurrenceReader(ABC):
         except CyclingError as error:
             raise CyclingError(f'cannot read the recurrence "{text}": {error}') from None
         exclusions = [each for each in exclusions if each is not _NOTHING]
-        return Excluding(base, exclusions) if exclusions and base is not _NOTHING else base
+        return Recurrence(base, () if base is _NOTHING else exclusions)
 
     def _excluded_run(self, text: str, context: Bounds, workflow: Bounds) -> _Run:
         if "/" not in text and not text.startswith(("R", "P")) and self._names_one_point(text):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from workflow.definition.errors import DefinitionError
-from workflow.definition.settings.lookup import declaration
+from workflow.definition.model import Definition, Settings
+from workflow.definition.runtime.checks import check_namespace
+from workflow.definition.settings.lookup import declaration, with_defaults
 from workflow.definition.settings.runtime import NAMESPACE
 from workflow.definition.settings.schema import Setting, format_path
 from workflow.definition.settings.upgrades import RUNTIME_RULES
@@ -28,6 +31,30 @@ def parse_runtime_setting(path: tuple[str, ...], text: str) -> Any:
         return setting.kind.parse(text.strip())
     except DefinitionError as error:
         raise DefinitionError(f"{format_path(path)}: {error.message}", hint=error.hint) from None
+
+
+def apply_override(runtime: Settings, path: tuple[str, ...], value: Any) -> Settings:
+    """The settings with one replaced. As in a file, an empty value stands for the default."""
+    return with_defaults((), _replaced(runtime, path, value), NAMESPACE)
+
+
+def _replaced(settings: Settings, path: tuple[str, ...], value: Any) -> Settings:
+    name = path[0]
+    if path[1:]:
+        value = _replaced(settings.get(name) or {}, path[1:], value)
+    # A new variable goes first, so that the task's own can use it.
+    return {**settings, name: value} if name in settings else {name: value, **settings}
+
+
+def check_overrides(
+    definition: Definition, namespace: str, settings: Iterable[tuple[tuple[str, ...], str]]
+) -> None:
+    """Refuse what would be refused if it were written in the namespace's own section."""
+    known = definition.namespaces.get(namespace) or definition.tasks[namespace]
+    runtime = known.runtime
+    for path, text in settings:
+        runtime = apply_override(runtime, path, parse_runtime_setting(path, text))
+    check_namespace(namespace, runtime, lambda *_: None)
 
 
 def format_runtime_setting(path: tuple[str, ...], value: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from workflow.cycling.model import Point
 from workflow.definition.model import Settings, TaskDef
-from workflow.definition.overrides import parse_runtime_setting
+from workflow.definition.overrides import apply_override, parse_runtime_setting
 from workflow.pool.journal import Journal
 from workflow.pool.rows import encode
 
@@ -78,7 +78,7 @@ class Broadcasts:
             if namespaces := self._settings.get(key):
                 for namespace in (*reversed(taskdef.ancestors), taskdef.name):
                     for found in namespaces.get(namespace, {}).values():
-                        runtime = _with(runtime, found.path, found.value)
+                        runtime = apply_override(runtime, found.path, found.value)
         return runtime
 
     def _add(
@@ -94,11 +94,3 @@ class Broadcasts:
 
 def _key(broadcast: Broadcast) -> str:
     return encode([broadcast.point, broadcast.namespace, *broadcast.path])
-
-
-def _with(settings: Settings, path: Path, value: Any) -> Settings:
-    name = path[0]
-    if path[1:]:
-        value = _with(settings.get(name) or {}, path[1:], value)
-    # A new variable goes first, so that the task's own can use it.
-    return {**settings, name: value} if name in settings else {name: value, **settings}

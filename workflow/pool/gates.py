@@ -7,9 +7,10 @@ built from the history when its first subscriber comes, and then kept up to date
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 
 from workflow.cycling.model import Offset, Point
+from workflow.cycling.offsets import looking_before
 from workflow.definition.model import AllOf, Condition, Dependency, Trigger
 from workflow.pool.history import Cycle, History
 from workflow.pool.task import EVERYTHING, NOTHING, Flows, Prerequisite, Record, Run, Task
@@ -121,6 +122,7 @@ class Gates:
         self._history = history
         self._shapes: dict[Dependency, Shape] = {}
         self._first_reaches: dict[Dependency, int] = {}
+        self._turning_points: dict[Dependency, set[Point]] = {}
         self._listening: dict[tuple[Dependency, Point], dict[Gate, None]] = {}
         self._initial = initial
         self._start = start
@@ -134,6 +136,33 @@ class Gates:
     def horizon(self, point: Point) -> Point:
         """For a task at this point, outputs from before the result count as complete."""
         return self._start if point >= self._start else self._initial
+
+    def has_parent(self, dependency: Dependency, point: Point) -> bool:
+        """Whether an output could spawn the dependency's targets, were this one of its points."""
+        horizon = self.horizon(point)
+        for offset in self.shape(dependency).offsets:
+            if offset is None:
+                return True
+            upstream = offset.upstream(point) if offset.absolute is None else None
+            if upstream is not None and upstream >= horizon:
+                return True
+        return False
+
+    def turning_points(self, dependency: Dependency) -> Collection[Point]:
+        """The only points at which `has_parent` can differ from the point before."""
+        offsets = self.shape(dependency).offsets
+        if None in offsets:
+            return ()
+        if dependency not in self._turning_points:
+            spans = [
+                span
+                for offset in filter(None, offsets)
+                for horizon in {self._initial, self._start}
+                for span in looking_before(offset, horizon)
+            ]
+            turns = {self._start, *(s.first for s in spans), *(s.last + 1 for s in spans)}
+            self._turning_points[dependency] = turns
+        return self._turning_points[dependency]
 
     def subscribe(self, cycle: Cycle, task: Task) -> None:
         gates = []

@@ -88,6 +88,11 @@ class History:
     def loaded(self) -> list[Cycle]:
         return [*self.active.values(), *self._idle.values()]
 
+    def points_from(self, first: Point) -> list[Point]:
+        """In order, the points from this one on at which the run has touched any task."""
+        uncommitted = (cycle.point for cycle in self.loaded() if cycle.records)
+        return sorted({*self.archive.points_from(first), *(p for p in uncommitted if p >= first)})
+
     def put(self, cycle: Cycle, record: Record) -> None:
         """Make this the task's record, in the pool if it is a Task, and have it stored."""
         name, point = record.name, cycle.point

@@ -1,10 +1,9 @@
 """The runahead limit: how far beyond the oldest active point tasks may run."""
 
-from collections.abc import Iterator
 from heapq import merge
 from itertools import groupby, islice
 
-from workflow.cycling.model import Point, Sequence
+from workflow.cycling.model import Point, points_of
 from workflow.pool import xtriggers
 from workflow.pool.membership import unlimit
 from workflow.pool.readiness import consider
@@ -75,7 +74,7 @@ def _own_limit(state: State, base: Point) -> Point:
     setting, sequences = state.definition.runahead_limit, state.definition.sequences
     if isinstance(setting, int):
         if state.counted_limit is None or state.counted_limit[0] != base:
-            points = groupby(merge(*(_points_from(sequence, base) for sequence in sequences)))
+            points = groupby(merge(*(points_of(sequence, base) for sequence in sequences)))
             last = max((point for point, _ in islice(points, setting + 1)), default=base)
             state.counted_limit = (base, last)
         return state.counted_limit[1]
@@ -84,20 +83,13 @@ def _own_limit(state: State, base: Point) -> Point:
     return max([base, *(point for point in latest if point is not None)])
 
 
-def _points_from(sequence: Sequence, base: Point) -> Iterator[Point]:
-    point = sequence.first_from(base)
-    while point is not None:
-        yield point
-        point = sequence.next_after(point)
-
-
 def _forget_before(state: State, base: Point) -> None:
     """Drop broadcasts once the longest recurrence has moved past them."""
     if state.controls.paused or not state.broadcasts:
         return
     longest = 0
     for sequence in state.definition.sequences:
-        pair = list(islice(_points_from(sequence, state.definition.initial_point), 2))
+        pair = list(islice(points_of(sequence, state.definition.initial_point), 2))
         longest = max(longest, pair[-1] - pair[0] if pair else 0)
     if expired := state.broadcasts.expire(base - longest):
         cycles = sorted({state.label(found.point) for found in expired if found.point is not None})

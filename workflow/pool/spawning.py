@@ -6,8 +6,8 @@ It passes through a task once, and merges with any flow that it finds there.
 
 from itertools import islice
 
-from workflow.cycling.model import Point, Sequence
-from workflow.definition.model import TaskDef
+from workflow.cycling.model import Point
+from workflow.definition.model import Dependency, TaskDef
 from workflow.pool import xtriggers
 from workflow.pool.history import Cycle
 from workflow.pool.lifecycle import FINAL, move
@@ -15,10 +15,7 @@ from workflow.pool.membership import admit, flows_context, resubscribe, set_time
 from workflow.pool.readiness import consider
 from workflow.pool.state import State
 from workflow.pool.task import SET, Flows, Task
-from workflow.pool.walks import announce_all, share_outputs
-
-# How many points of a sequence to try, where other sequences give the task parents.
-_POINTS_TRIED = 32
+from workflow.pool.walks import announce_all, next_point, share_outputs
 
 
 def reach(state: State, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> None:
@@ -114,7 +111,7 @@ def walk(state: State, most: int) -> int:
         for name in islice(current.targets, most - visited):
             visited += 1
             reach(state, cycle, tasks[name], current.flows)
-        if visited < most:
+        if visited < most and not next_point(state, current):
             state.walks.popleft()
     return visited
 
@@ -143,50 +140,32 @@ def spawn_parentless(state: State, taskdef: TaskDef, earliest: Point, flows: Flo
 
 
 def first_parentless(state: State, taskdef: TaskDef, earliest: Point) -> Point | None:
-    first = None
-    for sequence in taskdef.sequences:
-        point = _first_parentless_on(state, taskdef, sequence, earliest)
-        if point is not None and (first is None or point < first):
-            first = point
-    return first
+    """However far off it is. None only if the task has parents at all of its later points."""
+    gates, spawning = state.gates, _spawning(taskdef)
+    # From one of these ends to the next, each dependency has a parent everywhere or nowhere.
+    ends = sorted([t - 1 for each in spawning for t in gates.turning_points(each) if t > earliest])
+    first = earliest
+    for last in (*ends, None):
+        covers = [each.sequence for each in spawning if gates.has_parent(each, first)]
+        found = None
+        for sequence in taskdef.sequences:
+            point = sequence.first_outside(covers, first, last)
+            if point is not None and (found is None or point < found):
+                found = point
+        if found is not None or last is None:
+            break
+        first = last + 1
+    return found
 
 
 def is_parentless(state: State, taskdef: TaskDef, point: Point) -> bool:
     """No output will spawn it: its parents, if any, are absolute or from before the start."""
-    return _parents_on(state, taskdef, point) is None
+    return not any(
+        point in dependency.sequence and state.gates.has_parent(dependency, point)
+        for dependency in _spawning(taskdef)
+    )
 
 
-def _first_parentless_on(
-    state: State, taskdef: TaskDef, sequence: Sequence, earliest: Point
-) -> Point | None:
-    for dependency in taskdef.dependencies:
-        own = dependency.sequence is sequence and not dependency.suicide
-        if own and None in state.gates.shape(dependency).offsets:
-            return None
-    point = sequence.first_from(earliest)
-    for _ in range(_POINTS_TRIED):
-        if point is None:
-            break
-        parents_on = _parents_on(state, taskdef, point)
-        if parents_on is None:
-            return point
-        if parents_on is sequence:
-            break
-        point = sequence.next_after(point)
-    return None
-
-
-def _parents_on(state: State, taskdef: TaskDef, point: Point) -> Sequence | None:
-    """A sequence on which the task has parents at this point."""
-    horizon = state.gates.horizon(point)
-    for dependency in taskdef.dependencies:
-        # A sequential task's previous instance holds it back, but is not needed to spawn it.
-        if dependency.suicide or dependency.implicit or point not in dependency.sequence:
-            continue
-        for offset in state.gates.shape(dependency).offsets:
-            if offset is None:
-                return dependency.sequence
-            upstream = offset.upstream(point) if offset.absolute is None else None
-            if upstream is not None and upstream >= horizon:
-                return dependency.sequence
-    return None
+def _spawning(taskdef: TaskDef) -> list[Dependency]:
+    # A sequential task's previous instance holds it back, but is not needed to spawn it.
+    return [each for each in taskdef.dependencies if not (each.suicide or each.implicit)]

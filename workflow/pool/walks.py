@@ -1,9 +1,11 @@
 """Announcing an output: gates hear at once, and its children are left to be spawned in turn."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
-from workflow.cycling.model import Point
+from workflow.cycling.model import Point, points_of
+from workflow.cycling.offsets import downstream
 from workflow.definition.model import Dependency, TaskDef, Trigger
 from workflow.pool.membership import is_doomed
 from workflow.pool.readiness import consider
@@ -13,13 +15,16 @@ from workflow.pool.task import Flows, Run, Task
 
 @dataclass(slots=True)
 class Walk:
-    """The targets of one dependency at one point, which some flows have yet to reach."""
+    """The targets of one dependency, at the points where an output leads some flows to them."""
 
     # The output that led here, which is what a restart needs in order to walk again.
     source: tuple[Point, str, str]
     flows: Flows
-    point: Point
-    targets: Iterator[str]
+    dependency: Dependency
+    # Taken one at a time, since one output of `a[--0101] => b` has a year of children.
+    later_points: Iterator[Point]
+    point: Point = field(init=False)
+    targets: Iterator[str] = field(init=False)
 
 
 def announce(state: State, taskdef: TaskDef, point: Point, run: Run, output: str) -> None:
@@ -53,34 +58,41 @@ def share_outputs(state: State, task: Task) -> None:
 
 
 def plan_walks(state: State, taskdef: TaskDef, point: Point, output: str, flows: Flows) -> None:
-    for dependency, child_point in children_of(state, taskdef, point, output):
+    for dependency, points in children_of(state, taskdef, point, output):
+        walk = Walk((point, taskdef.name, output), flows, dependency, points)
+        if next_point(state, walk):
+            state.walks.append(walk)
+
+
+def next_point(state: State, walk: Walk) -> bool:
+    """Move a walk on to the next point whose targets it must visit. False if there is none."""
+    dependency = walk.dependency
+    for point in walk.later_points:
         if len(dependency.targets) > 1:
             # Of the N outputs that lead to M targets, only the first need visit them.
-            walked = state.history.cycle(child_point).walked
-            if (dependency, flows) in walked:
+            walked = state.history.cycle(point).walked
+            if (dependency, walk.flows) in walked:
                 continue
-            walked.add((dependency, flows))
-        source = (point, taskdef.name, output)
-        state.walks.append(Walk(source, flows, child_point, iter(dependency.targets)))
+            walked.add((dependency, walk.flows))
+        walk.point, walk.targets = point, iter(dependency.targets)
+        return True
+    return False
 
 
 def children_of(
     state: State, taskdef: TaskDef, point: Point, output: str
-) -> Iterator[tuple[Dependency, Point]]:
-    """The dependencies that this output spawns the targets of, and where."""
+) -> Iterator[tuple[Dependency, Iterator[Point]]]:
+    """The dependencies that this output spawns the targets of, and at which points."""
     for dependency, offset in taskdef.children.get(output, ()):
         sequence = dependency.sequence
         if offset is None:
             if state.history.cycle(point).is_on(sequence):
-                yield dependency, point
-            continue
-        if offset.absolute is None:
-            child = offset.downstream(point)
-        else:
+                yield dependency, iter((point,))
+        elif offset.absolute is None:
+            yield dependency, downstream(offset, point, sequence)
+        elif offset.absolute == point:
             # Later instances spawn as parentless tasks do.
-            child = sequence.first_from(state.start_point) if offset.absolute == point else None
-        if child is not None and child in sequence:
-            yield dependency, child
+            yield dependency, islice(points_of(sequence, state.start_point), 1)
 
 
 def forget_walks(state: State) -> None:

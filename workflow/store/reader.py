@@ -142,6 +142,10 @@ class Reader:
     def tasks_at(self, point: int) -> list[TaskRow]:
         return self._tasks("WHERE point = ?", point)
 
+    def points_from(self, first: int) -> list[int]:
+        rows = self.select("SELECT DISTINCT point FROM tasks WHERE point >= ?", first)
+        return [point for (point,) in rows]
+
     def tasks(self, cycle: str | None = None, name: str | None = None) -> list[TaskRow]:
         """Every task that the run has touched, oldest cycle first."""
         return [row for point in self._points(cycle) for row in self._tasks(*_at(point, name))]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from workflow.cycling.model import points_of
+from workflow.cycling.offsets import downstream
 from workflow.definition.model import Definition, TaskDef, triggers_of
 from workflow.store.reader import Reader
 from workflow.tui.board import order_of, status_of
@@ -49,17 +52,18 @@ def _downstream(definition: Definition, task: TaskDef, point: int) -> Iterator[E
     for output, children in task.children.items():
         for dependency, offset in children:
             link = output + (" (suicide)" if dependency.suicide else "")
-            at: int | None = point
-            if offset is not None and offset.absolute is not None:
-                if offset.absolute != point:
-                    continue
-                at = dependency.sequence.first_from(definition.initial_point)
-                if at is not None and dependency.sequence.next_after(at) is not None:
-                    link += " (later cycles too)"
-            elif offset is not None:
-                at = offset.downstream(point)
-            if at is not None and at in dependency.sequence:
-                yield from ((at, name, link) for name in dependency.targets)
+            sequence = dependency.sequence
+            if offset is None:
+                points = [point] if point in sequence else []
+            elif offset.absolute is None:
+                points = list(downstream(offset, point, sequence))
+            elif offset.absolute == point:
+                points = list(islice(points_of(sequence, definition.initial_point), 2))
+                if points[1:]:
+                    points, link = points[:1], f"{link} (later cycles too)"
+            else:
+                continue
+            yield from ((at, name, link) for at in points for name in dependency.targets)
 
 
 def _described(definition: Definition, reader: Reader, edges: Iterator[Edge]) -> list[Neighbour]:

@@ -1,10 +1,10 @@
 """`[special tasks]`: clock triggers, clock expiry, external triggers and sequential tasks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from workflow.cycling.model import Cycling, Interval, Point, Sequence
+from workflow.cycling.model import Cycling, Interval, Point, Sequence, Span
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.graph.assembly import Graph
@@ -39,6 +39,16 @@ class AnySequence:
         points = (sequence.previous_before(point) for sequence in self.sequences)
         return max((found for found in points if found is not None), default=None)
 
+    def first_outside(
+        self, covers: Collection[Sequence], first: Point, last: Point | None
+    ) -> Point | None:
+        points = (sequence.first_outside(covers, first, last) for sequence in self.sequences)
+        return min((found for found in points if found is not None), default=None)
+
+    def check_searchable(self, covers: Collection[Sequence]) -> None:
+        for sequence in self.sequences:
+            sequence.check_searchable(covers)
+
     def __str__(self) -> str:
         return ", ".join(sorted(map(str, self.sequences)))
 
@@ -56,8 +66,12 @@ class PreviousInstance:
     def upstream(self, point: Point) -> Point | None:
         return self.sequence.previous_before(point)
 
-    def downstream(self, point: Point) -> Point | None:
-        return self.sequence.next_after(point)
+    def sources(self, span: Span) -> list[Span]:
+        first = self.sequence.first_from(span.first)
+        if first is None or first > span.last:
+            return []
+        last = self.sequence.next_after(span.last)
+        return [Span(first + 1, span.last if last is None else last)]
 
     def __str__(self) -> str:
         return "previous"

@@ -6,7 +6,7 @@ from workflow.base.commands import ClearBroadcast, ExternalTrigger, SetBroadcast
 from workflow.base.errors import WeirError
 from workflow.cycling.model import Point
 from workflow.definition.errors import suggestion
-from workflow.definition.overrides import canonical_runtime_path, parse_runtime_setting
+from workflow.definition.overrides import canonical_runtime_path, check_overrides
 from workflow.pool import allocs, readiness, xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.broadcasts import Broadcast
@@ -27,8 +27,8 @@ def set_broadcast(state: State, command: SetBroadcast, answer: Answer) -> None:
     if any(len(setting) < 2 for setting in command.settings):
         raise WeirError("a broadcast needs a setting and its value")
     settings = [(canonical_runtime_path(each[:-1]), each[-1]) for each in command.settings]
-    for path, text in settings:
-        parse_runtime_setting(path, text)
+    for namespace in namespaces:
+        check_overrides(definition, namespace, settings)
     added = [
         state.broadcasts.put(point, namespace, path, text)
         for point in points

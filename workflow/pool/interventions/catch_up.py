@@ -1,21 +1,20 @@
 """After a reload: spawn the tasks that the new graph would have spawned by now.
 
-A task with parents spawns at any active point where one of them has completed the output that it
-needs. A task with none starts in the first cycle that has not begun, since nothing says that it is
-wanted in those under way.
+A task with parents spawns wherever one of them has completed the output that it needs, from the
+oldest active point on. A task with none starts in the first cycle that has not begun, since nothing
+says that it is wanted in those under way.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from workflow.cycling.model import Point
+from workflow.cycling.model import Point, points_of
+from workflow.cycling.offsets import downstream, looking_before
 from workflow.definition.model import Definition, Dependency, TaskDef
 from workflow.pool.answers import Answer
 from workflow.pool.history import Cycle
-from workflow.pool.spawning import is_parentless, reach, spawn_parentless
+from workflow.pool.spawning import first_parentless, is_parentless, reach
 from workflow.pool.state import State
-from workflow.pool.task import ORPHANED, Flows
-
-_MOST_POINTS = 1000
+from workflow.pool.task import ORPHANED, REMOVED, Flows
 
 
 def catch_up(
@@ -29,68 +28,66 @@ def catch_up(
     """`points` and `flows` are those that were active before the reload."""
     last = state.controls.base_point
     points = points or [state.start_point if last is None else last]
-    judge = _Judge(state, flows)
+    judge = _Judge(state, flows, points[0])
+
+    def spawn(taskdef: TaskDef, cycle: Cycle, arriving: Flows) -> None:
+        reach(state, cycle, taskdef, arriving)
+        if taskdef.name in cycle.tasks:
+            answer.did(f"{cycle.label}/{taskdef.name}", "spawned")
+
     for name in names:
         taskdef, was = state.definition.tasks[name], old.tasks.get(name)
         if was and judge.wired_alike(was, taskdef):
             continue
-        chained = False
-        for cycle in _window(state, taskdef, points):
-            known = cycle.records.get(name)
-            if task := cycle.tasks.get(name):
-                chained = not task.passed_on and is_parentless(state, taskdef, cycle.point)
-            elif known and (known.ending != ORPHANED and (known.since or known.run_in(flows))):
+        for cycle in map(state.history.cycle, judge.child_points(taskdef)):
+            wanted = judge.is_missing(name, cycle) and not is_parentless(
+                state, taskdef, cycle.point
+            )
+            if wanted and (arriving := judge.arriving(taskdef, cycle)):
+                spawn(taskdef, cycle, arriving)
+        for cycle in _parentless_cycles(state, taskdef, judge.touched, points[0]):
+            if not judge.is_missing(name, cycle):
                 continue
-            elif not is_parentless(state, taskdef, cycle.point):
-                if arriving := judge.arriving(taskdef, cycle):
-                    reach(state, cycle, taskdef, arriving)
-            elif judge.has_begun(cycle) and not (was and _had_place(was, cycle)):
-                answer.left(
-                    f"{cycle.label}/{name}", "its cycle has begun; trigger it to run it there"
-                )
-            elif not chained:
-                reach(state, cycle, taskdef, flows)
-                chained = True
-            if task is None and name in cycle.tasks:
-                answer.did(f"{cycle.label}/{name}", "spawned")
-        if not chained:
-            spawn_parentless(state, taskdef, points[-1] + 1, flows)
+            under_way = cycle.point <= points[-1] and judge.has_begun(cycle)
+            if under_way and not (was and _had_place(was, cycle)):
+                why = "its cycle has begun; trigger it to run it there"
+                answer.left(f"{cycle.label}/{name}", why)
+            else:
+                spawn(taskdef, cycle, flows)
 
 
 def _had_place(taskdef: TaskDef, cycle: Cycle) -> bool:
     return any(cycle.point in sequence for sequence in taskdef.sequences)
 
 
-def _window(state: State, taskdef: TaskDef, points: list[Point]) -> Iterator[Cycle]:
-    """The task's points among the active ones, and after them while it looks back that far."""
-    found = set()
-    for sequence in taskdef.sequences:
-        point = sequence.first_from(points[0])
-        for _ in range(_MOST_POINTS):
-            if point is None:
-                break
-            if point > points[-1] and not _looks_back(state, taskdef, point, points[-1]):
-                break
-            found.add(point)
-            point = sequence.next_after(point)
-    return map(state.history.cycle, sorted(found))
-
-
-def _looks_back(state: State, taskdef: TaskDef, point: Point, latest: Point) -> bool:
-    return any(
-        (upstream := offset.upstream(point)) is not None and upstream <= latest
-        for dependency in taskdef.dependencies
-        for offset in state.gates.shape(dependency).offsets
-        if offset is not None and offset.absolute is None
-    )
+def _parentless_cycles(
+    state: State, taskdef: TaskDef, touched: list[Point], first: Point
+) -> Iterator[Cycle]:
+    """Where the task has no parents, but for the instances that one in the pool will spawn."""
+    name, history = taskdef.name, state.history
+    later = iter(touched)
+    point = first_parentless(state, taskdef, first)
+    while point is not None:
+        cycle = history.cycle(point)
+        yield cycle
+        task = cycle.tasks.get(name)
+        earliest: Point | None = point + 1
+        if task and not task.passed_on:
+            # Each instance spawns the next, until one of them has been spawned already.
+            earliest = next((p for p in later if p > point and history.record(p, name)), None)
+        point = None if earliest is None else first_parentless(state, taskdef, earliest)
 
 
 class _Judge:
     """Remembers its answers, which the members of a family share."""
 
-    def __init__(self, state: State, flows: Flows) -> None:
+    def __init__(self, state: State, flows: Flows, first: Point) -> None:
         self._state = state
         self._flows = flows
+        self._first = first
+        # Cycles that ran ahead and finished are among these, though they are not active.
+        self.touched = state.history.points_from(first)
+        self._child_points: dict[Dependency, set[Point]] = {}
         self._numbers: dict[Dependency, int] = {}
         self._kinds: dict[object, int] = {}
         self._alike: dict[Hashable, bool] = {}
@@ -111,6 +108,33 @@ class _Judge:
                 self._numbers[dependency] = self._kinds.setdefault(kind, len(self._kinds))
         numbers = frozenset(self._numbers[dependency] for dependency in taskdef.dependencies)
         return frozenset(taskdef.sequences), numbers
+
+    def is_missing(self, name: str, cycle: Cycle) -> bool:
+        """Whether the task is not in the pool there, has not run and was not taken out."""
+        known = cycle.records.get(name)
+        if known is None or known.ending == ORPHANED:
+            return True
+        gone = known.since or known.ending == REMOVED
+        return not (name in cycle.tasks or gone or known.run_in(self._flows))
+
+    def child_points(self, taskdef: TaskDef) -> list[Point]:
+        """The task's points at which a parent may have an output already."""
+        for dependency in taskdef.dependencies:
+            if dependency not in self._child_points:
+                self._child_points[dependency] = set(self._find_child_points(dependency))
+        found = {point for each in taskdef.dependencies for point in self._child_points[each]}
+        return sorted(point for point in found if point >= self._first)
+
+    def _find_child_points(self, dependency: Dependency) -> Iterator[Point]:
+        sequence = dependency.sequence
+        for offset in self._state.gates.shape(dependency).offsets:
+            if offset is None:
+                yield from (point for point in self.touched if point in sequence)
+                continue
+            for point in self.touched:
+                yield from downstream(offset, point, sequence)
+            for first, last in looking_before(offset, self._first):
+                yield from points_of(sequence, max(first, self._first), last)
 
     def arriving(self, taskdef: TaskDef, cycle: Cycle) -> Flows:
         """The active flows in which a parent has completed an output that the task waits for."""

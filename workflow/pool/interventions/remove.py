@@ -13,7 +13,16 @@ from workflow.pool.membership import dismiss, resubscribe
 from workflow.pool.readiness import consider, set_future_hold
 from workflow.pool.spawning import is_parentless
 from workflow.pool.state import State
-from workflow.pool.task import NOTHING, REMOVED, WITHDRAWN, Flows, Record, Task, describe_flows
+from workflow.pool.task import (
+    EVERYTHING,
+    NOTHING,
+    REMOVED,
+    WITHDRAWN,
+    Flows,
+    Record,
+    Task,
+    describe_flows,
+)
 
 
 def remove(state: State, command: Remove, answer: Answer) -> None:
@@ -73,6 +82,10 @@ def _erase_one(
     leaves = leaves and record.flows <= lost
     if not (lost or leaves):
         return None
+    # As in Cylc, removing a task that waits in its turn also drops the prerequisites that it had
+    # gathered, so its next parent does not run it after all. Removing one that was triggered or
+    # has run undoes only that.
+    cancels = leaves and ending == REMOVED and _waits_untouched(record)
     if leaves and isinstance(record, Task):
         job = record.job
         record = dismiss(state, record, ending, pass_on)
@@ -89,9 +102,14 @@ def _erase_one(
         consider(state, record)
     elif not record.flows:
         record.ending = ending
-        # Only a task that was waiting loses the prerequisites that it had gathered.
-        record.since = state.mark_removal() if leaves and ending == REMOVED else 0
+        record.since = state.mark_removal() if cancels else 0
     return what
+
+
+def _waits_untouched(record: Record) -> bool:
+    return isinstance(record, Task) and not (
+        record.job or record.outputs or record.overrides is EVERYTHING or record.retry_at
+    )
 
 
 def _has_no_cause(state: State, task: Task, flows: Flows | None, fed: dict[Gate, bool]) -> bool:

@@ -1,0 +1,127 @@
+"""Searching one sequence for a point that others leave out.
+
+An endless sequence may have no such point, so the search tries now and then to prove that, and
+skips as far as the proof holds.
+"""
+
+from collections.abc import Collection
+from math import lcm
+from typing import NamedTuple
+
+from workflow.cycling.model import CyclingError, Point
+from workflow.cycling.series import EvenSeries, Stretch
+
+LONGEST_SEARCH = 100_000
+_MISSES_BEFORE_PROOF = 8
+
+
+class Pattern(NamedTuple):
+    """The points of `base` that are neither in `points` nor on one of the `exclusions`."""
+
+    base: Stretch
+    exclusions: tuple[Stretch, ...] = ()
+    points: frozenset[Point] = frozenset()
+
+    def has(self, point: Point) -> bool:
+        return (
+            point in self.base
+            and point not in self.points
+            and not any(point in each for each in self.exclusions)
+        )
+
+
+def search(
+    wanted: Pattern,
+    covers: Collection[Pattern],
+    start: Point,
+    end: Point | None = None,
+    *,
+    forward: bool = True,
+    most: int | None = None,
+) -> Point | None:
+    """The nearest point from `start` to `end` that `wanted` has and no cover has.
+
+    With `most`, raises CyclingError once that many points have been tried.
+    """
+    direction = 1 if forward else -1
+    advance = wanted.base.next_after if forward else wanted.base.previous_before
+    point, misses, tried = advance(start - direction), 0, 0
+    while point is not None and (end is None or direction * (end - point) >= 0):
+        if wanted.has(point) and not any(cover.has(point) for cover in covers):
+            return point
+        misses, tried = misses + 1, tried + 1
+        if most is not None and tried > most:
+            raise CyclingError(f"more than {most:,} points in a row are left out")
+        # Trying at each power of two keeps the proofs as cheap as the search itself.
+        due = misses >= _MISSES_BEFORE_PROOF and misses.bit_count() == 1
+        if due and _is_covered(wanted, covers, point, misses):
+            edges = _edges(wanted, covers, forward)
+            ahead = [edge for edge in edges if direction * (edge - point) > 0]
+            if not ahead:
+                return None
+            point, misses = (min(ahead) if forward else max(ahead)) - direction, 0
+        point = advance(point)
+    return None
+
+
+def check_searchable(wanted: Pattern, covers: Collection[Pattern]) -> None:
+    """Raise CyclingError for a search that would hold up a run. The run's own have no bound."""
+    searched = None
+    for start in sorted(_edges(wanted, covers, forward=True)):
+        if searched is None or start > searched:
+            searched = search(wanted, covers, start, most=LONGEST_SEARCH + len(wanted.points))
+            if searched is None:
+                return
+
+
+def _edges(wanted: Pattern, covers: Collection[Pattern], forward: bool) -> set[Point]:
+    """The first point past each place where a stretch starts or ends, going this way."""
+    back = 0 if forward else 1
+    found = {point for cover in covers for point in cover.points}
+    for stretch in _stretches(wanted, covers):
+        found.add(stretch.first - back)
+        if stretch.limit is not None:
+            found.add(stretch.limit + 1 - back)
+    return found
+
+
+def _stretches(wanted: Pattern, covers: Collection[Pattern]) -> set[Stretch]:
+    return {each for pattern in (wanted, *covers) for each in (pattern.base, *pattern.exclusions)}
+
+
+def _is_covered(wanted: Pattern, covers: Collection[Pattern], point: Point, effort: int) -> bool:
+    """Whether there is surely nothing to find between the edges on either side of this point.
+
+    The even stretches repeat after a common period, so one period shows what they do. Those that
+    are uneven, or would make the period longer than `effort` points, are taken as unknown.
+    """
+    base = wanted.base.series
+    grid = period = base.grid
+    always, never, steps = {wanted.base}, set(wanted.exclusions), {}
+    for stretch in _stretches(wanted, covers):
+        if not stretch.spans(point):
+            never.add(stretch)
+        elif point in stretch and stretch.series.keeps_step_with(base):
+            always.add(stretch)
+        elif isinstance(stretch.series, EvenSeries):
+            steps[stretch] = stretch.series.step
+    known = []
+    for stretch in sorted(steps, key=steps.__getitem__):
+        if lcm(period, steps[stretch]) // grid <= effort:
+            period = lcm(period, steps[stretch])
+            known.append(stretch)
+    for candidate in range(point, point + period, grid):
+        on = {each for each in known if (candidate - each.first) % steps[each] == 0}
+        if not _contradicts(always | on, never | (set(known) - on), covers):
+            return False
+    return True
+
+
+def _contradicts(on: set[Stretch], off: set[Stretch], covers: Collection[Pattern]) -> bool:
+    """Whether no point outside the covers can be on all of `on` and on none of `off`."""
+    while on.isdisjoint(off):
+        implied = {cover.base for cover in covers if off.issuperset(cover.exclusions)}
+        if implied <= off:
+            return False
+        off |= implied
+    return True
