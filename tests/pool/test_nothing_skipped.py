@@ -6,9 +6,9 @@ import pytest
 
 from platforms.model import Exited
 from tests.support.pool import Bench, cycling
+from workflow.base.commands import Remove, Trigger
 from workflow.cycling.model import points_of
 from workflow.pool import settling
-from workflow.pool.commands import Remove, Trigger
 
 
 def dated(lines, initial, final, scheduling="", scheduler=""):
@@ -127,6 +127,8 @@ def test_a_task_triggered_by_mistake_and_removed_runs_when_its_last_parent_comes
     if how == "failed":
         run.fail("1/c")
     run.ask(Remove(("1/c",)))
+    if how == "running":
+        run.fail("1/c", 143, "TERM")
     run.restart()
     run.succeed("1/b", "1/other")
     assert run.states == {"1/c": "preparing"}

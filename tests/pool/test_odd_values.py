@@ -1,7 +1,7 @@
 """No value that is accepted, from a file or a broadcast, may stop the pool."""
 
 from tests.support.pool import Bench, graph
-from workflow.pool.commands import SetBroadcast
+from workflow.base.commands import SetBroadcast
 
 
 def test_an_empty_broadcast_means_the_default():
