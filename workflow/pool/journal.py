@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from platforms.model import JobId
+from workflow.definition.model import Definition
 from workflow.pool.job import Job
 from workflow.pool.messages import Effect, Step
 from workflow.pool.records import Changes, EventRow, FactRow
@@ -24,6 +25,7 @@ class Journal:
         self.effects: list[Effect] = []
         self.tasks: dict[Record, None] = {}
         self.jobs: dict[JobId, Job] = {}
+        self.definition: Definition | None = None
         self.definition_version: int | None = None
         self._events: list[EventRow] = []
         self._facts: dict[tuple[str, str], str | None] = {}
@@ -71,9 +73,10 @@ class Journal:
             list(map(job_row, self.jobs.values())),
             self._events,
             [FactRow(kind, key, value) for (kind, key), value in self._facts.items()],
+            self.definition,
             self.definition_version,
         )
         step = Step(changes, self.effects)
         self.tasks, self.jobs, self._events, self._facts = {}, {}, [], {}
-        self.effects, self.definition_version = [], None
+        self.effects, self.definition, self.definition_version = [], None, None
         return step

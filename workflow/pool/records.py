@@ -4,9 +4,15 @@ Gates are not stored. They follow from the definition and these rows, so a resta
 build them in the same way.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    # Readers of rows do not load the language.
+    from workflow.definition.model import Definition
 
 
 class TaskRow(NamedTuple):
@@ -97,7 +103,8 @@ class Changes:
     jobs: list[JobRow] = field(default_factory=list)
     events: list[EventRow] = field(default_factory=list)
     facts: list[FactRow] = field(default_factory=list)
-    # Set when `pool.definition` is new: store it under this version, in the same transaction.
+    # Both are set by a first start and by a reload. Store it in the same transaction.
+    definition: Definition | None = None
     definition_version: int | None = None
 
     def __bool__(self) -> bool:

@@ -71,6 +71,7 @@ def cold_start(state: State, options: StartOptions) -> None:
         raise WeirError(f"the start point {state.label(start)} is after the final cycle point")
     state.change(start_point=start, hold_point=definition.hold_point)
     state.gates = Gates(state.history, definition.initial_point, state.start_point)
+    state.journal.definition = definition
     state.journal.definition_version = state.controls.version
     apply_options(state, options)
     for each in first:

@@ -35,6 +35,7 @@ def reload(state: State, command: Reload, answer: Answer) -> None:
     _check_same_timeline(old, new)
     changes = compare(old, new)
     state.change(version=version + 1)
+    state.journal.definition = new
     state.journal.definition_version = version + 1
     summary = {"added": changes.added, "removed": changes.removed, "changed": changes.changed}
     counts = {name: len(tasks) for name, tasks in summary.items()}
