@@ -7,7 +7,7 @@ import pytest
 from tests.support.graphs import load_text
 from tests.support.needs import require
 from workflow.definition.options import LoadOptions
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 from workflow.store.restore import definition_row
 from workflow.store.writer import Applied, Writer
 

@@ -16,7 +16,7 @@ from tests.support.ledger import Scheduler, ask, granted, lab
 from tests.support.pool import Bench
 from tests.support.waiting import PATIENCE_SECONDS
 from workflow.base.commands import Kill
-from workflow.pool.messages import Submit
+from workflow.pool.model.messages import Submit
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk
 from workflow.scheduler.effects.reference import ReferenceLog

@@ -8,7 +8,7 @@ import pytest
 from tests.support.engine import WAITS, events, flow, let_go, ran, wait_for_event
 from tests.support.pool import Bench, graph
 from workflow.base.commands import Stop
-from workflow.pool.messages import CallXtrigger, ClockStepped, XtriggerReturned
+from workflow.pool.model.messages import CallXtrigger, ClockStepped, XtriggerReturned
 
 DAY = 86_400
 NEW_YEAR = calendar.timegm((2030, 1, 1, 0, 0, 0))

@@ -15,7 +15,7 @@ from platforms.model import (
 from tests.support.pool import Bench, graph
 from tests.support.why import root, why
 from workflow.base.commands import Hold, Kill, Stop
-from workflow.pool.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
+from workflow.pool.model.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
 
 SITE = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
 

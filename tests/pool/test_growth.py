@@ -8,7 +8,7 @@ from workflow.base.commands import Pause
 from workflow.definition.build import definition_from_text
 from workflow.pool import settling
 from workflow.pool.history import IDLE_CYCLES_KEPT
-from workflow.pool.messages import Reload, StartOptions
+from workflow.pool.model.messages import Reload, StartOptions
 from workflow.pool.pool import Pool
 
 NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"

@@ -17,7 +17,7 @@ from workflow.base.commands import (
     Stop,
     Trigger,
 )
-from workflow.pool.messages import KillJobs, StartOptions
+from workflow.pool.model.messages import KillJobs, StartOptions
 
 ONE_AT_A_TIME = "[[queues]]\n[[[default]]]\nlimit = 1"
 

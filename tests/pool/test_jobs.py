@@ -3,7 +3,7 @@
 from platforms.model import Exited, Killed, Lost, Polled, Refused, Requeued, Started, Voided
 from tests.support.pool import Bench, graph
 from workflow.base.commands import Kill, Poll, Set, Stop, Trigger
-from workflow.pool.messages import Adopt, KillJobs, Notice, NoticeHandled, Submit
+from workflow.pool.model.messages import Adopt, KillJobs, Notice, NoticeHandled, Submit
 
 RETRY = "[[a]]\nexecution retry delays = PT10S\nsubmission retry delays = PT3S"
 WHOLE_LIFE = ["spawn", "depend", "prepare", "submit", "start", "finish", "clean"]

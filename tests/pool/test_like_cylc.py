@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Pause, Set, Stop, Trigger
-from workflow.pool.messages import Notice, StartOptions
+from workflow.pool.model.messages import Notice, StartOptions
 
 SEQUENTIAL = "[[special tasks]]\nsequential = a"
 FAILS_ONCE = "[[a]]\n[[[simulation]]]\ndefault run length = PT0S\nfail cycle points = all"

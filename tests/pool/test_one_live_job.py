@@ -6,7 +6,7 @@ from platforms.model import Accepted, JobAddress, Killed, Lost, Remark
 from tests.support.pool import Bench, graph
 from tests.support.why import advised, chain, root, why, why_stopped
 from workflow.base.commands import Kill, Remove, SendMessage, Set, Stop, Trigger
-from workflow.pool.messages import Abandon, Adopt
+from workflow.pool.model.messages import Abandon, Adopt
 
 RETRYING = "[[a]]\nexecution retry delays = PT0S"
 A = ("1/a",)

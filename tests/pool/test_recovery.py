@@ -6,7 +6,7 @@ from platforms.model import Evicted, Exited, Grant, Granted, NodeShare
 from tests.support.pool import Bench, graph
 from workflow.base.commands import Pause, Remove, Set, Stop, Trigger
 from workflow.pool import settling
-from workflow.pool.messages import (
+from workflow.pool.model.messages import (
     Allocate,
     Fault,
     Free,

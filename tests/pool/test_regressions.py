@@ -5,8 +5,8 @@ from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
 from workflow.base.queries import WhyQuery
 from workflow.pool import settling
-from workflow.pool.messages import Allocate, CallXtrigger, XtriggerReturned
-from workflow.pool.views import query
+from workflow.pool.model.messages import Allocate, CallXtrigger, XtriggerReturned
+from workflow.pool.queries.views import query
 
 LAB = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Hold, Kill, Stop
-from workflow.pool.messages import KillJobs, StartOptions
+from workflow.pool.model.messages import KillJobs, StartOptions
 
 
 @pytest.fixture(params=["reload", "restart"])

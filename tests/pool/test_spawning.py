@@ -6,7 +6,7 @@ from transitions import MachineError
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Set
 from workflow.pool.lifecycle import move
-from workflow.pool.messages import StartOptions, TriggeredOff
+from workflow.pool.model.messages import StartOptions, TriggeredOff
 
 
 def test_a_task_spawns_when_a_parent_completes_the_output():

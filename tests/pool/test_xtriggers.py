@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import ExternalTrigger, Set
-from workflow.pool.messages import CallXtrigger, XtriggerReturned
+from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
 
 NEW_YEAR = 1577836800.0
 DAILY = """

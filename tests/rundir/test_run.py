@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 from workflow.cli.progress import tally
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 
 
 def flow(script, graph="a => b", more=""):

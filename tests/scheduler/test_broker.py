@@ -9,7 +9,7 @@ from workflow.base.errors import WeirError
 from workflow.base.queries import PingQuery
 from workflow.definition.build import definition_from_text
 from workflow.definition.site import site_from_text
-from workflow.pool.messages import RunContext
+from workflow.pool.model.messages import RunContext
 from workflow.pool.pool import Pool
 from workflow.scheduler.broker import Desk
 from workflow.scheduler.inbox import Inbox

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from workflow.base.commands import Pause
-from workflow.pool.messages import ClockStepped, NoticeHandled, Request
+from workflow.pool.model.messages import ClockStepped, NoticeHandled, Request
 from workflow.scheduler import inbox as module
 from workflow.scheduler.inbox import BATCH, Inbox
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.rows import event
 from workflow.definition.site import site_from_text
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.log import SchedulerLog
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 
 from platforms.model import JobId
 from workflow.base.commands import Kill, SendMessage
-from workflow.pool import messages
 from workflow.pool.lifecycle import ACTIVE
+from workflow.pool.model import messages
 
 JOB_EVENTS = ("alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start", "output")
 JOB_EVENTS += ("finish", "epilog-start", "epilog-finish", "free", "clean")

@@ -6,7 +6,7 @@ from tests.simulation.promises import require
 from workflow.base.queries import WhyQuery
 from workflow.definition.model import triggers_of
 from workflow.pool.lifecycle import ACTIVE
-from workflow.pool.views import query
+from workflow.pool.queries.views import query
 
 
 def check(world, pool):

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 from platforms import model
-from workflow.pool import messages
+from workflow.pool.model import messages
 from workflow.pool.pool import Pool
 from workflow.scheduler.effects.jobs import Jobs
 from workflow.scheduler.inbox import Inbox

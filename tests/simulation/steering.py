@@ -4,7 +4,7 @@ from tests.simulation import workflows
 from tests.simulation.promises import require
 from workflow.base import commands
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.messages import Reload, StartOptions
+from workflow.pool.model.messages import Reload, StartOptions
 
 # These change when things run, and never which.
 GENTLE = ("hold", "release", "pause", "resume", "poll", "kill", "stop", "broadcast", "reload")

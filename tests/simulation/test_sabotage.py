@@ -9,11 +9,12 @@ from platforms.submitter import Submitter
 from tests.simulation.__main__ import main
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
-from workflow.pool import reports, rows, settling
+from workflow.pool import reports, settling
 from workflow.pool.interventions import reload
 from workflow.pool.invariants import Broken
+from workflow.pool.model import codec as rows
+from workflow.pool.queries.why import waiting
 from workflow.pool.queues import Queues
-from workflow.pool.why import waiting
 from workflow.scheduler.loop import MainLoop
 
 MOST_SEEDS = 200

@@ -13,7 +13,7 @@ import pytest
 from tests.simulation.faults import RATES
 from tests.simulation.world import World
 from workflow.base.commands import Command
-from workflow.pool.messages import Reload
+from workflow.pool.model.messages import Reload
 
 SEEDS, AT_A_TIME = 400, 25
 BLOCKS = range(0, SEEDS, AT_A_TIME)

@@ -6,8 +6,8 @@ from operator import attrgetter
 from tests.simulation.promises import require
 from workflow.pool.controls import Controls
 from workflow.pool.job import Job
+from workflow.pool.model.codec import task_row
 from workflow.pool.pool import Pool
-from workflow.pool.rows import task_row
 from workflow.pool.task import Run
 
 _RUN = attrgetter(*Run.__slots__)

@@ -22,7 +22,7 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
 from workflow.pool import invariants
-from workflow.pool.messages import Request, RunContext
+from workflow.pool.model.messages import Request, RunContext
 
 # Virtual time in which to finish once faults stop, and a bound on a loop that takes no time.
 PATIENCE_SECONDS = 1500

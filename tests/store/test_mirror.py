@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.engine import flow
 from tests.support.rows import commit, event, many
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 from workflow.store import files, mirror
 from workflow.store.errors import StoreError
 

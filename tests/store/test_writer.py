@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.rows import commit, event, job, many, task
-from workflow.pool.records import Changes, FactRow
+from workflow.pool.model.rows import Changes, FactRow
 from workflow.store import schema, writer
 from workflow.store.errors import Damaged, StoreError
 from workflow.store.reader import Reader

@@ -20,8 +20,8 @@ from workflow.definition.rose.install import file_sections
 from workflow.definition.rose.suite import read_suite
 from workflow.definition.site import site_from_text
 from workflow.pool.matching import match
-from workflow.pool.messages import StartOptions
-from workflow.pool.views import query
+from workflow.pool.model.messages import StartOptions
+from workflow.pool.queries.views import query
 from workflow.protocol import wire as protocol
 from workflow.protocol.decoding import decode_command, decode_query
 from workflow.rundir.ids import parse_ids

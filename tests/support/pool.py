@@ -8,9 +8,9 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
 from workflow.pool import invariants
-from workflow.pool.messages import Reload, Reply, Request, RunContext, StartOptions, Submit
+from workflow.pool.model.messages import Reload, Reply, Request, RunContext, StartOptions, Submit
+from workflow.pool.model.rows import FactRow, Stored
 from workflow.pool.pool import Pool
-from workflow.pool.records import FactRow, Stored
 
 
 def define(text, site=""):

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from workflow.pool.records import Changes, EventRow, JobRow, TaskRow
+from workflow.pool.model.rows import Changes, EventRow, JobRow, TaskRow
 from workflow.store.writer import Writer
 
 

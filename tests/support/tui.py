@@ -5,7 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from tests.support.waiting import PATIENCE_SECONDS
-from workflow.pool.records import TaskRow
+from workflow.pool.model.rows import TaskRow
 from workflow.rundir.locate import find_run
 from workflow.tui.app import WeirApp
 

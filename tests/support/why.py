@@ -5,7 +5,7 @@ import shlex
 from workflow.base import commands
 from workflow.base.queries import WhyQuery
 from workflow.pool.pool import Pool
-from workflow.pool.views import query
+from workflow.pool.queries.views import query
 
 
 def why(run, task=None):

@@ -9,7 +9,7 @@ from tests.support.why import advised, chain, root, take_advice, why, why_stoppe
 from workflow.base.commands import Hold, Pause, Release, Remove, Resume, Set, Trigger
 from workflow.base.errors import WeirError
 from workflow.pool import invariants
-from workflow.pool.why import trace
+from workflow.pool.queries.why import trace
 
 
 def families(size, lines):

@@ -6,7 +6,7 @@ from platforms.model import Blocked, Refused, Remark
 from tests.support.pool import Bench, cycling, graph
 from tests.support.why import advised, chain, root, take_advice, why, why_stopped
 from workflow.base.commands import Hold, Pause, Remove, Set, Stop
-from workflow.pool.messages import CallXtrigger, StartOptions, XtriggerReturned
+from workflow.pool.model.messages import CallXtrigger, StartOptions, XtriggerReturned
 
 CORES = "[[a]]\n[[[resources]]]\ncores = 2"
 # 1970-01-01T00:16:40Z is the Bench's 1000.0.

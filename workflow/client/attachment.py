@@ -17,7 +17,7 @@ from workflow.client.job_hosts.job_logs import job_file
 from workflow.client.records import Event
 from workflow.client.run import LOOK_SECONDS
 from workflow.client.selection import select
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workflow.pool.records import EventRow, JobRow
+    from workflow.pool.model.rows import EventRow, JobRow
 
 
 class _Record:

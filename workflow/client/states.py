@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from workflow.base.errors import WeirError
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
-from workflow.pool.records import TaskRow
-from workflow.pool.rows import record_from
+from workflow.pool.model.codec import record_from
+from workflow.pool.model.rows import TaskRow
 from workflow.rundir import paths
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import checked_id

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from workflow.pool.records import JobRow, TaskRow
+from workflow.pool.model.rows import JobRow, TaskRow
 
 
 class Update(NamedTuple):

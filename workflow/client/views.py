@@ -1,4 +1,4 @@
-"""The views of `workflow.pool.views`: from the scheduler, or from the database if it has gone."""
+"""Answers to queries: from the scheduler, or from the database if it has gone."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def _stored_view(run: RunDir, query: PoolQuery) -> Any:
     state = RunState.DISCONNECTED if read_contact(run) else RunState.STOPPED
     if isinstance(query, StatusQuery):
         return _stored_status(run, state)
-    from workflow.pool import views
+    from workflow.pool.queries import views
     from workflow.store.restore import stopped_pool
 
     with stopped_pool(run) as pool:

@@ -6,9 +6,9 @@ from platforms.model import Alloc, JobSpec, Platform, PlatformGroup, Resources
 from workflow.definition.model import Settings
 from workflow.definition.runtime.resources import resources_of
 from workflow.pool.jobspec import platform_of
-from workflow.pool.messages import Allocate
+from workflow.pool.model.codec import encode
+from workflow.pool.model.messages import Allocate
 from workflow.pool.readiness import ask_again
-from workflow.pool.rows import encode
 from workflow.pool.state import State
 from workflow.pool.task import Task
 

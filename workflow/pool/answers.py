@@ -5,7 +5,7 @@ from typing import Any
 
 from platforms.model import JobId
 from workflow.pool.job import Job
-from workflow.pool.messages import Reply
+from workflow.pool.model.messages import Reply
 from workflow.pool.task import Task
 
 

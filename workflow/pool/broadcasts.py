@@ -8,7 +8,7 @@ from workflow.cycling.model import Point
 from workflow.definition.model import Settings, TaskDef
 from workflow.definition.overrides import apply_override, parse_runtime_setting
 from workflow.pool.journal import Journal
-from workflow.pool.rows import encode
+from workflow.pool.model.codec import encode
 
 FACT = "broadcast"
 Path = tuple[str, ...]

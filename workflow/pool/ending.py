@@ -6,7 +6,7 @@ from platforms.wording import first_few
 from workflow.pool import notices
 from workflow.pool.interventions.jobs import give_up_waiting
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.messages import Ending, Free
+from workflow.pool.model.messages import Ending, Free
 from workflow.pool.readiness import ask_again
 from workflow.pool.spawning import looks_beyond
 from workflow.pool.state import State

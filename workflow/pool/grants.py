@@ -4,7 +4,7 @@ from platforms.model import Answer, Blocked, Evicted, Freed, Grant, Granted
 from workflow.pool import launching, progress
 from workflow.pool.job import EVICTED
 from workflow.pool.killing import end_job
-from workflow.pool.messages import Free
+from workflow.pool.model.messages import Free
 from workflow.pool.readiness import consider
 from workflow.pool.state import State
 

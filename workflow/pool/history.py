@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from workflow.cycling.model import Cycling, Point, Sequence
 from workflow.pool.journal import Journal
-from workflow.pool.records import Archive
-from workflow.pool.rows import record_from
+from workflow.pool.model.codec import record_from
+from workflow.pool.model.rows import Archive
 from workflow.pool.task import Record, Task
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Any
 from platforms.model import JobId
 from workflow.definition.model import Definition
 from workflow.pool.job import Job
-from workflow.pool.messages import Effect, Step
-from workflow.pool.records import Changes, EventRow, FactRow
-from workflow.pool.rows import encode, job_row, task_row
+from workflow.pool.model.codec import encode, job_row, task_row
+from workflow.pool.model.messages import Effect, Step
+from workflow.pool.model.rows import Changes, EventRow, FactRow
 from workflow.pool.task import Record
 
 # A JSON object, or one that is already encoded because it is the same for many events.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from platforms.model import Cause
 from workflow.pool import progress
 from workflow.pool.job import KILLED, VACATED, Job
-from workflow.pool.messages import Abandon, KillJobs
+from workflow.pool.model.messages import Abandon, KillJobs
 from workflow.pool.state import State
 
 

@@ -8,9 +8,9 @@ from workflow.pool import allocs, jobspec, notices, pretending, progress
 from workflow.pool.job import TRIGGERED, Job
 from workflow.pool.lifecycle import move
 from workflow.pool.membership import cancel_timers
-from workflow.pool.messages import Submit, TriggeredOff
+from workflow.pool.model.codec import encode
+from workflow.pool.model.messages import Submit, TriggeredOff
 from workflow.pool.outputs import complete, conclude
-from workflow.pool.rows import encode
 from workflow.pool.state import State
 from workflow.pool.task import Flows, Prerequisite, Task, flows_text
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from workflow.pool import xtriggers
 from workflow.pool.history import Cycle
+from workflow.pool.model.codec import encode
 from workflow.pool.readiness import consider, set_future_hold, stand_down
-from workflow.pool.rows import encode
 from workflow.pool.state import State
 from workflow.pool.task import COMPLETE, Flows, Record, Task
 

@@ -6,7 +6,7 @@ from typing import Any
 from platforms.wording import utc_text
 from workflow.definition.model import Definition, Settings
 from workflow.pool.job import Job
-from workflow.pool.messages import Notice, NoticeHandled, RunContext
+from workflow.pool.model.messages import Notice, NoticeHandled, RunContext
 from workflow.pool.state import NOTICE, State
 from workflow.pool.task import Task
 

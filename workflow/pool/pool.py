@@ -20,7 +20,7 @@ from workflow.pool import (
 )
 from workflow.pool.answers import Answer
 from workflow.pool.interventions.reload import reload
-from workflow.pool.messages import (
+from workflow.pool.model.messages import (
     ClockStepped,
     Ending,
     Fault,
@@ -34,7 +34,7 @@ from workflow.pool.messages import (
     Stimulus,
     XtriggerReturned,
 )
-from workflow.pool.records import Archive, Stored
+from workflow.pool.model.rows import Archive, Stored
 from workflow.pool.state import State
 
 

@@ -5,7 +5,7 @@ from workflow.pool import notices, xtriggers
 from workflow.pool.job import EVICTED, KILLED, REPORTED, TRIGGERED, VACATED, Job
 from workflow.pool.lifecycle import move
 from workflow.pool.membership import set_timers
-from workflow.pool.messages import Free, WindUp
+from workflow.pool.model.messages import Free, WindUp
 from workflow.pool.outputs import complete, conclude
 from workflow.pool.readiness import consider, hold
 from workflow.pool.state import State

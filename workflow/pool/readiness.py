@@ -1,7 +1,7 @@
 """Whether a waiting task may join its queue. `weir why` reads the same list of obstacles."""
 
 from workflow.pool.lifecycle import ACTIVE
-from workflow.pool.messages import Cancel
+from workflow.pool.model.messages import Cancel
 from workflow.pool.state import HOLD, State
 from workflow.pool.task import Task
 

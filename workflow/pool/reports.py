@@ -24,8 +24,8 @@ from workflow.cycling.model import CyclingError
 from workflow.pool import progress
 from workflow.pool.interventions import jobs as job_commands
 from workflow.pool.job import EVICTED, KILLED, VACATED, Job
-from workflow.pool.messages import Drain
-from workflow.pool.rows import job_from
+from workflow.pool.model.codec import job_from
+from workflow.pool.model.messages import Drain
 from workflow.pool.state import State
 
 _NOTES = {

@@ -18,7 +18,7 @@ from workflow.pool.interventions import (
     stop,
     trigger,
 )
-from workflow.pool.messages import Reload, Request
+from workflow.pool.model.messages import Reload, Request
 from workflow.pool.state import State
 from workflow.pool.walks import forget_walks
 

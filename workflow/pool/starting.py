@@ -11,10 +11,10 @@ from workflow.pool.job import EVICTED, KILLED
 from workflow.pool.lifecycle import ACTIVE
 from workflow.pool.matching import match
 from workflow.pool.membership import hook_up
-from workflow.pool.messages import Adopt, Hello, KillJobs, StartOptions
+from workflow.pool.model.codec import job_from, task_from
+from workflow.pool.model.messages import Adopt, Hello, KillJobs, StartOptions
+from workflow.pool.model.rows import Stored
 from workflow.pool.readiness import consider
-from workflow.pool.records import Stored
-from workflow.pool.rows import job_from, task_from
 from workflow.pool.spawning import new_task, spawn, spawn_parentless
 from workflow.pool.state import State
 from workflow.pool.task import EVERYTHING

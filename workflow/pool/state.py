@@ -15,9 +15,9 @@ from workflow.pool.gates import Gates
 from workflow.pool.history import Cycle, History
 from workflow.pool.job import Job
 from workflow.pool.journal import Journal
-from workflow.pool.messages import Ending, Request, RunContext
+from workflow.pool.model.messages import Ending, Request, RunContext
+from workflow.pool.model.rows import Archive, Stored
 from workflow.pool.queues import Queues
-from workflow.pool.records import Archive, Stored
 from workflow.pool.task import Flows, Task
 from workflow.pool.timers import Timers
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workflow.definition.model import XtriggerDef
-from workflow.pool.messages import CallXtrigger, XtriggerReturned
+from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
 from workflow.pool.readiness import consider
 from workflow.pool.state import XTRIGGER, State
 from workflow.pool.task import Task

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from platforms.wording import counted, first_few, utc_text
 from workflow.base.states import Ending
-from workflow.pool.why.text import reason_lines
+from workflow.base.why_text import reason_lines
 from workflow.report.critical import PathStep
 from workflow.report.facts import Report
 from workflow.report.failures import MOST_READ, Failure

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from workflow.base.events import EventName
 from workflow.base.states import FAILED_STATES
-from workflow.pool.records import EventRow, JobRow
+from workflow.pool.model.rows import EventRow, JobRow
 from workflow.store.reader import Reader
 
 _OUTPUTS: dict[str, str] = {

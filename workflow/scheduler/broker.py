@@ -17,7 +17,7 @@ from workflow.base.queries import (
     Query,
 )
 from workflow.pool.ending import describe_stall
-from workflow.pool.messages import Reload, Reply, Request, RunContext
+from workflow.pool.model.messages import Reload, Reply, Request, RunContext
 from workflow.protocol.messages import PingReply
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Desk:
     def _look_up(self, question: Query) -> object:
         if isinstance(question, PingQuery):
             return self._ping()
-        from workflow.pool.views import query
+        from workflow.pool.queries.views import query
 
         return query(self._pool, question, time.time())
 

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from workflow.pool.messages import ClockStepped, Request, Stimulus
+from workflow.pool.model.messages import ClockStepped, Request, Stimulus
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from typing import TextIO
 
 from workflow.base.escapes import ESCAPES
 from workflow.definition.site import Site
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 from workflow.rundir.paths import RunDir
 
 _NAME = re.compile(r"(\d+)-(?:re)?start-(\d+)\.log")

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from workflow.pool.messages import Ending, Notice, NoticeHandled, Step
-from workflow.pool.records import Changes
+from workflow.pool.model.messages import Ending, Notice, NoticeHandled, Step
+from workflow.pool.model.rows import Changes
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool

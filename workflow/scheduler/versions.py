@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 from workflow.rundir.paths import RunDir
 from workflow.store.restore import definition_row
 from workflow.store.writer import Applied

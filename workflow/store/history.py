@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from workflow.base.errors import WeirError
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader

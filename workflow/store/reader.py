@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workflow.pool.records import EventRow, FactRow, JobRow, Stored, TaskRow
+from workflow.pool.model.rows import EventRow, FactRow, JobRow, Stored, TaskRow
 from workflow.store import schema
 from workflow.store.errors import NeverStarted, StoreError, explain
 

@@ -18,7 +18,7 @@ from workflow.store.reader import DefinitionRow, Reader
 
 if TYPE_CHECKING:
     from workflow.definition.model import Definition
-    from workflow.pool.messages import RunContext
+    from workflow.pool.model.messages import RunContext
     from workflow.pool.pool import Pool
 
 
@@ -70,7 +70,7 @@ def _joined(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, ...]
 
 
 def run_context(run: RunDir, info: Mapping[str, str]) -> RunContext:
-    from workflow.pool.messages import RunContext
+    from workflow.pool.model.messages import RunContext
 
     try:
         user = pwd.getpwuid(os.geteuid()).pw_name

@@ -36,7 +36,7 @@ class Index(NamedTuple):
     on: str
 
 
-# Rows are written and read by the names of their fields in `workflow.pool.records`.
+# Rows are written and read by the names of their fields in `workflow.pool.model.rows`.
 # Every index costs each task time, so only rare rows have any.
 _FORMAT_1 = """
     CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

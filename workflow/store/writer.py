@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import aiosqlite
 
 from platforms.files.filesystems import is_network_filesystem
-from workflow.pool.records import Changes, EventRow, JobRow, TaskRow
+from workflow.pool.model.rows import Changes, EventRow, JobRow, TaskRow
 from workflow.store import files, schema
 from workflow.store.errors import explain
 from workflow.store.reader import DefinitionRow, open_read_only

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from workflow.pool.records import JobRow, TaskRow
+from workflow.pool.model.rows import JobRow, TaskRow
 
 FINISHED_CYCLES = 3
 # Endings, as the pool stores them, of tasks that completed or were given outputs.

@@ -9,7 +9,7 @@ from typing import Any
 
 from platforms.model import Resources
 from platforms.wording import counted
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.tui import look, stored
 from workflow.tui.background import Lookup

@@ -47,7 +47,7 @@ def neighbours(run: RunDir, point: int, name: str) -> Neighbours:
 
 
 def stored_why(run: RunDir, task: str | None) -> dict[str, Any]:
-    from workflow.pool.views import query
+    from workflow.pool.queries.views import query
 
     with Reader(run.database) as reader:
         seq = reader.last_seq()

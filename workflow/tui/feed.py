@@ -16,7 +16,7 @@ from typing import NamedTuple
 from workflow.base.errors import WeirError
 from workflow.client.connection import Connection, NotRunning, TimedOut
 from workflow.client.updates import Update
-from workflow.pool.records import TaskRow
+from workflow.pool.model.rows import TaskRow
 from workflow.rundir.contact import read_contact
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted

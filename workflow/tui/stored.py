@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from workflow.pool.records import EventRow, JobRow, TaskRow
+from workflow.pool.model.rows import EventRow, JobRow, TaskRow
 from workflow.rundir.paths import RunDir
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 from workflow.tui.board import FINISHED_CYCLES, Brief, Briefed, Subject

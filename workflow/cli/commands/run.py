@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.why_text import reason_lines
 from workflow.cli import output
 from workflow.cli.commands.vip import validate_and_install, vip_options
 from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
 from workflow.cli.progress.tally import Tally
-from workflow.pool.why.text import reason_lines
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir
 from workflow.store import history
 
 if TYPE_CHECKING:
+    from workflow.pool.model.rows import Changes
     from workflow.pool.pool import Pool
-    from workflow.pool.records import Changes
 
 
 class _Observer:
@@ -50,7 +50,7 @@ class _Observer:
 
 def _explain_stall(pool: Pool) -> list[str]:
     from workflow.pool.ending import describe_stall
-    from workflow.pool.why.query import why
+    from workflow.pool.queries.why.query import why
 
     reasons = reason_lines(why(pool, None, time.time()))
     more = f"`weir why {pool.state.context.workflow_id}` gives the commands that would help"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
+from workflow.base.why_text import advice_lines, reason_lines
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import run_and_task
 from workflow.client.explaining import explain
-from workflow.pool.why.text import advice_lines, reason_lines
 
 
 @click.command()

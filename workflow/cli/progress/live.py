@@ -13,7 +13,7 @@ from rich.text import Text
 from workflow.cli import output
 from workflow.cli.progress.tally import FINAL_STATES, Snapshot
 from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, job_id, span
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _CONDITION_STYLES = {"running": "cyan", "stalled": "bold red"}

@@ -8,9 +8,9 @@ from typing import Protocol
 
 from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
+from workflow.base.why_text import reason_lines
 from workflow.cli.progress.tally import Snapshot, Tally
 from workflow.client.connection import Connection
-from workflow.pool.why.text import reason_lines
 from workflow.rundir.paths import RunDir
 
 FRAME_SECONDS = 0.2

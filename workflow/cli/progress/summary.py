@@ -8,7 +8,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.progress.wording import counted, job_details, job_id, span
 from workflow.client.job_hosts.job_logs import last_stderr_lines
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store import history
 

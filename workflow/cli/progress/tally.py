@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 
 FINAL_STATES = ("succeeded", "failed", "submit-failed")
 # A reader that falls further behind, such as a pager, misses lines and holds up nothing.

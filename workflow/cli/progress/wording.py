@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 
 STATE_COLORS = {
     "succeeded": "green",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from workflow.base.errors import WeirError
 from workflow.base.states import REAL_MODES, JobState
 from workflow.client.job_hosts.remote import platform_of
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.logs import LocalFile, checked_name
 from workflow.rundir.paths import RunDir
 from workflow.store import history

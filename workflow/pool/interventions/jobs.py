@@ -9,8 +9,8 @@ from workflow.pool import killing, outputs, progress, readiness
 from workflow.pool.answers import Answer
 from workflow.pool.job import KILLED, REPORTED, Job
 from workflow.pool.matching import Match, match
-from workflow.pool.messages import PollJobs
-from workflow.pool.rows import job_from
+from workflow.pool.model.codec import job_from
+from workflow.pool.model.messages import PollJobs
 from workflow.pool.state import State
 
 

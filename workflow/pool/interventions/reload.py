@@ -16,7 +16,7 @@ from workflow.pool.interventions.catch_up import catch_up
 from workflow.pool.interventions.holds import hold_after
 from workflow.pool.lifecycle import FINAL
 from workflow.pool.membership import cancel_timers, dismiss, hook_up, refill_gates
-from workflow.pool.messages import Reload
+from workflow.pool.model.messages import Reload
 from workflow.pool.queues import Queues
 from workflow.pool.readiness import consider
 from workflow.pool.state import State

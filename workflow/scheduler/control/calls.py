@@ -12,7 +12,7 @@ from workflow.base.queries import (
     Query,
     WhyQuery,
 )
-from workflow.pool.messages import Reply
+from workflow.pool.model.messages import Reply
 from workflow.protocol.decoding import decode_command, decode_query
 from workflow.protocol.messages import CommandReply
 from workflow.protocol.wire import Call, Method

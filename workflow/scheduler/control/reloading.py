@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from platforms.programs import python_module, run_program
 from workflow.base.errors import WeirError
 from workflow.definition.options import LoadOptions
-from workflow.pool.messages import Reload, Reply
+from workflow.pool.model.messages import Reload, Reply
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import Desk, new_request_id
 from workflow.scheduler.versions import Loaded, Versions

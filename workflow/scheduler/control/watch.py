@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workflow.client.updates import Update
-from workflow.pool.messages import Ending
-from workflow.pool.records import Changes, JobRow, TaskRow
+from workflow.pool.model.messages import Ending
+from workflow.pool.model.rows import Changes, JobRow, TaskRow
 from workflow.protocol.wire import HEARTBEAT_SECONDS
 from workflow.store.reader import Reader
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
 from workflow.base.errors import WeirError
-from workflow.pool.messages import Ending, Notice, NoticeHandled
+from workflow.pool.model.messages import Ending, Notice, NoticeHandled
 from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.log import as_text
 from workflow.scheduler.run_config import Surroundings

@@ -12,7 +12,7 @@ from email.utils import formatdate, make_msgid
 
 from platforms.concurrency import Tasks, pause
 from workflow.base.errors import WeirError
-from workflow.pool.messages import Notice, NoticeHandled, RunContext
+from workflow.pool.model.messages import Notice, NoticeHandled, RunContext
 from workflow.scheduler.effects.quoting import fill_in_text
 from workflow.scheduler.log import as_text
 from workflow.scheduler.run_config import Surroundings

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from platforms.model import Alloc, Answer, Granted, JobId, Platform
-from workflow.pool.messages import Drain
+from workflow.pool.model.messages import Drain
 from workflow.rundir.paths import run_root
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.run_config import Surroundings

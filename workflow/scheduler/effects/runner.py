@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, assert_never
 
 from workflow.definition.model import Definition
-from workflow.pool import messages
-from workflow.pool.messages import Effect, Ending, Notice, RunContext
+from workflow.pool.model import messages
+from workflow.pool.model.messages import Effect, Ending, Notice, RunContext
 from workflow.scheduler.broker import Desk
 from workflow.scheduler.effects.handlers import Handlers
 from workflow.scheduler.effects.jobs import Jobs

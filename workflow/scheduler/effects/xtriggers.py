@@ -10,7 +10,7 @@ from typing import Any
 
 from platforms.concurrency import Tasks
 from platforms.programs import python_module, run_program
-from workflow.pool.messages import CallXtrigger, XtriggerReturned
+from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
 from workflow.scheduler.run_config import Surroundings
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from typing import TextIO
 from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.pool import notices
-from workflow.pool.messages import Ending
+from workflow.pool.model.messages import Ending
+from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
-from workflow.pool.records import Changes
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.rundir.contact import Contact, acquire
 from workflow.rundir.paths import RunDir
@@ -113,8 +113,8 @@ def _aborted_by(error: Exception) -> Ending:
 
 
 def _explain_stall(pool: Pool) -> str:
-    from workflow.pool.why.query import why
-    from workflow.pool.why.text import advice_lines, reason_lines
+    from workflow.base.why_text import advice_lines, reason_lines
+    from workflow.pool.queries.why.query import why
 
     answer = why(pool, None, time.time())
     return "\n".join((*reason_lines(answer), *advice_lines(answer)))

@@ -11,7 +11,7 @@ from workflow.base.errors import WeirError
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
-from workflow.pool.messages import RunContext, StartOptions
+from workflow.pool.model.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from workflow.base.commands import Stop
 from workflow.base.states import StopMode
-from workflow.pool.messages import Fault
+from workflow.pool.model.messages import Fault
 from workflow.scheduler.broker import Desk
 from workflow.scheduler.inbox import Inbox
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 
 from platforms.concurrency import Tasks
-from workflow.pool.messages import Ending
-from workflow.pool.records import Changes
+from workflow.pool.model.messages import Ending
+from workflow.pool.model.rows import Changes
 from workflow.rundir.paths import RunDir
 from workflow.store.backup import back_up
 from workflow.store.errors import Damaged, StoreError

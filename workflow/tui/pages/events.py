@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from functools import partial
 
-from workflow.pool.records import EventRow
+from workflow.pool.model.rows import EventRow
 from workflow.tui import look, stored
 from workflow.tui.background import Lookup
 from workflow.tui.board import Subject

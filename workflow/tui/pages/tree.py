@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from platforms.wording import counted
-from workflow.pool.records import JobRow
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.tui import look, stored
 from workflow.tui.actions import Targets

@@ -12,10 +12,10 @@ from workflow.cycling.model import Point
 from workflow.definition.model import Trigger
 from workflow.pool.gates import Gate
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.why.findings import findings
-from workflow.pool.why.model import Finding, Rank, Spot
-from workflow.pool.why.prerequisites import lacking, source_of
-from workflow.pool.why.scene import Scene
+from workflow.pool.queries.why.findings import findings
+from workflow.pool.queries.why.model import Finding, Rank, Spot
+from workflow.pool.queries.why.prerequisites import lacking, source_of
+from workflow.pool.queries.why.scene import Scene
 
 # The scheduler does nothing else while it answers; a stopped run has no such care.
 LIVE_BUDGET = 60_000

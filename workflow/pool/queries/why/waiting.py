@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from workflow.pool.queries.why import jobs, limits, prerequisites
+from workflow.pool.queries.why.model import Advice, Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.phrases import moment, some, span
+from workflow.pool.queries.why.scene import Scene
 from workflow.pool.queues import Queue
 from workflow.pool.readiness import obstacles
 from workflow.pool.task import Task
-from workflow.pool.why import jobs, limits, prerequisites
-from workflow.pool.why.model import Advice, Finding, Rank, Spot, Want, Words
-from workflow.pool.why.phrases import moment, some, span
-from workflow.pool.why.scene import Scene
 from workflow.pool.xtriggers import Watch, needs_of
 
 _LEDGER_RANKS = {

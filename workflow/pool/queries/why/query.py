@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
 from workflow.pool.matching import Match, match
+from workflow.pool.queries.why import jobs, limits, survey
+from workflow.pool.queries.why.model import Advice, Rank, Reason, Spot, Words
+from workflow.pool.queries.why.phrases import tally
+from workflow.pool.queries.why.scene import Scene
+from workflow.pool.queries.why.telling import Teller
+from workflow.pool.queries.why.trace import Trace
 from workflow.pool.task import COMPLETE, SET, WITHDRAWN, Flows
-from workflow.pool.why import jobs, limits, survey
-from workflow.pool.why.model import Advice, Rank, Reason, Spot, Words
-from workflow.pool.why.phrases import tally
-from workflow.pool.why.scene import Scene
-from workflow.pool.why.telling import Teller
-from workflow.pool.why.trace import Trace
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool

@@ -8,7 +8,7 @@ from typing import Any
 from platforms.model import Grant, JobAddress, JobId, JobSpec, NodeShare, Resources
 from workflow.definition.model import TaskDef
 from workflow.pool.job import Job
-from workflow.pool.records import JobRow, TaskRow
+from workflow.pool.model.rows import JobRow, TaskRow
 from workflow.pool.task import COMPLETE, EVERYTHING, Flows, Record, Run, Task, flows_text
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str).encode

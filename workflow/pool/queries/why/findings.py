@@ -1,9 +1,9 @@
 """What holds up one task, whatever has become of it."""
 
 from workflow.pool.lifecycle import FINAL
-from workflow.pool.why import absent, jobs, waiting
-from workflow.pool.why.model import Finding, Spot
-from workflow.pool.why.scene import Scene
+from workflow.pool.queries.why import absent, jobs, waiting
+from workflow.pool.queries.why.model import Finding, Spot
+from workflow.pool.queries.why.scene import Scene
 
 
 def findings(scene: Scene, spot: Spot) -> list[Finding]:

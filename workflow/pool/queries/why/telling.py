@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from heapq import nlargest
 from typing import NamedTuple
 
-from workflow.pool.why.model import Finding, Rank, Reason, Spot, Want, Words
-from workflow.pool.why.trace import Trace
+from workflow.pool.queries.why.model import Finding, Rank, Reason, Spot, Want, Words
+from workflow.pool.queries.why.trace import Trace
 
 # A longer chain loses its middle.
 _HEAD, _TAIL = 3, 3

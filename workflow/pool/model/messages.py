@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from platforms.model import Alloc, Answer, Grant, JobAddress, JobId, JobSpec, KnownJob, Report
 from workflow.base.commands import Command
-from workflow.pool.records import Changes
+from workflow.pool.model.rows import Changes
 
 if TYPE_CHECKING:
     from workflow.definition.model import Definition

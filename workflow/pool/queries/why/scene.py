@@ -7,9 +7,9 @@ from functools import cached_property
 
 from workflow.cycling.model import Point
 from workflow.pool.gates import Gate
+from workflow.pool.queries.why.model import Advice, Spot
 from workflow.pool.state import State
 from workflow.pool.task import Record
-from workflow.pool.why.model import Advice, Spot
 
 # A restarted run that gives up sooner than this could be gone before the next command.
 _SAFE_TIMEOUT_SECONDS = 60.0

@@ -37,7 +37,7 @@ def query(pool: Pool, question: queries.PoolQuery, now: float) -> Json:
         case queries.BroadcastsQuery(task):
             return _broadcasts(pool, task)
         case queries.WhyQuery(task):
-            from workflow.pool.why.query import why
+            from workflow.pool.queries.why.query import why
 
             return why(pool, task, now)
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from workflow.definition.model import TaskDef
 from workflow.pool.history import Cycle
+from workflow.pool.queries.why import jobs, limits, prerequisites, waiting
+from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.phrases import some
+from workflow.pool.queries.why.scene import Scene
 from workflow.pool.spawning import is_parentless
 from workflow.pool.task import COMPLETE, ORPHANED, REMOVED, SET, SUICIDE, Record, Task
-from workflow.pool.why import jobs, limits, prerequisites, waiting
-from workflow.pool.why.model import Finding, Rank, Spot, Want, Words
-from workflow.pool.why.phrases import some
-from workflow.pool.why.scene import Scene
 from workflow.pool.xtriggers import waits_in_sequence
 
 

@@ -12,10 +12,10 @@ from workflow.cycling.model import Point
 from workflow.definition.model import AllOf, Condition, TaskDef, Trigger
 from workflow.pool.gates import Gate
 from workflow.pool.history import Cycle
+from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.phrases import MOST_NAMED, some, tally
+from workflow.pool.queries.why.scene import Scene
 from workflow.pool.task import NOTHING, ORPHANED, REMOVED, SUICIDE, Flows, Record, Task
-from workflow.pool.why.model import Finding, Rank, Spot, Want, Words
-from workflow.pool.why.phrases import MOST_NAMED, some, tally
-from workflow.pool.why.scene import Scene
 
 # A condition with more inputs than this is counted, not spelt out.
 _MOST_SPELT = 6

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import islice
 
 from workflow.cycling.model import Point
-from workflow.pool.why.model import Finding, Rank, Spot, Want, Words
-from workflow.pool.why.phrases import some
-from workflow.pool.why.scene import Scene
+from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.phrases import some
+from workflow.pool.queries.why.scene import Scene
 
 # Of the tasks that hold a limit, how many are followed.
 MOST_HOLDERS = 200

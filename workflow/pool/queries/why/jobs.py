@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from workflow.pool.job import KILLED, Job
+from workflow.pool.model.codec import job_from
 from workflow.pool.outputs import missing_outputs
-from workflow.pool.rows import job_from
+from workflow.pool.queries.why.model import Advice, Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.phrases import moment, span
+from workflow.pool.queries.why.scene import Scene
 from workflow.pool.task import SET, Record, Run, Task, describe_flows
-from workflow.pool.why.model import Advice, Finding, Rank, Spot, Want, Words
-from workflow.pool.why.phrases import moment, span
-from workflow.pool.why.scene import Scene
 
 _KINDS = {
     "succeeded": "finished",

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from heapq import nsmallest
 
 from workflow.pool.lifecycle import FINAL
+from workflow.pool.queries.why.model import Reason, Spot
+from workflow.pool.queries.why.scene import Scene
+from workflow.pool.queries.why.telling import Teller
+from workflow.pool.queries.why.trace import Trace
 from workflow.pool.readiness import obstacles
 from workflow.pool.task import Task
-from workflow.pool.why.model import Reason, Spot
-from workflow.pool.why.scene import Scene
-from workflow.pool.why.telling import Teller
-from workflow.pool.why.trace import Trace
 
 INCOMPLETE, RUNAHEAD = "incomplete", "beyond the runahead limit"
 _BY_OBSTACLE = {

@@ -1,0 +1,1 @@
+"""What the pool knows, as data: tasks, jobs, history, timers, and the rows and messages."""

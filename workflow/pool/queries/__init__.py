@@ -1,0 +1,1 @@
+"""Questions about the pool. None changes it, so a stopped run takes them too."""
