@@ -30,8 +30,10 @@ from platforms.model import (
     Report,
     RunInfo,
 )
+from platforms.queues import BatchQueues
 from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
+from platforms.runners.naming import job_name
 from platforms.submitter import Submitter
 from platforms.watcher import Watcher
 
@@ -61,7 +63,8 @@ class Dispatcher:
         self._hosts = Hosts(run, key, Ears(self._on_ring, self._on_stir, self._on_reaped))
         self._router = Router(self._lookup, self._hosts.get)
         self._submitter = Submitter(self._router, tasks, self._committed, run.workflow_id, key)
-        self._watcher = Watcher(self._router, tasks, self._committed)
+        queues = BatchQueues(tasks, lambda job: job_name(run.workflow_id, job, key))
+        self._watcher = Watcher(self._router, tasks, queues, self._committed)
         self._grants = Grants(run, self._router, self._hosts, tasks, self._emit)
         self._relay = Relay(run)
         self._retrieval = Retrieval(run)

@@ -170,7 +170,7 @@ class Sender:
 
     async def _submit_together(self, runner: Runner, group: list[Parcel]) -> None:
         group = [parcel for parcel in group if parcel.outcome is None]
-        if isinstance(runner, ArrayRunner) and len(group) > 1:
+        if isinstance(runner, ArrayRunner) and len(group) >= runner.smallest_array:
             command = runner.array_submit_command([self._submission(each) for each in group])
             reply = await self._run(command, group)
             if isinstance(reply, Reply):

@@ -19,7 +19,7 @@ from platforms.hosts.interface import HostError, JobHost
 from platforms.job import Job
 from platforms.model import Exited, Lost, Polled, Requeued, Started
 from platforms.polling import PollTimer
-from platforms.queues import BatchQueue
+from platforms.queues import BatchQueue, QueuedJob
 from platforms.routing import Route
 from platforms.runners.base import Ended, Gone, Pending, Requeuing, Running, Unknown
 
@@ -181,10 +181,11 @@ class BatchWatch(Watch):
 
     async def _judge(self, route: Route, thorough: bool, slack_seconds: float) -> End | None:
         job, reader, queue = self.job, self.reader, self._queue_at(route)
+        queue.follow(QueuedJob(self.runner_id, job.spec))
         if self._soon:
             thorough, slack_seconds, self._soon = True, 0, None
         if job.doomed and self._killed_at is None:
-            if error := await queue.kill(self.runner_id):
+            if error := await queue.kill(job.id):
                 job.answer_kills(f"{error}; it will be tried again")
             else:
                 self._killed_at, self._delays = self._now(), back_off(0.1, 30.0)
@@ -195,10 +196,10 @@ class BatchWatch(Watch):
         if not (thorough or reader.exit):
             return None
         # A signal may be a requeue, a time limit or a kill: only the batch system knows which.
-        state = await queue.state(self.runner_id, 0 if reader.exit else slack_seconds)
+        state = await queue.state(job.id, 0 if reader.exit else slack_seconds)
         if slack_seconds and job.started and isinstance(state, Pending | Requeuing):
             # That answer may be older than the start.
-            state = await queue.state(self.runner_id)
+            state = await queue.state(job.id)
         self._known = not isinstance(state, Unknown)
         if isinstance(state, Ended | Gone):
             if end := await self._ended(route, state):

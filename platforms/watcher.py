@@ -13,8 +13,8 @@ from platforms.concurrency import Tasks
 from platforms.hosts.interface import Elsewhere, HostError, JobHost, Sighting
 from platforms.job import Job
 from platforms.model import JobId
-from platforms.queues import BatchQueue
-from platforms.routing import Route, Router
+from platforms.queues import BatchQueues, QueuedJob
+from platforms.routing import Router
 from platforms.submitter import Placed
 from platforms.watch import BackgroundWatch, BatchWatch, End, Watch
 
@@ -25,13 +25,17 @@ SWEEP_SECONDS_PER_JOB = 0.04
 
 class Watcher:
     def __init__(
-        self, router: Router, tasks: Tasks, committed: Callable[[], Awaitable[object]]
+        self,
+        router: Router,
+        tasks: Tasks,
+        queues: BatchQueues,
+        committed: Callable[[], Awaitable[object]],
     ) -> None:
         self._router = router
         self._tasks = tasks
         self._committed = committed
         self._watches: dict[JobHost, dict[JobId, Watch]] = {}
-        self._queues: dict[tuple[JobHost, str, str], BatchQueue] = {}
+        self._queue_at = queues.at
 
     async def follow(self, job: Job, placed: Placed, lines_read: int = 0) -> End:
         """Report the job's progress, and return its end."""
@@ -92,21 +96,12 @@ class Watcher:
             self._tasks.start(self._sweep(host))
         self._watches[host][watch.job.id] = watch
         if watch.route.runner:
-            queue = self._queue_at(watch.route)
-            queue.use(watch.route, watch.route.runner)
-            queue.members.add(placed.runner_id)
+            self._queue_at(watch.route).follow(QueuedJob(placed.runner_id, watch.job.spec))
 
     def _leave(self, watch: Watch, placed: Placed) -> None:
         del self._watches[watch.route.host][watch.job.id]
         if watch.route.runner:
-            self._queue_at(watch.route).members.discard(placed.runner_id)
-
-    def _queue_at(self, route: Route) -> BatchQueue:
-        assert route.runner
-        key = (route.host, route.platform.name, route.platform.job_runner)
-        if key not in self._queues:
-            self._queues[key] = BatchQueue(route, route.runner, self._tasks)
-        return self._queues[key]
+            self._queue_at(watch.route).leave(watch.job.id)
 
     async def _sweep(self, host: JobHost) -> None:
         watches = self._watches[host]

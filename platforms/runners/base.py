@@ -171,6 +171,10 @@ class Runner(ABC):
         """From the reply to a poll. A job that is left out is checked with `find_command`."""
         return {}
 
+    def collect_command(self, job: Submission) -> str:
+        """For a job that has left the queue: add the batch system's own remarks to `job.err`."""
+        return ""
+
     def cause_in_log(self, stderr_tail: str) -> str:
         """For a job that ended with no cause, one that the batch system wrote to `job.err`."""
         return ""

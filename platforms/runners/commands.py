@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from platforms.model import Platform
-from platforms.runners.base import Rejected, Reply, Unsure
+from platforms.runners.base import Rejected, Reply, Submission, Unsure
+from platforms.runners.environment import LEAVE_ENCLOSING_JOB
 
 END_OF_PART = "@weir-part"
 TIMED_OUT = 124
@@ -30,13 +31,17 @@ LOST_TOUCH = re.compile(
 )
 
 
+def command_template(platform: Platform) -> str:
+    return str(platform.settings.get("job runner command template") or "").strip()
+
+
 def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:
     """The platform's `job runner command template`, or else `default`, with `%(job)s` filled in.
 
     The template is split into words and run with no expansion. Relative paths in directives
     start at the home folder.
     """
-    template = (platform.settings.get("job runner command template") or "").strip()
+    template = command_template(platform)
     try:
         words = shlex.split(template) or default
     except ValueError as error:
@@ -46,11 +51,32 @@ def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:
     if unknown := re.search(r"%\((?!job\)s)\w*\)\w?", template.replace("%%", "")):
         return refusal(f"`job runner command template` has `{unknown[0]}`; only `%(job)s` is known")
     filled = [re.sub(r"%\(job\)s|%%", lambda m: "%" if m[0] == "%%" else script, w) for w in words]
-    return f"cd; {shlex.join(filled)}"
+    return f"{LEAVE_ENCLOSING_JOB}\ncd; {shlex.join(filled)}"
 
 
 def refusal(reason: str) -> str:
     return f"printf '%s\\n' {shlex.quote(REFUSED + reason)} >&2; false"
+
+
+def array_refusal(option: str) -> str:
+    """All the elements would share one job's files, so only the first would run its script."""
+    return refusal(
+        f"`{option}` makes an array, of which only one element would run; "
+        "remove it, and use a task parameter"
+    )
+
+
+def through_header(
+    platform: Platform, default: Sequence[str], job: Submission, directives: Sequence[str]
+) -> str:
+    """For a batch system that looks for directives in every line: keep the user's scripts from it.
+
+    It is given `job.header`, which holds the directives and then becomes the job file.
+    """
+    header = f"{job.job_dir}/job.header"
+    text = "\n".join(["#!/bin/bash", *directives, run_script(shlex.quote(job.script)), ""])
+    write = f"{write_file(header, text)} && chmod +x {shlex.quote(header)} || exit 1"
+    return f"{write}\n{submit_line(platform, default, header)}"
 
 
 def counted_restarts(identity: str) -> str:

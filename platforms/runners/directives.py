@@ -71,6 +71,24 @@ def long_option_line(prefix: str, directive: Directive) -> str:
     return line(prefix, directive, " " if is_short else "=")
 
 
+def option_value(texts: Iterable[str], *spellings: str) -> str | None:
+    """What directive lines and command lines, the strongest last, set an option to."""
+    value = None
+    for text in texts:
+        try:
+            words = shlex.split(text)
+        except ValueError:
+            words = text.split()
+        for word, following in zip(words, [*words[1:], ""], strict=False):
+            for option in spellings:
+                joined = f"{option}=" if option.startswith("--") else option
+                if word == option:
+                    value = following
+                elif word.startswith(joined) and (len(option) == 2 or joined != option):
+                    value = word.removeprefix(joined)
+    return value
+
+
 def long_option_subjects(directive: Directive, long_names: Mapping[str, str]) -> set[str]:
     option = re.split(r"[\s=]", directive.key)[0]
     return {option if option.startswith("--") else long_names.get(option[:2], option)}

@@ -13,6 +13,7 @@ from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Runner,
@@ -22,7 +23,7 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive
+from platforms.runners.directives import Directive, option_value
 
 LONG_NAMES = {
     "-c": "--cores-per-slot",
@@ -36,9 +37,14 @@ LONG_NAMES = {
 BASE_58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 JOB_ID = re.compile(rf"^(?:[\u0192f]([{BASE_58}]{{1,11}})|(\d+))\s*$", re.MULTILINE)
 FIELDS = (
-    "{id.dec}|{state}|{result}|{exception.type}|{annotations.sched.reason_pending}|{exception.note}"
+    "{id.dec}|{state}|{result}|{exception.type}|{annotations.sched.reason_pending}"
+    "|{exception.note}\t{name}"
 )
-ROW = re.compile(r"^(\d+)\|(\w+)\|(\w*)\|([^|\n]*)\|([^|\n]*)\|(.*)$", re.MULTILINE)
+ROW = re.compile(r"^(\d+)\|(\w+)\|(\w*)\|([^|\n]*)\|([^|\n]*)\|([^\t\n]*)", re.MULTILINE)
+# A note may have several lines.
+NAME = re.compile(r"^(\d+)\|[^\t]*\t(.*)$", re.MULTILINE)
+# Without `--count=0` the list stops at 1,000 jobs.
+LIST = ("flux", "jobs", "--count=0", "--no-header", f"--format={FIELDS}")
 CAUSES = {"cancel": "cancel", "preempt": "preempted", "timeout": "timelimit"}
 WAITS = {"NEW": "", "DEPEND": "dependency", "PRIORITY": "waiting for a priority", "SCHED": ""}
 
@@ -65,10 +71,15 @@ class Flux(Runner):
         # The script runs in a Flux instance of its own, which knows the job that encloses it.
         return "$(flux job id --to=dec $(flux getattr jobid))"
 
+    def listed_name(self, job: Submission) -> str:
+        template = commands.command_template(self.platform)
+        return option_value([*self.directives(job), template], "--job-name") or job.name
+
     def submit_command(self, job: Submission) -> str:
         if job.spec.resources and job.spec.resources.memory_bytes:
             return commands.refusal("Flux does not schedule memory: remove `memory`")
-        return commands.submit_line(self.platform, ("flux", "batch", "%(job)s"), job.script)
+        batch = ("flux", "batch", "%(job)s")
+        return commands.through_header(self.platform, batch, job, self.directives(job))
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status != 0 or not (found := JOB_ID.findall(reply.stdout)):
@@ -78,7 +89,7 @@ class Flux(Runner):
         return Submitted(decimal or str(number))
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(["flux", "jobs", "--no-header", f"--format={FIELDS}", *runner_ids])
+        return shlex.join([*LIST, *runner_ids])
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
@@ -89,6 +100,9 @@ class Flux(Runner):
             return Unknown(reply.complaint)
         return {each: listed.get(each, Gone()) for each in runner_ids}
 
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        return {number: Listing(name) for number, name in NAME.findall(reply.stdout)}
+
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["flux", "cancel", *runner_ids])
 
@@ -96,8 +110,7 @@ class Flux(Runner):
         return commands.kill_errors(runner_ids, reply, "inactive|unknown job")
 
     def find_command(self, job: Submission) -> str:
-        options = ["-a", "--no-header", f"--format={FIELDS}", f"--name={job.name}"]
-        return shlex.join(["flux", "jobs", *options])
+        return shlex.join([*LIST, "-a", f"--name={job.name}"])
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
         if reply.status != 0:

@@ -13,6 +13,7 @@ from platforms.runners import commands, directives
 from platforms.runners.base import (
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Requeuing,
@@ -23,7 +24,7 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive
+from platforms.runners.directives import Directive, option_value
 
 # The second form is that of `qsub -terse`.
 ACCEPTED = re.compile(r"^(?:Your job(?:-array)? (\d+)|(\d+)\s*$)", re.MULTILINE)
@@ -54,8 +55,15 @@ class GridEngine(Runner):
         # $RESTARTED is a flag, the same at every restart.
         return commands.counted_restarts("$JOB_ID.${SGE_TASK_ID-}")
 
+    def listed_name(self, job: Submission) -> str:
+        template = commands.command_template(self.platform)
+        return option_value([*self.directives(job), template], "-N") or job.name
+
     def submit_command(self, job: Submission) -> str:
-        return commands.submit_line(self.platform, ("qsub", "%(job)s"), job.script)
+        lines = self.directives(job)
+        if "-t" in " ".join([*lines, commands.command_template(self.platform)]).split():
+            return commands.array_refusal("-t")
+        return commands.through_header(self.platform, ("qsub", "%(job)s"), job, lines)
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status == 0 and (found := ACCEPTED.findall(reply.stdout)):
@@ -74,6 +82,13 @@ class GridEngine(Runner):
             return jobs
         listed = {job.findtext("JB_job_number"): _state(job.findtext("state", "")) for job in jobs}
         return {each: listed.get(each, Gone()) for each in runner_ids}
+
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        jobs = _read_jobs(reply)
+        return {
+            job.findtext("JB_job_number", ""): Listing(job.findtext("JB_name", ""))
+            for job in (() if isinstance(jobs, Unknown) else jobs)
+        }
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["qdel", *runner_ids]) + " >&2"

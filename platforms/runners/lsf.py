@@ -13,6 +13,7 @@ from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Runner,
@@ -22,12 +23,12 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive
+from platforms.runners.directives import Directive, option_value
 
 # Otherwise a command waits for ever for a cluster that is down.
 GIVE_UP = "export LSB_NTRIES=${LSB_NTRIES:-3}\n"
-FIELDS = "jobid stat exit_reason pend_reason delimiter='^'"
-ROW = re.compile(r"^(\d+)\^(\w+)\^([^^\n]*)\^(.*)$", re.MULTILINE)
+FIELDS = "jobid stat exit_reason pend_reason job_name output_file delimiter='^'"
+ROW = re.compile(r"^(\d+)\^(\w+)\^([^^\n]*)\^([^^\n]*)\^?(.*)$", re.MULTILINE)
 # By the TERM_ name of an exit reason, or by its words.
 CAUSES = {
     r"RUNLIMIT|CPULIMIT|DEADLINE|run ?time limit|CPU usage limit": "timelimit",
@@ -59,13 +60,29 @@ class Lsf(Runner):
         lines = [directives.line("#BSUB", each, " ") for each in merged]
         return lines + directives.redirections(job)
 
+    def prologue(self, job: Submission) -> list[str]:
+        """LSF appends what it has spooled only after the end, so the job writes its logs itself."""
+        streams = (("-o", ">>", job.out), ("-e", "2>>", job.err))
+        lines = self.directives(job)
+        return [
+            f"exec {operator}{path}"
+            for option, operator, path in streams
+            if f"#BSUB {option} {path}" in lines
+        ]
+
     def own_id(self, job: Submission) -> str:
         return "$LSB_JOBID"
 
     def own_restart_count(self) -> str:
         return commands.counted_restarts("$LSB_JOBID.${LSB_JOBINDEX-}")
 
+    def listed_name(self, job: Submission) -> str:
+        template = commands.command_template(self.platform)
+        return option_value([*self.directives(job), template], "-J") or job.name
+
     def submit_command(self, job: Submission) -> str:
+        if "[" in (name := self.listed_name(job)):
+            return commands.array_refusal(f"-J {name}")
         # bsub reads directives only from its input.
         bsub = commands.submit_line(self.platform, ("bsub",), job.script)
         return f"{GIVE_UP}{bsub} < {shlex.quote(job.script)}"
@@ -83,11 +100,18 @@ class Lsf(Runner):
     ) -> Mapping[str, JobState] | Unknown:
         missing = re.findall(r"Job <(\d+)> is not found", reply.stderr + reply.stdout)
         known: dict[str, JobState] = dict.fromkeys(missing, Gone())
-        for number, word, exit_reason, pend_reason in ROW.findall(reply.stdout):
+        for number, word, exit_reason, pend_reason, _ in ROW.findall(reply.stdout):
             known[number] = _state(word, exit_reason.strip(" -"), pend_reason.strip(" -;"))
-        if any(each not in known for each in runner_ids):
-            return Unknown(reply.complaint)
-        return {each: known[each] for each in runner_ids}
+        states = {each: known[each] for each in runner_ids if each in known}
+        return states or Unknown(reply.complaint)
+
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        listings = {}
+        for number, *_, name_and_output in ROW.findall(reply.stdout):
+            if name_and_output:
+                name, _, output = name_and_output.rpartition("^")
+                listings[number] = Listing(name, output.strip().removeprefix("-"))
+        return listings
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return GIVE_UP + shlex.join(["bkill", *runner_ids])

@@ -25,6 +25,11 @@ def job_name(workflow_id: str, job: JobId, run_key: str) -> str:
     return f"{readable[:READABLE_LENGTH]}.{digest}"
 
 
+def bears_mark(listed: str, name: str) -> bool:
+    """Whether a listed name has the part that makes `name` unique. Sites cut and add to names."""
+    return name[-DIGEST_LENGTH:] in listed
+
+
 def shortened(name: str, length: int) -> str:
     """Cut from the middle, since it is the end that makes a name unique."""
     if len(name) <= length:

@@ -20,6 +20,7 @@ from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Runner,
@@ -30,6 +31,7 @@ from platforms.runners.base import (
     Unknown,
 )
 from platforms.runners.directives import Directive
+from platforms.runners.naming import DIGEST_LENGTH
 
 Json = dict[str, Any]
 
@@ -39,13 +41,10 @@ RUN = ("nomad", "job", "run", "-json", "-detach", "-check-index=0", "-")
 DIRECTIVES = ("cores", "cpu", "datacenters", "memory", "node_pool", "priority", "user")
 KILL_GRACE_SECONDS = 30
 SUBMITTER = "@weir-submitter@"
-OURS = f'matches "^{ID_PREFIX}"'
+# Linux allows one argument 128 KiB, and a proxy may allow a URL much less.
+LONGEST_FILTER = 6_000
 # Jobs come first: any allocation of a job that was dead by then is in the later list.
-QUERIES = (
-    ("jobs", f"ID {OURS}"),
-    ("allocations", f"JobID {OURS}"),
-    ("evaluations", f"JobID {OURS}"),
-)
+QUERIES = (("jobs", "ID"), ("allocations", "JobID"), ("evaluations", "JobID"))
 
 
 class Nomad(Runner):
@@ -78,7 +77,12 @@ class Nomad(Runner):
         return commands.failed_submission(reply)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
-        return commands.in_parts(_query(*query) for query in QUERIES)
+        # Nomad's jobs have no owner, but a name ends in a mark that picks out one job.
+        marks = "|".join(re.escape(each[-DIGEST_LENGTH:]) for each in runner_ids)
+        ours = f"({marks})$" if len(marks) < LONGEST_FILTER else f"^{ID_PREFIX}"
+        return commands.in_parts(
+            _query(table, f"{field} matches `{ours}`") for table, field in QUERIES
+        )
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
@@ -96,6 +100,10 @@ class Nomad(Runner):
         return {
             each: _state(jobs[each], allocations[each], evaluations[each]) for each in runner_ids
         }
+
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        """The ID holds the name, so no other job can be given it."""
+        return {each: Listing(each.removeprefix(ID_PREFIX)) for each in runner_ids}
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         # `nomad job stop` gives up on the remaining jobs at one that it does not know.

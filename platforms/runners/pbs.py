@@ -1,10 +1,15 @@
-"""PBS Professional and OpenPBS. A runner ID is `1234.server`."""
+"""PBS Professional and OpenPBS. A runner ID is `1234.server`.
+
+PBS spools a job's output on its node, and after the end copies it over the files that it was given.
+So the job writes `job.out` and `job.err` itself, and PBS is given other files for its own remarks.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from platforms.model import JobSpec
@@ -13,6 +18,7 @@ from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Requeuing,
@@ -23,7 +29,7 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive
+from platforms.runners.directives import Directive, option_value
 from platforms.runners.naming import shortened
 
 LONGEST_NAME = 236
@@ -31,6 +37,14 @@ JOB_ID = re.compile(r"^(\d+(?:\[\])?(?:\.[\w.@-]+)?)\s*$", re.MULTILINE)
 NO_LONGER_QUEUED = re.compile(
     r"Unknown Job Id(?: Error)? (?P<unknown>\d\S*)|(?P<finished>\d\S*) Job has finished"
 )
+KILLED = re.compile(r"^=>> PBS: job killed: (\w+)", re.MULTILINE)
+CAUSES_BY_RESOURCE = {
+    "cput": "timelimit",
+    "mem": "out-of-memory",
+    "vmem": "out-of-memory",
+    "walltime": "timelimit",
+}
+QUERIES_PER_SERVER = 4
 # PBS refuses `select` beside the older ways of asking for nodes.
 CHUNK_RIVALS = ("-l nodes", "-l ncpus", "-l mem", "-l ngpus")
 CAUSES_BY_EXIT_STATUS = {
@@ -43,12 +57,13 @@ CAUSES_BY_EXIT_STATUS = {
 
 class Pbs(Runner):
     def directives(self, job: Submission) -> list[str]:
+        out, err = _spools(job)
         merged = directives.merge(
             directives.resource_list_subjects,
             own=[
                 Directive("-N", self._name(job)),
-                directives.log_file("-o", job.out),
-                directives.log_file("-e", job.err),
+                directives.log_file("-o", out),
+                directives.log_file("-e", err),
             ],
             platform=directives.written(self.platform.settings.get("directives")),
             derived=_derived(job.spec),
@@ -57,13 +72,29 @@ class Pbs(Runner):
         lines = [directives.line("#PBS", each, "=" if " " in each.key else " ") for each in merged]
         return lines + directives.redirections(job)
 
+    def prologue(self, job: Submission) -> list[str]:
+        """A stream that the task has sent elsewhere is left to PBS."""
+        (out, err), joined = _spools(job), self._option(job, "-j")
+        lines = []
+        if self._option(job, "-o") == out and joined != "eo":
+            lines.append(f"exec >>{job.out}" + " 2>&1" * (joined == "oe"))
+        if self._option(job, "-e") == err and joined != "oe":
+            lines.append(f"exec 2>>{job.err}" + " >&2" * (joined == "eo"))
+        return lines
+
     def own_id(self, job: Submission) -> str:
         return "$PBS_JOBID"
 
     def own_restart_count(self) -> str:
         return commands.counted_restarts("$PBS_JOBID")
 
+    def listed_name(self, job: Submission) -> str:
+        return self._option(job, "-N") or self._name(job)
+
     def submit_command(self, job: Submission) -> str:
+        for option in ("-J", "-t"):
+            if self._option(job, option) is not None:
+                return commands.array_refusal(option)
         return commands.submit_line(self.platform, ("qsub", "%(job)s"), job.script)
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
@@ -72,30 +103,44 @@ class Pbs(Runner):
         return commands.failed_submission(reply)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
-        # `-x` adds finished jobs, but is an error where the server keeps no history.
-        ids = self._addresses(runner_ids)
-        return commands.in_parts(
-            [f'qstat -f {ids}; missed=$?; [ "$missed" = 0 ]', f"((!missed)) || qstat -f -x {ids}"]
-        )
+        by_server = self._by_server(runner_ids).items()
+        return commands.in_parts(query for each in by_server for query in _queries(*each))
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
     ) -> Mapping[str, JobState] | Unknown:
-        present, history = commands.parts(reply, 2)
-        known = {self._key(job): state for job, state in _read_jobs(present.stdout)}
-        for match in NO_LONGER_QUEUED.finditer(present.stderr):
-            key = self._key(match["unknown"] or match["finished"])
-            known[key] = Gone() if match["unknown"] else Ended()
-        for job, state in _read_jobs(history.stdout):
-            # History only adds the cause: a job that ended on another server stays "moved" there.
-            if isinstance(state, Ended):
-                known[self._key(job)] = state
-        if any(self._key(each) not in known for each in runner_ids):
-            return Unknown(present.complaint)
-        return {each: known[self._key(each)] for each in runner_ids}
+        states: dict[str, JobState] = {}
+        complaint = ""
+        for ids, parts in self._replies(runner_ids, reply):
+            known = _read_states(*parts)
+            states |= {each: known[_number(each)] for each in ids if _number(each) in known}
+            complaint = complaint or parts[0].complaint
+        return states or Unknown(complaint)
+
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        listings = {}
+        for ids, parts in self._replies(runner_ids, reply):
+            records = _read_records("".join(part.stdout for part in parts))
+            for each in ids:
+                if fields := records.get(_number(each)):
+                    path = fields.get("Output_Path", "")
+                    listings[each] = Listing(fields.get("Job_Name", ""), path)
+        return listings
+
+    def collect_command(self, job: Submission) -> str:
+        return "\n".join(
+            f"cat {shlex.quote(spool)} >> {shlex.quote(log)} && rm {shlex.quote(spool)}"
+            for spool, log in zip(_spools(job), (job.out, job.err), strict=True)
+        )
+
+    def cause_in_log(self, stderr_tail: str) -> str:
+        # With no history, this remark is all that names a limit.
+        killed = KILLED.search(stderr_tail)
+        return CAUSES_BY_RESOURCE.get(killed[1], "") if killed else ""
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
-        return f"qdel {self._addresses(runner_ids)}"
+        by_server = self._by_server(runner_ids).items()
+        return shlex.join(["qdel", *(each for group in by_server for each in _addresses(*group))])
 
     def read_kill(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, str]:
         return commands.kill_errors(runner_ids, reply, "unknown job id|job has finished")
@@ -113,26 +158,88 @@ class Pbs(Runner):
         longest = self.platform.settings.get("job name length maximum") or LONGEST_NAME
         return shortened(job.name, longest)
 
-    def _addresses(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(runner_ids)
+    def _option(self, job: Submission, option: str) -> str | None:
+        lines = [line for line in self.directives(job) if line.startswith("#")]
+        return option_value([*lines, commands.command_template(self.platform)], option)
 
-    def _key(self, runner_id: str) -> str:
-        """qstat may spell the server's name otherwise than qsub did."""
-        return re.split(r"\D", runner_id)[0]
+    def _by_server(self, runner_ids: Sequence[str]) -> dict[str, list[str]]:
+        """The default server has no name."""
+        return {"": list(runner_ids)}
+
+    def _replies(
+        self, runner_ids: Sequence[str], reply: Reply
+    ) -> Iterator[tuple[list[str], list[Reply]]]:
+        """Each server's jobs, and the replies to its `_queries`."""
+        groups = self._by_server(runner_ids).values()
+        parts = commands.parts(reply, QUERIES_PER_SERVER * len(groups))
+        for index, ids in enumerate(groups):
+            yield ids, parts[index * QUERIES_PER_SERVER :][:QUERIES_PER_SERVER]
 
 
 class PbsMultiCluster(Pbs):
     """Jobs go to several servers, and each is asked about at its own: `1234.server@server`."""
 
-    def _addresses(self, runner_ids: Sequence[str]) -> str:
-        return shlex.join(
-            f"{each}@{each.partition('.')[2]}" if "." in each and "@" not in each else each
-            for each in runner_ids
-        )
+    def _by_server(self, runner_ids: Sequence[str]) -> dict[str, list[str]]:
+        servers = defaultdict(list)
+        for each in runner_ids:
+            servers[each.partition("@")[2] or each.partition(".")[2]].append(each)
+        return servers
 
-    def _key(self, runner_id: str) -> str:
-        # Two servers may give out the same number.
-        return ".".join(re.split("[.@]", runner_id)[:2])
+
+def _spools(job: Submission) -> tuple[str, str]:
+    return f"{job.job_dir}/job.pbs.out", f"{job.job_dir}/job.pbs.err"
+
+
+def _number(runner_id: str) -> str:
+    """qstat may spell the server's name otherwise than qsub did."""
+    return re.split(r"\D", runner_id)[0]
+
+
+def _addresses(server: str, runner_ids: Sequence[str]) -> list[str]:
+    return [f"{each}@{server}" if server and "@" not in each else each for each in runner_ids]
+
+
+def _queries(server: str, runner_ids: Sequence[str]) -> list[str]:
+    """While all the jobs are in the queue, only the first is made."""
+    ids = shlex.join(_addresses(server, runner_ids))
+    at_server = shlex.join(["-q", f"@{server}"]) if server else ""
+    return [
+        # Without `-E`, qstat connects once for each ID. With it, qstat leaves missing jobs out.
+        f"""\
+ids=({ids}) missed=()
+listed=$(qstat -f -E "${{ids[@]}}")
+status=$?
+printf '%s\\n' "$listed"
+seen=" $(sed -n 's/^Job Id: *\\([0-9]*\\).*/\\1/p' <<<"$listed" | tr '\\n' ' ')"
+for id in "${{ids[@]}}"; do [[ $seen == *" ${{id%%[!0-9]*}} "* ]] || missed+=("$id"); done
+(exit "$status")""",
+        # This says what has become of each, and follows a job that has moved to another server.
+        '[[ ! ${missed-} ]] || qstat -f "${missed[@]}"',
+        # `-x` adds finished jobs, but is an error where the server keeps no history.
+        '[[ ! ${missed-} ]] || qstat -f -x -E "${missed[@]}"',
+        # A site's qstat may answer from a cache, which does not know new jobs yet.
+        f'[[ ! ${{missed-}} ]] || qselect -u "$(id -un)" {at_server}',
+    ]
+
+
+def _read_states(together: Reply, singly: Reply, history: Reply, own: Reply) -> dict[str, JobState]:
+    """By job number, from the replies to `_queries`."""
+    states: dict[str, JobState] = {}
+    # A cache complains on stdout, and is believed only if the server itself agrees.
+    complaints = singly.stderr + (singly.stdout if own.status == 0 else "")
+    for match in NO_LONGER_QUEUED.finditer(complaints):
+        states[_number(match["unknown"] or match["finished"])] = (
+            Gone() if match["unknown"] else Ended()
+        )
+    for number, fields in _read_records(history.stdout).items():
+        # History only adds the cause: a job that ended on another server stays "moved" there.
+        if isinstance(state := _state(fields), Ended):
+            states[number] = state
+    for runner_id in JOB_ID.findall(own.stdout):
+        states.pop(_number(runner_id), None)
+    for number, fields in _read_records(together.stdout + singly.stdout).items():
+        states[number] = _state(fields)
+    return states
 
 
 def _derived(spec: JobSpec) -> Iterator[Directive]:
@@ -155,12 +262,15 @@ def _derived(spec: JobSpec) -> Iterator[Directive]:
         yield Directive("-q", request.partition)
 
 
-def _read_jobs(output: str) -> Iterator[tuple[str, JobState]]:
+def _read_records(output: str) -> dict[str, dict[str, str]]:
+    """The fields of `qstat -f`, by job number."""
+    records = {}
     # A long value goes on in the next line, after a tab.
     for record in re.split(r"(?m)^Job Id: *", output.replace("\n\t", ""))[1:]:
         fields = dict(re.findall(r"(?m)^ +([\w.]+) = (.*)$", record))
         if "job_state" in fields:
-            yield record.split()[0], _state(fields)
+            records[_number(record)] = fields
+    return records
 
 
 def _state(fields: Mapping[str, str]) -> JobState:

@@ -10,14 +10,14 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
 
-from platforms.runners import commands, slurm_directives
+from platforms.runners import commands, environment, slurm_arrays, slurm_directives
 from platforms.runners.base import (
     ArrayRunner,
     Ended,
     Gone,
     JobState,
+    Listing,
     Pending,
     Reply,
     Requeuing,
@@ -28,27 +28,24 @@ from platforms.runners.base import (
     Unknown,
     Unsure,
 )
-from platforms.runners.directives import Directive
+from platforms.runners.directives import Directive, option_value
 
-SBATCH = ("sbatch", "--parsable", "%(job)s")
-# These variables would override a directive that Weir relies on, or pass one job's identity on.
-CLEAN_SBATCH = (
-    "unset SBATCH_{ARRAY_INX,ERROR,JOB_NAME,OPEN_MODE,OUTPUT,WAIT} "
-    "${!SLURM_ARRAY_@} SLURM_RESTART_COUNT"
-)
+# Or sbatch would take a `#PBS` or `#BSUB` comment in the user's script for a directive.
+SBATCH = ("sbatch", "--parsable", "--ignore-pbs", "%(job)s")
 # A filter such as SQUEUE_PARTITION in a profile would make live jobs look gone.
 CLEAN_SQUEUE = "unset ${!SQUEUE_@}"
 CLEAN_SCANCEL = "unset ${!SCANCEL_@}"
 # The header is kept, since only with it does squeue name the cluster.
-SQUEUE = "squeue --all --array --states=all"
-FIELDS = "JobArrayID:|,State:|,RestartCnt:|,Reason:"
+# Without `--me`, squeue fetches every user's jobs and picks from them.
+SQUEUE = "squeue --me --all --array --states=all"
+FIELDS = "JobArrayID:|,State:|,RestartCnt:|,Reason:|,Name:|,Command:"
 # Linux allows one argument 128 KiB.
 LONGEST_ID_LIST = 100_000
 ACCEPTED = (
     re.compile(r"^Submitted batch job (\d+)(?: on cluster (\S+))?\s*$", re.MULTILINE),
     re.compile(r"^(\d+)(?:;(\S+))?\s*$", re.MULTILINE),
 )
-ROW = re.compile(r"^((\d+)(?:[_+]\S+)?) *\|(\w+) *\|(\d+) *\|(.*)$", re.MULTILINE)
+ROW = re.compile(r"^((\d+)(?:[_+]\S+)?) *\|(\w+) *\|(\d+) *\|([^|\n]*)\|?(.*)$", re.MULTILINE)
 CAUSES = {
     "BOOT_FAIL": "node-failure",
     "CANCELLED": "cancel",
@@ -61,23 +58,25 @@ CAUSES = {
     "TIMEOUT": "timelimit",
 }
 OVER_MEMORY = re.compile(r"error: (Exceeded job memory limit|Detected \d+ oom.kill event)")
+# Slurm adds `DUE TO` and a reason to this remark unless a person cancelled the job.
+CANCELLED = re.compile(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+(?: DUE to SIGNAL \w+)? \*\*\*")
 REQUEUING = ("REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT")
 WAITING = ("PENDING", "CONFIGURING", "RESV_DEL_HOLD")
-# Each element needs its own value of these.
-NOT_SHARED = {"--array", "--error", "--job-name", "--output"}
+# Each element needs its own value of these, or they act on an array as a whole.
+NOT_SHARED = {"--array", "--dependency", "--error", "--job-name", "--mail-type", "--output"}
 
 
 class Slurm(ArrayRunner):
     component_separator = "hetjob"
+    # An array takes three commands and a spare element, which a few jobs do not repay.
+    smallest_array = 8
 
     def directives(self, job: Submission) -> list[str]:
-        output, error = map(slurm_directives.literal_pattern, (job.out, job.err))
-        return self._lines(job, slurm_directives.own(job.name, output, error))
+        parts = slurm_directives.components(self.platform, job.spec, _own_directives(job))
+        return slurm_directives.lines(parts, self.component_separator)
 
     def own_id(self, job: Submission) -> str:
-        number = "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}"
-        if "--array" not in self._options(job):
-            number += "${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
+        number = "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
         if self._clusters(job):
             return number + ";$SLURM_CLUSTER_NAME"
         return number + "${SLURM_CLUSTERS:+;$SLURM_CLUSTER_NAME}"
@@ -85,8 +84,16 @@ class Slurm(ArrayRunner):
     def own_restart_count(self) -> str:
         return "${SLURM_RESTART_COUNT:-0}"
 
+    def prologue(self, job: Submission) -> list[str]:
+        return slurm_arrays.prologue(job)
+
+    def listed_name(self, job: Submission) -> str:
+        return self._option(job, "-J", "--job-name") or job.name
+
     def submit_command(self, job: Submission) -> str:
-        return self._sbatch(job.script)
+        if self._option(job, "-a", "--array") is not None:
+            return commands.array_refusal("--array")
+        return self._sbatch(job, job.script)
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         for form in ACCEPTED:
@@ -100,8 +107,8 @@ class Slurm(ArrayRunner):
         queries = []
         for cluster, ids in _by_cluster(runner_ids).items():
             listed = ",".join(dict.fromkeys(each.partition("_")[0] for each in ids))
-            which = f"--jobs={listed}" if len(listed) < LONGEST_ID_LIST else "--me"
-            queries.append(f"{SQUEUE} {shlex.join([*_on(cluster), which, '--Format', FIELDS])}")
+            which = [f"--jobs={listed}"] if len(listed) < LONGEST_ID_LIST else []
+            queries.append(f"{SQUEUE} {shlex.join([*_on(cluster), *which, '--Format', FIELDS])}")
         return f"{CLEAN_SQUEUE}\n{commands.in_parts(queries)}"
 
     def read_poll(
@@ -117,9 +124,24 @@ class Slurm(ArrayRunner):
                 states[_runner_id(number, cluster)] = listed.get(number, Gone())
         return states
 
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+        clusters = _by_cluster(runner_ids)
+        listings: dict[str, Listing] = {}
+        for cluster, part in zip(clusters, commands.parts(reply, len(clusters)), strict=True):
+            for piece, whole, *_, name_and_script in ROW.findall(part.stdout):
+                if name_and_script:
+                    name, _, script = name_and_script.replace("|(null)", "|").rpartition("|")
+                    listing = Listing(name.strip(), script.strip())
+                    listings[_runner_id(piece, cluster)] = listing
+                    if not piece.partition("+")[2].strip("0"):
+                        listings.setdefault(_runner_id(whole, cluster), listing)
+        return listings
+
     def cause_in_log(self, stderr_tail: str) -> str:
         # Where Slurm samples memory (OverMemoryKill), squeue says only that the job failed.
-        return "out-of-memory" if OVER_MEMORY.search(stderr_tail) else ""
+        if OVER_MEMORY.search(stderr_tail):
+            return "out-of-memory"
+        return "cancel" if CANCELLED.search(stderr_tail) else ""
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         kills = [
@@ -137,8 +159,9 @@ class Slurm(ArrayRunner):
         return errors
 
     def find_command(self, job: Submission) -> str:
-        which = [*_on(self._clusters(job)), "--me", f"--name={job.name}", "--Format", FIELDS]
-        return f"{CLEAN_SQUEUE}\n{SQUEUE} {shlex.join(which)}"
+        names = f"--name={job.name},{slurm_arrays.array_name(job.name)}"
+        which = shlex.join([*_on(self._clusters(job)), names, "--Format", FIELDS])
+        return f"{CLEAN_SQUEUE}\n{environment.SLURM_CLUSTERS}\n{SQUEUE} {which}"
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
         """An array bears its first job's name, so for an array this gives the first element."""
@@ -149,17 +172,18 @@ class Slurm(ArrayRunner):
             if line.startswith("CLUSTER: "):
                 cluster = line.split()[1]
             elif row := ROW.match(line):
-                is_element = "_" in row[1] and "--array" not in self._options(job)
-                return Submitted(_runner_id(f"{row[2]}_0" if is_element else row[2], cluster))
+                return Submitted(_runner_id(f"{row[2]}_0" if "_" in row[1] else row[2], cluster))
         return Gone()
 
     def array_key(self, job: Submission) -> Hashable | None:
         if self.platform.settings.get("job arrays") is False:
             return None
-        first, *others = slurm_directives.components(self.platform, job.spec)
-        if others or any(slurm_directives.subjects(each) & NOT_SHARED for each in first):
+        shared = self._shared_lines(job)
+        template = f"{slurm_directives.PREFIX} {commands.command_template(self.platform)}"
+        if slurm_directives.options_in([*shared, template]) & NOT_SHARED:
             return None
-        return tuple(first)
+        is_heterogeneous = f"{slurm_directives.PREFIX} {self.component_separator}" in shared
+        return None if is_heterogeneous else tuple(shared)
 
     def array_limit_command(self) -> str:
         return "scontrol show config"
@@ -169,66 +193,43 @@ class Slurm(ArrayRunner):
         limits = re.findall(pattern, reply.stdout, re.MULTILINE)
         if reply.status != 0 or not limits:
             return Unknown(reply.complaint)
-        return min(map(int, limits))
+        return min(map(int, limits)) - slurm_arrays.SPARE_ELEMENTS
 
     def array_submit_command(self, jobs: Sequence[Submission]) -> str:
-        """Slurm writes why it ended a job to the error file, whose name can only vary by index.
-
-        So a folder holds a link to each job's `job.err`. It is `log/arrays/<name>`, since the
-        first job's own folder may be tidied away while other elements still wait.
-        """
         first = jobs[0]
-        folder = f"{PurePosixPath(first.job_dir).parents[3]}/arrays/{first.name}"
-        errors = f"{slurm_directives.literal_pattern(folder)}/%a.err"
-        own = slurm_directives.own(first.name, "/dev/null", errors)
-        script = [
-            "#!/bin/bash",
-            *self._lines(first, [*own, Directive("--array", f"0-{len(jobs) - 1}")]),
-            "folders=(",
-            *(shlex.quote(job.job_dir) for job in jobs),
-            ")",
-            "folder=${folders[SLURM_ARRAY_TASK_ID]}",
-            'exec >> "$folder/job.out"',
-            commands.run_script('"$folder/job"'),
-        ]
-        steps = [
-            shlex.join(["mkdir", "-p", folder]),
-            *(
-                shlex.join(["ln", "-sf", job.err, f"{folder}/{index}.err"])
-                for index, job in enumerate(jobs)
-            ),
-            commands.write_file(f"{folder}/job", "\n".join(script) + "\n"),
-        ]
-        prepare = "".join(f"{step} || exit 1\n" for step in steps)
-        return prepare + self._sbatch(f"{folder}/job")
+        sbatch = self._sbatch(first, f"{slurm_arrays.folder_of(first)}/job")
+        prepare = slurm_arrays.prepare(jobs, self._shared_lines(first))
+        return prepare + slurm_arrays.submit_and_separate(sbatch, jobs)
 
     def element_id(self, array_id: str, index: int) -> str:
         number, _, cluster = array_id.partition(";")
         return _runner_id(f"{number.partition('_')[0]}_{index}", cluster)
 
-    def _sbatch(self, script: str) -> str:
-        return f"{CLEAN_SBATCH}\n{commands.submit_line(self.platform, SBATCH, script)}"
+    def _sbatch(self, job: Submission, script: str) -> str:
+        clean = environment.for_sbatch(slurm_directives.options_in(self.directives(job)))
+        return f"{clean}\n{commands.submit_line(self.platform, SBATCH, script)}"
 
-    def _lines(self, job: Submission, own: Sequence[Directive]) -> list[str]:
-        parts = slurm_directives.components(self.platform, job.spec, own)
-        return slurm_directives.lines(parts, self.component_separator)
+    def _shared_lines(self, job: Submission) -> list[str]:
+        own = set(map(slurm_directives.line, _own_directives(job)))
+        return [line for line in self.directives(job) if line not in own]
 
-    def _options(self, job: Submission) -> dict[str, str]:
-        first = slurm_directives.components(self.platform, job.spec)[0]
-        return {name: each.value for each in first for name in slurm_directives.subjects(each)}
+    def _option(self, job: Submission, *spellings: str) -> str | None:
+        template = commands.command_template(self.platform)
+        return option_value([*self.directives(job), template], *spellings)
 
     def _clusters(self, job: Submission) -> str:
-        template = self.platform.settings.get("job runner command template") or ""
-        if given := re.search(r"\s(?:-M\s*|--clusters?[=\s]+)['\"]?([\w,.-]+)", template):
-            return given[1]
-        options = self._options(job)
-        return options.get("--clusters") or options.get("--cluster", "")
+        return self._option(job, "-M", "--cluster", "--clusters") or ""
 
 
 class SlurmPackjob(Slurm):
     """Before version 20.02, Slurm had another word for heterogeneous jobs."""
 
     component_separator = "packjob"
+
+
+def _own_directives(job: Submission) -> list[Directive]:
+    output, error = map(slurm_directives.literal_pattern, (job.out, job.err))
+    return slurm_directives.own(job.name, output, error)
 
 
 def _runner_id(number: str, cluster: str) -> str:
@@ -255,7 +256,7 @@ def _read_queue(reply: Reply) -> dict[str, JobState] | Unknown:
     if not rows and re.sub(r"(?m)^(CLUSTER: |JOBID *\|).*", "", reply.stdout).strip():
         return Unknown(f"cannot read squeue's reply: {reply.stdout.strip()[:200]}")
     states: dict[str, JobState] = {}
-    for piece, whole, word, restarts, reason in rows:
+    for piece, whole, word, restarts, reason, _ in rows:
         state = states[piece] = _state(word, int(restarts), reason.strip())
         # A job of several pieces has ended only when all have.
         if whole not in states or _liveliness(state) > _liveliness(states[whole]):

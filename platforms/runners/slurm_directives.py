@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from platforms.model import JobSpec, Platform
 from platforms.runners import directives
@@ -20,13 +20,18 @@ LONG_NAMES = {
     "-d": "--dependency",
     "-e": "--error",
     "-G": "--gpus",
+    "-i": "--input",
     "-J": "--job-name",
+    "-k": "--no-kill",
     "-M": "--clusters",
+    "-m": "--distribution",
     "-N": "--nodes",
     "-n": "--ntasks",
+    "-O": "--overcommit",
     "-o": "--output",
     "-p": "--partition",
     "-q": "--qos",
+    "-S": "--core-spec",
     "-s": "--oversubscribe",
     "-t": "--time",
     "-w": "--nodelist",
@@ -39,6 +44,12 @@ COMPONENT_KEY = re.compile(r"(?:hetjob|packjob)_(\d+)_(.+)")
 
 def subjects(directive: Directive) -> set[str]:
     return directives.long_option_subjects(directive, LONG_NAMES)
+
+
+def options_in(text: Iterable[str]) -> set[str]:
+    """The long names of the options that lines of directives set."""
+    words = (word for each in text if each.startswith(PREFIX) for word in each.split())
+    return {name for word in words if word.startswith("-") for name in subjects(Directive(word))}
 
 
 def own(name: str, output: str, error: str) -> list[Directive]:
@@ -77,10 +88,14 @@ def components(
     return [head, *rest]
 
 
+def line(directive: Directive) -> str:
+    return directives.long_option_line(PREFIX, directive)
+
+
 def lines(parts: Sequence[Sequence[Directive]], separator: str) -> list[str]:
-    text = []
+    text: list[str] = []
     for part in parts:
-        text += [directives.long_option_line(PREFIX, each) for each in part]
+        text += map(line, part)
         text.append(f"{PREFIX} {separator}")
     return text[:-1]
 

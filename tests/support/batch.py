@@ -46,6 +46,7 @@ class Batch:
             *self.runner.directives(job),
             f"CYLC_TASK_LOG_DIR={shlex.quote(job.job_dir)}",
             f'echo "{start}" >> "$CYLC_TASK_LOG_DIR/starts"',
+            *self.runner.prologue(job),
             script,
         ]
         Path(job.script).write_text("\n".join(lines) + "\n")

@@ -54,7 +54,7 @@ def test_slurm_shows_the_requested_cores_memory_and_nodes(weir, slurm):
     assert (own["MinMemoryNode"], own["NodeList"]) == ("200M", "n3")
 
 
-@pytest.mark.parametrize("count", [1, 5], ids=["alone", "array"])
+@pytest.mark.parametrize("count", [1, 8], ids=["alone", "array"])
 def test_the_controller_is_frozen_during_sbatch(weir, slurm, gate, count):
     submitting = gate()
     slurm.wrap("sbatch", submitting.wait)
@@ -72,14 +72,14 @@ def test_the_controller_is_frozen_during_sbatch(weir, slurm, gate, count):
 def test_the_scheduler_is_killed_during_sbatch(weir, slurm, gate):
     submitting = gate()
     slurm.wrap("sbatch", submitting.wait)
-    run = weir.start(flow("t<m>", ON_HPC) + members(5))
+    run = weir.start(flow("t<m>", ON_HPC) + members(8))
     submitting.until_reached()
     weir.crash()
     weir("play", "flow")
     submitting.open()
     until_completed(weir, run)
     weir.wait_until(lambda: not slurm.cluster.run("squeue", "-h"), "any second copy to end")
-    assert_ran_once(run, run.share, task_ids(5))
+    assert_ran_once(run, run.share, task_ids(8))
 
 
 def test_the_controller_is_stopped_during_a_poll(weir, slurm, gate):

@@ -98,7 +98,7 @@ def test_through_ssh_a_job_runs_reports_and_is_killed(tmp_path, far, commands):
 
 def test_like_jobs_go_as_arrays_within_the_sites_limit_and_stay_their_own(hpc, commands):
     jobs = hpc.submit_many(
-        24, f'{COUNT_RUN}; echo "I am $CYLC_TASK_NAME"; [[ $CYLC_TASK_NAME != t5 ]]'
+        28, f'{COUNT_RUN}; echo "I am $CYLC_TASK_NAME"; [[ $CYLC_TASK_NAME != t5 ]]'
     )
     assert [job.task for job in jobs if hpc.end(job).exit_code] == ["t5"]
     assert commands.count("sbatch") == 2
@@ -128,7 +128,7 @@ def test_the_reason_for_waiting_comes_unasked(hpc, monkeypatch):
 
 
 def test_a_refused_array_gives_each_job_its_reason(hpc):
-    for job in hpc.submit_many(3, directives={"--partition": "nowhere"}):
+    for job in hpc.submit_many(8, directives={"--partition": "nowhere"}):
         assert "nvalid partition" in hpc.end(job).reason
         assert "nvalid partition" in (hpc.folder(job) / "job-activity.log").read_text()
 
@@ -157,12 +157,13 @@ def test_a_frozen_controller_never_makes_a_script_run_twice(hpc, cluster):
         assert hpc.runs() == [str(job)]
 
 
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("count", [1, 8])
 def test_a_job_whose_reply_was_lost_is_found_by_name(hpc, commands, cluster, count):
     commands.wrap("sbatch", "real >/dev/null; echo 'Socket timed out on send/recv' >&2; exit 1")
     jobs = hpc.submit_many(count, "cylc message ${SLURM_ARRAY_TASK_ID-}", directives=HELD)
     ids = [hpc.first(job, Accepted).runner_id for job in jobs]
-    assert sorted(ids) == sorted(cluster.run("squeue", "-hr", "-o%i").split())
+    spare = [f"{ids[0].partition('_')[0]}_{count}"] * (count > 1)
+    assert sorted(ids + spare) == sorted(cluster.run("squeue", "-hr", "-o%i").split())
     assert commands.count("sbatch") == 1
 
 
@@ -174,7 +175,7 @@ def test_a_job_that_never_arrived_is_voided_but_not_for_ever(hpc, commands):
 
 
 def test_a_crash_during_an_arrays_submission_adopts_each_element(hpc, commands):
-    jobs = hpc.submit_many(3, directives=HELD)
+    jobs = hpc.submit_many(8, directives=HELD)
     ids = [hpc.first(job, Accepted).runner_id for job in jobs]
     hpc.stop()
     for job in jobs:

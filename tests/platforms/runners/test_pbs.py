@@ -40,8 +40,8 @@ def test_a_request_becomes_directives(batch):
     job = batch.job(resources=request, time_limit_seconds=90, directives={"-V": ""})
     assert batch.runner.directives(job) == [
         f"#PBS -N {job.name}",
-        f"#PBS -o {job.out}",
-        f"#PBS -e {job.err}",
+        f"#PBS -o {job.job_dir}/job.pbs.out",
+        f"#PBS -e {job.job_dir}/job.pbs.err",
         "#PBS -l walltime=90",
         "#PBS -l select=2:ncpus=8:ngpus=1:mem=1024mb:bigmem=true",
         "#PBS -l place=scatter:excl",
@@ -154,11 +154,12 @@ def test_a_kill_fails_only_for_the_job_that_is_refused(batch):
 
 def test_each_of_several_servers_is_asked_about_its_own_jobs(tmp_path):
     batch = Batch("pbs_multi_cluster", tmp_path)
-    qstat(batch, saying(record("7.east.example", "R"), FINISHED.format("7.west@west"), 35))
+    east, west = saying(record("7.east.example", "R")), saying("", FINISHED.format("7.west"), 35)
+    qstat(batch, f"if [[ $* == *@east ]]; then {east}; else {west}; fi")
     assert batch.poll("7.east", "7.west") == {"7.east": Running(), "7.west": Ended()}
     batch.answers("qdel")
     assert batch.kill("7.west") == {}
     assert (batch.calls[0], batch.calls[-1]) == (
-        "qstat -f 7.east@east 7.west@west",
+        "qstat -f -E 7.east@east",
         "qdel 7.west@west",
     )

@@ -160,7 +160,7 @@ def test_time_and_memory_are_named_as_causes(cluster, batch):
 
 def test_each_element_of_an_array_is_a_job_of_its_own(cluster, batch):
     limit = batch.runner.read_array_limit(batch.run(batch.runner.array_limit_command()))
-    assert limit == ARRAY_LIMIT
+    assert limit == ARRAY_LIMIT - 1
     jobs = [batch.job(f"echo out {n}; echo err {n} >&2; exit {n % 2}") for n in range(limit - 1)]
     jobs.append(batch.job("sleep 600"))
     assert len({batch.runner.array_key(job) for job in jobs}) == 1

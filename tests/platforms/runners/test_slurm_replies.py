@@ -55,7 +55,7 @@ def test_a_poll_of_very_many_jobs_is_still_one_squeue(batch):
 
 def test_the_lower_of_the_sites_two_array_limits_holds(batch):
     config = "MaxArraySize = 1001\nSchedulerParameters = defer,max_array_tasks=200\n"
-    assert batch.runner.read_array_limit(Reply(0, config)) == 200
+    assert batch.runner.read_array_limit(Reply(0, config)) == 200 - 1
 
 
 def test_only_like_jobs_share_an_array(batch, tmp_path):

@@ -112,6 +112,12 @@ PLATFORM = Section(
         "`auto` is paramiko unless the SSH settings need OpenSSH. Weir's own.",
         "auto",
     ),
+    Setting(
+        "minimum query interval",
+        DURATION,
+        "The least time between two queries of its batch system. Weir's own.",
+        5.0,
+    ),
     Setting("job arrays", BOOLEAN, "Whether like jobs may go as one array. Weir's own.", True),
     Setting(
         "policy",
