@@ -10,7 +10,8 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from platforms.concurrency import Tasks
 from platforms.files.jobfiles import record_activity
-from platforms.grants import Grants
+from platforms.follow.grants import Grants
+from platforms.follow.watcher import Watcher
 from platforms.hosts import install
 from platforms.hosts.agent_host import Ears, Host
 from platforms.hosts.registry import Hosts
@@ -34,8 +35,7 @@ from platforms.queues import BatchQueues
 from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
 from platforms.runners.naming import job_name
-from platforms.submitter import Submitter
-from platforms.watcher import Watcher
+from platforms.submit.submitter import Submitter
 
 
 class Dispatcher:

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from platforms import programs, sender, submitter
+from platforms import programs
 from platforms.hosts import relay
 from platforms.resources import hostlist
 from platforms.shell import script
+from platforms.submit import sender, submitter
 from workflow.cycling import sequences, series
 from workflow.definition import limits, names
 from workflow.definition.graph import instances, syntax

@@ -5,7 +5,7 @@ import copy
 from platforms.model import Refused
 from platforms.queues import BatchQueue
 from platforms.runners.base import Ended, Unknown
-from platforms.submitter import Submitter
+from platforms.submit.submitter import Submitter
 from tests.simulation.__main__ import main
 from tests.simulation.promises import Violation
 from tests.simulation.world import World

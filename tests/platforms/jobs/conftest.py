@@ -1,6 +1,6 @@
 import pytest
 
-from platforms import watcher
+from platforms.follow import watcher
 from tests.support.dispatch import FarRig, Rig
 from tests.support.sshd import SshHost
 

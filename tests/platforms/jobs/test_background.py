@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms import watch
+from platforms.follow import watch
 from platforms.hosts.background import Process
 from platforms.model import (
     Accepted,

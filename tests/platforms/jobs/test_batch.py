@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from platforms import polling, watch
+from platforms import polling
+from platforms.follow import watch
 from platforms.model import (
     Accepted,
     Exited,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from platforms import watcher
+from platforms.follow import watcher
 from platforms.hosts.agent_host import Host
 from platforms.model import Message, Started
 from tests.support.dispatch import AWAIT_GO

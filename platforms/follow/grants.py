@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from platforms.concurrency import Tasks, back_off
 from platforms.files.jobscript import exports, grant_variables
+from platforms.follow.watch import End, end_group
 from platforms.hosts.agent_host import Host
 from platforms.hosts.background import Life
 from platforms.hosts.interface import HostError
@@ -33,7 +34,6 @@ from platforms.model import (
     Vacated,
 )
 from platforms.routing import Router, RoutingError
-from platforms.watch import End, end_group
 
 Result = TypeVar("Result")
 # For a wrapper that has recorded its end to exit, or a hook that has its claim to sign it.

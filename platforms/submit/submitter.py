@@ -21,8 +21,8 @@ from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.base import ArrayRunner, Rejected, Submission, Submitted, Unknown, Unsure
 from platforms.runners.naming import job_name
 from platforms.runners.reading import or_unknown
-from platforms.sender import NotSent, Outcome, Sender
-from platforms.syntax import SyntaxCheck
+from platforms.submit.sender import NotSent, Outcome, Sender
+from platforms.submit.syntax import SyntaxCheck
 
 KILLED = "killed before it was submitted"
 FILES_GONE = "its files have gone from its host"

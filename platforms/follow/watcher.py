@@ -10,13 +10,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from platforms.concurrency import Tasks
+from platforms.follow.watch import BackgroundWatch, BatchWatch, End, Watch
 from platforms.hosts.interface import Elsewhere, HostError, JobHost, Sighting
 from platforms.job import Job
 from platforms.model import JobId
 from platforms.queues import BatchQueues, QueuedJob
 from platforms.routing import Router
-from platforms.submitter import Placed
-from platforms.watch import BackgroundWatch, BatchWatch, End, Watch
+from platforms.submit.submitter import Placed
 
 SWEEP_SECONDS = 2.0
 # More jobs are swept less often, so that the share of a core stays the same.

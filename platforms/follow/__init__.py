@@ -1,0 +1,1 @@
+"""From an accepted job to its end, and to the freeing of its nodes."""

@@ -1,0 +1,1 @@
+"""From a job's spec to the outcome of its submission: Accepted, Refused or Voided."""
