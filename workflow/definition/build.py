@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
 from workflow.definition.locating import located
-from workflow.definition.model import Definition, Settings, TaskDef
+from workflow.definition.model import Definition, TaskDef
 from workflow.definition.names import first_bad_task_name
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
@@ -80,9 +81,9 @@ def _build(
         raise _no_graph(document)
     warnings = [*site.warnings, *document.warnings]
     workflow_id = options.workflow_id or (document.path.parent.name if document.path else "")
-    settings = run_wide_settings(document, site, workflow_id, warnings)
-    scheduling = settings["scheduling"]
-    timeline = read_timeline(document, settings, options, warnings)
+    run = run_wide_settings(document, site, workflow_id, warnings)
+    scheduling = run.values["scheduling"]
+    timeline = read_timeline(document, run, options, warnings)
     parameters = _parameters(document)
     namespaces = Namespaces(document, parameters, {"events": site.sparse.get("task events", {})})
     graph = Graph(document, timeline, parameters, namespaces.families)
@@ -90,7 +91,7 @@ def _build(
     if not graph.tasks:
         raise _no_graph(document)
     special = SpecialTasks(document, timeline.cycling, parameters, graph)
-    _admit_implicit_tasks(graph, special, namespaces, settings)
+    _admit_implicit_tasks(graph, special, namespaces, run.scheduler.allow_implicit_tasks)
     _check_namespaces(namespaces)
 
     queues = scheduling["queues"]
@@ -103,14 +104,14 @@ def _build(
         Path(folder) if folder else None,
     )
     dependencies = (*graph.dependencies, *special.implicit_dependencies())
-    tasks = make_tasks(
-        graph, dependencies, namespaces, special, xtriggers, queue_of, settings, warnings
-    )
+    tasks = make_tasks(graph, dependencies, namespaces, special, xtriggers, queue_of, run, warnings)
     _fill_urls(tasks, namespaces, workflow_id)
     check_loops(graph, timeline, len(tasks) <= refuse_loops_up_to, warnings)
     return Definition(
         text=document.text,
-        settings=settings,
+        settings=run.values,
+        meta=run.meta,
+        scheduler=run.scheduler,
         site=site,
         cycling=timeline.cycling,
         initial_point=timeline.initial,
@@ -150,7 +151,7 @@ def _parameters(document: Document) -> Parameters:
 
 
 def _admit_implicit_tasks(
-    graph: Graph, special: SpecialTasks, namespaces: Namespaces, settings: Settings
+    graph: Graph, special: SpecialTasks, namespaces: Namespaces, allowed: bool
 ) -> None:
     known = namespaces.resolved
     implicit = [name for name in {**graph.tasks, **special.named} if name not in known]
@@ -161,7 +162,7 @@ def _admit_implicit_tasks(
         raise DefinitionError(
             f'"{name}" cannot be the name of a task', graph.origin(graph.tasks[name]), rule
         )
-    if not settings["scheduler"]["allow implicit tasks"]:
+    if not allowed:
         name = implicit[0]
         others = first_few(implicit[1:])
         raise DefinitionError(
@@ -180,19 +181,20 @@ def _check_namespaces(namespaces: Namespaces) -> None:
     if len(namespaces.resolved) > limits.TASKS:
         raise limits.exceeded("tasks", limits.TASKS)
     for namespace, name in namespaces.examples.items():
-        check_namespace(name, namespace.runtime, partial(namespaces.origin, name))
+        check_namespace(name, namespace.settings, partial(namespaces.origin, name))
 
 
 def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id: str) -> None:
     """Only tasks whose URL has a template stop sharing their settings."""
-    if not any(has_templates(each.runtime["meta"]["URL"]) for each in namespaces.examples):
+    if not any(has_templates(each.settings.meta["URL"]) for each in namespaces.examples):
         return
     name = ""
     with located(lambda: namespaces.origin(name, "meta", "URL")):
         for name, task in tasks.items():
-            meta = task.runtime["meta"]
+            meta = task.settings.meta
             if has_templates(meta["URL"]):
                 url = fill_url(meta["URL"], workflow_id, name)
+                task.settings = replace(task.settings, meta={**meta, "URL": url})
                 task.runtime = {**task.runtime, "meta": {**meta, "URL": url}}
 
 

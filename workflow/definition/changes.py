@@ -10,18 +10,16 @@ from workflow.definition.model import (
     Condition,
     Definition,
     Dependency,
-    Settings,
     TaskDef,
     Trigger,
     XtriggerDef,
 )
-from workflow.definition.settings.schema import format_path
+from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.schema import SettingValues, format_path
 
 _Part = TypeVar("_Part")
 # These reach the comparison through the tasks that they shape.
 _PER_TASK = ("graph", "special tasks", "xtriggers")
-# Jobs export these in the order in which they are written.
-_ORDERED = ("environment", "directives")
 
 
 class Changes(NamedTuple):
@@ -63,7 +61,7 @@ class _Judge:
 
     def alike(self, old: TaskDef, new: TaskDef) -> bool:
         return (
-            self._same(_runtime_key, old.runtime, new.runtime)
+            self._same(_settings_key, old.settings, new.settings)
             and self._same(self._waits_key, old.dependencies, new.dependencies)
             and self._same(_sequences_key, old.sequences, new.sequences)
             and self._same(_xtriggers_key, old.xtriggers, new.xtriggers)
@@ -101,8 +99,9 @@ def _condition_key(condition: Condition) -> Hashable:
     return condition.symbol, frozenset(map(_condition_key, condition.terms))
 
 
-def _runtime_key(runtime: Settings) -> object:
-    return runtime, [list(runtime[section]) for section in _ORDERED]
+def _settings_key(settings: TaskSettings) -> object:
+    # Jobs export these in the order in which they are written.
+    return settings, list(settings.environment), list(settings.directives)
 
 
 def _sequences_key(sequences: tuple[object, ...]) -> set[str]:
@@ -113,7 +112,7 @@ def _xtriggers_key(xtriggers: tuple[tuple[object, XtriggerDef], ...]) -> object:
     return {(str(sequence), xtrigger.label): xtrigger for sequence, xtrigger in xtriggers}
 
 
-def _run_wide(definition: Definition) -> Settings:
+def _run_wide(definition: Definition) -> SettingValues:
     scheduling = {k: v for k, v in definition.settings["scheduling"].items() if k not in _PER_TASK}
     scheduling["queues"] = {name: {"limit": limit} for name, limit in definition.queues.items()}
     # As resolved, since the command line and `now` decide them too.
@@ -122,7 +121,7 @@ def _run_wide(definition: Definition) -> Settings:
     return {**definition.settings, "scheduling": scheduling}
 
 
-def _differences(old: Settings, new: Settings, path: tuple[str, ...]) -> Iterator[str]:
+def _differences(old: SettingValues, new: SettingValues, path: tuple[str, ...]) -> Iterator[str]:
     for name in old.keys() | new.keys():
         before: Any = old.get(name)
         after: Any = new.get(name)

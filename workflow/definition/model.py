@@ -11,17 +11,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
 from workflow.definition.completion import holds, names_in, parse_completion, variable_for
+from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.scheduler import SchedulerSettings
+from workflow.definition.settings.schema import SettingValues
+from workflow.definition.site import Site
 
-if TYPE_CHECKING:
-    from workflow.definition.site import Site
-
-# Nested and keyed by the names that users write, with every default filled in. Durations are
-# float seconds, lists are tuples (`3*PT1M` expanded), and what is unset is None or empty.
-Settings = Mapping[str, Any]
+Settings = SettingValues
 
 STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
 
@@ -141,7 +140,8 @@ class Namespace:
     ancestors: tuple[str, ...]
     first_parents: tuple[str, ...]
     # Only what is written for it or inherited by it.
-    sparse: Settings
+    sparse: SettingValues
+    settings: TaskSettings
     runtime: Settings
 
 
@@ -171,14 +171,18 @@ class TaskDef:
     external_triggers: tuple[str, ...] = ()
     expire_offset: Interval | None = None
     sequential: bool = False
+    settings: TaskSettings = field(default_factory=TaskSettings)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Definition:
     # After includes and Jinja2.
     text: str
-    # `meta`, `scheduler` (with the site's events and mail beneath it) and `scheduling`.
-    settings: Settings
+    # `meta`, `scheduler` (with the site's events and mail beneath it) and `scheduling`, as
+    # `config` prints them and a reload compares them.
+    settings: SettingValues
+    meta: Mapping[str, str]
+    scheduler: SchedulerSettings
     site: Site
     cycling: Cycling
     initial_point: Point

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.model import Definition, Settings
 from workflow.definition.runtime.checks import check_namespace
 from workflow.definition.settings.lookup import declaration, with_defaults
-from workflow.definition.settings.runtime import NAMESPACE
+from workflow.definition.settings.runtime import NAMESPACE, TaskSettings
 from workflow.definition.settings.schema import Setting, format_path
+from workflow.definition.settings.typed import overridden
 from workflow.definition.settings.upgrades import RUNTIME_RULES
 
 
@@ -33,9 +34,29 @@ def parse_runtime_setting(path: tuple[str, ...], text: str) -> Any:
         raise DefinitionError(f"{format_path(path)}: {error.message}", hint=error.hint) from None
 
 
-def apply_override(runtime: Settings, path: tuple[str, ...], value: Any) -> Settings:
+def parse_stored_setting(path: tuple[str, ...], text: str) -> object:
+    """A broadcast that an earlier release accepted and this one would not counts as empty."""
+    try:
+        return parse_runtime_setting(path, text)
+    except DefinitionError:
+        return None
+
+
+@overload
+def apply_override(
+    settings: TaskSettings, path: tuple[str, ...], value: object
+) -> TaskSettings: ...
+@overload
+def apply_override(settings: Settings, path: tuple[str, ...], value: object) -> Settings: ...
+def apply_override(
+    settings: TaskSettings | Settings, path: tuple[str, ...], value: object
+) -> TaskSettings | Settings:
     """The settings with one replaced. As in a file, an empty value stands for the default."""
-    return with_defaults((), _replaced(runtime, path, value), NAMESPACE)
+    if not isinstance(settings, TaskSettings):
+        return with_defaults((), _replaced(settings, path, value), NAMESPACE)
+    for name in reversed(path[1:]):
+        value = {name: value}
+    return overridden(settings, {path[0]: value})
 
 
 def _replaced(settings: Settings, path: tuple[str, ...], value: Any) -> Settings:
@@ -51,10 +72,10 @@ def check_overrides(
 ) -> None:
     """Refuse what would be refused if it were written in the namespace's own section."""
     known = definition.namespaces.get(namespace) or definition.tasks[namespace]
-    runtime = known.runtime
+    changed = known.settings
     for path, text in settings:
-        runtime = apply_override(runtime, path, parse_runtime_setting(path, text))
-    check_namespace(namespace, runtime, lambda *_: None)
+        changed = apply_override(changed, path, parse_runtime_setting(path, text))
+    check_namespace(namespace, changed, lambda *_: None)
 
 
 def format_runtime_setting(path: tuple[str, ...], value: Any) -> str:

@@ -1,13 +1,17 @@
 """The settings of the run as a whole: `[meta]`, `[scheduler]` and `[scheduling]`."""
 
+from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, describe, suggestion
 from workflow.definition.locating import located
-from workflow.definition.model import Settings
 from workflow.definition.runtime.urls import fill_url
 from workflow.definition.settings.lookup import with_defaults
+from workflow.definition.settings.scheduler import SchedulerSettings
+from workflow.definition.settings.schema import SettingValues
+from workflow.definition.settings.typed import from_values
 from workflow.definition.site import Site
 
 WORKFLOW_EVENTS = (
@@ -16,9 +20,16 @@ WORKFLOW_EVENTS = (
 )
 
 
+class RunSettings(NamedTuple):
+    # The three sections by name.
+    values: SettingValues
+    meta: Mapping[str, str]
+    scheduler: SchedulerSettings
+
+
 def run_wide_settings(
     document: Document, site: Site, workflow_id: str, warnings: list[str]
-) -> Settings:
+) -> RunSettings:
     """With defaults filled in, and the site's events and mail beneath the workflow's."""
     written = document.settings
     from_site = site.settings["scheduler"]
@@ -33,14 +44,12 @@ def run_wide_settings(
     meta = with_defaults(("meta",), written.get("meta", {}))
     with located(document.origin, ("meta", "URL")):
         meta["URL"] = fill_url(meta["URL"] or "", workflow_id)
-    return {
-        "meta": meta,
-        "scheduler": own,
-        "scheduling": with_defaults(("scheduling",), written["scheduling"]),
-    }
+    scheduling = with_defaults(("scheduling",), written["scheduling"])
+    values = {"meta": meta, "scheduler": own, "scheduling": scheduling}
+    return RunSettings(values, meta, from_values(SchedulerSettings, own))
 
 
-def _check_scheduler(document: Document, stated: Settings, warnings: list[str]) -> None:
+def _check_scheduler(document: Document, stated: SettingValues, warnings: list[str]) -> None:
     for item in stated.get("install") or ():
         path = PurePosixPath(item)
         if path.is_absolute() or len(path.parts) > 1 or path.parts == ("..",):

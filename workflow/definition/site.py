@@ -16,7 +16,8 @@ from workflow.definition.literals import parse_literal
 from workflow.definition.preprocess import is_template, render_template
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.lookup import overlay, with_defaults
-from workflow.definition.settings.site import SITE
+from workflow.definition.settings.site import SITE, InstallSettings, SiteScheduler
+from workflow.definition.settings.typed import from_values
 from workflow.definition.source import (
     Source,
     inline_includes,
@@ -47,6 +48,8 @@ class Site:
         self.settings: Mapping[str, Any] = with_defaults(
             (), overlay({"platforms": {LOCALHOST: local}}, sparse), SITE
         )
+        self.scheduler = from_values(SiteScheduler, sparse.get("scheduler", {}))
+        self.install = from_values(InstallSettings, sparse.get("install", {}))
         self.warnings = warnings
         self._found: dict[str, Platform | PlatformGroup | None] = {}
 

@@ -1,6 +1,7 @@
 """Putting each task's parts together. Every part is made once for all the tasks that share it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from workflow.cycling.model import Offset, Sequence
@@ -18,7 +19,6 @@ from workflow.definition.model import (
     Completion,
     Dependency,
     Namespace,
-    Settings,
     TaskDef,
     Trigger,
     XtriggerDef,
@@ -27,8 +27,11 @@ from workflow.definition.model import (
 from workflow.definition.parameters import Values
 from workflow.definition.runtime.checks import check_parameter_templates, check_task
 from workflow.definition.runtime.namespaces import Namespaces
+from workflow.definition.runtime.polling import polling_script
+from workflow.definition.runwide import RunSettings
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import Xtriggers
+from workflow.definition.settings.runtime import TaskSettings
 
 Children = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
 _Link = tuple[str, Dependency, Offset | None]
@@ -41,42 +44,42 @@ class Expectations:
     """Checks tasks, and gives their completion and required outputs."""
 
     def __init__(
-        self, graph: Graph, namespaces: Namespaces, settings: Settings, warnings: list[str]
+        self, graph: Graph, namespaces: Namespaces, meta: Mapping[str, str], warnings: list[str]
     ) -> None:
         self.claims = Claims(graph)
         self._namespaces = namespaces
-        self._meta = settings["meta"]
+        self._meta = meta
         self._warnings = warnings
         self._checked: set[int] = set()
         self._judged: dict[tuple[object, ...], _Verdict] = {}
         self._known: dict[tuple[str, tuple[str, ...]], _Verdict] = {}
 
-    def of(self, name: str, runtime: Settings, may_expire: bool) -> _Verdict:
+    def of(self, name: str, settings: TaskSettings, may_expire: bool) -> _Verdict:
         origin = partial(self._namespaces.origin, name)
-        if id(runtime) not in self._checked:
-            self._checked.add(id(runtime))
-            check_task(name, runtime, self._meta, origin, self._warnings)
+        if id(settings) not in self._checked:
+            self._checked.add(id(settings))
+            check_task(name, settings, self._meta, origin, self._warnings)
             values = self._namespaces.parameter_values.get(name, _NO_PARAMETERS)
-            check_parameter_templates(runtime, values, origin, self._warnings)
+            check_parameter_templates(settings, values, origin, self._warnings)
         key = (
             self.claims.of_task.get(name),
             may_expire,
-            runtime["completion"],
-            *runtime["outputs"],
+            settings.completion,
+            *settings.outputs,
         )
         if key not in self._judged:
-            self._judged[key] = self._judge(name, runtime, may_expire)
+            self._judged[key] = self._judge(name, settings, may_expire)
         return self._judged[key]
 
-    def _judge(self, name: str, runtime: Settings, may_expire: bool) -> _Verdict:
-        custom = runtime["outputs"]
+    def _judge(self, name: str, settings: TaskSettings, may_expire: bool) -> _Verdict:
+        custom = settings.outputs
         optionality = self.claims.optionality(name, custom)
         if may_expire:
             optionality["expired"] = True
-        if not runtime["completion"]:
+        if not settings.completion:
             return self._shared(implied_completion(optionality), tuple(custom))
         with located(self._namespaces.origin, name, "completion"):
-            completion, required = self._shared(runtime["completion"], tuple(custom))
+            completion, required = self._shared(settings.completion, tuple(custom))
             check_completion(name, completion, optionality, custom)
         return completion, required
 
@@ -94,36 +97,39 @@ def make_tasks(
     special: SpecialTasks,
     xtriggers: Xtriggers,
     queue_of: Mapping[str, str],
-    settings: Settings,
+    run: RunSettings,
     warnings: list[str],
 ) -> dict[str, TaskDef]:
-    expectations = Expectations(graph, namespaces, settings, warnings)
+    expectations = Expectations(graph, namespaces, run.meta, warnings)
     claims_of = expectations.claims.of_task
     waits_of, children_of = _link(dependencies)
     xtriggers_of = _attach_xtriggers(graph, special, xtriggers)
-    polling = _polling_runtimes(graph, namespaces)
+    polling = _polling_scripts(graph, namespaces)
     expiring: set[str] = set()
-    if any(settings["scheduler"]["experimental"].values()):
+    if run.scheduler.experimental.expires_on_suicide:
         expiring.update(task for d in dependencies if d.suicide for task in d.targets)
     judged: dict[tuple[Namespace, object, bool], _Verdict] = {}
     tasks = {}
     for name in graph.tasks:
         namespace = namespaces.resolved[name]
-        runtime = namespace.runtime
+        settings, runtime = namespace.settings, namespace.runtime
+        if name in polling:
+            settings = replace(settings, script=polling[name])
+            runtime = {**runtime, "script": polling[name]}
         key = (namespace, claims_of.get(name), name in expiring)
         verdict = judged.get(key)
         if verdict is None:
-            verdict = judged[key] = expectations.of(name, runtime, name in expiring)
+            verdict = judged[key] = expectations.of(name, settings, name in expiring)
         tasks[name] = TaskDef(
             name,
-            polling.get(name, runtime),
+            runtime,
             namespace.ancestors,
             namespace.first_parents,
             namespaces.parameter_values.get(name, _NO_PARAMETERS),
             graph.sequences_of.get(name, ()),
             waits_of.get(name, ()),
             children_of[name],
-            runtime["outputs"],
+            settings.outputs,
             verdict[1],
             verdict[0],
             queue_of.get(name, "default"),
@@ -131,6 +137,7 @@ def make_tasks(
             special.external_triggers.get(name, ()),
             special.expire_offsets.get(name),
             name in special.sequential,
+            settings,
         )
     _warn_of_surprises(graph, tasks, special, warnings)
     return tasks
@@ -193,21 +200,21 @@ def _attach_xtriggers(
     return {task: shared[labels] for task, labels in labels_of.items()}
 
 
-def _polling_runtimes(graph: Graph, namespaces: Namespaces) -> dict[str, Settings]:
-    runtimes = {}
+def _polling_scripts(graph: Graph, namespaces: Namespaces) -> dict[str, str]:
+    scripts = {}
     for name, (place, target) in graph.reader.polled.items():
-        from workflow.definition.runtime.polling import polling_runtime
-
         for task in graph.members([name]):
-            if namespaces.states(task, "script") and namespaces.resolved[task].runtime["script"]:
+            if namespaces.states(task, "script") and namespaces.resolved[task].settings.script:
                 raise DefinitionError(
                     f'"{task}" polls another workflow, so it cannot have a script',
                     graph.origin(place),
                     "remove its script, or wait with a workflow_state xtrigger instead",
                 )
             if task in graph.tasks:
-                runtimes[task] = polling_runtime(target, namespaces.resolved[task].runtime)
-    return runtimes
+                scripts[task] = polling_script(
+                    target, namespaces.resolved[task].settings.workflow_state_polling
+                )
+    return scripts
 
 
 def _warn_of_surprises(

@@ -1,13 +1,14 @@
 """Checks on a namespace's settings that their types alone cannot make."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from workflow.definition.errors import DefinitionError, Origin, describe, suggestion
-from workflow.definition.model import STANDARD_OUTPUTS, Settings
+from workflow.definition.model import STANDARD_OUTPUTS
 from workflow.definition.names import message_fault, output_name_fault, variable_name_fault
 from workflow.definition.parameters import Values
+from workflow.definition.settings.runtime import TaskSettings
 
 # What a task's handler may ask for, besides the items of task and workflow `[meta]`.
 HANDLER_TEMPLATE_NAMES = (
@@ -22,26 +23,20 @@ TASK_EVENTS = (
     *("warning", "critical", "custom"),
 )
 
-_CYLC7_SETTINGS = (
-    ("remote", "host"),
-    ("job", "batch system"),
-    ("job", "batch submit command template"),
-)
-
 # Finds a setting, given its path within the namespace.
 Locate = Callable[..., Origin | None]
 
 
-def check_namespace(name: str, runtime: Settings, origin: Locate) -> None:
+def check_namespace(name: str, settings: TaskSettings, origin: Locate) -> None:
     """What every family and task must get right, used or not."""
-    for variable in runtime["environment"]:
+    for variable in settings.environment:
         if fault := variable_name_fault(variable):
             raise DefinitionError(
                 f'"{variable}" cannot be the name of an environment variable',
                 origin("environment", variable),
                 fault,
             )
-    platform = runtime["platform"]
+    platform = settings.platform
     if not platform:
         return
     if re.fullmatch(r"`.*`", platform, re.DOTALL):
@@ -50,8 +45,12 @@ def check_namespace(name: str, runtime: Settings, origin: Locate) -> None:
             origin("platform"),
             f"write $({platform[1:-1]})",
         )
-    for section, key in _CYLC7_SETTINGS:
-        if runtime[section][key]:
+    for section, key, value in (
+        ("remote", "host", settings.remote.host),
+        ("job", "batch system", settings.job.batch_system),
+        ("job", "batch submit command template", settings.job.batch_submit_command_template),
+    ):
+        if value:
             raise DefinitionError(
                 f'"{name}" has both "platform" and the older "[{section}]{key}"',
                 origin(section, key),
@@ -60,52 +59,57 @@ def check_namespace(name: str, runtime: Settings, origin: Locate) -> None:
 
 
 def check_task(
-    name: str, runtime: Settings, workflow_meta: Settings, origin: Locate, warnings: list[str]
+    name: str,
+    settings: TaskSettings,
+    workflow_meta: Mapping[str, str],
+    origin: Locate,
+    warnings: list[str],
 ) -> None:
     """What only the tasks of the graph must get right."""
-    _check_outputs(runtime["outputs"], origin)
-    if runtime["skip"]["outputs"]:
-        _check_skip(name, runtime, origin, warnings)
-    if any(runtime["events"].values()):
-        _check_events(runtime, workflow_meta, origin, warnings)
+    _check_outputs(settings.outputs, origin)
+    if settings.skip.outputs:
+        _check_skip(name, settings, origin, warnings)
+    if any(vars(settings.events).values()):
+        _check_events(settings, workflow_meta, origin, warnings)
 
 
-def _check_skip(name: str, runtime: Settings, origin: Locate, warnings: list[str]) -> None:
-    skipped = runtime["skip"]["outputs"]
+def _check_skip(name: str, settings: TaskSettings, origin: Locate, warnings: list[str]) -> None:
+    skipped = settings.skip.outputs
     if {"succeeded", "failed"} <= set(skipped):
         error = DefinitionError(
             f'"{name}" cannot both succeed and fail in skip mode', origin("skip", "outputs")
         )
-        if runtime["run mode"] == "skip":
+        if settings.run_mode == "skip":
             raise error
         warnings.append(str(error))
-    known = (*STANDARD_OUTPUTS, *runtime["outputs"])
+    known = (*STANDARD_OUTPUTS, *settings.outputs)
     _warn_of_unknown("an output", skipped, known, lambda: origin("skip", "outputs"), warnings)
 
 
 def _check_events(
-    runtime: Settings, workflow_meta: Settings, origin: Locate, warnings: list[str]
+    settings: TaskSettings, workflow_meta: Mapping[str, str], origin: Locate, warnings: list[str]
 ) -> None:
-    for key, value in runtime["events"].items():
-        if value and key.endswith("handlers"):
-            meta = [
-                *runtime["meta"],
-                *(f"{p}_{k}" for p in ("workflow", "suite") for k in workflow_meta),
-            ]
-            for handler in value:
-                _check_handler(handler, [*HANDLER_TEMPLATE_NAMES, *meta], origin, key)
-        elif value and key.endswith(" events"):
-            events = (*TASK_EVENTS, *runtime["outputs"])
-            _warn_of_unknown(
-                "a task event", value, events, partial(origin, "events", key), warnings
+    events = settings.events
+    inherited = [f"{prefix}_{key}" for prefix in ("workflow", "suite") for key in workflow_meta]
+    handlers = {f"{event} handlers": events.handlers_of(event) for event in TASK_EVENTS}
+    for key, commands in {"handlers": events.handlers, **handlers}.items():
+        for command in commands:
+            _check_handler(
+                command, [*HANDLER_TEMPLATE_NAMES, *settings.meta, *inherited], origin, key
             )
+    known = (*TASK_EVENTS, *settings.outputs)
+    for key, named in (
+        ("handler events", events.handler_events),
+        ("mail events", events.mail_events),
+    ):
+        _warn_of_unknown("a task event", named, known, partial(origin, "events", key), warnings)
 
 
 def check_parameter_templates(
-    runtime: Settings, values: Values, origin: Locate, warnings: list[str]
+    settings: TaskSettings, values: Values, origin: Locate, warnings: list[str]
 ) -> None:
-    for variable, text in runtime["environment"].items():
-        if text and "%(" in text and re.search(r"%\(\w+\)", text):
+    for variable, text in settings.environment.items():
+        if "%(" in text and re.search(r"%\(\w+\)", text):
             try:
                 text % values
             except (KeyError, TypeError, ValueError, OverflowError):
@@ -113,12 +117,12 @@ def check_parameter_templates(
                 warnings.append(describe(message, origin("environment", variable)))
 
 
-def _check_outputs(outputs: Settings, origin: Locate) -> None:
+def _check_outputs(outputs: Mapping[str, str], origin: Locate) -> None:
     senders: dict[str, str] = {}
     for output, message in outputs.items():
         if fault := output_name_fault(output):
             problem = f'"{output}" cannot be the name of an output'
-        elif fault := message_fault(message or ""):
+        elif fault := message_fault(message):
             problem = f'"{message}" cannot be the message of an output'
         elif senders.setdefault(message, output) != output:
             problem = f'the outputs "{senders[message]}" and "{output}" have the same message'

@@ -18,6 +18,8 @@ from workflow.definition.names import first_bad_task_name
 from workflow.definition.parameters import Parameters, Reference, Values, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.settings.lookup import overlay, with_defaults
+from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.typed import from_values
 from workflow.definition.tally import Tally
 
 
@@ -35,7 +37,7 @@ class Namespaces:
         origin_of = partial(_origin, document, self._headings, ("inherit",))
         self._hierarchy = Hierarchy(self._written_parents, origin_of)
         self._inherited: dict[Parents, Settings] = {}
-        self._runtimes: dict[str, tuple[Settings, Settings]] = {}
+        self._runtimes: dict[str, tuple[Settings, TaskSettings, Settings]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
         # Each distinct namespace, with one of its names.
@@ -176,10 +178,10 @@ class Namespaces:
         if key not in self._runtimes:
             sparse = _filter_environment(merged)
             complete = with_defaults(("runtime", ROOT), overlay(self._beneath, sparse))
-            self._runtimes[key] = (sparse, complete)
-        sparse, runtime = self._runtimes[key]
-        made = Namespace(*lineage, sparse, runtime)
-        namespace = self._alike.setdefault((lineage, id(runtime)), made)
+            settings = from_values(TaskSettings, overlay(self._beneath, sparse))
+            self._runtimes[key] = (sparse, settings, complete)
+        made = Namespace(*lineage, *self._runtimes[key])
+        namespace = self._alike.setdefault((lineage, id(made.settings)), made)
         self.examples.setdefault(namespace, name or ROOT)
         return namespace
 

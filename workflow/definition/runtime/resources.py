@@ -5,41 +5,45 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workflow.definition.model import Definition, Settings
+from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.typed import from_values
 from workflow.definition.site import LOCALHOST, Site
 
 if TYPE_CHECKING:
     from platforms.model import Platform, Resources
 
 
-def resources_of(runtime: Settings) -> Resources | None:
+def resources_of(settings: TaskSettings | Settings) -> Resources | None:
     """None if the task asks for nothing."""
-    asked = runtime["resources"]
-    if not any(asked.values()):
+    if not isinstance(settings, TaskSettings):
+        settings = from_values(TaskSettings, settings)
+    asked = settings.resources
+    if asked is None:
         return None
     # Imported late: few definitions ask, and it would add a tenth to every `validate`.
     from platforms.model import Resources
 
     return Resources(
-        asked["nodes"] or 1,
-        asked["cores"] or 1,
-        asked["gpus"] or 0,
-        asked["memory"] or 0,
-        bool(asked["exclusive"]),
-        tuple(asked["requires"] or ()),
-        asked["partition"] or None,
+        asked.nodes,
+        asked.cores,
+        asked.gpus,
+        asked.memory,
+        asked.exclusive,
+        asked.requires,
+        asked.partition,
     )
 
 
 def unsatisfiable_requests(definition: Definition) -> list[str]:
     """A warning for each distinct request. A platform that the site does not know gets none."""
-    by_runtime: dict[int, list[str]] = {}
+    by_settings: dict[int, list[str]] = {}
     for name, task in definition.tasks.items():
-        by_runtime.setdefault(id(task.runtime), []).append(name)
+        by_settings.setdefault(id(task.settings), []).append(name)
     askers: dict[tuple[str, Resources], list[str]] = {}
-    for names in by_runtime.values():
-        runtime = definition.tasks[names[0]].runtime
-        if runtime["run mode"] != "skip" and (resources := resources_of(runtime)):
-            askers.setdefault((runtime["platform"] or LOCALHOST, resources), []).extend(names)
+    for names in by_settings.values():
+        settings = definition.tasks[names[0]].settings
+        if settings.run_mode != "skip" and (resources := resources_of(settings)):
+            askers.setdefault((settings.platform or LOCALHOST, resources), []).extend(names)
     warnings = []
     for (platform, resources), names in askers.items():
         from platforms.resources.inventory import why_never

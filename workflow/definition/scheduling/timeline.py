@@ -10,8 +10,9 @@ from workflow.definition import limits
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError
 from workflow.definition.locating import located
-from workflow.definition.model import Settings
 from workflow.definition.options import LoadOptions
+from workflow.definition.runwide import RunSettings
+from workflow.definition.settings.scheduler import SchedulerSettings
 
 INITIAL = "initial cycle point"
 FINAL = "final cycle point"
@@ -27,9 +28,9 @@ class Timeline(NamedTuple):
 
 
 def read_timeline(
-    document: Document, settings: Settings, options: LoadOptions, warnings: list[str]
+    document: Document, run: RunSettings, options: LoadOptions, warnings: list[str]
 ) -> Timeline:
-    scheduling = settings["scheduling"]
+    scheduling = run.values["scheduling"]
     mode = scheduling["cycling mode"]
     initial_text = options.initial_point or scheduling[INITIAL]
     final_text = options.final_point or scheduling[FINAL]
@@ -43,7 +44,7 @@ def read_timeline(
             document.origin(("scheduling",)),
             'set "[scheduling]initial cycle point", give --icp, or set "cycling mode = integer"',
         )
-    cycling = _cycling(document, mode, settings["scheduler"], options, warnings)
+    cycling = _cycling(document, mode, run.scheduler, options, warnings)
     now = time.time() if options.now is None else options.now
 
     def point(key: str, text: str, base: Point | None, given: bool = False) -> Point:
@@ -87,21 +88,25 @@ def _runs_once(document: Document) -> bool:
 
 
 def _cycling(
-    document: Document, mode: str, scheduler: Settings, options: LoadOptions, warnings: list[str]
+    document: Document,
+    mode: str,
+    scheduler: SchedulerSettings,
+    options: LoadOptions,
+    warnings: list[str],
 ) -> Cycling:
-    written_zone = document.settings.get("scheduler", {}).get("cycle point time zone")
-    if scheduler["UTC mode"] and written_zone not in (None, "", "Z"):
+    written_zone = scheduler.cycle_point_time_zone
+    if scheduler.utc_mode and written_zone not in (None, "Z"):
         warnings.append(f'"cycle point time zone = {written_zone}" overrides "UTC mode = True"')
     zone = written_zone or options.time_zone or "Z"
     digits_key = "cycle point num expanded year digits"
-    digits = scheduler[digits_key] or 0
+    digits = scheduler.cycle_point_num_expanded_year_digits
     # One more setting each time, so that an error points at the right one.
     with located(document.origin, ("scheduler", "cycle point time zone")):
         cycling = make_cycling(mode, zone)
     if digits:
         with located(document.origin, ("scheduler", digits_key)):
             cycling = make_cycling(mode, zone, None, digits)
-    if point_format := scheduler["cycle point format"]:
+    if point_format := scheduler.cycle_point_format:
         with located(document.origin, ("scheduler", "cycle point format")):
             cycling = make_cycling(mode, zone, point_format, digits)
     return cycling

@@ -1,9 +1,7 @@
 """The settings of `flow.cylc`."""
 
-from workflow.definition.settings.events import WORKFLOW_MAIL, workflow_events
 from workflow.definition.settings.kinds import (
     BOOLEAN,
-    DURATION,
     GRAPH,
     INTERVAL,
     PARAMETER,
@@ -15,6 +13,7 @@ from workflow.definition.settings.kinds import (
     one_of,
 )
 from workflow.definition.settings.runtime import NAMESPACE
+from workflow.definition.settings.scheduler import SCHEDULER
 from workflow.definition.settings.schema import Section, Setting
 
 META = Section(
@@ -24,43 +23,6 @@ META = Section(
     Setting("title", PROSE, "The same in one line.", ""),
     Setting("URL", TEXT, "Where its documentation is.", ""),
     Setting("<name>", PROSE, "Anything else."),
-)
-
-SCHEDULER = Section(
-    "scheduler",
-    "The run as a whole.",
-    Setting("UTC mode", BOOLEAN, "Whether to keep time in UTC; the site's setting if unset."),
-    Setting(
-        "allow implicit tasks", BOOLEAN, "Whether a task may lack a `[runtime]` section.", False
-    ),
-    Setting("install", TEXTS, "More files, and folders ending in `/`, to send to job hosts."),
-    Setting("cycle point format", TEXT, "How points are written, like `CCYYMMDDThhZ` or `%Y%m%d`."),
-    Setting("cycle point num expanded year digits", integer_from(0), "Year digits beyond four.", 0),
-    Setting("cycle point time zone", TEXT, "The zone of cycle points, like `+0530`; `Z` if unset."),
-    Section(
-        "experimental",
-        "Behaviour that Cylc has on trial.",
-        Setting("all", BOOLEAN, "Turn on everything in this section.", False),
-        Setting("expire triggers", BOOLEAN, "Suicide triggers expire their tasks.", False),
-    ),
-    Section(
-        "main loop",
-        "Weir's main loop has no plugins.",
-        Section("<plugin>", "One plugin.", Setting("interval", DURATION, "How often it runs.")),
-        unused=True,
-    ),
-    Section(
-        "events",
-        "What to do when something happens to the run. Unset values come from the site file.",
-        *workflow_events({}),
-        Setting("expected task failures", TEXTS, "Tasks, like `1/a`, that a test expects to fail."),
-    ),
-    Section(
-        "mail",
-        "Mail about events. Unset values come from the site file.",
-        *WORKFLOW_MAIL,
-        Setting("task event batch interval", DURATION, "Gather task events for this long."),
-    ),
 )
 
 PARAMETERS = Section(

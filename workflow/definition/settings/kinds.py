@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from workflow.cycling.durations import format_seconds, parse_seconds
 from workflow.cycling.model import CyclingError
@@ -14,18 +14,21 @@ from workflow.definition.errors import DefinitionError, shorten, suggestion
 from workflow.definition.settings.quoting import quote, split_list, unquote, unquote_prose
 
 _MEMORY_UNITS = "KMGTP"
+_Value = TypeVar("_Value")
 
 
-class Kind(NamedTuple):
+class Kind(NamedTuple, Generic[_Value]):
     name: str
     # From the text after the equals sign. Raises a DefinitionError that has no origin yet.
-    parse: Callable[[str], Any]
+    parse: Callable[[str], _Value]
     format: Callable[[Any], str] = str
-    unset: Any = None
+    unset: object = None
 
 
-def _single(name: str, read: Callable[[str], Any], show: Callable[[Any], str] = str) -> Kind:
-    def parse(text: str) -> Any:
+def _single(
+    name: str, read: Callable[[str], _Value], show: Callable[[_Value], str] = str
+) -> Kind[_Value | None]:
+    def parse(text: str) -> _Value | None:
         value = unquote(text)
         return read(value) if value else None
 
@@ -33,8 +36,10 @@ def _single(name: str, read: Callable[[str], Any], show: Callable[[Any], str] = 
 
 
 def _listed(
-    name: str, read: Callable[[list[str]], Iterable[Any]], show: Callable[[Any], str]
-) -> Kind:
+    name: str,
+    read: Callable[[list[str]], Iterable[_Value]],
+    show: Callable[[tuple[_Value, ...]], str],
+) -> Kind[tuple[_Value, ...]]:
     return Kind(name, lambda text: tuple(read(split_list(text))), show, ())
 
 
@@ -163,7 +168,7 @@ def _format_texts(items: tuple[str, ...]) -> str:
     return ", ".join(parts)
 
 
-def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind:
+def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind[str | None]:
     def read(text: str) -> str:
         if text not in choices and text not in aliases:
             raise _wrong(text, f"one of: {', '.join(choices)}", suggestion(text, choices))
@@ -172,7 +177,7 @@ def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind:
     return _single(" or ".join(f"`{choice}`" for choice in choices), read)
 
 
-def integer_from(lowest: int, highest: int | None = None) -> Kind:
+def integer_from(lowest: int, highest: int | None = None) -> Kind[int | None]:
     bounds = f"from {lowest}" + ("" if highest is None else f" to {highest}")
 
     def read(text: str) -> int:
@@ -184,8 +189,8 @@ def integer_from(lowest: int, highest: int | None = None) -> Kind:
     return _single(f"integer {bounds}", read)
 
 
-TEXT = Kind("text", unquote)
-PROSE = Kind("text", unquote_prose)
+TEXT: Kind[str | None] = Kind("text", unquote)
+PROSE: Kind[str | None] = Kind("text", unquote_prose)
 # Points and intervals stay text here, because their meaning depends on the cycling mode.
 POINT = _single("cycle point", str)
 INTERVAL = _single("cycle interval", str)

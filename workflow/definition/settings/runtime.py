@@ -1,6 +1,9 @@
 """The settings of one task or family."""
 
-from workflow.definition.settings.events import TASK_EVENTS
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from workflow.definition.settings.events import TaskEvents
 from workflow.definition.settings.kinds import (
     BOOLEAN,
     DURATION,
@@ -14,150 +17,206 @@ from workflow.definition.settings.kinds import (
     integer_from,
     one_of,
 )
-from workflow.definition.settings.schema import Section, Setting
-
-
-def _handlers(event: str, when: str) -> Setting:
-    return Setting(f"{event} handlers", TEXTS, f"Commands to run when {when}.")
-
-
-EVENTS = Section(
-    "events",
-    "What to do when something happens to the task. Unset values come from the site file.",
-    *TASK_EVENTS,
-    _handlers("expired", "the task expires"),
-    Setting("late offset", DURATION, "How long after its cycle point the task counts as late."),
-    _handlers("late", "the task is late"),
-    _handlers("submitted", "a job is submitted"),
-    _handlers("started", "a job starts"),
-    _handlers("succeeded", "the task succeeds"),
-    _handlers("failed", "the task fails with no retry left"),
-    _handlers("submission failed", "submission fails with no retry left"),
-    _handlers("warning", "a job sends a WARNING message"),
-    _handlers("critical", "a job sends a CRITICAL message"),
-    _handlers("retry", "a job fails and will be retried"),
-    _handlers("submission retry", "submission fails and will be retried"),
-    _handlers("execution timeout", "the `execution timeout` passes"),
-    _handlers("submission timeout", "the `submission timeout` passes"),
-    _handlers("custom", "a job sends a CUSTOM message"),
+from workflow.definition.settings.schema import Setting
+from workflow.definition.settings.typed import (
+    named_texts,
+    optional_subsection,
+    section_of,
+    setting,
+    subsection,
 )
 
-RESOURCES = Section(
-    "resources",
-    "What each job needs. All but `nodes` are per node. Weir's own.",
-    Setting("nodes", integer_from(1), "How many nodes.", 1),
-    Setting("cores", integer_from(1), "How many cores.", 1),
-    Setting("gpus", integer_from(0), "How many GPUs.", 0),
-    Setting("memory", MEMORY, "How much memory.", 0),
-    Setting("exclusive", BOOLEAN, "Whether the job has its nodes to itself.", False),
-    Setting("requires", TEXTS, "Properties that its nodes must have."),
-    Setting("partition", TEXT, "The partition to run in."),
-    optional=True,
-)
 
-NAMESPACE = Section(
-    "<namespace>",
-    "A task or family, or several with commas between them. All inherit from `root`.",
-    Setting("completion", TEXT, "Which outputs complete the task, joined by `and` and `or`."),
-    Setting("platform", TEXT, "Where jobs run: a platform, a group, or a `$(command)` naming one."),
-    Setting("inherit", TEXTS, "Parent families. A first `None` keeps the task out of their trees."),
-    Setting("script", TEXT, "The job's main shell code.", ""),
-    Setting("init-script", TEXT, "Runs first, before the job's environment exists.", ""),
-    Setting("env-script", TEXT, "Runs before the task's `[environment]` is set.", ""),
-    Setting("err-script", TEXT, "Runs when the job fails or is killed.", ""),
-    Setting("exit-script", TEXT, "Runs last, when the job has succeeded.", ""),
-    Setting("pre-script", TEXT, "Runs just before `script`.", ""),
-    Setting("post-script", TEXT, "Runs just after `script`.", ""),
-    Setting(
-        "work sub-directory", TEXT, "The job's folder under `work/`; `<point>/<task>` if unset."
-    ),
-    Setting("execution polling intervals", DURATIONS, "Waits between polls of a running job."),
-    Setting("execution retry delays", DURATIONS, "The wait before each retry of a failed job."),
-    Setting("execution time limit", DURATION, "How long a job may run before it is killed."),
-    Setting("submission polling intervals", DURATIONS, "Waits between polls of a queued job."),
-    Setting("submission retry delays", DURATIONS, "The wait before each retry of a submission."),
-    Setting("run mode", one_of("live", "skip"), "`skip` completes the task with no job.", "live"),
-    Setting("priority", integer_from(0, 31), "Higher goes first in queues. Weir's own.", 16),
-    Section(
-        "meta",
+@dataclass(frozen=True)
+class SkipSettings:
+    outputs: tuple[str, ...] = setting(
+        TEXTS, "The outputs to complete; the required ones if unset."
+    )
+    disable_task_event_handlers: bool = setting(BOOLEAN, "Whether handlers stay silent.", True)
+
+
+@dataclass(frozen=True)
+class SimulationSettings:
+    default_run_length: float = setting(DURATION, "How long a job pretends to run.", 10.0)
+    speedup_factor: float | None = setting(
+        NUMBER, "Run for the time limit divided by this instead."
+    )
+    time_limit_buffer: float = setting(DURATION, "A dummy job's limit beyond its length.", 30.0)
+    fail_cycle_points: tuple[str, ...] = setting(
+        TEXTS, "The points at which the task fails, or `all`."
+    )
+    fail_try_1_only: bool = setting(BOOLEAN, "Whether a retry then succeeds.", True)
+    disable_task_event_handlers: bool = setting(BOOLEAN, "Whether handlers stay silent.", True)
+
+
+@dataclass(frozen=True)
+class EnvironmentFilter:
+    include: tuple[str, ...] = setting(TEXTS, "Only these.")
+    exclude: tuple[str, ...] = setting(TEXTS, "Not these.")
+
+
+@dataclass(frozen=True)
+class Cylc7Job:
+    batch_system: str | None = setting(TEXT, "Choose a platform that has this job runner.")
+    batch_submit_command_template: str | None = setting(
+        TEXT, "Choose one with this submit command."
+    )
+
+
+@dataclass(frozen=True)
+class Cylc7Remote:
+    host: str | None = setting(TEXT, "Choose a platform that has this host.")
+    owner: str | None = setting(TEXT, "The SSH configuration names the remote user.", unused=True)
+    retrieve_job_logs: bool | None = setting(
+        BOOLEAN, "The platform's setting decides.", unused=True
+    )
+    retrieve_job_logs_max_size: str | None = setting(
+        TEXT, "The platform's setting decides.", unused=True
+    )
+    retrieve_job_logs_retry_delays: tuple[float, ...] = setting(
+        DURATIONS, "The platform's setting decides.", unused=True
+    )
+
+
+@dataclass(frozen=True)
+class TaskMail:
+    sender: str | None = setting(TEXT, "The sender's address.", name="from")
+    to: str | None = setting(TEXT, "Who receives it.")
+
+
+@dataclass(frozen=True)
+class StatePolling:
+    interval: float | None = setting(DURATION, "The wait between checks.")
+    max_polls: int | None = setting(
+        INTEGER, "How many checks to make before failing.", name="max-polls"
+    )
+    message: str | None = setting(TEXT, "Wait for this message instead of a status.")
+    alt_cylc_run_dir: str | None = setting(
+        TEXT, "The run root that holds the other workflow.", name="alt-cylc-run-dir"
+    )
+    verbose_mode: bool | None = setting(BOOLEAN, "Whether the check reports in detail.")
+
+
+@dataclass(frozen=True)
+class ResourceSettings:
+    nodes: int = setting(integer_from(1), "How many nodes.", 1)
+    cores: int = setting(integer_from(1), "How many cores.", 1)
+    gpus: int = setting(integer_from(0), "How many GPUs.", 0)
+    memory: int = setting(MEMORY, "How much memory.", 0)
+    exclusive: bool = setting(BOOLEAN, "Whether the job has its nodes to itself.", False)
+    requires: tuple[str, ...] = setting(TEXTS, "Properties that its nodes must have.")
+    partition: str | None = setting(TEXT, "The partition to run in.")
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    completion: str | None = setting(
+        TEXT, "Which outputs complete the task, joined by `and` and `or`."
+    )
+    platform: str | None = setting(
+        TEXT, "Where jobs run: a platform, a group, or a `$(command)` naming one."
+    )
+    inherit: tuple[str, ...] = setting(
+        TEXTS, "Parent families. A first `None` keeps the task out of their trees."
+    )
+    script: str = setting(TEXT, "The job's main shell code.", "")
+    init_script: str = setting(
+        TEXT, "Runs first, before the job's environment exists.", "", name="init-script"
+    )
+    env_script: str = setting(
+        TEXT, "Runs before the task's `[environment]` is set.", "", name="env-script"
+    )
+    err_script: str = setting(TEXT, "Runs when the job fails or is killed.", "", name="err-script")
+    exit_script: str = setting(
+        TEXT, "Runs last, when the job has succeeded.", "", name="exit-script"
+    )
+    pre_script: str = setting(TEXT, "Runs just before `script`.", "", name="pre-script")
+    post_script: str = setting(TEXT, "Runs just after `script`.", "", name="post-script")
+    work_sub_directory: str | None = setting(
+        TEXT,
+        "The job's folder under `work/`; `<point>/<task>` if unset.",
+        name="work sub-directory",
+    )
+    execution_polling_intervals: tuple[float, ...] = setting(
+        DURATIONS, "Waits between polls of a running job."
+    )
+    execution_retry_delays: tuple[float, ...] = setting(
+        DURATIONS, "The wait before each retry of a failed job."
+    )
+    execution_time_limit: float | None = setting(
+        DURATION, "How long a job may run before it is killed."
+    )
+    submission_polling_intervals: tuple[float, ...] = setting(
+        DURATIONS, "Waits between polls of a queued job."
+    )
+    submission_retry_delays: tuple[float, ...] = setting(
+        DURATIONS, "The wait before each retry of a submission."
+    )
+    run_mode: str = setting(
+        one_of("live", "skip"), "`skip` completes the task with no job.", "live"
+    )
+    priority: int = setting(integer_from(0, 31), "Higher goes first in queues. Weir's own.", 16)
+    meta: Mapping[str, str] = named_texts(
         "Words about the task, for people and for handlers.",
         Setting("title", PROSE, "One line about the task.", ""),
         Setting("description", PROSE, "More about it.", ""),
         Setting("URL", TEXT, "Where its documentation is.", ""),
         Setting("<name>", PROSE, "Anything else."),
-    ),
-    Section(
-        "skip",
-        "How the task behaves in skip mode.",
-        Setting("outputs", TEXTS, "The outputs to complete; the required ones if unset."),
-        Setting("disable task event handlers", BOOLEAN, "Whether handlers stay silent.", True),
-    ),
-    Section(
-        "simulation",
-        "How the task behaves in simulation and dummy modes.",
-        Setting("default run length", DURATION, "How long a job pretends to run.", 10.0),
-        Setting("speedup factor", NUMBER, "Run for the time limit divided by this instead."),
-        Setting("time limit buffer", DURATION, "A dummy job's limit beyond its length.", 30.0),
-        Setting("fail cycle points", TEXTS, "The points at which the task fails, or `all`."),
-        Setting("fail try 1 only", BOOLEAN, "Whether a retry then succeeds.", True),
-        Setting("disable task event handlers", BOOLEAN, "Whether handlers stay silent.", True),
-    ),
-    Section(
-        "environment filter",
-        "Which inherited variables reach the job.",
-        Setting("include", TEXTS, "Only these."),
-        Setting("exclude", TEXTS, "Not these."),
-    ),
-    Section(
-        "job",
-        "Cylc 7's way to choose a platform, together with `[remote]`.",
-        Setting("batch system", TEXT, "Choose a platform that has this job runner."),
-        Setting("batch submit command template", TEXT, "Choose one with this submit command."),
-    ),
-    Section(
-        "remote",
-        "Cylc 7's way to choose a platform, together with `[job]`.",
-        Setting("host", TEXT, "Choose a platform that has this host."),
-        Setting("owner", TEXT, "The SSH configuration names the remote user.", unused=True),
-        Setting("retrieve job logs", BOOLEAN, "The platform's setting decides.", unused=True),
-        Setting("retrieve job logs max size", TEXT, "The platform's setting decides.", unused=True),
-        Setting(
-            "retrieve job logs retry delays",
-            DURATIONS,
-            "The platform's setting decides.",
-            unused=True,
-        ),
-    ),
-    EVENTS,
-    Section(
-        "mail",
-        "Mail about the task's events.",
-        Setting("from", TEXT, "The sender's address."),
-        Setting("to", TEXT, "Who receives it."),
-    ),
-    Section(
-        "workflow state polling",
+    )
+    skip: SkipSettings = subsection(SkipSettings, "How the task behaves in skip mode.")
+    simulation: SimulationSettings = subsection(
+        SimulationSettings, "How the task behaves in simulation and dummy modes."
+    )
+    environment_filter: EnvironmentFilter = subsection(
+        EnvironmentFilter, "Which inherited variables reach the job."
+    )
+    job: Cylc7Job = subsection(
+        Cylc7Job, "Cylc 7's way to choose a platform, together with `[remote]`."
+    )
+    remote: Cylc7Remote = subsection(
+        Cylc7Remote, "Cylc 7's way to choose a platform, together with `[job]`."
+    )
+    events: TaskEvents = subsection(
+        TaskEvents,
+        "What to do when something happens to the task. Unset values come from the site file.",
+    )
+    mail: TaskMail = subsection(TaskMail, "Mail about the task's events.")
+    workflow_state_polling: StatePolling = subsection(
+        StatePolling,
         "For a task that waits on another workflow, written `name<workflow::task>` in the graph.",
-        Setting("interval", DURATION, "The wait between checks."),
-        Setting("max-polls", INTEGER, "How many checks to make before failing."),
-        Setting("message", TEXT, "Wait for this message instead of a status."),
-        Setting("alt-cylc-run-dir", TEXT, "The run root that holds the other workflow."),
-        Setting("verbose mode", BOOLEAN, "Whether the check reports in detail."),
-    ),
-    Section(
-        "environment",
+    )
+    environment: Mapping[str, str] = named_texts(
         "The job's variables, set in order.",
         Setting("<variable>", TEXT, "The job's shell evaluates it. `%(name)s` is a parameter."),
-    ),
-    Section(
-        "directives",
+    )
+    directives: Mapping[str, str] = named_texts(
         "Options for the batch system.",
         Setting("<directive>", TEXT, "Its value, which may be empty."),
-    ),
-    Section(
-        "outputs",
+    )
+    outputs: Mapping[str, str] = named_texts(
         "Custom outputs, which the graph can trigger off.",
         Setting("<output>", TEXT, "The message that completes it."),
-    ),
-    RESOURCES,
+    )
+    resources: ResourceSettings | None = optional_subsection(
+        ResourceSettings, "What each job needs. All but `nodes` are per node. Weir's own."
+    )
+
+    def scripts(self) -> dict[str, str]:
+        """Those that are not empty, by their names in the file."""
+        scripts = {
+            "init-script": self.init_script,
+            "env-script": self.env_script,
+            "pre-script": self.pre_script,
+            "script": self.script,
+            "post-script": self.post_script,
+            "err-script": self.err_script,
+            "exit-script": self.exit_script,
+        }
+        return {name: text for name, text in scripts.items() if text}
+
+
+NAMESPACE = section_of(
+    TaskSettings,
+    "<namespace>",
+    "A task or family, or several with commas between them. All inherit from `root`.",
 )

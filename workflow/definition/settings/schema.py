@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from workflow.definition.settings.kinds import Kind
+
+# Parsed values, nested and keyed by the names that users write. Durations are float seconds,
+# lists are tuples (`3*PT1M` expanded), and what is empty is None, "" or ().
+SettingValues = Mapping[str, Any]
 
 
 class Setting:
@@ -13,7 +18,7 @@ class Setting:
     __slots__ = ("default", "help", "kind", "name", "unused")
 
     def __init__(
-        self, name: str, kind: Kind, help: str, default: Any = None, *, unused: bool = False
+        self, name: str, kind: Kind[Any], help: str, default: object = None, *, unused: bool = False
     ) -> None:
         self.name = name
         self.kind = kind

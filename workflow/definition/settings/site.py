@@ -1,6 +1,8 @@
 """The settings of `global.cylc`."""
 
-from workflow.definition.settings.events import TASK_EVENTS, WORKFLOW_MAIL, workflow_events
+from dataclasses import dataclass
+
+from workflow.definition.settings.events import RunMail, SiteRunEvents, SiteTaskEvents
 from workflow.definition.settings.kinds import (
     BOOLEAN,
     DURATION,
@@ -14,78 +16,65 @@ from workflow.definition.settings.kinds import (
 )
 from workflow.definition.settings.platform import PLATFORM, SELECTION_METHODS
 from workflow.definition.settings.schema import Section, Setting
+from workflow.definition.settings.typed import section_of, setting, subsection, unused_subsection
 
-_EVENT_DEFAULTS = {
-    "abort on workflow timeout": False,
-    "stall timeout": 3600.0,
-    "abort on stall timeout": True,
-    "abort on inactivity timeout": False,
-    "restart timeout": 300.0,
-}
 
-_SCHEDULER = Section(
-    "scheduler",
-    "Defaults for every run.",
-    Setting("UTC mode", BOOLEAN, "Whether to keep time in UTC.", False),
-    Setting("process pool size", integer_from(1), "Handlers and xtriggers that run at once.", 4),
-    Setting("process pool timeout", DURATION, "How long one of them may run.", 600.0),
-    Setting("auto restart delay", DURATION, "Schedulers do not move between hosts.", unused=True),
-    Section(
-        "run hosts",
+@dataclass(frozen=True)
+class LogSettings:
+    rolling_archive_length: int = setting(INTEGER, "How many old files to keep.", 15)
+    maximum_size_in_bytes: int = setting(INTEGER, "Start a new file at this size.", 1_000_000)
+
+
+@dataclass(frozen=True)
+class SiteScheduler:
+    utc_mode: bool = setting(BOOLEAN, "Whether to keep time in UTC.", False, name="UTC mode")
+    process_pool_size: int = setting(integer_from(1), "Handlers and xtriggers that run at once.", 4)
+    process_pool_timeout: float = setting(DURATION, "How long one of them may run.", 600.0)
+    auto_restart_delay: float | None = setting(
+        DURATION, "Schedulers do not move between hosts.", unused=True
+    )
+    run_hosts: object = unused_subsection(
         "A scheduler runs where it is started, and listens on no port.",
         Setting("available", TEXTS, "Hosts for schedulers."),
         Setting("ports", PORTS, "Ports for schedulers.", tuple(range(43001, 43102))),
         Setting("condemned", TEXTS, "Hosts that schedulers should leave."),
         Setting("ranking", TEXT, "How to choose a host."),
         Setting("process check timeout", DURATION, "How long to wait for a check.", 10.0),
-        unused=True,
-    ),
-    Section(
-        "host self-identification",
+    )
+    host_self_identification: object = unused_subsection(
         "Jobs never connect to the scheduler.",
         Setting("method", one_of("name", "address", "hardwired"), "How it names itself.", "name"),
         Setting("target", TEXT, "A host by which to find its own address."),
         Setting("host", TEXT, "Its fixed name."),
-        unused=True,
-    ),
-    Section("events", "Defaults for `[scheduler][events]`.", *workflow_events(_EVENT_DEFAULTS)),
-    Section(
-        "mail",
-        "Defaults for `[scheduler][mail]`.",
-        *WORKFLOW_MAIL,
-        Setting("smtp", TEXT, "The mail server, as `host` or `host:port`."),
-        Setting("task event batch interval", DURATION, "Gather task events for this long.", 300.0),
-    ),
-    Section(
-        "main loop",
+        name="host self-identification",
+    )
+    events: SiteRunEvents = subsection(SiteRunEvents, "Defaults for `[scheduler][events]`.")
+    mail: RunMail = subsection(RunMail, "Defaults for `[scheduler][mail]`.")
+    main_loop: object = unused_subsection(
         "Weir's main loop has no plugins.",
         Setting("plugins", TEXTS, "The plugins to run."),
         Section("<plugin>", "One plugin.", Setting("interval", DURATION, "How often it runs.")),
-        unused=True,
-    ),
-    Section(
-        "logging",
-        "The scheduler's log.",
-        Setting("rolling archive length", INTEGER, "How many old files to keep.", 15),
-        Setting("maximum size in bytes", INTEGER, "Start a new file at this size.", 1_000_000),
-    ),
-)
+    )
+    logging: LogSettings = subsection(LogSettings, "The scheduler's log.")
 
-_INSTALL = Section(
-    "install",
-    "Where workflows come from and go to.",
-    Setting("max depth", integer_from(1), "The most folders in a workflow's ID.", 4),
-    Setting("source dirs", TEXTS, "Where to look for a source by name.", ("~/cylc-src",)),
+
+@dataclass(frozen=True)
+class InstallSettings:
+    max_depth: int = setting(integer_from(1), "The most folders in a workflow's ID.", 4)
+    source_dirs: tuple[str, ...] = setting(
+        TEXTS, "Where to look for a source by name.", ("~/cylc-src",)
+    )
+
+
+_SYMLINK_DIRS = Section(
+    "symlink dirs",
+    "Parts of the run directory that live on other disks.",
     Section(
-        "symlink dirs",
-        "Parts of the run directory that live on other disks.",
-        Section(
-            "<install target>",
-            "One file system, or several with commas between them.",
-            *(
-                Setting(part, TEXT, f"The folder under which `{part}` really is.")
-                for part in ("run", "log", "log/job", "share", "share/cycle", "work")
-            ),
+        "<install target>",
+        "One file system, or several with commas between them.",
+        *(
+            Setting(part, TEXT, f"The folder under which `{part}` really is.")
+            for part in ("run", "log", "log/job", "share", "share/cycle", "work")
         ),
     ),
 )
@@ -99,8 +88,8 @@ SITE = Section(
         Setting("url", TEXT, "Where the hub is."),
         unused=True,
     ),
-    _SCHEDULER,
-    _INSTALL,
+    section_of(SiteScheduler, "scheduler", "Defaults for every run."),
+    section_of(InstallSettings, "install", "Where workflows come from and go to.", _SYMLINK_DIRS),
     Section(
         "template variables",
         "Jinja2 variables for every workflow, beneath those from Rose and from options.",
@@ -121,5 +110,5 @@ SITE = Section(
             ),
         ),
     ),
-    Section("task events", "Defaults for every task's `[events]`.", *TASK_EVENTS),
+    section_of(SiteTaskEvents, "task events", "Defaults for every task's `[events]`."),
 )

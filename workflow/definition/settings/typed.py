@@ -1,0 +1,126 @@
+"""Settings as frozen dataclasses whose fields are also their declarations.
+
+A field gives a setting's type, default and help once. `section_of` makes the table of it that
+parsing and the manual use, and `from_values` and `overridden` make instances. A setting is named
+as its field is, with spaces for underscores, unless `name` says otherwise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+
+from workflow.definition.settings.kinds import Kind
+from workflow.definition.settings.schema import Section, Setting, SettingValues
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Value = TypeVar("_Value")
+_Group = TypeVar("_Group", bound="DataclassInstance")
+
+
+@dataclass(frozen=True)
+class _Declared:
+    """What a field holds: one setting, another dataclass, or texts by name."""
+
+    declare: Callable[[str], Setting | Section]
+    name: str = ""
+    group: type[DataclassInstance] | None = None
+
+
+@overload
+def setting(kind: Kind[_Value], help: str, *, name: str = "", unused: bool = False) -> _Value: ...
+@overload
+def setting(
+    kind: Kind[tuple[_Value, ...]], help: str, default: tuple[_Value, ...]
+) -> tuple[_Value, ...]: ...
+@overload
+def setting(
+    kind: Kind[_Value | None], help: str, default: _Value, *, name: str = "", unused: bool = False
+) -> _Value: ...
+def setting(
+    kind: Kind[Any], help: str, default: object = None, *, name: str = "", unused: bool = False
+) -> object:
+    declared = _Declared(lambda name: Setting(name, kind, help, default, unused=unused), name)
+    return _field(kind.unset if default is None else default, declared)
+
+
+def subsection(group: type[_Group], help: str) -> _Group:
+    return _field(group(), _Declared(lambda name: section_of(group, name, help), group=group))
+
+
+def optional_subsection(group: type[_Group], help: str) -> _Group | None:
+    """One whose being there means something, so it is None until something is set in it."""
+    declared = _Declared(lambda name: section_of(group, name, help, optional=True), group=group)
+    return _field(None, declared)
+
+
+def named_texts(help: str, *settings: Setting) -> Mapping[str, str]:
+    """A subsection in which the user chooses names, such as `[environment]`."""
+    defaults = {each.name: "" for each in settings if not each.name.startswith("<")}
+    return _field(defaults, _Declared(lambda name: Section(name, help, *settings)))
+
+
+def unused_subsection(help: str, *children: Setting | Section, name: str = "") -> object:
+    """One of Cylc's that is checked and then ignored. The help says why."""
+    return _field(None, _Declared(lambda name: Section(name, help, *children, unused=True), name))
+
+
+def field_name(name: str) -> str:
+    return name.replace(" ", "_")
+
+
+def section_of(
+    group: type[DataclassInstance], name: str, help: str, *more: Section, optional: bool = False
+) -> Section:
+    children = (declared.declare(name) for name, (_, declared) in _members(group).items())
+    return Section(name, help, *children, *more, optional=optional)
+
+
+def from_values(group: type[_Group], values: SettingValues) -> _Group:
+    """From parsed values by their names in the file. What is missing or empty has its default."""
+    return overridden(_defaults(group), values)
+
+
+def overridden(settings: _Group, values: SettingValues) -> _Group:
+    """With these values in place of its own. An empty one stands for the default."""
+    members, defaults = _members(type(settings)), _defaults(type(settings))
+    changes: dict[str, Any] = {}
+    for name, value in values.items():
+        if name not in members:
+            continue
+        attribute, declared = members[name]
+        present = getattr(settings, attribute)
+        if not isinstance(value, Mapping):
+            changes[attribute] = getattr(defaults, attribute) if value in (None, "") else value
+        elif declared.group and value:
+            changes[attribute] = overridden(present or _defaults(declared.group), value)
+        elif isinstance(present, Mapping):
+            # New names go first, so that a task's own variables can use a broadcast one.
+            texts = {key: text or "" for key, text in value.items()}
+            added = {key: "" for key in texts if key not in present}
+            changes[attribute] = {**getattr(defaults, attribute), **added, **present, **texts}
+    return type(settings)(**vars(settings) | changes) if changes else settings
+
+
+def _field(default: _Value, declared: _Declared) -> _Value:
+    return field(default_factory=lambda: default, metadata={_Declared: declared})
+
+
+@cache
+def _members(group: type[DataclassInstance]) -> dict[str, tuple[str, _Declared]]:
+    """By its name in the file, each field's own name and its declaration."""
+    pairs = ((each.name, each.metadata[_Declared]) for each in fields(group))
+    return {found.name or name.replace("_", " "): (name, found) for name, found in pairs}
+
+
+_DEFAULTS: dict[type, object] = {}
+
+
+def _defaults(group: type[_Group]) -> _Group:
+    if group not in _DEFAULTS:
+        _DEFAULTS[group] = group()
+    return cast(_Group, _DEFAULTS[group])
