@@ -5,6 +5,9 @@ VENV ?= .venv
 PYTEST_ARGS ?= -n 3 --dist loadfile
 SEEDS ?= 10000
 FIRST ?= 0
+# By name, or by the first line.
+SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \
+	git grep -InE '^.!.*\b(ba)?sh\b' | sed -n 's/^\([^:]*\):1:.*/\1/p'))
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
@@ -30,6 +33,7 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+	shellcheck $(SHELL_FILES)
 
 format: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check --fix .

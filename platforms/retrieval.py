@@ -7,6 +7,7 @@ import logging
 import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from platforms.concurrency import Tasks, pause
@@ -15,10 +16,13 @@ from platforms.hosts import remote
 from platforms.hosts.agent_host import Host
 from platforms.hosts.interface import HostError
 from platforms.model import Exited, JobId, Lost, Platform, RunInfo
+from platforms.runners.registry import BACKGROUND
 
 LOG = logging.getLogger(__name__)
 CLOSING_SECONDS = 60.0
 JOBS_AT_ONCE = 4
+# A batch system may deliver a job's output only some time after its end.
+LATE_OUTPUT_SECONDS = (0.0, 2.0, 10.0, 30.0, 120.0)
 # They mean something only on the job's host.
 LEFT_BEHIND = {"claim", "receipt", "owner", "job", "job-activity.log"}
 SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([KMGT]?)(i?B)?\Z", re.IGNORECASE)
@@ -46,22 +50,28 @@ class Retrieval:
             expected.add("job.err")
         slots = self._slots.setdefault(host, asyncio.Semaphore(JOBS_AT_ONCE))
         problem = ""
-        for delay in settings.get("retrieve job logs retry delays") or (0.0,):
+        may_be_late = platform.job_runner != BACKGROUND
+        usual_delays = LATE_OUTPUT_SECONDS if may_be_late else (0.0,)
+        for delay in settings.get("retrieve job logs retry delays") or usual_delays:
             await pause(delay, unless=self._closing)
             try:
                 largest = size_in_bytes(settings.get("retrieve job logs max size"))
                 async with slots:
-                    missing = expected - await self._copy(host, end.job, largest)
+                    sizes = await self._copy(host, end.job, largest)
             except (HostError, OSError, ValueError) as error:
                 problem = str(error)
             else:
+                missing = expected - sizes.keys()
+                # A job that has run has written at least its heading.
+                if may_be_late and isinstance(end, Exited) and not sizes.get("job.out"):
+                    missing.add("job.out")
                 if not missing:
                     return
                 problem = f"{host.name} has no {', '.join(sorted(missing))}"
         LOG.warning("[%s] cannot retrieve the job's logs: %s", end.job, problem)
 
-    async def _copy(self, host: Host, job: JobId, largest_bytes: float) -> set[str]:
-        """Returns the names of the files that the host has."""
+    async def _copy(self, host: Host, job: JobId, largest_bytes: float) -> Mapping[str, int]:
+        """Returns the sizes of the files that the host has."""
         link = await host.link()
         there = host.job_dir(job)
         here = Path(self._run.run_dir, "log", "job", str(job))
@@ -77,7 +87,7 @@ class Retrieval:
                 async for chunk in remote.chunks(link, f"{there}/{name}"):
                     file.write(chunk)
             draft.replace(here / name)
-        return set(sizes)
+        return sizes
 
 
 def size_in_bytes(text: str | None) -> float:

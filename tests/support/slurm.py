@@ -211,6 +211,15 @@ class SlurmCluster:
         self.thaw()
         wait_until(self._controller_is_up, "Slurm's controller")
 
+    def forget_jobs(self, next_id):
+        """Start the controller again as if its state had been lost."""
+        self.stop_controller()
+        for path in (self.folder / "state").glob("job_state*"):
+            path.unlink()
+        with (self.folder / "slurm.conf").open("a") as config:
+            config.write(f"\nFirstJobId={next_id}\n")
+        self.start_controller()
+
     def _controller_is_up(self):
         assert self._controller.poll() is None, (self.folder / "slurmctld.log").read_text()
         return "is UP" in self.run("scontrol", "ping", check=False)

@@ -40,12 +40,12 @@ def test_jobs_with_the_same_number_on_two_clusters_are_told_apart(home, tmp_path
     assert batch.poll(near, "999;east") == {near: Pending("JobHeldUser"), "999;east": Gone()}
 
 
-@pytest.mark.parametrize("way", ["template", "environment"])
+@pytest.mark.parametrize("way", ["template", "SLURM_CLUSTERS", "SBATCH_CLUSTERS"])
 def test_the_cluster_may_be_chosen_outside_the_directives(home, tmp_path, way):
     template = "sbatch -M east %(job)s" if way == "template" else None
     batch = batch_on(home, tmp_path, job_runner_command_template=template)
-    if way == "environment":
-        batch.environment["SLURM_CLUSTERS"] = "east"
+    if way != "template":
+        batch.environment[way] = "east"
     job = batch.job()
     runner_id = batch.accepted(job)
     assert runner_id.endswith(";east")
