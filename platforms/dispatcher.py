@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
 from platforms.concurrency import Tasks
+from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobfiles import record_activity
 from platforms.follow.grants import Grants
 from platforms.follow.watcher import Watcher
@@ -17,17 +20,17 @@ from platforms.hosts.agent_host import Ears, Host
 from platforms.hosts.registry import Hosts
 from platforms.hosts.relay import Relay
 from platforms.hosts.workdirs import WorkDirs
-from platforms.job import Job
+from platforms.job import CheckAlive, KillRequest, LiveJob, PollRequest, ReadStatus
 from platforms.model import (
+    Accepted,
     Exited,
     Grant,
+    JobAddress,
     JobId,
     JobSpec,
     Killed,
     KnownJob,
-    Lost,
     Polled,
-    Refused,
     Report,
     RunInfo,
 )
@@ -35,7 +38,14 @@ from platforms.queues import BatchQueues
 from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
 from platforms.runners.naming import job_name
-from platforms.submit.submitter import Submitter
+from platforms.submit.route_files import RouteFiles
+from platforms.submit.sender import Senders
+from platforms.submit.submitter import Bind, Submitter
+
+FIRST_RETRY_SECONDS = 0.1
+LONGEST_RETRY_SECONDS = 30.0
+
+Result = TypeVar("Result")
 
 
 class Dispatcher:
@@ -45,14 +55,16 @@ class Dispatcher:
         lookup: Lookup,
         emit: Callable[[Report], None],
         committed: Callable[[], Awaitable[object]],
+        bind: Bind,
     ) -> None:
         """`committed` returns once all that has been emitted is in the database."""
         self._run = run
         self._lookup = lookup
         self._deliver = emit
         self._committed = committed
+        self._bind = bind
         self._tasks = Tasks()
-        self._jobs: dict[JobId, Job] = {}
+        self._jobs: dict[JobId, LiveJob] = {}
         self._work_dirs = WorkDirs()
         self._started = False
 
@@ -61,11 +73,16 @@ class Dispatcher:
         run, tasks = self._run, self._tasks
         key = install.set_up_own_run_dir(run)
         self._hosts = Hosts(run, key, Ears(self._on_ring, self._on_stir, self._on_reaped))
-        self._router = Router(self._lookup, self._hosts.get)
-        self._submitter = Submitter(self._router, tasks, self._committed, run.workflow_id, key)
-        queues = BatchQueues(tasks, lambda job: job_name(run.workflow_id, job, key))
-        self._watcher = Watcher(self._router, tasks, queues, self._committed)
-        self._grants = Grants(run, self._router, self._hosts, tasks, self._emit)
+        local = self._hosts.local
+        router = self._router = Router(self._lookup, self._hosts.get, local.machine)
+        name_of = partial(job_name, run.workflow_id, run_key=key)
+        route_files, queues = RouteFiles(run.run_dir), BatchQueues(tasks, name_of)
+        senders = Senders(tasks, run.workflow_id, name_of)
+        self._submitter = Submitter(
+            router, local, route_files, senders, queues, tasks, self._committed, self._bind
+        )
+        self._watcher = Watcher(router, queues, tasks, self._committed)
+        self._grants = Grants(run, router, route_files, tasks, self._emit)
         self._relay = Relay(run)
         self._retrieval = Retrieval(run)
         self._hosts.local.listen()
@@ -95,27 +112,26 @@ class Dispatcher:
             if job is None:
                 self._emit(Polled(job_id, "finished", "", request))
             elif job.accepted:
-                job.polls.append(request)
-                job.wake()
+                job.post(PollRequest(request))
             else:
                 self._emit(Polled(job_id, "preparing", job.note, request))
 
     def kill(self, jobs: Iterable[JobId], request: str | None = None) -> None:
         for job_id in jobs:
             if job := self._jobs.get(job_id):
-                job.kills.append(request)
-                job.doomed = True
-                job.wake()
+                job.post(KillRequest(request))
             else:
                 self._emit(Killed(job_id, "", request))
 
-    def never_sent(self, job: JobId) -> None:
-        """Its `wind_up` then runs no epilog: the nodes may be another job's by now."""
-        self._grants.never_ran(job)
+    def abandon(self, job_id: JobId) -> None:
+        """A person has closed the job. It is killed if it can be, and starts no more hooks."""
+        self._grants.abandon(job_id)
+        if job := self._jobs.get(job_id):
+            job.post(KillRequest(None, wants_answer=False))
 
-    def wind_up(self, job: JobId, grant: Grant) -> None:
+    def wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
         """For a job that has ended: clear its nodes and run its epilog. Answered by Vacated."""
-        self._grants.wind_up(job, grant)
+        self._grants.wind_up(job, grant, address)
 
     def reconfigure(self, run: RunInfo | None = None) -> None:
         """After a reload: look platforms up afresh, and install the workflow's files again."""
@@ -125,41 +141,44 @@ class Dispatcher:
 
     def _take(self, spec: JobSpec, known: KnownJob | None) -> None:
         if spec.job not in self._jobs:
-            job = self._jobs[spec.job] = Job(spec, self._emit)
-            job.accepted = bool(known and known.accepted)
-            self._tasks.start(self._see_through(job, known))
+            job = self._jobs[spec.job] = LiveJob(spec, self._emit, known)
+            self._tasks.start(self._see_through(job))
 
-    async def _see_through(self, job: Job, known: KnownJob | None) -> None:
-        try:
-            await self._submit_and_follow(job, known)
-        except Exception as error:
-            # A site's own runner can raise anything, and no job may be left without an outcome.
-            self._tasks.log(error)
-            problem = f"internal error: {error!r}"
-            job.answer_kills(problem)
-            job.emit(Lost(job.id, "lost", problem) if job.accepted else Refused(job.id, problem))
+    async def _see_through(self, job: LiveJob) -> None:
+        if removal := self._work_dirs.keep(job.id):
+            await asyncio.wait([removal])
+        outcome = await self._until_known(job, self._submitter.submit)
+        if isinstance(outcome, Accepted):
+            await self._follow(job)
         del self._jobs[job.id]
         job.answer_polls("finished")
         job.answer_kills()
 
-    async def _submit_and_follow(self, job: Job, known: KnownJob | None) -> None:
-        if removal := self._work_dirs.keep(job.id):
-            await asyncio.wait([removal])
-        submitter = self._submitter
-        placed = await (submitter.resume(job, known) if known else submitter.submit(job))
-        if placed is None:
-            if job.spec.grant and not (known and known.accepted):
-                self._grants.never_ran(job.id)
-            return
-        if job.spec.grant and not (known and known.started_at is not None):
+    async def _follow(self, job: LiveJob) -> None:
+        if job.spec.grant and not job.started:
             self._grants.run_prolog(job, job.spec.grant)
-        end = await self._watcher.follow(job, placed, known.lines_read if known else 0)
+        end = await self._until_known(job, self._watcher.follow)
         job.withdraw_remarks()
         job.emit(self._grants.explain(end))
-        if isinstance(job.host, Host):
-            self._retrieval.fetch(job.host, placed.route.platform, end)
+        if job.route and isinstance(host := job.route.host, Host):
+            self._retrieval.fetch(host, job.route.platform, end)
             if isinstance(end, Exited) and not end.exit_code and not job.spec.work_subdirectory:
-                self._work_dirs.discard(job.host, job.id)
+                self._work_dirs.discard(host, job.id)
+
+    async def _until_known(
+        self, job: LiveJob, stage: Callable[[LiveJob], Awaitable[Result]]
+    ) -> Result:
+        """No error says anything about the job, so it stays open and the stage begins again."""
+        seconds = FIRST_RETRY_SECONDS
+        while True:
+            try:
+                return await stage(job)
+            except Exception as error:
+                if job.report_doubt(as_doubt(error)) and not isinstance(error, Doubt):
+                    self._tasks.log(error)
+            job.route = None
+            await job.wait(asyncio.get_running_loop().time() + seconds)
+            seconds = min(2 * seconds, LONGEST_RETRY_SECONDS)
 
     def _emit(self, report: Report) -> None:
         record_activity(self._run.run_dir, report)
@@ -174,14 +193,13 @@ class Dispatcher:
         except ValueError:
             return
         if job:
-            job.ring(status)
+            job.post(ReadStatus(status))
 
     def _on_stir(self, host: Host) -> None:
         for job in self._jobs.values():
-            if job.host is host:
-                job.ring()
+            if job.route and job.route.host is host:
+                job.post(ReadStatus())
 
     def _on_reaped(self, job_id: JobId) -> None:
         if job := self._jobs.get(job_id):
-            job.suspect = True
-            job.wake()
+            job.post(CheckAlive())

@@ -1,62 +1,121 @@
-"""A job in the dispatcher's care: what has been asked of it, and the means to wake its coroutine.
+"""A job in the dispatcher's care, and its queue of messages.
 
-Others only set flags here. All decisions are that one coroutine's, so none of them race.
+Others only post messages. The job's one coroutine takes them and decides, so nothing races.
 """
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
-from platforms.hosts.interface import JobHost
-from platforms.model import JobSpec, Killed, Polled, Remark, Report
+from platforms.doubt import Doubt
+from platforms.model import (
+    JobAddress,
+    JobSpec,
+    Killed,
+    KnownJob,
+    Polled,
+    Remark,
+    RemarkKind,
+    Report,
+)
+from platforms.routing import Route
 
+KILLED_EARLY = "killed before it was submitted"
+
+
+@dataclass(frozen=True, slots=True)
+class ReadStatus:
+    """The status file may have grown."""
+
+    # The whole file, if it came with the bell.
+    enclosed: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckAlive:
+    """The job may have ended without a word."""
+
+
+@dataclass(frozen=True, slots=True)
+class PollRequest:
+    request: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class KillRequest:
+    request: str | None
+    # Not for a kill that the dispatcher itself decided on.
+    wants_answer: bool = True
+
+
+JobMessage = ReadStatus | CheckAlive | PollRequest | KillRequest
+Kind = TypeVar("Kind", ReadStatus, CheckAlive, PollRequest, KillRequest)
 Result = TypeVar("Result")
 
 
-class Doomed(Exception):
-    """The job was killed while it waited."""
+class KilledWhileWaiting(Exception):
+    pass
 
 
-class Job:
-    def __init__(self, spec: JobSpec, emit: Callable[[Report], None]) -> None:
+class LiveJob:
+    def __init__(self, spec: JobSpec, emit: Callable[[Report], None], known: KnownJob | None):
         self.spec = spec
         self.id = spec.job
         self.emit = emit
-        self.host: JobHost | None = None
-        self.accepted = False
-        self.started = False
+        self.adopted = known is not None
+        # These four say what the scheduler has been told.
+        self.address = _address_of(known) if known else None
+        self.accepted = bool(known and known.accepted)
+        self.started = bool(known and known.started_at is not None)
+        self.lines_read = known.lines_read if known else 0
+        # The way by which it was last reached.
+        self.route: Route | None = None
         # A kill stands until it has been carried out, even once it was answered with an error.
-        self.doomed = False
-        # Its status file may have grown.
-        self.rung = False
-        # The whole of that file, if it came with the latest bell.
-        self.enclosed: bytes | None = None
-        # Its process may have ended.
-        self.suspect = False
-        # Requests that are still to be answered.
-        self.kills: list[str | None] = []
-        self.polls: list[str | None] = []
-        self._remarks: dict[str, str] = {}
+        self.must_end = False
+        # What it waits for, where that is too usual to be reported. A poll is told.
+        self.waiting_for = ""
+        # Counts messages, so that whoever waits for something else can tell that one came.
+        self.posted = 0
+        self._messages: list[JobMessage] = []
+        self._remarks: dict[RemarkKind, str] = {}
         self._woken = False
         self._waiter: asyncio.Future[None] | None = None
 
     @property
     def note(self) -> str:
-        return "; ".join(self._remarks.values())
+        return "; ".join(self._remarks.values()) or self.waiting_for
 
-    def ring(self, enclosed: bytes | None = None) -> None:
-        self.rung, self.enclosed = True, enclosed
+    def post(self, message: JobMessage) -> None:
+        self._messages.append(message)
+        self.posted += 1
+        self.must_end |= isinstance(message, KillRequest)
         self.wake()
+
+    def take(self, kind: type[Kind], most: int | None = None) -> list[Kind]:
+        """Remove the oldest messages of one kind from the queue."""
+        taken: list[Kind] = []
+        left: list[JobMessage] = []
+        for message in self._messages:
+            if isinstance(message, kind) and len(taken) != most:
+                taken.append(message)
+            else:
+                left.append(message)
+        self._messages = left
+        return taken
+
+    def count(self, kind: type[JobMessage]) -> int:
+        return [*map(type, self._messages)].count(kind)
 
     def wake(self) -> None:
         self._woken = True
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
 
-    async def sleep(self, until: float | None = None) -> None:
-        """Until woken, or until that time on the loop's clock."""
+    async def wait(self, until: float | None = None) -> None:
+        """Until a message or a wake-up comes, or until that time on the loop's clock."""
         if not self._woken:
             loop = asyncio.get_running_loop()
             self._waiter = loop.create_future()
@@ -68,42 +127,58 @@ class Job:
                     timer.cancel()
         self._woken = False
 
-    async def unless_doomed(self, work: Coroutine[Any, Any, Result]) -> Result:
+    def start(self, work: Coroutine[object, None, Result]) -> asyncio.Task[Result]:
+        """Run the work beside the job's coroutine, which must take its result or cancel it."""
         task = asyncio.create_task(work)
         task.add_done_callback(lambda _: self.wake())
+        return task
+
+    async def unless_killed(self, work: Coroutine[object, None, Result]) -> Result:
+        task = self.start(work)
         try:
             while not task.done():
-                if self.doomed:
-                    raise Doomed
-                await self.sleep()
+                if self.must_end:
+                    raise KilledWhileWaiting
+                await self.wait()
             return task.result()
         finally:
             task.cancel()
 
-    def remark(self, kind: str, text: str) -> None:
-        """Say why the job is where it is, if that is news. Empty text withdraws the remark."""
-        if self._remarks.get(kind, "") != text:
-            if text:
-                self._remarks[kind] = text
-            else:
-                del self._remarks[kind]
-            self.emit(Remark(self.id, kind, text))
+    def remark(self, kind: RemarkKind, text: str) -> bool:
+        """Say why the job is where it is. Empty text withdraws it. Returns whether it is news."""
+        if self._remarks.get(kind, "") == text:
+            return False
+        if text:
+            self._remarks[kind] = text
+        else:
+            del self._remarks[kind]
+        self.emit(Remark(self.id, kind, text))
+        return True
 
-    def withdraw_remarks(self) -> None:
-        for kind in list(self._remarks):
+    def withdraw_remarks(self, keep: RemarkKind | None = None) -> None:
+        for kind in [kind for kind in self._remarks if kind is not keep]:
             self.remark(kind, "")
 
-    def answer_polls(self, state: str, note: str = "", count: int | None = None) -> None:
-        for request in self.polls[:count]:
-            self.emit(Polled(self.id, state, note, request))
-        del self.polls[:count]
+    def report_doubt(self, doubt: Doubt) -> bool:
+        """Give the reason to all who ask. Returns whether it is a new one."""
+        self.withdraw_remarks(keep=doubt.kind)
+        is_news = self.remark(doubt.kind, str(doubt))
+        self.answer_polls("unknown", str(doubt))
+        when = "its host answers" if doubt.kind is RemarkKind.UNREACHABLE else "that is possible"
+        self.answer_kills(f"{doubt}; the job will be killed once {when}")
+        return is_news
+
+    def answer_polls(self, state: str, note: str = "", most: int | None = None) -> None:
+        for poll in self.take(PollRequest, most):
+            self.emit(Polled(self.id, state, note, poll.request))
 
     def answer_kills(self, error: str = "") -> None:
-        for request in self.kills:
-            self.emit(Killed(self.id, error, request))
-        self.kills.clear()
+        for kill in self.take(KillRequest):
+            if kill.wants_answer:
+                self.emit(Killed(self.id, error, kill.request))
 
-    def report_unreachable(self, problem: str) -> None:
-        self.remark("unreachable", problem)
-        self.answer_polls("unknown", problem)
-        self.answer_kills(f"{problem}; the job will be killed once its host answers")
+
+def _address_of(known: KnownJob) -> JobAddress | None:
+    if known.address or not (known.platform and known.host):
+        return known.address
+    return JobAddress(known.platform, known.host, runner_id=known.runner_id or "")

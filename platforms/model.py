@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -175,8 +175,8 @@ class JobAddress(NamedTuple):
     name: str = ""
     # A background job's process ID, start time, boot and machine.
     process: str = ""
-    # The platform's hosts at the time.
-    hosts: Sequence[str] = ()
+    # The platform's other hosts at the time.
+    hosts: tuple[str, ...] = ()
     # The platform's settings for logging in and for running the batch system's commands.
     settings: Mapping[str, object] | None = None
 
@@ -185,7 +185,8 @@ class JobAddress(NamedTuple):
 
     @classmethod
     def from_json(cls, text: str) -> JobAddress:
-        return cls(**json.loads(text))
+        address = cls(**json.loads(text))
+        return address._replace(hosts=tuple(address.hosts))
 
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -227,6 +228,10 @@ class Accepted:
     runner: str
     runner_id: str
     address: JobAddress | None = None
+
+    @classmethod
+    def at(cls, job: JobId, address: JobAddress) -> Accepted:
+        return cls(job, address.platform, address.host, address.runner, address.runner_id, address)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""From the platform that a task names to the hosts that may take its job, best first."""
+"""The ways to a job's host: for a new job by the site file, and for a sent one by its address."""
 
 from __future__ import annotations
 
@@ -7,19 +7,32 @@ import os
 import random
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from platforms.concurrency import Retry
+from platforms.doubt import Doubt
 from platforms.hosts.interface import JobHost
-from platforms.model import JobSpec, Platform, PlatformGroup
+from platforms.model import JobAddress, JobSpec, Platform, PlatformGroup
 from platforms.programs import run_program
 from platforms.runners.base import Reply, Runner
-from platforms.runners.registry import RunnerError, runner_for
+from platforms.runners.registry import BACKGROUND, RunnerError, runner_for
 
 Lookup = Callable[[str], Platform | PlatformGroup | None]
 COMMAND = re.compile(r"\$\((.*)\)|`(.*)`", re.DOTALL)
 COMMAND_SECONDS = 600.0
 COMMANDS_AT_ONCE = 8
+# These decide which host a name leads to, and which batch system answers there.
+STORED_SETTINGS = (
+    "ssh command",
+    "ssh transport",
+    "use login shell",
+    "job runner command template",
+    "job name length maximum",
+    "job submission executable paths",
+    "clean job submission environment",
+    "job submission environment pass-through",
+)
+LOCAL_NAMES = ("localhost", "localhost.localdomain")
 
 
 class RoutingError(Exception):
@@ -32,6 +45,9 @@ class Route:
     # None for background jobs.
     runner: Runner | None
     host: JobHost
+    # Whether the host and the settings are those of the job's submission. Any other route may
+    # lead to another batch system, so it proves nothing by not finding the job.
+    as_sent: bool = True
 
 
 class Router:
@@ -39,13 +55,17 @@ class Router:
         self,
         lookup: Lookup,
         host: Callable[[Platform, str], JobHost],
+        machine: str,
         chance: random.Random | None = None,
     ) -> None:
+        """`machine` is the scheduler's own."""
+        self.machine = machine
         self._lookup = lookup
         self._host = host
         self._chance = chance or random.Random()
         self._found: dict[str, Platform | PlatformGroup] = {}
         self._runners: dict[str, Runner | None] = {}
+        self._rebuilt: dict[str, tuple[Platform, Runner | None]] = {}
         self._retries: dict[JobHost | None, Retry] = {}
         self._command_slots = asyncio.Semaphore(COMMANDS_AT_ONCE)
 
@@ -53,6 +73,7 @@ class Router:
         """The site file may have changed."""
         self._found.clear()
         self._runners.clear()
+        self._rebuilt.clear()
 
     def retry(self, host: JobHost | None) -> Retry:
         """All who wait for a host try it again together, and so share one login."""
@@ -61,6 +82,7 @@ class Router:
         return self._retries[host]
 
     def routes(self, spec: JobSpec, name: str) -> list[Route]:
+        """For a new job, best first."""
         if spec.grant:
             return [self.route(spec.grant.platform, spec.grant.shares[0].address)]
         found = self._find(name)
@@ -73,18 +95,74 @@ class Router:
             raise RoutingError(f'platform group "{name}" has no platforms')
         return sorted(routes, key=lambda route: route.host.shunned)
 
-    def route(self, platform_name: str, host_name: str | None) -> Route:
+    def route(self, platform_name: str, host_name: str) -> Route:
         platform = self.platform(platform_name)
-        host = self._host(platform, host_name or platform.hosts[0])
-        return Route(platform, self._runner(platform), host)
+        return Route(platform, self._runner(platform), self._host(platform, host_name))
 
-    def with_siblings(self, spec: JobSpec, route: Route) -> list[Route]:
-        """The route, and then those by other hosts that share its files."""
-        names = () if spec.grant else route.platform.hosts
-        return [route, *(self.by(route, name) for name in names if name != route.host.name)]
+    def address(self, route: Route, *, granted: bool) -> JobAddress:
+        """What to store for a job that goes by this route."""
+        platform, host = route.platform, route.host.name
+        needs_settings = route.runner or host != "localhost"
+        return JobAddress(
+            platform.name,
+            host,
+            runner=platform.job_runner,
+            install_target=platform.install_target,
+            sent_from=self.machine,
+            hosts=() if granted else tuple(name for name in platform.hosts if name != host),
+            settings=_stored_settings(platform) if needs_settings else None,
+        )
+
+    def completed(self, address: JobAddress, *, granted: bool) -> JobAddress:
+        """Fill in from the site file what release 0.1.0 did not store."""
+        if address.install_target:
+            return address
+        try:
+            platform = self.platform(address.platform)
+        except RoutingError as error:
+            raise Doubt(str(error)) from error
+        runner = address.runner or platform.job_runner
+        route = Route(*self._with_runner(platform, runner), self._host(platform, address.host))
+        return self.address(route, granted=granted)._replace(runner_id=address.runner_id)
+
+    def routes_to(self, address: JobAddress, *, granted: bool) -> list[Route]:
+        """For a job that has been sent: first as it was sent, then as the site file now has it."""
+        then = self._as_stored(address)
+        names = [address.host, *address.hosts]
+        routes = []
+        for name in names:
+            host = self._host(then[0], name)
+            if name in LOCAL_NAMES and address.sent_from != self.machine:
+                # This machine shares the files, and needs no login.
+                routes.append(Route(*then, host, as_sent=False))
+                host = self._host(then[0], address.sent_from)
+            routes.append(Route(*then, host))
+        if now := self._current(address):
+            names += () if granted else now.hosts
+            hosts = dict.fromkeys(self._host(now, name) for name in names)
+            tried = [route.host for route in routes] if now is then[0] else []
+            same = self._with_runner(now, address.runner)
+            routes += [Route(*same, host, as_sent=False) for host in hosts if host not in tried]
+        return routes
+
+    def readers(self, address: JobAddress) -> list[JobHost]:
+        """Hosts of other platforms that share the job's files, this machine included."""
+        if address.install_target == "localhost":
+            return [self._host(self._as_stored(address)[0], "localhost")]
+        hosts = (
+            self._host(other, name)
+            for other in self._found.values()
+            if isinstance(other, Platform) and other.install_target == address.install_target
+            if other.name != address.platform and not other.settings.get("nodes")
+            for name in other.hosts
+        )
+        return [host for host in hosts if not host.shunned]
+
+    def is_current(self, platform: Platform) -> bool:
+        return self._find_platform(platform.name) is platform
 
     def by(self, route: Route, host_name: str) -> Route:
-        return Route(route.platform, route.runner, self._host(route.platform, host_name))
+        return replace(route, host=self._host(route.platform, host_name))
 
     def platform(self, name: str) -> Platform:
         found = self._find(name)
@@ -128,6 +206,43 @@ class Router:
                 raise RoutingError(str(error)) from error
         return self._runners[platform.name]
 
+    def _current(self, address: JobAddress) -> Platform | None:
+        """The job's platform as it now is, if that still leads to the job's files."""
+        found = self._find_platform(address.platform)
+        return found if found and found.install_target == address.install_target else None
+
+    def _find_platform(self, name: str) -> Platform | None:
+        try:
+            return self.platform(name)
+        except RoutingError:
+            return None
+
+    def _as_stored(self, address: JobAddress) -> tuple[Platform, Runner | None]:
+        """The platform as it was. Settings that are not stored are as they now are."""
+        now = self._current(address)
+        if now and address.settings in (None, _stored_settings(now)):
+            return self._with_runner(now, address.runner)
+        base = now or self._find_platform("localhost")
+        settings = dict(base.settings if base else {})
+        if address.settings is not None:
+            settings = {name: v for name, v in settings.items() if name not in STORED_SETTINGS}
+            settings |= address.settings
+        hosts, links = (address.host, *address.hosts), now.symlink_dirs if now else {}
+        then = Platform(address.platform, hosts, address.install_target, "", settings, links)
+        return self._with_runner(then, address.runner)
+
+    def _with_runner(self, platform: Platform, runner: str) -> tuple[Platform, Runner | None]:
+        try:
+            if platform.job_runner == runner:
+                return platform, None if runner == BACKGROUND else self._runner(platform)
+            key = repr([platform.name, platform.install_target, runner, _stored_settings(platform)])
+            if key not in self._rebuilt:
+                then = replace(platform, job_runner=runner)
+                self._rebuilt[key] = then, None if runner == BACKGROUND else runner_for(then)
+            return self._rebuilt[key]
+        except (RoutingError, RunnerError) as error:
+            raise Doubt(str(error)) from error
+
     def _routes_of(self, platform: Platform) -> list[Route]:
         method = (platform.settings.get("selection") or {}).get("method", "random")
         return [self.route(platform.name, name) for name in self._ordered(platform.hosts, method)]
@@ -136,3 +251,11 @@ class Router:
         if method == "random" and len(names) > 1:
             return self._chance.sample(names, len(names))
         return names
+
+
+def _stored_settings(platform: Platform) -> dict[str, object]:
+    """As they come back from JSON."""
+    values = {
+        name: platform.settings[name] for name in STORED_SETTINGS if name in platform.settings
+    }
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}

@@ -9,23 +9,27 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from shlex import join
 from typing import TypeVar
 
+from platforms.closing import close
 from platforms.concurrency import Tasks, back_off
+from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobscript import exports, grant_variables
-from platforms.follow.watch import End, end_group
+from platforms.follow.watch import End
 from platforms.hosts.agent_host import Host
-from platforms.hosts.background import Life
-from platforms.hosts.interface import HostError
-from platforms.hosts.registry import Hosts
-from platforms.job import Job
+from platforms.hosts.background import Life, Process
+from platforms.hosts.interface import Elsewhere, HostError, JobHost
+from platforms.job import KillRequest, LiveJob
 from platforms.model import (
+    Cause,
     Grant,
     HookFinished,
     HookStarted,
+    JobAddress,
     JobId,
     Lost,
     Remark,
@@ -33,12 +37,24 @@ from platforms.model import (
     RunInfo,
     Vacated,
 )
-from platforms.routing import Router, RoutingError
+from platforms.routing import LOCAL_NAMES, Router
+from platforms.submit.route_files import RouteFiles
+from platforms.submit.sender import with_process
 
 Result = TypeVar("Result")
-# For a wrapper that has recorded its end to exit, or a hook that has its claim to sign it.
-MOMENT_SECONDS = 2.0
+# For a wrapper that has recorded its end to exit.
+EXIT_SECONDS = 2.0
+# For a hook that has its claim to sign it.
 UNSIGNED_SECONDS = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Holder:
+    """An accepted job with a grant."""
+
+    job: JobId
+    grant: Grant
+    address: JobAddress
 
 
 class Grants:
@@ -46,86 +62,99 @@ class Grants:
         self,
         run: RunInfo,
         router: Router,
-        hosts: Hosts,
+        route_files: RouteFiles,
         tasks: Tasks,
         emit: Callable[[Report], None],
     ) -> None:
         self._run = run
         self._router = router
-        self._hosts = hosts
+        self._route_files = route_files
         self._tasks = tasks
         self._emit = emit
         self._prologs: dict[JobId, asyncio.Task[None]] = {}
         self._failed_prologs: dict[JobId, tuple[str, ...]] = {}
-        self._unused: set[JobId] = set()
-        self._winding: set[JobId] = set()
+        self._wind_ups: dict[JobId, asyncio.Task[None]] = {}
 
-    def never_ran(self, job: JobId) -> None:
-        """Then there is nothing to wind up, and a host that is down holds no grant back."""
-        self._unused.add(job)
-
-    def run_prolog(self, job: Job, grant: Grant) -> None:
-        if grant.prolog:
-            self._prologs[job.id] = self._tasks.start(self._prolog(job, grant))
+    def run_prolog(self, job: LiveJob, grant: Grant) -> None:
+        if grant.prolog and job.address:
+            holder = _Holder(job.id, grant, job.address)
+            self._prologs[job.id] = self._tasks.start(self._prolog(job, holder))
 
     def explain(self, end: End) -> End:
         if nodes := self._failed_prologs.pop(end.job, None):
-            return Lost(end.job, "prolog", f"the prolog failed on {', '.join(nodes)}")
+            return Lost(end.job, Cause.PROLOG, f"the prolog failed on {', '.join(nodes)}")
         return end
 
-    def wind_up(self, job: JobId, grant: Grant) -> None:
-        if job not in self._winding:
-            self._winding.add(job)
-            self._tasks.start(self._wind_up(job, grant))
+    def wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
+        if job not in self._wind_ups:
+            self._wind_ups[job] = self._tasks.start(self._wind_up(job, grant, address))
 
-    async def _prolog(self, job: Job, grant: Grant) -> None:
-        if failed := await self._hook(job.id, grant, "prolog"):
+    def abandon(self, job: JobId) -> None:
+        """Its nodes may be another job's by the time that they answer."""
+        for tasks in (self._prologs, self._wind_ups):
+            if task := tasks.pop(job, None):
+                task.cancel()
+
+    async def _prolog(self, job: LiveJob, holder: _Holder) -> None:
+        if failed := await self._run_hook(holder, "prolog"):
             self._failed_prologs[job.id] = failed
-            job.doomed = True
-            job.wake()
+            job.post(KillRequest(None, wants_answer=False))
         else:
-            await self._insist(job.id, grant, 0, partial(_let_start, job.id))
+            await self._on_node(holder, 0, partial(_let_start, job.id))
 
-    async def _wind_up(self, job: JobId, grant: Grant) -> None:
-        if job in self._unused:
-            self._unused.remove(job)
-        else:
-            await self._insist(job, grant, 0, partial(_clear, job))
-            if prolog := self._prologs.pop(job, None):
+    async def _wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
+        # A job that was never accepted has run no hook, so a host that is down holds nothing back.
+        if holder := await self._until_known(job, partial(self._holder, job, grant, address)):
+            if process := Process.parse(f"{holder.address.process}\n"):
+                await self._on_node(holder, 0, partial(_clear, job, process))
+            if prolog := self._prologs.get(job):
                 await prolog
             elif grant.prolog:
-                await self._on_all_nodes(job, grant, "prolog", start=False)
-            if grant.epilog and not await self._hook(job, grant, "epilog"):
+                await self._on_all_nodes(holder, "prolog", start=False)
+            if grant.epilog and not await self._run_hook(holder, "epilog"):
                 # Other schedulers go by this, should this one die before it frees the grant.
                 with suppress(OSError):
                     Path(self._run.run_dir, f"log/job/{job}/epilog.done").touch()
+        self._prologs.pop(job, None)
         self._failed_prologs.pop(job, None)
-        self._winding.remove(job)
+        del self._wind_ups[job]
         self._emit(Vacated(job))
 
-    async def _hook(self, job: JobId, grant: Grant, hook: str) -> tuple[str, ...]:
+    async def _holder(self, job: JobId, grant: Grant, address: JobAddress | None) -> _Holder | None:
+        if not (address and address.runner_id):
+            # The report of its acceptance may have been overtaken by that of its end.
+            record = self._route_files.read(job)
+            if not (isinstance(record, JobAddress) and record.runner_id):
+                return None
+            address = record
+        if not address.process:
+            # Release 0.1.0 left the process in the job's folder only.
+            address = self._router.completed(address, granted=True)
+            host = self._router.routes_to(address, granted=True)[0].host
+            if not (process := (await host.evidence(job)).process):
+                raise Doubt("its files have gone, so what it left running cannot be found")
+            address = with_process(address, process)
+        return _Holder(job, grant, address)
+
+    async def _run_hook(self, holder: _Holder, hook: str) -> tuple[str, ...]:
         """Returns the nodes on which it failed."""
-        self._emit(HookStarted(job, hook))
-        failed = await self._on_all_nodes(job, grant, hook, start=True)
-        self._emit(HookFinished(job, hook, failed))
+        self._emit(HookStarted(holder.job, hook))
+        failed = await self._on_all_nodes(holder, hook, start=True)
+        self._emit(HookFinished(holder.job, hook, failed))
         return failed
 
-    async def _on_all_nodes(
-        self, job: JobId, grant: Grant, hook: str, *, start: bool
-    ) -> tuple[str, ...]:
+    async def _on_all_nodes(self, holder: _Holder, hook: str, *, start: bool) -> tuple[str, ...]:
+        shares = holder.grant.shares
         results = await asyncio.gather(
             *(
-                self._insist(
-                    job, grant, node, partial(self._on_node, job, grant, hook, node, start)
-                )
-                for node in range(len(grant.shares))
+                self._on_node(holder, node, partial(self._hook, holder, hook, node, start))
+                for node in range(len(shares))
             )
         )
-        return tuple(each.node for each, ok in zip(grant.shares, results, strict=True) if not ok)
+        return tuple(each.node for each, ok in zip(shares, results, strict=True) if not ok)
 
-    async def _on_node(
-        self, job: JobId, grant: Grant, hook: str, node: int, start: bool, host: Host
-    ) -> bool:
+    async def _hook(self, holder: _Holder, hook: str, node: int, start: bool, host: Host) -> bool:
+        job, grant = holder.job, holder.grant
         await host.link()
         variables = grant_variables(grant, node) | {
             "CYLC_WORKFLOW_ID": self._run.workflow_id,
@@ -146,28 +175,71 @@ class Grants:
             await asyncio.sleep(next(delays))
         return state == "0"
 
-    async def _insist(
-        self, job: JobId, grant: Grant, node: int, step: Callable[[Host], Awaitable[Result]]
+    async def _on_node(
+        self, holder: _Holder, node: int, step: Callable[[JobHost], Awaitable[Result]]
     ) -> Result:
-        """A grant is never given up for want of an answer."""
-        problem = ""
-        while True:
-            host = None
+        return await self._until_known(holder.job, partial(self._try_on_node, holder, node, step))
+
+    async def _try_on_node(
+        self, holder: _Holder, node: int, step: Callable[[JobHost], Awaitable[Result]]
+    ) -> Result:
+        """A node that was granted as `localhost` is the machine that the job was sent from."""
+        address = holder.address
+        if node:
+            address = address._replace(host=holder.grant.shares[node].address)
+        routes = self._router.routes_to(address, granted=True)
+        moved = address.host in LOCAL_NAMES and address.sent_from != self._router.machine
+        if moved:
+            here = [route for route in routes if route.host.name == "localhost"]
+            routes = [route for route in routes if route not in here]
+            if here and await _is_this_boot(holder, here[0].host):
+                routes += here
+        problems = []
+        for route in routes:
             try:
-                platform = self._router.platform(grant.platform)
-                host = self._hosts.get(platform, grant.shares[node].address)
-                result = await step(host)
-            except (HostError, RoutingError) as error:
-                if problem != str(error):
-                    problem = str(error)
-                    self._emit(Remark(job, "unreachable", problem))
+                try:
+                    return await step(route.host)
+                except Elsewhere as error:
+                    return await step(self._router.by(route, error.machine).host)
+            except HostError as error:
+                problems.append(error)
+        raise problems[0]
+
+    async def _until_known(self, job: JobId, step: Callable[[], Awaitable[Result]]) -> Result:
+        """A grant is never given up for want of an answer."""
+        told: Remark | None = None
+        while True:
+            try:
+                result = await step()
+            except Exception as error:
+                doubt = as_doubt(error)
+                remark = Remark(job, doubt.kind, str(doubt))
+                if remark != told:
+                    if doubt is not error:
+                        self._tasks.log(error)
+                    if told and told.kind != remark.kind:
+                        self._emit(Remark(job, told.kind, ""))
+                    self._emit(told := remark)
                 again = asyncio.Event()
-                self._router.retry(host).then(again.set)
+                self._router.retry(None).then(again.set)
                 await again.wait()
             else:
-                if problem:
-                    self._emit(Remark(job, "unreachable", ""))
+                if told:
+                    self._emit(Remark(job, told.kind, ""))
+                    self._router.retry(None).reset()
                 return result
+
+
+async def _is_this_boot(holder: _Holder, local: JobHost) -> bool:
+    """Whether the job ran on this very machine, which has had a new name since."""
+    process = Process.parse(f"{holder.address.process}\n")
+    if process is None:
+        return False
+    try:
+        await local.probe(process)
+    except Elsewhere:
+        return False
+    return True
 
 
 async def _let_start(job: JobId, host: Host) -> None:
@@ -176,14 +248,11 @@ async def _let_start(job: JobId, host: Host) -> None:
         raise HostError(f"{host.name}: {trouble}")
 
 
-async def _clear(job: JobId, host: Host) -> None:
+async def _clear(job: JobId, process: Process, host: JobHost) -> None:
     """End whatever the job has left on its cores."""
-    process = (await host.evidence(job)).process
-    if process is None:
-        return
     now = asyncio.get_running_loop().time
     began, delays = now(), back_off(0.001, 0.1)
-    while (life := await host.probe(process)) is Life.ALIVE and now() - began < MOMENT_SECONDS:
+    while (life := await host.probe(process)) is Life.ALIVE and now() - began < EXIT_SECONDS:
         await asyncio.sleep(next(delays))
     if life is not Life.GONE:
-        await end_group(host, process, lambda: None)
+        await close(host, job, process)

@@ -1,4 +1,4 @@
-"""Keeps all accepted jobs under watch, by whichever of their platform's hosts answers.
+"""Keeps all accepted jobs under watch, by whichever route answers.
 
 Cost follows changes: a job sleeps until its bell rings. A slow sweep of each host finds lost bells
 and silent deaths, and wakes only the jobs concerned.
@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from platforms.concurrency import Tasks
-from platforms.follow.watch import BackgroundWatch, BatchWatch, End, Watch
+from platforms.doubt import Doubt
+from platforms.follow.background import BackgroundWatch
+from platforms.follow.batch import BatchWatch
+from platforms.follow.watch import End, Watch
 from platforms.hosts.interface import Elsewhere, HostError, JobHost, Sighting
-from platforms.job import Job
-from platforms.model import JobId
-from platforms.queues import BatchQueues, QueuedJob
-from platforms.routing import Router
-from platforms.submit.submitter import Placed
+from platforms.job import CheckAlive, LiveJob, ReadStatus
+from platforms.model import JobAddress, JobId
+from platforms.queues import BatchQueues
+from platforms.routing import Route, Router
 
 SWEEP_SECONDS = 2.0
 # More jobs are swept less often, so that the share of a core stays the same.
@@ -27,81 +30,92 @@ class Watcher:
     def __init__(
         self,
         router: Router,
-        tasks: Tasks,
         queues: BatchQueues,
+        tasks: Tasks,
         committed: Callable[[], Awaitable[object]],
     ) -> None:
         self._router = router
+        self._queues = queues
         self._tasks = tasks
         self._committed = committed
         self._watches: dict[JobHost, dict[JobId, Watch]] = {}
-        self._queue_at = queues.at
 
-    async def follow(self, job: Job, placed: Placed, lines_read: int = 0) -> End:
-        """Report the job's progress, and return its end."""
+    async def follow(self, job: LiveJob) -> End:
+        """Report the job's progress and return its end. After an error, call it again."""
         watch: Watch
-        route = placed.route
-        if placed.process:
-            watch = BackgroundWatch(job, route, lines_read, self._committed, placed.process)
+        address = job.address
+        assert address
+        if job.route is None:
+            job.route = self._routes(job, address)[0]
+            job.post(CheckAlive())
+        if job.route.runner:
+            watch = BatchWatch(job, address, job.route, self._committed, self._queues)
         else:
-            watch = BatchWatch(
-                job, route, lines_read, self._committed, placed.runner_id, self._queue_at
-            )
-        self._enter(watch, placed)
+            watch = BackgroundWatch(job, address, job.route, self._committed)
+        self._enter(watch, job.route)
         try:
             while True:
                 try:
-                    end = await self._look(watch, placed)
-                except HostError as error:
-                    job.report_unreachable(str(error))
-                    job.suspect = True
+                    if end := await self._look(watch):
+                        return end
+                except Doubt as doubt:
+                    job.report_doubt(doubt)
                     self._router.retry(watch.route.host).then(job.wake)
-                    await job.sleep()
-                    continue
-                if end:
-                    return end
-                await job.sleep(watch.due)
+                    await job.wait()
+                else:
+                    await job.wait(watch.due)
         finally:
-            self._leave(watch, placed)
+            del self._watches[watch.route.host][job.id]
+            if isinstance(watch, BatchWatch):
+                watch.leave()
 
-    async def _look(self, watch: Watch, placed: Placed) -> End | None:
+    def _routes(self, job: LiveJob, address: JobAddress) -> list[Route]:
+        return self._router.routes_to(address, granted=bool(job.spec.grant))
+
+    async def _look(self, watch: Watch) -> End | None:
         try:
             end = await watch.look(watch.route)
-        except HostError as error:
-            return await self._look_elsewhere(watch, placed, error)
+        except Doubt as doubt:
+            return await self._look_by_other_routes(watch, doubt)
         self._router.retry(watch.route.host).reset()
         return end
 
-    async def _look_elsewhere(self, watch: Watch, placed: Placed, error: HostError) -> End | None:
-        """Any host of the platform can read a status file, or ask the batch system."""
-        _, *routes = self._router.with_siblings(watch.job.spec, watch.route)
-        if isinstance(error, Elsewhere):
-            routes.append(self._router.by(watch.route, error.machine))
+    async def _look_by_other_routes(self, watch: Watch, first: Doubt) -> End | None:
+        """Only ending a process, or proving it gone, needs its own machine."""
+        routes = self._routes(watch.job, watch.address)
+        readers = self._router.readers(watch.address)
+        if isinstance(first, Elsewhere):
+            routes.append(self._router.by(routes[0], first.machine))
+            readers.append(watch.route.host)
+        tried, doubts = [watch.route], [first]
         for route in routes:
-            watch.job.suspect = True
+            if any(route.host is each.host and route.platform is each.platform for each in tried):
+                continue
+            tried.append(route)
             try:
                 end = await watch.look(route)
-            except HostError:
+            except Doubt as doubt:
+                doubts.append(doubt)
                 continue
-            self._leave(watch, placed)
-            watch.route = route
-            self._enter(watch, placed)
+            del self._watches[watch.route.host][watch.job.id]
+            self._enter(watch, route)
             return end
-        raise error
+        for host in dict.fromkeys(readers):
+            with suppress(Doubt):
+                await watch.read(host, to_the_end=True)
+                if watch.final_end:
+                    return watch.final_end
+                break
+        if isinstance(first, Elsewhere) and not isinstance(doubts[-1], Elsewhere):
+            raise HostError(f"{first}; {doubts[-1]}")
+        raise first
 
-    def _enter(self, watch: Watch, placed: Placed) -> None:
-        host = watch.job.host = watch.route.host
-        if host not in self._watches:
-            self._watches[host] = {}
-            self._tasks.start(self._sweep(host))
-        self._watches[host][watch.job.id] = watch
-        if watch.route.runner:
-            self._queue_at(watch.route).follow(QueuedJob(placed.runner_id, watch.job.spec))
-
-    def _leave(self, watch: Watch, placed: Placed) -> None:
-        del self._watches[watch.route.host][watch.job.id]
-        if watch.route.runner:
-            self._queue_at(watch.route).leave(watch.job.id)
+    def _enter(self, watch: Watch, route: Route) -> None:
+        watch.route = watch.job.route = route
+        if route.host not in self._watches:
+            self._watches[route.host] = {}
+            self._tasks.start(self._sweep(route.host))
+        self._watches[route.host][watch.job.id] = watch
 
     async def _sweep(self, host: JobHost) -> None:
         watches = self._watches[host]
@@ -111,17 +125,19 @@ class Watcher:
             if not watches:
                 del self._watches[host]
                 return
-            # A suspect is being looked at already, with back-off if its host is down.
+            # A job in doubt is tried again with back-off, so only news in its file wakes it.
             sightings = [
-                Sighting(job, watch.reader.size, watch.process)
+                Sighting(job, watch.reader.size, None if watch.in_doubt else watch.process)
                 for job, watch in watches.items()
-                if not watch.job.suspect
+                if host.ready or not watch.in_doubt
             ]
             try:
                 changed = await host.survey(sightings) if sightings else []
-            except HostError:
-                changed = [sighting.job for sighting in sightings]
+            except Exception as error:
+                # Each job then looks for itself, and reports whatever doubt that meets.
+                if not isinstance(error, Doubt):
+                    self._tasks.log(error)
+                changed = [job for job, watch in watches.items() if not watch.in_doubt]
             for job in changed:
                 if watch := watches.get(job):
-                    watch.job.suspect |= watch.process is not None
-                    watch.job.ring()
+                    watch.job.post(CheckAlive() if watch.process else ReadStatus())

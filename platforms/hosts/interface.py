@@ -6,13 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from platforms.doubt import Doubt
 from platforms.hosts.background import Life, Process
-from platforms.model import JobId, JobSpec, Platform
+from platforms.model import JobId, JobSpec, Platform, RemarkKind
 from platforms.runners.base import Reply
 
 
-class HostError(Exception):
+class HostError(Doubt):
     """A host cannot do what was asked. The message is for the user."""
+
+    kind = RemarkKind.UNREACHABLE
 
 
 class Unreachable(HostError):

@@ -11,11 +11,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from platforms.concurrency import Tasks, back_off
+from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobscript import job_script
 from platforms.hosts.background import Process
-from platforms.hosts.interface import Claimed, Failed, HostError, Obstacle
-from platforms.job import Job
-from platforms.model import JobId, JobSpec
+from platforms.hosts.interface import Claimed, Failed, HostError, JobHost, Obstacle
+from platforms.job import KilledWhileWaiting, LiveJob
+from platforms.model import Accepted, JobAddress, JobId, JobSpec, Refused, RemarkKind, Uncertain
 from platforms.routing import Route
 from platforms.runners.base import (
     ArrayRunner,
@@ -23,60 +24,89 @@ from platforms.runners.base import (
     Reply,
     Runner,
     Submission,
-    SubmitOutcome,
     Submitted,
     Unknown,
-    Unsure,
 )
 from platforms.runners.reading import or_unknown
 
 LARGEST_ARRAY = 1_000
 
 
-@dataclass(frozen=True, slots=True)
-class NotSent:
-    """The host could not be made ready, so another may be tried."""
-
-    reason: str
-
-
-Outcome = Process | SubmitOutcome | Claimed | NotSent
+class NotSent(Doubt):
+    """Nothing has reached the host, so another may be tried."""
 
 
 @dataclass(eq=False, slots=True)
 class Parcel:
-    job: Job
+    job: LiveJob
+    address: JobAddress
     in_flight: bool = False
-    outcome: Outcome | None = None
+    outcome: Accepted | Refused | Uncertain | NotSent | None = None
+
+    def finish(self, outcome: Accepted | Refused | Uncertain | NotSent) -> None:
+        if self.outcome is None:
+            self.outcome = outcome
+            self.job.wake()
+
+    def accept(self, address: JobAddress) -> None:
+        self.finish(Accepted.at(self.job.id, address))
+
+
+class Senders:
+    """A sender for each platform and host."""
+
+    def __init__(self, tasks: Tasks, workflow_id: str, name_of: Callable[[JobId], str]) -> None:
+        self.tasks = tasks
+        self.workflow_id = workflow_id
+        self._name_of = name_of
+        self._senders: dict[tuple[JobHost, str], Sender] = {}
+
+    async def send(
+        self, job: LiveJob, route: Route, address: JobAddress
+    ) -> Accepted | Refused | Uncertain:
+        """Raises NotSent or KilledWhileWaiting."""
+        job.route = route
+        key = (route.host, route.platform.name)
+        if key not in self._senders or self._senders[key].route.platform is not route.platform:
+            self._senders[key] = Sender(route, self)
+        return await self._senders[key].send(job, address)
+
+    def submission(self, route: Route, spec: JobSpec, named_for: JobId) -> Submission:
+        """An array bears the name of its first job."""
+        name = self._name_of(named_for) if route.runner else ""
+        return Submission(spec, name, f"{route.host.run_dir}/log/job/{named_for}")
+
+    def listed_name(self, route: Route, spec: JobSpec, named_for: JobId) -> str:
+        submission = self.submission(route, spec, named_for)
+        return route.runner.listed_name(submission) if route.runner else ""
 
 
 class Sender:
-    def __init__(
-        self, route: Route, tasks: Tasks, workflow_id: str, name_of: Callable[[JobId], str]
-    ) -> None:
-        self._route = route
+    def __init__(self, route: Route, senders: Senders) -> None:
+        self.route = route
         self._host = route.host
-        self._tasks = tasks
-        self._workflow_id = workflow_id
-        self._name_of = name_of
+        self._senders = senders
+        self._tasks = senders.tasks
         self._size: int = route.platform.settings.get("max batch submit size") or 100
         self._array_limit: int | None = None
         self._line: deque[Parcel] = deque()
         self._busy = False
         self._trouble = ""
 
-    async def send(self, job: Job) -> Outcome:
-        parcel = Parcel(job)
+    async def send(self, job: LiveJob, address: JobAddress) -> Accepted | Refused | Uncertain:
+        parcel = Parcel(job, address)
         self._line.append(parcel)
-        job.remark("runner", self._trouble)
+        job.remark(RemarkKind.RUNNER, self._trouble)
         if not self._busy:
             self._busy = True
             self._tasks.start(self._work())
         while parcel.outcome is None:
-            if job.doomed and not parcel.in_flight:
+            if job.must_end and not parcel.in_flight:
                 parcel.outcome = NotSent("killed")
             else:
-                await job.sleep()
+                await job.wait()
+        if isinstance(parcel.outcome, NotSent):
+            raise KilledWhileWaiting if job.must_end else parcel.outcome
         return parcel.outcome
 
     async def _work(self) -> None:
@@ -85,22 +115,22 @@ class Sender:
             while self._line:
                 batch, told = await self._next_batch(), self._trouble
                 try:
-                    if self._route.runner:
-                        await self._submit(self._route.runner, batch)
+                    if self.route.runner:
+                        await self._submit(self.route.runner, batch)
                     else:
                         await self._launch(batch)
                 except Exception as error:
-                    _finish(batch, Unsure(self._explain(error)))
+                    _in_doubt(batch, self._explain(error))
                 left = [parcel for parcel in batch if parcel.outcome is None]
                 for parcel in left:
                     parcel.in_flight = False
-                    if parcel.job.doomed:
+                    if parcel.job.must_end:
                         parcel.job.wake()
                 self._line.extendleft(reversed(left))
                 if self._trouble != told:
                     for parcel in self._line:
                         if parcel.outcome is None:
-                            parcel.job.remark("runner", self._trouble)
+                            parcel.job.remark(RemarkKind.RUNNER, self._trouble)
                 if len(left) < len(batch):
                     delays = back_off(0.02, 2.0)
                 if self._line:
@@ -113,7 +143,9 @@ class Sender:
             await self._host.prepare()
             size = max(self._size, await self._largest_array())
         except Exception as error:
-            _finish(self._line, NotSent(self._explain(error)))
+            problem = self._explain(error)
+            for parcel in self._line:
+                parcel.finish(NotSent(problem))
             size = self._size
         batch: list[Parcel] = []
         while self._line and len(batch) < size:
@@ -122,7 +154,7 @@ class Sender:
         return batch
 
     async def _largest_array(self) -> int:
-        runner, platform = self._route.runner, self._route.platform
+        runner, platform = self.route.runner, self.route.platform
         if (
             self._array_limit is None
             and isinstance(runner, ArrayRunner)
@@ -143,10 +175,10 @@ class Sender:
             return
         for parcel in batch:
             parcel.in_flight = True
-        outcomes = await self._host.launch(self._route.platform, map(self._file, batch))
+        outcomes = await self._host.launch(self.route.platform, map(self._file, batch))
         for parcel, outcome in zip(batch, outcomes, strict=False):
             if isinstance(outcome, Process):
-                _finish([parcel], outcome)
+                parcel.accept(with_process(parcel.address, outcome))
             else:
                 self._obstructed(parcel, outcome)
 
@@ -174,13 +206,13 @@ class Sender:
             command = runner.array_submit_command([self._submission(each) for each in group])
             reply = await self._run(command, group)
             if isinstance(reply, Reply):
-                match _read_submit(runner, reply):
+                match read_submit(runner, group[0].job.id, reply):
                     case Submitted(array_id):
                         for index, parcel in enumerate(group):
-                            _finish([parcel], Submitted(runner.element_id(array_id, index)))
-                    case Unsure() as unsure:
-                        _finish(group, unsure)
-                    case Rejected():
+                            self._accept(parcel, runner.element_id(array_id, index), group[0])
+                    case Uncertain(_, reason):
+                        _in_doubt(group, reason)
+                    case Refused():
                         await self._host.unclaim([parcel.job.id for parcel in group])
             for parcel in group:
                 parcel.in_flight = False
@@ -189,56 +221,68 @@ class Sender:
         for parcel in group:
             if parcel.outcome is None:
                 reply = await self._run(runner.submit_command(self._submission(parcel)), [parcel])
-                if isinstance(reply, Reply):
-                    _finish([parcel], _read_submit(runner, reply))
-                else:
+                if not isinstance(reply, Reply):
                     self._obstructed(parcel, reply)
+                elif isinstance(read := read_submit(runner, parcel.job.id, reply), Submitted):
+                    self._accept(parcel, read.runner_id, parcel)
+                else:
+                    parcel.finish(read)
+
+    def _accept(self, parcel: Parcel, runner_id: str, first: Parcel) -> None:
+        name = self._senders.listed_name(self.route, first.job.spec, first.job.id)
+        parcel.accept(parcel.address._replace(runner_id=runner_id, name=name))
 
     async def _run(self, command: str, group: list[Parcel]) -> Reply | Obstacle:
         for parcel in group:
             parcel.in_flight = True
         jobs = [parcel.job.id for parcel in group]
-        return await self._host.submit(self._route.platform, command, jobs)
+        return await self._host.submit(self.route.platform, command, jobs)
 
     def _explain(self, error: Exception) -> str:
-        if isinstance(error, HostError):
-            return str(error)
-        self._tasks.log(error)
-        return f"internal error: {error!r}"
+        if not isinstance(error, Doubt):
+            self._tasks.log(error)
+        return str(as_doubt(error))
 
     def _obstructed(self, parcel: Parcel, obstacle: Obstacle) -> None:
         match obstacle:
             case Claimed():
-                _finish([parcel], obstacle)
+                _in_doubt([parcel], "already claimed")
             case Failed(reason, passing=False):
-                _finish([parcel], Rejected(reason))
+                parcel.finish(Refused(parcel.job.id, reason, self.route.platform.name))
             case Failed(reason):
                 self._trouble = self._trouble or f"waiting: {reason}"
 
     def _submission(self, parcel: Parcel) -> Submission:
-        job = parcel.job
-        name = self._name_of(job.id) if self._route.runner else ""
-        return Submission(job.spec, name, f"{self._host.run_dir}/log/job/{job.id}")
+        return self._senders.submission(self.route, parcel.job.spec, parcel.job.id)
 
     def _file(self, parcel: Parcel) -> tuple[JobSpec, str]:
         text = job_script(
             self._submission(parcel),
-            self._route.platform,
-            self._route.runner,
-            workflow_id=self._workflow_id,
+            self.route.platform,
+            self.route.runner,
+            workflow_id=self._senders.workflow_id,
             run_dir=self._host.run_dir,
             bell=self._host.bell,
         )
         return parcel.job.spec, text
 
 
-def _read_submit(runner: Runner, reply: Reply) -> SubmitOutcome:
+def read_submit(runner: Runner, job: JobId, reply: Reply) -> Submitted | Refused | Uncertain:
+    """The one place where a runner's words for a submission's outcome become Weir's."""
     outcome = or_unknown(lambda: runner.read_submit(reply))
-    return Unsure(outcome.reason) if isinstance(outcome, Unknown) else outcome
+    if isinstance(outcome, Submitted):
+        return outcome
+    if isinstance(outcome, Rejected):
+        return Refused(job, outcome.reason, runner.platform.name)
+    return Uncertain(job, outcome.reason)
 
 
-def _finish(parcels: Sequence[Parcel], outcome: Outcome) -> None:
+def with_process(address: JobAddress, process: Process) -> JobAddress:
+    # The job's own word for its machine also holds if an earlier scheduler sent it from another.
+    sent_from = process.machine if address.host == "localhost" else address.sent_from
+    return address._replace(runner_id=str(process.pid), process=str(process), sent_from=sent_from)
+
+
+def _in_doubt(parcels: Sequence[Parcel], reason: str) -> None:
     for parcel in parcels:
-        if parcel.outcome is None:
-            parcel.outcome = outcome
-            parcel.job.wake()
+        parcel.finish(Uncertain(parcel.job.id, reason))

@@ -44,7 +44,7 @@ class SyntaxCheck:
 
     async def _verdict(self, text: str) -> str:
         if text not in self._verdicts:
-            self._verdicts[text] = self._tasks.start(self._ask_bash(text))
+            self._verdicts[text] = self._tasks.share(self._ask_bash(text))
             if len(self._verdicts) > _TEXTS_REMEMBERED:
                 self._verdicts.popitem(last=False)
         self._verdicts.move_to_end(text)

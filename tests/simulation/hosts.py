@@ -36,11 +36,27 @@ class Hosts:
         pass
 
 
+class RouteFiles:
+    """Stands in for `platforms.submit.route_files.RouteFiles`."""
+
+    def __init__(self, world):
+        self._files = world.files["localhost"]
+
+    def has_folder(self, job):
+        return job in self._files
+
+    def read(self, job):
+        return self._files[job].route if job in self._files else None
+
+    def write(self, job, record, first=False):
+        self._files.setdefault(job, Folder(job)).route = record
+
+
 class Host:
     run_dir = "/run"
 
     def __init__(self, world, name, ears):
-        self.name = self.bell = name
+        self.name = self.bell = self.machine = name
         self.ears = ears
         self.connected = self.installed = self.shunned = False
         self._world = world

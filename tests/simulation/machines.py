@@ -10,7 +10,7 @@ class Folder:
     def __init__(self, job):
         self.job = job
         self.spec = None
-        self.claim = self.receipt = self.owner = None
+        self.claim = self.receipt = self.owner = self.route = None
         self.status = b""
         # Bytes at the end of the status file that other nodes cannot see yet.
         self.hidden = 0

@@ -2,9 +2,10 @@
 
 import copy
 
-from platforms.model import Refused
+from platforms.model import Refused, Routed
 from platforms.queues import BatchQueue
 from platforms.runners.base import Ended, Unknown
+from platforms.submit.recovery import Recovery
 from platforms.submit.submitter import Submitter
 from tests.simulation.__main__ import main
 from tests.simulation.promises import Violation
@@ -32,24 +33,24 @@ def is_caught(promise, words):
 
 
 def test_taking_an_uncertain_submission_as_refused(monkeypatch):
-    async def guess(self, job, home, doubt):
-        return Refused(job.id, doubt)
+    async def guess(self, **_):
+        return Refused(self._job.id, "in doubt")
 
-    monkeypatch.setattr(Submitter, "_settle", guess)
+    monkeypatch.setattr(Recovery, "settle", guess)
     assert is_caught("at most once", "started after it was recorded as submit-failed")
 
 
 def test_sending_an_uncertain_submission_to_another_platform(monkeypatch):
-    settle = Submitter._settle
+    settle = Recovery.settle
 
-    async def try_elsewhere(self, job, home, doubt):
-        if home.platform.name != "hpc":
-            return await settle(self, job, home, doubt)
-        route = self._router.route("far", None)
-        await self._commit_route(job, route)
-        return await settle(self, job, route, doubt)
+    async def try_elsewhere(self, **options):
+        if self._address.platform == "hpc":
+            route = self._router.route("far", "far1")
+            self._address = self._router.address(route, granted=False)
+            self._job.emit(Routed(self._job.id, "far", "far1", self._address))
+        return await settle(self, **options)
 
-    monkeypatch.setattr(Submitter, "_settle", try_elsewhere)
+    monkeypatch.setattr(Recovery, "settle", try_elsewhere)
     assert is_caught("at most once", "started again")
 
 
@@ -122,6 +123,6 @@ def test_giving_a_reason_that_is_untrue(monkeypatch):
 
 
 def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
-    monkeypatch.setattr(Submitter, "_place", None)
+    monkeypatch.setattr(Submitter, "_send_new", None)
     assert main(["--seeds", "1", "--first", "3"]) == 1
     assert "make simulate REPLAY=3" in capsys.readouterr().out

@@ -203,6 +203,8 @@ class World:
             "platforms.hosts.install.set_up_own_run_dir": lambda _: "key",
             "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
             "platforms.follow.watch.time": self.loop,
+            "platforms.follow.background.time": self.loop,
+            "platforms.dispatcher.RouteFiles": lambda _: hosts.RouteFiles(self),
             "platforms.queues.time": self.loop,
             "workflow.pool.history.IDLE_CYCLES_KEPT": self._cycles_kept,
             "workflow.pool.settling.BUDGET": self._budget,

@@ -81,7 +81,9 @@ class Rig(logging.Handler):
         self._errors.append(self.format(record))
 
     def start(self):
-        self.dispatcher = Dispatcher(self.run, self.platforms.get, self._keep, self._committed)
+        self.dispatcher = Dispatcher(
+            self.run, self.platforms.get, self._keep, self._committed, self._bind
+        )
         self.await_(self.dispatcher.start())
 
     def stop(self):
@@ -108,6 +110,7 @@ class Rig(logging.Handler):
             accepted=bool(accepted),
             started_at=started[0].time if started else None,
             lines_read=max((getattr(each, "line", 0) for each in self.of(job)), default=0),
+            address=where and where.address,
         )
 
     def spec(self, script="true", platform=None, *, job=None, scripts=(), **fields):
@@ -129,6 +132,9 @@ class Rig(logging.Handler):
 
     def kill(self, *jobs, request="k"):
         self.call(self.dispatcher.kill, jobs, request)
+
+    def wind_up(self, job):
+        self.call(self.dispatcher.wind_up, job, self.specs[job].grant, self.known(job).address)
 
     def poll(self, *jobs, request="p"):
         self.call(self.dispatcher.poll, jobs, request)
@@ -206,6 +212,9 @@ class Rig(logging.Handler):
         self.reports.append(report)
         self._by_job.setdefault(report.job, []).append(report)
         self._news.set()
+
+    async def _bind(self, ticket, job):
+        return True
 
     async def _committed(self):
         await asyncio.sleep(0)

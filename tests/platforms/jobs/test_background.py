@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms.follow import watch
+from platforms import closing
 from platforms.hosts.background import Process
 from platforms.model import (
     Accepted,
@@ -87,7 +87,7 @@ def test_kill_ends_the_whole_group(site):
 
 
 def test_kill_goes_on_to_sigkill(site, monkeypatch):
-    monkeypatch.setattr(watch, "KILL_GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(closing, "KILL_GRACE_SECONDS", 0.2)
     job = site.submit(f"trap '' TERM; {ENDLESS}", scripts={"err-script": "sleep 300"})
     child = int(site.first(job, Message).text)
     site.kill(job)

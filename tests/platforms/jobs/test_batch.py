@@ -8,7 +8,7 @@ import time
 import pytest
 
 from platforms import polling
-from platforms.follow import watch
+from platforms.follow import batch
 from platforms.model import (
     Accepted,
     Exited,
@@ -252,7 +252,7 @@ def test_a_job_cancelled_by_someone_else_is_found_by_polling(hpc, cluster):
 
 @pytest.mark.parametrize("appears", [True, False])
 def test_a_hidden_status_file_is_waited_for(hpc, monkeypatch, appears):
-    monkeypatch.setattr(watch, "HIDDEN_SECONDS", 300 if appears else 0.5)
+    monkeypatch.setattr(batch, "HIDDEN_SECONDS", 300 if appears else 0.5)
     job = hpc.submit(f"cylc message $$; {AWAIT_GO}", execution_polling_seconds=(0.2,))
     os.kill(int(hpc.first(job, Message).text), signal.SIGKILL)
     hpc.go()

@@ -4,6 +4,7 @@ import pytest
 
 from platforms.follow import watcher
 from platforms.hosts.agent_host import Host
+from platforms.job import ReadStatus
 from platforms.model import Message, Started
 from tests.support.dispatch import AWAIT_GO
 
@@ -41,7 +42,7 @@ def test_a_bell_that_was_overtaken_by_a_read_repeats_nothing(far_rig, reads):
     job = far_rig.submit(AWAIT_GO)
     far_rig.first(job, Started)
     older = (far_rig.folder(job) / "job.status").read_bytes()[:40]
-    far_rig.call(far_rig.dispatcher._jobs[job].ring, older)
+    far_rig.call(far_rig.dispatcher._jobs[job].post, ReadStatus(older))
     far_rig.wait(lambda: reads)
     far_rig.go()
     assert far_rig.end(job).exit_code == 0

@@ -32,10 +32,6 @@ def granted(site, script="true", nodes=("n1",), cores=(CORE,), **hooks):
     return site.submit(script, grant=Grant("ticket", site.platform, shares, **hooks))
 
 
-def wind_up(site, job):
-    site.call(site.dispatcher.wind_up, job, site.specs[job].grant)
-
-
 def test_a_job_sees_its_grant_and_is_pinned(site):
     script = 'cylc message "$WEIR_NODES $WEIR_CORES $CUDA_VISIBLE_DEVICES $(taskset -pc $$)"'
     text = site.first(granted(site, script, ("n1", "n2", "n3", "n9")), Message).text
@@ -52,7 +48,7 @@ def test_cores_that_the_host_lacks_are_not_pinned(rig):
 def test_hooks_surround_the_job_on_every_node(site):
     job = granted(site, note("job"), ("n1", "n2"), prolog=note("pro"), epilog=note("epi"))
     site.end(job)
-    wind_up(site, job)
+    site.wind_up(job)
     site.first(job, Vacated)
     hook = ["HookStarted", "HookFinished"]
     kinds = [kind for kind in site.kinds(job) if kind != "Routed"]
@@ -73,7 +69,7 @@ def test_a_failed_prolog_names_its_node_and_stops_the_script(site):
 def test_a_failed_epilog_names_its_node(rig):
     job = granted(rig, epilog="kill -KILL 0")
     rig.end(job)
-    wind_up(rig, job)
+    rig.wind_up(job)
     rig.first(job, Vacated)
     assert rig.first(job, HookFinished).failed_nodes == ("n1",)
 
@@ -83,12 +79,12 @@ def test_the_epilog_runs_once_through_sigkill_kills_and_restarts(site):
     site.first(job, Started)
     os.killpg(int(site.first(job, Accepted).runner_id), signal.SIGKILL)
     site.end(job)
-    wind_up(site, job)
+    site.wind_up(job)
     site.wait((site.there / "runs").exists)
     site.kill(job, job)
     site.restart()
-    wind_up(site, job)
-    wind_up(site, job)
+    site.wind_up(job)
+    site.wind_up(job)
     site.wait(lambda: len(site.of(job, HookStarted)) == 2)
     assert not site.of(job, Vacated)
     site.go()
@@ -106,7 +102,7 @@ def test_after_a_kill_the_epilog_waits_for_the_prolog(rig, restart):
     rig.first(job, Killed)
     if restart:
         rig.restart()
-    wind_up(rig, job)
+    rig.wind_up(job)
     rig.end(rig.submit())
     rig.go()
     rig.first(job, Vacated)
@@ -127,7 +123,7 @@ def test_winding_up_ends_what_the_job_left_on_its_cores(site):
     assert site.end(job).exit_code == 0
     stray = int(site.first(job, Message).text)
     assert is_running(stray)
-    wind_up(site, job)
+    site.wind_up(job)
     site.first(job, Vacated)
     assert not is_running(stray)
 
@@ -136,11 +132,11 @@ def test_a_node_that_is_down_keeps_the_grant_only_of_a_job_that_ran(far_rig, far
     ran = granted(far_rig, epilog="true")
     far_rig.end(ran)
     far.link.refuse()
-    wind_up(far_rig, ran)
+    far_rig.wind_up(ran)
     far_rig.first(ran, Remark, kind="unreachable")
     refused = granted(far_rig, epilog="true")
     assert isinstance(far_rig.end(refused), Refused)
-    wind_up(far_rig, refused)
+    far_rig.wind_up(refused)
     far_rig.first(refused, Vacated)
     assert not far_rig.of(ran, Vacated)
     far.link.heal()
