@@ -117,10 +117,8 @@ def _members(group: type[DataclassInstance]) -> dict[str, tuple[str, _Declared]]
     return {found.name or name.replace("_", " "): (name, found) for name, found in pairs}
 
 
-_DEFAULTS: dict[type, object] = {}
+def _default_instance(group: type[_Group]) -> _Group:
+    return group()
 
 
-def _defaults(group: type[_Group]) -> _Group:
-    if group not in _DEFAULTS:
-        _DEFAULTS[group] = group()
-    return cast(_Group, _DEFAULTS[group])
+_defaults = cast("Callable[[type[_Group]], _Group]", cache(_default_instance))
