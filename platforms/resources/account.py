@@ -9,12 +9,12 @@ from platforms.resources import detect
 from platforms.resources.bell import Bell
 from platforms.resources.calls import Bind, Call, Cancel, Declare, Drain, Free, Goodbye, Hello
 from platforms.resources.errors import LedgerError
-from platforms.resources.explanation import explain
 from platforms.resources.inventory import Inventory, is_placed, read_inventory
 from platforms.resources.layout import Layout
 from platforms.resources.ledger import Ledger
-from platforms.resources.placement import DrainState
-from platforms.resources.requests import Request, Shape
+from platforms.resources.placement.explanation import explain
+from platforms.resources.placement.placer import DrainState
+from platforms.resources.placement.requests import Request, Shape
 
 # The dead ring no bell, so a scheduler that waits looks this often for deaths and their proofs.
 VIGIL_SECONDS = 2.0

@@ -19,7 +19,7 @@ from platforms.resources.errors import LedgerError
 from platforms.resources.inventory import Inventory, is_placed, read_inventory
 from platforms.resources.layout import Layout
 from platforms.resources.ledger import Ledger
-from platforms.resources.placement import WHOLE_PLATFORM, DrainState
+from platforms.resources.placement.placer import WHOLE_PLATFORM, DrainState
 from platforms.resources.proof import has_vacated
 
 

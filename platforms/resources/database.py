@@ -13,7 +13,7 @@ from typing import Any
 from platforms.files.filesystems import is_network_filesystem
 from platforms.model import Alloc, Grant, NodeShare, Resources
 from platforms.resources.errors import LedgerError
-from platforms.resources.requests import Request
+from platforms.resources.placement.requests import Request
 
 FORMAT = 1
 LOCK_WAIT_SECONDS = 30

@@ -14,13 +14,13 @@ from contextlib import contextmanager, suppress
 
 from platforms.model import Alloc, RunInfo
 from platforms.resources import bell, database, ownership
-from platforms.resources.book import Book
 from platforms.resources.errors import LedgerError
 from platforms.resources.inventory import Inventory
 from platforms.resources.layout import Layout
-from platforms.resources.placement import DrainState
+from platforms.resources.placement.book import Book
+from platforms.resources.placement.placer import DrainState
+from platforms.resources.placement.requests import Request
 from platforms.resources.proof import has_vacated
-from platforms.resources.requests import Request
 
 # A process that falls further behind than this reads everything again.
 JOURNAL_LENGTH = 20_000

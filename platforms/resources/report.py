@@ -9,10 +9,10 @@ from typing import Any
 
 from platforms.model import NodeShare
 from platforms.resources.bits import mask_of
-from platforms.resources.book import Book
 from platforms.resources.inventory import Hardware, Node
-from platforms.resources.placement import WHOLE_PLATFORM
-from platforms.resources.requests import Request
+from platforms.resources.placement.book import Book
+from platforms.resources.placement.placer import WHOLE_PLATFORM
+from platforms.resources.placement.requests import Request
 
 Holdings = list[tuple[Request, NodeShare]]
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 
 from platforms.resources.bits import lowest, mask_of
-from platforms.resources.requests import Request
-from platforms.resources.supply import Room, Supply
+from platforms.resources.placement.requests import Request
+from platforms.resources.placement.supply import Room, Supply
 
 
 class Reservation:

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from platforms.model import Grant, Resources
 from platforms.resources.bits import lowest, mask_of
 from platforms.resources.inventory import Inventory
-from platforms.resources.requests import Queue, Request, by_rank
-from platforms.resources.reservation import Reservation
-from platforms.resources.supply import Supply
+from platforms.resources.placement.requests import Queue, Request, by_rank
+from platforms.resources.placement.reservation import Reservation
+from platforms.resources.placement.supply import Supply
 
 WHOLE_PLATFORM = ""
 

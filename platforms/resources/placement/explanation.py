@@ -6,9 +6,9 @@ import math
 
 from platforms.resources import hostlist
 from platforms.resources.bits import members
-from platforms.resources.placement import WHOLE_PLATFORM, Placer
-from platforms.resources.requests import Request
-from platforms.resources.supply import demand
+from platforms.resources.placement.placer import WHOLE_PLATFORM, Placer
+from platforms.resources.placement.requests import Request
+from platforms.resources.placement.supply import demand
 from platforms.resources.wording import needs
 from platforms.wording import counted
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from platforms.model import NodeShare, Resources
 from platforms.resources.bits import lowest, mask_of, members
 from platforms.resources.inventory import Inventory
-from platforms.resources.requests import Request
+from platforms.resources.placement.requests import Request
 
 
 class Room(NamedTuple):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from platforms.resources.inventory import Inventory
-from platforms.resources.placement import DrainState, Placer
-from platforms.resources.requests import Request
+from platforms.resources.placement.placer import DrainState, Placer
+from platforms.resources.placement.requests import Request
 
 
 class Book:

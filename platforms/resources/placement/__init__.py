@@ -1,0 +1,1 @@
+"""Decides which requests get which nodes. No I/O and no clock."""
