@@ -43,11 +43,11 @@ async def close(
 
 async def _end_processes(host: JobHost, job: JobId, process: Process) -> None:
     now = asyncio.get_running_loop().time
-    await host.signal(process, "TERM")
+    await host.signal(job, process, "TERM")
     began, delays = now(), back_off(0.005, 0.5)
-    while await host.probe(process) is not Life.GONE:
+    while await host.probe(job, process) is not Life.GONE:
         if now() - began > KILL_GRACE_SECONDS:
-            await host.signal(process, "KILL")
+            await host.signal(job, process, "KILL")
         if now() - began > KILL_PATIENCE_SECONDS:
             raise Doubt(STILL_ALIVE)
         await asyncio.sleep(next(delays))

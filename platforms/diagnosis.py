@@ -8,18 +8,21 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
-from shlex import quote
 from typing import Literal, NamedTuple
 
-from platforms.hosts.background import submission_prelude
+from platforms.hosts import replies
+from platforms.hosts.background import environment_words
 from platforms.hosts.interface import HostError
-from platforms.hosts.link import Link
+from platforms.hosts.link import Link, OperationFailed
 from platforms.model import Platform
 from platforms.runners.base import Unknown
 from platforms.runners.registry import RunnerError, runner_for
 
 OLDEST_BASH = (4, 2)
-TOOLS = ("base64", "cat", "chmod", "ln", "mkdir", "mkfifo", "mv", "rm", "sleep", "tail", "timeout")
+TOOLS = (
+    *("base64", "cat", "chmod", "dd", "head", "link", "ln", "mkdir", "mkfifo", "mv", "rm"),
+    *("sleep", "stat", "sync", "tail", "timeout", "touch", "wc"),
+)
 CLOCK_TOLERANCE_SECONDS = 30
 
 
@@ -53,25 +56,20 @@ async def diagnose(platform: Platform, host: str, run_root: Path, timeout: float
 
 async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncIterator[Finding]:
     asked = time.time()
-    facts = await link.ask(
-        "printf -v now '%(%s)T' -1\n"
-        'field "$HOSTNAME" "$HOME" "${BASH_VERSINFO[0]}" "${BASH_VERSINFO[1]}" "$now"'
-    )
-    machine, home, major, minor, now = map(os.fsdecode, facts)
+    _, _, machine, (major, minor), now = await link.identify()
     yield Finding("login", "ok", f"reached {machine} (transport: {link.transport})")
-    if (int(major), int(minor)) < OLDEST_BASH:
+    if (major, minor) < OLDEST_BASH:
         yield Finding("bash", "failed", f"{major}.{minor}; put 4.2 or later first on its PATH")
         return
     yield Finding("bash", "ok", f"{major}.{minor}")
-    yield _clock(int(now), asked, time.time())
+    yield _clock(now, asked, time.time())
     yield await _tools(link)
     if platform.install_target == "localhost":
         yield await _shared_files(link, platform, run_root)
     else:
-        yield await _writable(link, quote(f"{home}/weir-run"), "the run root")
+        yield await _writable(link, "~/", "the run root")
     for part, base in platform.symlink_dirs.items():
-        folder = base.replace("~", "$HOME", 1) if base.startswith("~/") else base
-        yield await _writable(link, f'"{folder}"/weir-run', f'the symlink dir for "{part}"')
+        yield await _writable(link, base, f'the symlink dir for "{part}"')
     yield await _runner(link, platform)
 
 
@@ -83,22 +81,17 @@ def _clock(theirs: int, asked: float, answered: float) -> Finding:
 
 
 async def _tools(link: Link) -> Finding:
-    code = f'for tool in {" ".join(TOOLS)}; do type -P "$tool" >/dev/null || field "$tool"; done'
-    if missing := ", ".join(map(os.fsdecode, await link.ask(code))):
+    if missing := ", ".join(await link.call("missing_tools", TOOLS, replies.names)):
         return Finding("tools", "failed", f"no {missing}; put coreutils on the login shell's PATH")
     return Finding("tools", "ok", "coreutils is on the PATH")
 
 
-async def _writable(link: Link, shell_word: str, what: str) -> Finding:
-    """Tries the nearest folder that exists, which is where a run would first write."""
-    reply = await link.run(
-        f"set -eu; wanted={shell_word}; folder=$wanted\n"
-        "while [[ $folder == */* && ! -e $folder ]]; do folder=${folder%/*}; done\n"
-        'mkdir "$folder/.weir-check-$$"; rmdir "$folder/.weir-check-$$"; printf %s "$wanted"'
-    )
-    if reply.status:
-        return Finding("files", "failed", f"cannot write {what}: {reply.complaint}")
-    return Finding("files", "ok", f"can write {what}, {reply.stdout.rstrip()}")
+async def _writable(link: Link, base: str, what: str) -> Finding:
+    try:
+        folder = await link.call("try_writing", [base], replies.text, aside=True)
+    except OperationFailed as error:
+        return Finding("files", "failed", f"cannot write {what}: {error.complaint}")
+    return Finding("files", "ok", f"can write {what}, {folder}")
 
 
 async def _shared_files(link: Link, platform: Platform, run_root: Path) -> Finding:
@@ -106,16 +99,16 @@ async def _shared_files(link: Link, platform: Platform, run_root: Path) -> Findi
     try:
         token.mkdir(parents=True)
         # By writing: a network file system may still remember that the folder was not there.
-        reply = await link.run(f"mkdir {quote(str(token / 'seen'))}")
+        await link.call("make_folder", [str(token / "seen")], replies.nothing, aside=True)
+    except OperationFailed:
+        advice = f"give platform {platform.name} an install target of its own"
+        return Finding("files", "failed", f"it cannot write this machine's {run_root}; {advice}")
     except OSError as error:
         return Finding("files", "failed", f"cannot write {run_root}: {error.strerror}")
     finally:
         for folder in (token / "seen", token):
             with suppress(OSError):
                 folder.rmdir()
-    if reply.status:
-        advice = f"give platform {platform.name} an install target of its own"
-        return Finding("files", "failed", f"it cannot write this machine's {run_root}; {advice}")
     return Finding("files", "ok", f"shares {run_root}")
 
 
@@ -128,7 +121,7 @@ async def _runner(link: Link, platform: Platform) -> Finding:
         return Finding("runner", "ok", "background")
     # Any answer about any job shows that the batch system can be asked.
     some_job = ["1"]
-    reply = await link.run(submission_prelude(platform) + runner.poll_command(some_job))
+    reply = await link.run(runner.poll_command(some_job), environment_words(platform))
     answer = runner.read_poll(some_job, reply)
     if not isinstance(answer, Unknown):
         return Finding("runner", "ok", f"{platform.job_runner} answers")

@@ -16,7 +16,8 @@ from platforms.files.jobfiles import record_activity
 from platforms.follow.grants import Grants
 from platforms.follow.watcher import Watcher
 from platforms.hosts import install
-from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts.agent_host import Host
+from platforms.hosts.events import CommandLeft, HostEvent, LinkChanged, ProcessExited, StatusChanged
 from platforms.hosts.registry import Hosts
 from platforms.hosts.relay import Relay
 from platforms.hosts.workdirs import WorkDirs
@@ -72,7 +73,7 @@ class Dispatcher:
         """Raises OSError if the run directory cannot be set up."""
         run, tasks = self._run, self._tasks
         key = install.set_up_own_run_dir(run)
-        self._hosts = Hosts(run, key, Ears(self._on_ring, self._on_stir, self._on_reaped))
+        self._hosts = Hosts(run, key, self._on_host_event)
         local = self._hosts.local
         router = self._router = Router(self._lookup, self._hosts.get, local.machine)
         name_of = partial(job_name, run.workflow_id, run_key=key)
@@ -184,22 +185,15 @@ class Dispatcher:
         record_activity(self._run.run_dir, report)
         self._deliver(report)
 
-    def _on_ring(self, host: Host, bell: str, status: bytes | None = None) -> None:
-        if bell.startswith("@"):
-            self._relay.serve(host, bell[1:])
-            return
-        try:
-            job = self._jobs.get(JobId.parse(bell.replace(",", "/")))
-        except ValueError:
-            return
-        if job:
-            job.post(ReadStatus(status))
-
-    def _on_stir(self, host: Host) -> None:
-        for job in self._jobs.values():
-            if job.route and job.route.host is host:
-                job.post(ReadStatus())
-
-    def _on_reaped(self, job_id: JobId) -> None:
-        if job := self._jobs.get(job_id):
-            job.post(CheckAlive())
+    def _on_host_event(self, host: Host, event: HostEvent) -> None:
+        match event:
+            case CommandLeft(name):
+                self._relay.serve(host, name)
+            case StatusChanged(job_id, enclosed) if job := self._jobs.get(job_id):
+                job.post(ReadStatus(enclosed))
+            case ProcessExited(job_id) if job := self._jobs.get(job_id):
+                job.post(CheckAlive())
+            case LinkChanged():
+                for job in self._jobs.values():
+                    if job.route and job.route.host is host:
+                        job.post(ReadStatus())

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from platforms.concurrency import Tasks, pause
 from platforms.files.jobfiles import link_latest
-from platforms.hosts import remote
+from platforms.hosts import reading
 from platforms.hosts.agent_host import Host
 from platforms.hosts.interface import HostError
 from platforms.model import Exited, JobId, Lost, Platform, RunInfo
@@ -75,7 +75,7 @@ class Retrieval:
         link = await host.link()
         there = host.job_dir(job)
         here = Path(self._run.run_dir, "log", "job", str(job))
-        sizes = await remote.file_sizes(link, there)
+        sizes = await reading.file_sizes(link, there)
         here.mkdir(parents=True, exist_ok=True)
         if not os.path.lexists(here.parent / "NN"):
             link_latest(str(here))
@@ -84,7 +84,7 @@ class Retrieval:
                 continue
             draft = here / f".{name}.part"
             with draft.open("wb") as file:
-                async for chunk in remote.chunks(link, f"{there}/{name}"):
+                async for chunk in reading.chunks(link, f"{there}/{name}"):
                     file.write(chunk)
             draft.replace(here / name)
         return sizes

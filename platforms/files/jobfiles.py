@@ -74,6 +74,43 @@ def remove_empty_folders(paths: list[str]) -> None:
             os.rmdir(path)
 
 
+def sync(paths: list[str]) -> None:
+    """Have the files on disk. After the first, a journalling file system has little left to do."""
+    for path in paths:
+        # Some file systems cannot, and a job is not refused for that.
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def refresh(path: str) -> None:
+    """Drop what this machine has cached of a path, its absence included.
+
+    NFS does on opening its folder, and FUSE on an attempt to create it.
+    """
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        refresh(folder)
+    for each in (folder, path):
+        with suppress(OSError):
+            os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
+    # A link to a folder is never allowed, so nothing is made.
+    with suppress(OSError):
+        os.link(f"{folder}/", path)
+
+
+def fresh_size(path: str) -> int:
+    """Zero if it cannot be read. NFS answers `stat` from its cache, and not `open`."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fstat(file.fileno()).st_size
+    except OSError:
+        return 0
+
+
 def read(path: str, offset: int = 0) -> bytes:
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:

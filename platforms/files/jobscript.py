@@ -39,6 +39,10 @@ OLD_NAMES = {
     )
 }
 OLD_EXPORTS = "export " + " ".join(f"{old}=${{{new}-}}" for old, new in OLD_NAMES.items())
+# What it takes to reach shell/plain.sh, whatever the login profile has done.
+PLAIN_SHELL = (
+    r"\trap - ERR; \set +aeku; \unset -f export source; \unalias export source 2>/dev/null"
+)
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
 ROSE_CALL = re.compile(r"rose\s+task-(?:run|env)")
 HOME_PREFIX = re.compile(r"~[\w.-]*(?:/|\Z)")
@@ -81,12 +85,14 @@ def job_script(
     }
     lines = ["#!/bin/bash -l", *(runner.directives(job) if runner else ())]
     lines += [
+        PLAIN_SHELL,
         exports(variables),
         f"weir_runner={quote(platform.job_runner)}",
         f'weir_runner_id="{runner.own_id(job) if runner else "$$"}"',
         f'weir_restarts="{runner.own_restart_count() if runner else 0}"',
         f"weir_submit_time={utc_text(time.time())}",
         'source "$CYLC_WORKFLOW_RUN_DIR/.service/lib/job.sh" || exit',
+        *(runner.prologue(job) if runner else ()),
         OLD_EXPORTS,
     ]
     if text := platform.settings.get("global init-script"):

@@ -31,6 +31,8 @@ class StatusReader:
         self.size = 0
         self.started_at: float | None = None
         self.exit: Exited | None = None
+        # Whether the job, having failed, saw to it that nothing it started is left.
+        self.cleared = False
         # Why none of the file is believed, if it is in a format that this release does not know.
         self.refusal = ""
         self._lines_reported = lines_reported
@@ -60,6 +62,9 @@ class StatusReader:
             # No line of ours is this long.
             self._overlap = data[-200:]
             self.offset += len(data) - len(self._overlap)
+        if lines and not self._line and lines[0].startswith((b"CYLC_MESSAGE", b"WEIR_MESSAGE")):
+            # With no header, it was removed and made again. Its lines follow those on record.
+            self._line = self._lines_reported
         reports = []
         for line in lines:
             self._line += 1
@@ -72,6 +77,7 @@ class StatusReader:
     def forget_attempt(self) -> None:
         """The batch system will start the job again."""
         self.started_at = self.exit = self._exit_code = self._exit_time = None
+        self.cleared = False
 
     def _take(self, line: bytes, now: float) -> Progress | None:
         key, _, value = line.decode(errors="replace").partition("=")
@@ -83,6 +89,8 @@ class StatusReader:
                     f"its status file has format {value[:20]}, and this release of Weir reads up to"
                     f" {FORMAT}; restart the run with the newer release that submitted it"
                 )
+            case "WEIR_JOB_CLEARED":
+                self.cleared = value == "1"
             case "WEIR_JOB_CLOCK":
                 self._clock = _number(value)
             case "CYLC_JOB_INIT_TIME" if self.started_at is None:

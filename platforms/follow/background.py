@@ -17,7 +17,7 @@ class BackgroundWatch(Watch):
     def final_end(self) -> Exited | None:
         """A successful job may leave processes on purpose. A failed one's would meet its retry."""
         end = self.reader.exit
-        return end if end and end.exit_code == 0 else None
+        return end if end and (end.exit_code == 0 or self.reader.cleared) else None
 
     async def _judge(self, route: Route, thorough: bool, slack_seconds: float) -> End | None:
         job, host, reader, process = self.job, route.host, self.reader, self.process
@@ -29,7 +29,7 @@ class BackgroundWatch(Watch):
             number = self.address.runner_id
             raise Doubt(f"its files have gone, so process {number} cannot be told from another")
         if not (job.must_end or reader.exit):
-            if not thorough or await host.probe(process) is Life.ALIVE:
+            if not thorough or await host.probe(job.id, process) is Life.ALIVE:
                 return None
             # It may have ended well since the last read.
             await self.read(host, to_the_end=True)

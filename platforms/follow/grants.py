@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from shlex import join
 from typing import TypeVar
 
 from platforms.closing import close
@@ -20,9 +19,8 @@ from platforms.concurrency import Tasks, back_off
 from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobscript import exports, grant_variables
 from platforms.follow.watch import End
-from platforms.hosts.agent_host import Host
 from platforms.hosts.background import Life, Process
-from platforms.hosts.interface import Elsewhere, HostError, JobHost
+from platforms.hosts.interface import Elsewhere, HookState, HostError, JobHost
 from platforms.job import KillRequest, LiveJob
 from platforms.model import (
     Cause,
@@ -46,6 +44,7 @@ Result = TypeVar("Result")
 EXIT_SECONDS = 2.0
 # For a hook that has its claim to sign it.
 UNSIGNED_SECONDS = 60.0
+UNFINISHED = (HookState.CLAIMED, HookState.RUNNING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,9 +152,11 @@ class Grants:
         )
         return tuple(each.node for each, ok in zip(shares, results, strict=True) if not ok)
 
-    async def _hook(self, holder: _Holder, hook: str, node: int, start: bool, host: Host) -> bool:
+    async def _hook(
+        self, holder: _Holder, hook: str, node: int, start: bool, host: JobHost
+    ) -> bool:
         job, grant = holder.job, holder.grant
-        await host.link()
+        await host.connect()
         variables = grant_variables(grant, node) | {
             "CYLC_WORKFLOW_ID": self._run.workflow_id,
             "CYLC_WORKFLOW_RUN_DIR": host.run_dir,
@@ -163,17 +164,17 @@ class Grants:
             "CYLC_TASK_ID": f"{job.cycle}/{job.task}",
         }
         text = grant.prolog if hook == "prolog" else grant.epilog
-        file = f"{job}/{hook}.{grant.shares[node].node}"
-        code = join(["hook", file, f"{exports(variables)}\n{text}" if start else ""])
+        name = f"{hook}.{grant.shares[node].node}"
+        script = f"{exports(variables)}\n{text}" if start else ""
         now = asyncio.get_running_loop().time
         delays, signed_at = back_off(0.005, 0.5), now()
-        while (state := (await host.ask(code))[0]) in ("running", "leaderless", "claimed"):
-            if state != "claimed":
+        while (state := await host.hook(job, name, script)) in UNFINISHED:
+            if state is HookState.RUNNING:
                 signed_at = now()
             elif now() - signed_at > UNSIGNED_SECONDS:
                 break
             await asyncio.sleep(next(delays))
-        return state == "0"
+        return state == 0
 
     async def _on_node(
         self, holder: _Holder, node: int, step: Callable[[JobHost], Awaitable[Result]]
@@ -236,23 +237,21 @@ async def _is_this_boot(holder: _Holder, local: JobHost) -> bool:
     if process is None:
         return False
     try:
-        await local.probe(process)
+        await local.probe(holder.job, process)
     except Elsewhere:
         return False
     return True
 
 
-async def _let_start(job: JobId, host: Host) -> None:
-    (trouble,) = await host.ask(join(["mark", f"{job}/prolog.done"]))
-    if trouble:
-        raise HostError(f"{host.name}: {trouble}")
+async def _let_start(job: JobId, host: JobHost) -> None:
+    await host.mark(job, "prolog.done")
 
 
 async def _clear(job: JobId, process: Process, host: JobHost) -> None:
     """End whatever the job has left on its cores."""
     now = asyncio.get_running_loop().time
     began, delays = now(), back_off(0.001, 0.1)
-    while (life := await host.probe(process)) is Life.ALIVE and now() - began < EXIT_SECONDS:
+    while (life := await host.probe(job, process)) is Life.ALIVE and now() - began < EXIT_SECONDS:
         await asyncio.sleep(next(delays))
     if life is not Life.GONE:
         await close(host, job, process)

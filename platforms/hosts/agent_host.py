@@ -3,54 +3,45 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from shlex import join, quote
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from platforms.concurrency import Tasks
 from platforms.files.jobfiles import keep_copy
 from platforms.files.status import READ_BYTES
-from platforms.hosts import install
-from platforms.hosts.background import Life, Process, launch_command, submission_prelude
+from platforms.hosts import install, replies
+from platforms.hosts.background import Life, Process, environment_words, launch_command
+from platforms.hosts.events import HostEvent, LinkChanged, read_bell
 from platforms.hosts.interface import (
-    Claimed,
     Elsewhere,
     Evidence,
-    Failed,
+    HookState,
     HostError,
     Obstacle,
     Sighting,
     Unreachable,
 )
-from platforms.hosts.link import Link, read_reply
+from platforms.hosts.link import Link, Purged
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.runners.base import Reply
 
 SHUNNED_SECONDS = 300.0
 # Setting up can be done again, so a link that breaks meanwhile fails no job.
 SET_UP_ATTEMPTS = 3
-PATHS_PER_COMMAND = 200
 ERROR_BYTES = 4_096
-PASSING_TROUBLES = ("No space left", "quota exceeded")
 
-
-@dataclass(frozen=True, slots=True)
-class Ears:
-    """Who is told of a host's news."""
-
-    # A job's or a relayed command's bell has rung. The job's status file may have come with it.
-    ring: Callable[[Host, str, bytes | None], None]
-    # Bells may have been missed: the link has come or gone.
-    stir: Callable[[Host], None]
-    # A background job's wrapper has ended.
-    reaped: Callable[[JobId], None]
+Result = TypeVar("Result")
+Notify = Callable[["Host", HostEvent], None]
 
 
 class Host:
     def __init__(
-        self, name: str, bell: str, platform: Platform, run: RunInfo, key: str, ears: Ears
+        self, name: str, bell: str, platform: Platform, run: RunInfo, key: str, notify: Notify
     ) -> None:
         self.name = name
         self.bell = bell
@@ -60,13 +51,15 @@ class Host:
         self.run_dir = self.boot = self.machine = ""
         self.shares_files = platform.install_target == "localhost"
         self._key = key
-        self._ears = ears
+        self._notify = notify
         self._link: Link | None = None
         self._connecting: asyncio.Task[Link | HostError] | None = None
         self._failed_at = -math.inf
         self._preparing: asyncio.Task[HostError | None] | None = None
         self._installing = asyncio.Lock()
         self._installed: RunInfo | None = None
+        self._installed_names: list[str] = []
+        self._purged = False
         self._tasks = Tasks()
 
     @property
@@ -78,12 +71,15 @@ class Host:
     def shunned(self) -> bool:
         return time.monotonic() - self._failed_at < SHUNNED_SECONDS
 
+    async def connect(self) -> None:
+        await self.link()
+
     async def link(self) -> Link:
         """Callers that come together share one attempt; a later one makes its own."""
         if self._link and not self._link.failure:
             return self._link
         if not self._connecting or self._connecting.done():
-            self._connecting = self._tasks.start(self._connect())
+            self._connecting = self._tasks.share(self._connect())
         outcome = await asyncio.shield(self._connecting)
         if isinstance(outcome, HostError):
             raise type(outcome)(*outcome.args)
@@ -93,7 +89,7 @@ class Host:
         """Callers that come together share one attempt, and none of them can cancel it."""
         while not self.ready:
             if not self._preparing or self._preparing.done():
-                self._preparing = self._tasks.start(self._prepare())
+                self._preparing = self._tasks.share(self._prepare())
             if error := await asyncio.shield(self._preparing):
                 raise type(error)(*error.args)
 
@@ -114,119 +110,137 @@ class Host:
         self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
         jobs = list(jobs)
-        prelude = submission_prelude(platform)
-        calls = [
-            join(["launch", str(spec.job), text, prelude, *launch_command(spec)])
-            for spec, text in jobs
-        ]
-        # The jobs do not need their finishing touches, so those follow the reply.
-        outcomes = await self._with_folders(jobs, [*calls, "afterwards=finish_placed"])
-        return [
-            Process.parse(text.removeprefix("started ") + "\n") or Claimed()
-            if text.startswith("started ")
-            else _obstacle(text)
-            for text in outcomes
-        ]
+        words = [*environment_words(platform), *self._folders_for(jobs)]
+        for spec, text in jobs:
+            words += [str(spec.job), text, " ".join(launch_command(spec))]
+        read = partial(replies.launched, len(jobs))
+        try:
+            return await self._installed_for(lambda link: link.call("launch", words, read))
+        except install.InstallError as error:
+            return [replies.failure(str(error))] * len(jobs)
 
-    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[Obstacle | None]:
-        calls = [join(["stage", str(spec.job), text]) for spec, text in jobs]
-        outcomes = await self._with_folders(jobs, [*calls, "finish_placed"])
-        return [_obstacle(text) if text else None for text in outcomes]
+    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        words = self._folders_for(jobs)
+        for spec, text in jobs:
+            words += [str(spec.job), text]
+        read = partial(replies.staged, len(jobs))
+        try:
+            return await self._installed_for(lambda link: link.call("stage", words, read))
+        except install.InstallError as error:
+            return [replies.failure(str(error))] * len(jobs)
 
     async def submit(
         self, platform: Platform, command: str, jobs: Sequence[JobId]
     ) -> Reply | Obstacle:
-        code = join(["submit", submission_prelude(platform) + command, *map(str, jobs)])
-        obstacle, captured = await self.ask(code, aside=True)
-        return _obstacle(obstacle) if obstacle else read_reply(captured) or Claimed()
+        words = [*environment_words(platform), command, *map(str, jobs)]
+        return await (await self.link()).call("submit", words, replies.submitted, aside=True)
 
     async def unclaim(self, jobs: Sequence[JobId]) -> None:
-        files = [f"{self.job_dir(job)}/{name}" for job in jobs for name in ("receipt", "claim")]
-        await self.ask("\n".join(join(["rm", "-f", *part]) for part in _in_parts(files)))
+        await (await self.link()).call("unclaim", map(str, jobs), replies.nothing, aside=True)
 
     async def execute(self, platform: Platform, command: str) -> Reply:
-        return await (await self.link()).run(submission_prelude(platform) + command)
+        return await (await self.link()).run(command, environment_words(platform))
 
     async def evidence(self, job: JobId) -> Evidence:
-        return _evidence(await self.ask(f"evidence {quote(str(job))}"))
+        return await (await self.link()).call("evidence", [str(job)], replies.evidence)
 
     async def void(self, job: JobId) -> Evidence:
-        return _evidence(await self.ask(f"void {quote(str(job))}"))
+        # A folder made in a purged run would take the place of a symlink dir.
+        return await self._installed_for(
+            lambda link: link.call("void", [str(job)], replies.evidence)
+        )
 
     async def read_status(self, job: JobId, offset: int) -> bytes:
-        link = await self.link()
-        return (await link.ask(f"read_status {quote(str(job))} {offset} {READ_BYTES}"))[0]
+        words = [str(job), str(offset), str(READ_BYTES)]
+        return await (await self.link()).call("read_status", words, replies.data)
 
     async def last_errors(self, job: JobId) -> str:
-        command = join(["tail", "-c", str(ERROR_BYTES), f"{self.job_dir(job)}/job.err"])
-        return (await (await self.link()).run(command)).stdout
+        words = [str(job), str(ERROR_BYTES)]
+        return await (await self.link()).call("last_errors", words, replies.text, aside=True)
 
     async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
-        await self.link()
-        files = [f"{each.job}/job.status" for each in jobs]
-        calls = [join(["status_sizes", *part]) for part in _in_parts(files)]
+        # Jobs that are queued or running need the run's files too.
+        await self._installed_for(lambda link: link.call("check_installed", (), replies.nothing))
+        words = []
         for job, _, process in jobs:
-            if process and process.boot == self.boot:
-                calls.append(
-                    join(["name_if_ended", str(job), str(process.pid), process.start_ticks])
-                )
-        lines = "\n".join(await self.ask("\n".join(calls), aside=True)).splitlines()
-        sizes = dict(line.partition(" ")[::2] for line in lines)
+            here = process and process.boot == self.boot
+            words += [str(job), *(_identity(process) if process and here else ("", ""))]
+        sizes, ended = await (await self.link()).call("survey", words, replies.survey, aside=True)
         return [
             job
-            for (job, size, process), file in zip(jobs, files, strict=True)
-            if sizes.get(file, "0") != str(size)
-            or str(job) in sizes
+            for job, size, process in jobs
+            if sizes.get(str(job), 0) != size
+            or str(job) in ended
             or (process and process.boot != self.boot)
         ]
 
-    async def probe(self, process: Process) -> Life:
-        if not await self._may_have(process):
+    async def probe(self, job: JobId, process: Process) -> Life:
+        link = await self.link()
+        if not self._is_of_this_boot(process):
             return Life.GONE
-        return Life((await self.ask(join(["probe", str(process.pid), process.start_ticks])))[0])
+        return await link.call("probe", [str(job), *_identity(process)], replies.life)
 
-    async def signal(self, process: Process, name: str) -> None:
-        if await self._may_have(process):
-            await self.ask(join(["signal", str(process.pid), process.start_ticks, name]))
+    async def signal(self, job: JobId, process: Process, name: str) -> None:
+        link = await self.link()
+        if self._is_of_this_boot(process):
+            await link.call("signal", [str(job), *_identity(process), name], replies.nothing)
 
-    async def remove_if_empty(self, folders: list[str]) -> None:
+    async def hook(self, job: JobId, name: str, script: str) -> HookState | int:
+        return await (await self.link()).call("hook", [str(job), name, script], replies.hook)
+
+    async def mark(self, job: JobId, name: str) -> None:
+        await (await self.link()).call("mark", [str(job), name], replies.nothing)
+
+    async def remove_work_dirs(self, tasks: Sequence[tuple[str, str]]) -> None:
         """Not worth a login."""
         if self._link:
-            calls = [f"{join(['rmdir', *part])} 2>/dev/null" for part in _in_parts(folders)]
-            await self._link.ask("\n".join(calls), aside=True)
+            folders = [self._work_dir(*task) for task in tasks]
+            await self._link.call("remove_if_empty", folders, replies.nothing, aside=True)
 
-    async def ask(self, code: str, *, aside: bool = False) -> list[str]:
-        fields = await (await self.link()).ask(code, aside=aside)
-        return [field.decode(errors="replace") for field in fields]
+    async def take_command(self, name: str) -> replies.Command | None:
+        return await (await self.link()).call("take_command", [name], replies.command, aside=True)
+
+    async def answer_command(self, name: str, status: int, out: bytes, err: bytes) -> None:
+        words = [name, str(status), *(base64.b64encode(data).decode() for data in (out, err))]
+        await (await self.link()).call("answer_command", words, replies.nothing, aside=True)
 
     def job_dir(self, job: JobId) -> str:
         return f"{self.run_dir}/log/job/{job}"
 
-    def folders(self, spec: JobSpec) -> list[str]:
+    def _work_dir(self, cycle: str, task: str) -> str:
+        return f"{self.run_dir}/work/{cycle}/{task}"
+
+    def _folders(self, spec: JobSpec) -> list[str]:
         """Made for the job, to spare it a process."""
         cycle, task, _ = spec.job
         folders = [self.job_dir(spec.job), f"{self.run_dir}/share/cycle/{cycle}"]
-        if not spec.work_subdirectory:
-            folders.append(f"{self.run_dir}/work/{cycle}/{task}")
-        return folders
+        return folders if spec.work_subdirectory else [*folders, self._work_dir(cycle, task)]
 
-    async def _may_have(self, process: Process) -> bool:
-        await self.link()
-        return self._same_boot(process)
+    def _folders_for(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[str]:
+        """Their count, then their paths. It also makes the jobs' folders on this machine."""
+        if not self.shares_files:
+            for spec, text in jobs:
+                keep_copy(f"{self.run.run_dir}/log/job/{spec.job}", text)
+        folders = dict.fromkeys(folder for spec, _ in jobs for folder in self._folders(spec))
+        return [str(len(folders)), *folders]
 
-    def _same_boot(self, process: Process) -> bool:
+    def _is_of_this_boot(self, process: Process) -> bool:
         if process.boot != self.boot and process.machine != self.machine:
             raise Elsewhere(process.machine)
         return process.boot == self.boot
 
-    async def _with_folders(
-        self, jobs: Sequence[tuple[JobSpec, str]], calls: list[str]
-    ) -> list[str]:
-        if not self.shares_files:
-            for spec, text in jobs:
-                keep_copy(f"{self.run.run_dir}/log/job/{spec.job}", text)
-        folders = dict.fromkeys(folder for spec, _ in jobs for folder in self.folders(spec))
-        return await self.ask("\n".join([join(["make_folders", *folders]), *calls]))
+    async def _installed_for(self, call: Callable[[Link], Awaitable[Result]]) -> Result:
+        """Make a call that needs the run's files, after putting back any that were purged."""
+        if self.shares_files:
+            install.restore_own_run_dir(self.run, self._key)
+        for _ in range(SET_UP_ATTEMPTS):
+            try:
+                return await call(await self.link())
+            except Purged as error:
+                missing = error
+                self._purged, self._installed = True, None
+                await self.prepare()
+        raise install.InstallError(f"{self.name}: {missing} keeps going from {self.run_dir}")
 
     async def _prepare(self) -> HostError | None:
         failure: HostError | None = None
@@ -237,16 +251,22 @@ class Host:
                 return error
             try:
                 async with self._installing:
-                    run = self.run
-                    if not self.shares_files and self._installed is not run:
-                        await install.send_workflow_files(link, run, self.run_dir)
-                        self._installed = run
+                    await self._install(link)
                 return None
             except Unreachable as error:
                 failure = error
             except HostError as error:
-                return HostError(f"{self.name}: {error}")
+                return error
         return failure
+
+    async def _install(self, link: Link) -> None:
+        if self._purged:
+            await self._set_up(link)
+        run = self.run
+        if not self.shares_files and self._installed is not run:
+            self._installed_names = await install.send_workflow_files(link, run, self.run_dir)
+            await install.watch_for_purge(link, self._installed_names)
+            self._installed = run
 
     async def _connect(self) -> Link | HostError:
         if self._link:
@@ -256,7 +276,7 @@ class Host:
         while True:
             link, attempts = None, attempts + 1
             try:
-                link = await Link.open(self.platform, self.name, self._heard, self._link_lost)
+                link = await Link.open(self.platform, self.name, self._on_bell, self._on_link_lost)
                 await self._set_up(link)
             except BaseException as error:
                 if link:
@@ -271,38 +291,25 @@ class Host:
             return link
 
     async def _set_up(self, link: Link) -> None:
-        facts = await link.ask('field "$HOME" "$boot" "$HOSTNAME"')
-        home, self.boot, self.machine = (fact.decode(errors="surrogateescape") for fact in facts)
-        self.run_dir = install.run_dir_on(self.platform, self.run, home)
-        try:
-            self.shares_files = await install.set_up_run_dir(
-                link, self.platform, self.run, self.run_dir, self._key
-            )
-        except install.InstallError as error:
-            raise HostError(f"{self.name}: {error}") from error
-        await link.ask(f"run_dir={quote(self.run_dir)}; listen {quote(self.bell)}")
+        identity = await link.identify()
+        self.boot, self.machine = identity.boot, identity.machine
+        self.run_dir = install.run_dir_on(self.platform, self.run, identity.home)
+        self.shares_files = await install.set_up_run_dir(
+            link, self.platform, self.run, self.run_dir, self._key
+        )
+        if not self.shares_files:
+            await install.watch_for_purge(link, self._installed_names)
+        await link.call("listen", [self.bell], replies.nothing)
+        self._purged = False
 
-    def _heard(self, bell: str, status: bytes | None = None) -> None:
-        if bell == "*":
-            self._ears.stir(self)
-        else:
-            self._ears.ring(self, bell, status)
+    def _on_bell(self, name: str, enclosed: bytes | None = None) -> None:
+        if event := read_bell(name, enclosed):
+            self._notify(self, event)
 
-    def _link_lost(self) -> None:
+    def _on_link_lost(self) -> None:
         if self._link:
-            self._ears.stir(self)
+            self._notify(self, LinkChanged())
 
 
-def _obstacle(outcome: str) -> Obstacle:
-    if outcome == "claimed":
-        return Claimed()
-    reason = outcome.removeprefix("failed ").strip().partition("\n")[0]
-    return Failed(reason, passing=any(trouble in reason for trouble in PASSING_TROUBLES))
-
-
-def _evidence(fields: list[str]) -> Evidence:
-    return Evidence(*(field[1:] if field else None for field in fields))
-
-
-def _in_parts(paths: list[str]) -> list[list[str]]:
-    return [paths[i : i + PATHS_PER_COMMAND] for i in range(0, len(paths), PATHS_PER_COMMAND)]
+def _identity(process: Process) -> tuple[str, str]:
+    return str(process.pid), process.start_ticks

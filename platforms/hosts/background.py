@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
-from shlex import join, quote
 
 from platforms.model import JobSpec, Platform
 
 KILL_GRACE_SECONDS = 5.0
+PROCESS = re.compile(r"([0-9]{1,7}) (0|[1-9][0-9]{0,12}) (\S+) (.+)\n")
 STANDARD_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 
@@ -32,24 +32,17 @@ class Process:
     @classmethod
     def parse(cls, text: str | None) -> Process | None:
         """Read a `receipt` or an `owner` file; None if it is missing or unfinished."""
-        words = text.split() if text and text.endswith("\n") else []
-        if len(words) != 4 or not words[0].isdecimal() or int(words[0]) < 2:
+        found = PROCESS.fullmatch(text or "")
+        if not found or int(found[1]) < 2:
             return None
-        return cls(int(words[0]), *words[1:])
+        return cls(int(found[1]), found[2], found[3], found[4])
 
 
 class Life(StrEnum):
     ALIVE = "alive"
-    # The wrapper has ended, and other processes of its group have not.
+    # The wrapper has ended, and something that it started has not.
     LEADERLESS = "leaderless"
     GONE = "gone"
-
-
-def boot_id() -> str:
-    try:
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    except OSError:
-        return "unknown"
 
 
 def launch_command(spec: JobSpec) -> list[str]:
@@ -75,17 +68,10 @@ def submission_environment(platform: Platform) -> Mapping[str, str]:
     return environment
 
 
-def submission_prelude(platform: Platform) -> str:
-    """The same, as bash for the agent."""
+def environment_words(platform: Platform) -> tuple[str, str]:
+    """The same, as the agent takes it: the variables kept, and the folders first on PATH."""
     kept, folders = _environment_settings(platform)
-    lines = []
-    if kept is not None:
-        lines.append(join(["keep_only", *kept]))
-        if "PATH" not in kept:
-            lines.append(f"export PATH={STANDARD_PATH}")
-    if folders:
-        lines.append(f"export PATH={quote(':'.join(folders))}:$PATH")
-    return "".join(f"{line}\n" for line in lines)
+    return " ".join(kept or ()), ":".join(folders)
 
 
 def _environment_settings(platform: Platform) -> tuple[list[str] | None, list[str]]:

@@ -8,23 +8,33 @@ import glob
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from shlex import join, quote
 
-from platforms.hosts.background import boot_id
+from platforms.hosts import replies
 from platforms.hosts.interface import HostError
-from platforms.hosts.link import Link
+from platforms.hosts.link import Link, OperationFailed
+from platforms.hosts.proc import boot_id
+from platforms.hosts.reading import NoSuchFile, chunks
 from platforms.model import Platform, RunInfo
-from platforms.shell import script
+from platforms.shell import compact_script, script
 
 STANDARD_FOLDERS = ("ana", "app", "bin", "etc", "lib")
 NEVER_SENT = {".service", "log", "share", "work"}
 SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay")
+# Only in the scheduler's own run directory.
+OWN_FILES = (".service/lib/scheduler.sh", ".service/bin/isodatetime")
+MANIFEST = ".service/manifest"
 # Parents before children.
 LINKED_FOLDERS = ("run", "log", "log/job", "share", "share/cycle", "work")
 CHUNK_BYTES = 3 * 65_536
 BATCH_BYTES = 262_144
+# A step starts a process, which takes as long as sending this much.
+STEP_BYTES = 700
 ISODATETIME = "import sys; from metomi.isodatetime.main import main; sys.exit(main())"
 
 
@@ -32,16 +42,16 @@ class InstallError(HostError):
     pass
 
 
-def set_up_own_run_dir(run: RunInfo) -> str:
+def set_up_own_run_dir(run: RunInfo, key: str = "") -> str:
     """Returns the run's key, which tells it from any other run with its ID. Raises OSError."""
     service = Path(run.run_dir, ".service")
     for name in SERVICE_FOLDERS:
         (service / name).mkdir(parents=True, exist_ok=True)
     python = join([sys.executable, "-P", "-c", ISODATETIME])
-    key = read_run_key(run.run_dir) or os.urandom(16).hex()
+    key = key or read_run_key(run.run_dir) or os.urandom(16).hex()
     files = _service_files(key) | {
         "lib/scheduler.sh": _scheduler_settings(run),
-        "bin/isodatetime": f'#!/bin/bash\n{_restore("PYTHONPATH")}\nexec {python} "$@"\n',
+        "bin/isodatetime": f'#!/bin/bash -p\n{_restore("PYTHONPATH")}\nexec {python} "$@"\n',
     }
     for name, text in files.items():
         data = text.encode(errors="surrogateescape")
@@ -54,6 +64,20 @@ def set_up_own_run_dir(run: RunInfo) -> str:
         draft.chmod(0o700)
         draft.replace(service / name)
     return key
+
+
+def restore_own_run_dir(run: RunInfo, key: str) -> None:
+    """Put back what has been purged from `.service`. A run that has been removed stays so."""
+    service = f"{run.run_dir}/.service"
+    names = (*_service_names(key), *OWN_FILES)
+    if all(os.access(f"{run.run_dir}/{name}", os.F_OK) for name in names):
+        return
+    if not os.path.isdir(service):
+        raise InstallError(f"{service} has been removed")
+    try:
+        set_up_own_run_dir(run, key)
+    except OSError as error:
+        raise InstallError(f"cannot set up {service}: {error.strerror}") from error
 
 
 def read_run_key(run_dir: str) -> str | None:
@@ -73,94 +97,94 @@ async def set_up_run_dir(
     link: Link, platform: Platform, run: RunInfo, run_dir: str, key: str
 ) -> bool:
     """Returns whether the host turns out to see the scheduler's own run directory."""
-    service = f"{run_dir}/.service"
-    found, own = await link.ask(
-        f'slurp {quote(service)}/run-key; field "$text"\n'
-        f'slurp {quote(service)}/lib/scheduler.sh; field "$text"'
-    )
-    found = found.strip()
-    if found == key.encode() and own:
-        return True
-    if platform.install_target == "localhost":
-        raise InstallError(
-            f"it does not see {run_dir}; give platform {platform.name} an install target of its own"
-        )
-    if found and found != key.encode():
-        raise InstallError(f"{run_dir} belongs to another run; remove it, or use another run name")
-    steps = ["set -eu"]
-    for name in LINKED_FOLDERS:
-        if root := platform.symlink_dirs.get(name):
-            suffix = "" if name == "run" else f"/{name}"
-            root = root.replace("~", "$HOME", 1) if root.startswith("~/") else root
-            steps += [
-                f'link={quote(run_dir + suffix)} root="{root}"',
-                f"target=$root/{quote(f'weir-run/{run.workflow_id}{suffix}')}",
-                'if [[ ! -e $link ]]; then mkdir -p "$target" "${link%/*}"; fi',
-                '[[ -e $link ]] || ln -sn "$target" "$link"',
-            ]
-    steps += [
-        join(["mkdir", "-p", *(f"{service}/{name}" for name in SERVICE_FOLDERS)]),
-        join(["chmod", "700", service]),
-        join(["cd", service]),
-    ]
-    for name, text in _service_files(key).items():
-        steps.append(
-            f"printf %s {quote(text)} >{name}.$$; chmod 700 {name}.$$; mv {name}.$$ {name}"
-        )
-    await _must(link, steps, f"cannot set up {run_dir}")
+    with _failing_as(link, f"cannot set up {run_dir}"):
+        if platform.install_target == "localhost":
+            restore_own_run_dir(run, key)
+        await link.call("use_run", [run_dir], replies.nothing)
+        found, own = await link.call("read_key", (), replies.pair)
+        if found.strip() == key and own:
+            return True
+        if platform.install_target == "localhost":
+            advice = f"give platform {platform.name} an install target of its own"
+            raise InstallError(f"{link.host}: it does not see {run_dir}; {advice}")
+        if found.strip() not in ("", key):
+            advice = "remove it, or use another run name"
+            raise InstallError(f"{link.host}: {run_dir} belongs to another run; {advice}")
+        links = [run.workflow_id]
+        for name in LINKED_FOLDERS:
+            if base := platform.symlink_dirs.get(name):
+                links += ["" if name == "run" else f"/{name}", base]
+        await link.call("link_folders", links, replies.nothing, aside=True)
+        files = {f"{name}/": "" for name in SERVICE_FOLDERS} | _service_files(key)
+        await link.call("write_service", chain(*files.items()), replies.nothing, aside=True)
+        # The job folders may now be on another file system.
+        await link.call("use_run", [run_dir], replies.nothing)
+        linked = [suffix[1:] + "/" for suffix in links[1::2] if suffix]
+        await link.call("expect", [key, *linked, *_service_names(key)], replies.nothing)
     return False
 
 
-async def send_workflow_files(link: Link, run: RunInfo, run_dir: str) -> None:
-    """Send what has changed since the manifest on the host was written; delete what has gone."""
-    start = ["set -e", join(["cd", run_dir])]
-    failure = f"cannot install the workflow's files in {run_dir}"
-    listing = await link.run(f"base64 <{quote(run_dir)}/.service/manifest")
-    words = os.fsdecode(base64.b64decode(listing.stdout)).split("\0")
-    there = dict(zip(words[::2], words[1::2], strict=False))
-    try:
+async def watch_for_purge(link: Link, names: Iterable[str]) -> None:
+    """Have the agent look for these workflow files too, before it takes a job."""
+    await link.call("expect_also", names, replies.nothing)
+
+
+async def send_workflow_files(link: Link, run: RunInfo, run_dir: str) -> list[str]:
+    """Send what has changed or gone since the host's manifest was written. Returns all names."""
+    with _failing_as(link, f"cannot install the workflow's files in {run_dir}"):
+        there = await _manifest_on(link, run_dir)
         here = await asyncio.to_thread(_manifest, run)
-        steps = [
-            join(["rm", "-rf", f"./{name}"])
-            for name in there
-            if name not in here or here[name][0] != there[name][0]
-            if there[name] != "d"
-        ]
-        steps += [
-            f"rmdir ./{quote(name)} 2>/dev/null || true"
-            for name in sorted(there, reverse=True)
-            if there[name] == "d" and here.get(name) != "d"
-        ]
+        batch: list[str] = []
         size = 0
-        for name, mark in here.items():
-            if there.get(name) == mark:
-                continue
-            if mark == "d":
-                steps.append(join(["mkdir", "-p", f"./{name}"]))
-                continue
-            if mark[0] == "l":
-                steps.append(join(["ln", "-sfn", "--", mark[1:], f"./{name}"]))
-                continue
-            draft = quote(f"./{name}.weir-new")
-            steps.append(f": >{draft}")
+        async for step in _steps(run, here, there):
+            batch += step
+            size += len(step[2]) + STEP_BYTES
+            if size > BATCH_BYTES:
+                await link.call("install", batch, replies.nothing, aside=True)
+                batch, size = [], 0
+        await link.call("install", batch, replies.nothing, aside=True)
+    return list(here)
+
+
+async def _manifest_on(link: Link, run_dir: str) -> dict[str, str]:
+    """Without what has been purged."""
+    try:
+        listing = b"".join([chunk async for chunk in chunks(link, f"{run_dir}/{MANIFEST}")])
+    except NoSuchFile:
+        return {}
+    words = os.fsdecode(listing).split("\0")
+    marks = dict(zip(words[::2], words[1::2], strict=False))
+    missing = set(await link.call("list_missing", marks, replies.names, aside=True))
+    return {name: mark for name, mark in marks.items() if name not in missing}
+
+
+async def _steps(
+    run: RunInfo, here: dict[str, str], there: dict[str, str]
+) -> AsyncIterator[tuple[str, str, str]]:
+    """For the agent's `install`. The manifest is last, so a cut leaves the rest to be sent."""
+    for name, mark in there.items():
+        if mark != "d" and here.get(name, "")[:1] != mark[:1]:
+            yield "remove", name, ""
+    for name in sorted(there, reverse=True):
+        if there[name] == "d" and here.get(name) != "d":
+            yield "prune", name, ""
+    for name, mark in here.items():
+        if there.get(name) == mark:
+            continue
+        if mark == "d":
+            yield "folder", name, ""
+        elif mark[0] == "l":
+            yield "link", name, mark[1:]
+        else:
+            yield "begin", name, ""
             with open(Path(run.run_dir, name), "rb") as file:
                 while chunk := await asyncio.to_thread(file.read, CHUNK_BYTES):
-                    steps.append(f"{decoding(chunk)} >>{draft}")
-                    size += len(chunk) + 2_000
-                    if size > BATCH_BYTES:
-                        await _must(link, start + steps, failure)
-                        steps, size = [], 0
-            steps.append(f"chmod {mark.split()[1]} {draft}; mv -f {draft} ./{quote(name)}")
-    except OSError as error:
-        raise InstallError(f"cannot read {error.filename}: {error.strerror}") from error
-    manifest = os.fsencode("".join(f"{name}\0{mark}\0" for name, mark in here.items()))
-    steps.append(f"{decoding(manifest)} >.service/manifest.new")
-    await _must(link, [*start, *steps, "mv .service/manifest.new .service/manifest"], failure)
-
-
-def decoding(data: bytes) -> str:
-    """Bash that prints the bytes."""
-    return f"printf %s '{base64.b64encode(data).decode()}' | base64 -d"
+                    yield "append", name, base64.b64encode(chunk).decode()
+            yield "finish", name, mark.split()[1]
+    listing = os.fsencode("".join(f"{name}\0{mark}\0" for name, mark in here.items()))
+    yield "begin", MANIFEST, ""
+    yield "append", MANIFEST, base64.b64encode(listing).decode()
+    yield "finish", MANIFEST, "600"
 
 
 def _manifest(run: RunInfo) -> dict[str, str]:
@@ -188,28 +212,33 @@ def _manifest(run: RunInfo) -> dict[str, str]:
     return marks
 
 
-async def _must(link: Link, steps: list[str], failure: str) -> None:
-    reply = await link.run("\n".join(steps))
-    if reply.status:
-        raise InstallError(f"{failure}: {reply.complaint}")
+@contextmanager
+def _failing_as(link: Link, failure: str) -> Iterator[None]:
+    try:
+        yield
+    except OperationFailed as error:
+        raise InstallError(f"{link.host}: {failure}: {error.complaint}") from error
+    except OSError as error:
+        raise InstallError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+@cache
+def _service_names(key: str) -> list[str]:
+    return [f".service/{name}" for name in (*SERVICE_FOLDERS, *_service_files(key))]
 
 
 def _service_files(key: str) -> dict[str, str]:
     return {
         "run-key": f"{key}\n",
         "lib/status.sh": script("status.sh"),
-        "lib/job.sh": _without_comments(script("status.sh", "job.sh")),
+        "lib/job.sh": compact_script("plain.sh", "status.sh", "job.sh"),
+        "lib/plain.sh": script("plain.sh"),
+        "lib/census.sh": script("census.sh"),
         "lib/grant.sh": script("grant.sh"),
-        "lib/rose.sh": _without_comments(script("rose.sh")),
+        "lib/rose.sh": compact_script("rose.sh"),
         "guard/rose": script("rose_guard.sh"),
         "bin/cylc": script("cylc.sh"),
     }
-
-
-def _without_comments(text: str) -> str:
-    """Every job parses this text."""
-    lines = (line.lstrip() for line in text.splitlines())
-    return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
 
 
 def _scheduler_settings(run: RunInfo) -> str:

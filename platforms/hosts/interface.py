@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from platforms.doubt import Doubt
@@ -79,14 +80,25 @@ class Sighting(NamedTuple):
     process: Process | None
 
 
+class HookState(StrEnum):
+    """Of a prolog or an epilog that has left no exit status."""
+
+    # It has been started, and has not yet written down its process.
+    CLAIMED = "claimed"
+    RUNNING = "running"
+    # It never started, or it died.
+    GONE = "gone"
+
+
 class JobHost(Protocol):
     """A call raises HostError if it cannot get its answer, and the next one connects again."""
 
     name: str
     # Names the listener that this host's jobs ring.
     bell: str
-    # Known once prepared.
+    # Known once connected: the run directory there, and the name that its kernel gives.
     run_dir: str
+    machine: str
 
     @property
     def ready(self) -> bool:
@@ -95,6 +107,8 @@ class JobHost(Protocol):
     @property
     def shunned(self) -> bool:
         """Whether it failed lately, so that others should be tried first."""
+
+    async def connect(self) -> None: ...
 
     async def prepare(self) -> None:
         """Be connected, with the workflow's files as of the last reload."""
@@ -121,10 +135,14 @@ class JobHost(Protocol):
     async def execute(self, platform: Platform, command: str) -> Reply:
         """Run a batch system's command."""
 
-    async def evidence(self, job: JobId) -> Evidence: ...
+    async def evidence(self, job: JobId) -> Evidence:
+        """Like the other reads, it is not answered from a file system's cache."""
 
     async def void(self, job: JobId) -> Evidence:
-        """See to it that the job never starts, unless it has. The evidence says which."""
+        """See to it that the job never starts, unless it has. The evidence says which.
+
+        A job whose folder was removed shows as void, though it may be running.
+        """
 
     async def read_status(self, job: JobId, offset: int) -> bytes: ...
 
@@ -134,7 +152,17 @@ class JobHost(Protocol):
     async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
         """Those of the jobs whose status file has another size, or whose process has ended."""
 
-    async def probe(self, process: Process) -> Life: ...
+    async def probe(self, job: JobId, process: Process) -> Life:
+        """GONE only if all that the job started has gone, whatever its group or session."""
 
-    async def signal(self, process: Process, name: str) -> None:
-        """Signal the whole process group."""
+    async def signal(self, job: JobId, process: Process, name: str) -> None:
+        """Signal all that the job started."""
+
+    async def hook(self, job: JobId, name: str, script: str) -> HookState | int:
+        """Start a hook unless it has been, and give its exit status. With no script, only ask."""
+
+    async def mark(self, job: JobId, name: str) -> None:
+        """Create an empty file in the job's folder."""
+
+    async def remove_work_dirs(self, tasks: Sequence[tuple[str, str]]) -> None:
+        """Those that are empty, each given by cycle point and task name."""

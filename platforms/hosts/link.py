@@ -1,7 +1,7 @@
 """One conversation with a host's agent; shell/agent.sh describes the protocol.
 
-Requests are sent without waiting for earlier replies. When the stream breaks or falls silent,
-every open request fails with Unreachable, and may or may not have been carried out.
+Requests are sent without waiting for earlier replies. When the stream breaks, falls silent or is
+damaged, every open request fails with Unreachable, and may or may not have been carried out.
 """
 
 from __future__ import annotations
@@ -9,15 +9,18 @@ from __future__ import annotations
 import asyncio
 import itertools
 import os
-from collections.abc import Callable
-from shlex import quote
+import shlex
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 from platforms.concurrency import Tasks
-from platforms.hosts.interface import Unreachable
+from platforms.hosts import replies
+from platforms.hosts.interface import HostError, Unreachable
 from platforms.model import Platform
 from platforms.runners.base import Reply
-from platforms.shell import script
+from platforms.shell import compact_script
 from platforms.transport.base import Stream, TransportError
 from platforms.transport.connect import is_local, open_stream
 
@@ -26,48 +29,85 @@ MISSED_HEARTBEATS = 6
 LOGIN_SECONDS = 60.0
 COMMAND_SECONDS = 600.0
 LONGEST_LINE_BYTES = 8_192
-SEPARATOR = "\x1eweir\x1e"
-# It speaks first, so that a profile which reads its input finds none of ours.
-BOOTSTRAP = (
-    'marker=$1; printf "\\n%s 1 . \\n" "$marker"; '
-    'read -r size && LC_ALL=C IFS= read -r -N "$size" code && eval "$code"'
+GARBLED = "the agent's reply was garbled"
+# The main loop is last.
+AGENT_FILES = (
+    "census.sh",
+    *(f"agent_{part}.sh" for part in ("files", "install", "jobs", "bells", "clean")),
+    "agent.sh",
 )
+# It speaks first, so that a profile which reads its input finds none of ours. It counts in bytes,
+# without changing the locale of the commands that it starts.
+BOOTSTRAP = (
+    "set +p +o posix; export -n SHELLOPTS BASHOPTS code; "
+    "marker=$1 users_locale=${LC_ALL-}; unset LC_ALL TMOUT GLOBIGNORE CDPATH; LC_ALL=C; "
+    'printf "\\n%s 1 0 . 4 2:ok %s\\n" "$marker" "$marker"; '
+    'read -r size && IFS= read -r -N "$size" code && eval "$code"'
+)
+
+Result = TypeVar("Result")
 # Takes a bell's name, and the job's whole status file if that came with it.
-Ring = Callable[[str, bytes | None], None]
+OnBell = Callable[[str, bytes | None], None]
+
+
+class OperationFailed(HostError):
+    """The agent answered that it could not."""
+
+    def __init__(self, host: str, complaint: str) -> None:
+        super().__init__(host, complaint)
+        self.complaint = complaint
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class Purged(HostError):
+    """The agent did nothing, since the named file has gone from the run directory."""
+
+
+def bash_command(platform: Platform, host: str, code: str, *arguments: str) -> list[str]:
+    """Runs `code` with the login profile's variables, and none of its options or functions."""
+    command = ["bash", "-p", "-c", code, *arguments]
+    if is_local(host) or not platform.settings.get("use login shell", True):
+        return command
+    # Not as arguments, which the profile can change.
+    steps = f"\\builtin trap - HUP INT PIPE TERM; \\builtin exec {shlex.join(command)}"
+    return ["bash", "-l", "-c", steps]
 
 
 class Link:
-    def __init__(self, stream: Stream, marker: str, ring: Ring, lost: Callable[[], None]) -> None:
+    def __init__(
+        self, stream: Stream, marker: str, on_bell: OnBell, on_lost: Callable[[], None]
+    ) -> None:
         self.host = stream.host
         self.transport = stream.transport
         self.failure: str | None = None
         self._stream = stream
-        self._marker = marker.encode() + b" "
-        self._ring = ring
-        self._lost = lost
+        self._marker = marker.encode()
+        self._on_bell = on_bell
+        self._on_lost = on_lost
         self._ids = itertools.count(1)
         self._open: dict[int, asyncio.Future[list[bytes]]] = {}
+        # Unanswered requests that the agent takes in turn.
+        self._in_turn: deque[int] = deque()
         self._pieces: dict[int, list[bytes]] = {}
         self._outbox: list[bytes] = []
         self._has_mail = asyncio.Event()
         self._silent_beats = 0
-        self._tasks = Tasks()
+        self._tasks = Tasks(on_error=lambda error: self._fail(f"internal error: {error!r}"))
 
     @classmethod
     async def open(
         cls,
         platform: Platform,
         host: str,
-        ring: Ring = lambda bell, status: None,
-        lost: Callable[[], None] = lambda: None,
+        on_bell: OnBell = lambda name, status: None,
+        on_lost: Callable[[], None] = lambda: None,
     ) -> Link:
         marker = f"weir-{os.urandom(6).hex()}"
-        command = ["bash", "-c", BOOTSTRAP, "weir-agent", marker]
-        if not is_local(host) and platform.settings.get("use login shell", True):
-            # The profile's variables are wanted; its aliases, traps and options are not.
-            command = ["bash", "-l", "-c", 'exec "$@"', "weir-login", *command]
+        command = bash_command(platform, host, BOOTSTRAP, "weir-agent", marker)
         try:
-            link = cls(await open_stream(platform, host, command), marker, ring, lost)
+            link = cls(await open_stream(platform, host, command), marker, on_bell, on_lost)
         except TransportError as error:
             raise Unreachable(str(error)) from error
         try:
@@ -77,24 +117,46 @@ class Link:
             raise
         return link
 
-    async def ask(self, code: str, *, aside: bool = False) -> list[bytes]:
-        """Run bash in the agent and return its fields. `aside` is for what may take a while."""
+    async def call(
+        self,
+        operation: str,
+        arguments: Iterable[str],
+        read: Callable[[replies.Fields], Result],
+        *,
+        aside: bool = False,
+    ) -> Result:
+        """Have the agent run its `op_<operation>`. `aside` is for what may take a while."""
         if self.failure:
             raise Unreachable(self.failure)
-        request, answer = self._expect()
-        self._send(b"%d %s " % (request, b"aside" if aside else b"now"), code)
+        request = self._request(operation, arguments, aside=aside)
+        answer = self._open[request] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(COMMAND_SECONDS if aside else None):
-                return await answer
+                match await answer:
+                    case [b"ok", *fields]:
+                        return read(fields)
+                    case [b"error", complaint]:
+                        said = complaint.decode(errors="replace").strip()
+                        raise OperationFailed(self.host, said.partition("\n")[0])
+                    case [b"purged", name]:
+                        raise Purged(name.decode(errors="replace"))
+                    case other:
+                        raise ValueError(other)
+        except ValueError:
+            self._fail(GARBLED)
+            raise Unreachable(f"{self.host}: {GARBLED}") from None
         except TimeoutError:
             problem = f"a command gave no answer in {COMMAND_SECONDS:.0f} s"
             raise Unreachable(f"{self.host}: {problem}") from None
         finally:
             del self._open[request]
 
-    async def run(self, command: str) -> Reply:
-        (captured,) = await self.ask(f"run {quote(command)}", aside=True)
-        return read_reply(captured.decode(errors="replace")) or Reply(255, "", "no reply")
+    async def run(self, command: str, environment: Sequence[str] = ("", "")) -> Reply:
+        """For a runner's or a site's own command."""
+        return await self.call("run", [*environment, command], replies.captured, aside=True)
+
+    async def identify(self) -> replies.Identity:
+        return await self.call("identify", (), replies.identity)
 
     async def close(self) -> None:
         self._fail("the connection was closed")
@@ -102,7 +164,7 @@ class Link:
         await self._stream.close()
 
     async def _greet(self) -> None:
-        _, greeting = self._expect()
+        greeting = self._open[next(self._ids)] = asyncio.get_running_loop().create_future()
         self._tasks.start(self._read())
         self._tasks.start(self._write())
         try:
@@ -112,17 +174,23 @@ class Link:
                 f"{self.host}: the login did not finish in {LOGIN_SECONDS:.0f} s; "
                 "check that the login profile waits for no input"
             ) from None
-        self._send(b"", script("hook.sh", "agent.sh"))
+        code = compact_script(*AGENT_FILES).encode()
+        self._send(b"%d\n%s" % (len(code), code))
         self._tasks.start(self._beat())
 
-    def _expect(self) -> tuple[int, asyncio.Future[list[bytes]]]:
+    def _request(self, operation: str, arguments: Iterable[str], *, aside: bool = False) -> int:
         request = next(self._ids)
-        answer = self._open[request] = asyncio.get_running_loop().create_future()
-        return request, answer
+        if not aside:
+            self._in_turn.append(request)
+        # Bash cannot hold a NUL.
+        words = [each.encode(errors="surrogateescape").replace(b"\0", b"") for each in arguments]
+        sizes = " ".join(str(len(word)) for word in words)
+        header = f"{request} {'aside' if aside else 'now'} {operation} {sizes}\n"
+        self._send(b"".join([header.encode(), *words, b"\n"]))
+        return request
 
-    def _send(self, header: bytes, code: str) -> None:
-        body = code.encode(errors="surrogateescape").replace(b"\0", b"")
-        self._outbox.append(b"%s%d\n%s" % (header, len(body), body))
+    def _send(self, data: bytes) -> None:
+        self._outbox.append(data)
         self._has_mail.set()
 
     async def _write(self) -> None:
@@ -137,31 +205,39 @@ class Link:
     async def _read(self) -> None:
         partial = b""
         try:
-            while data := await self._stream.read():
+            while (data := await self._stream.read()) and not self.failure:
                 self._silent_beats = 0
                 *lines, partial = (partial + data).split(b"\n")
                 partial = partial[-LONGEST_LINE_BYTES:]
                 for line in lines:
                     if self._marker in line:
-                        self._take(line.partition(self._marker)[2])
+                        self._take(line)
             said = self._stream.stderr_tail.splitlines()[-1:]
             self._fail(" ".join(["the connection ended", *(f"({line})" for line in said)]))
         except TransportError as error:
             self._fail(error.problem)
         except ValueError:
-            self._fail("the agent's reply was garbled")
+            self._fail(GARBLED)
 
     def _take(self, line: bytes) -> None:
-        number, mark, text = line.split(b" ", 2)
-        request = int(number)
-        self._pieces.setdefault(request, []).append(unquote_to_bytes(text))
-        if mark != b".":
+        """Raises ValueError if the line is damaged, or shows that another was lost."""
+        _, framed, _ = line.split(self._marker)
+        number, index, mark, size, escaped = framed[1:-1].split(b" ", 4)
+        request, text = int(number), unquote_to_bytes(escaped)
+        pieces = self._pieces.setdefault(request, [])
+        if (int(index), int(size)) != (len(pieces), len(text)) or mark not in (b"+", b"."):
+            raise ValueError(line)
+        pieces.append(text)
+        if mark == b"+":
             return
         fields = _split_fields(b"".join(self._pieces.pop(request)))
         if request == 0:
-            if fields:
-                self._ring(fields[0].decode(errors="replace"), fields[1] if fields[1:] else None)
-        elif (answer := self._open.get(request)) and not answer.done():
+            _, name, *enclosed = fields
+            self._on_bell(name.decode(errors="replace"), enclosed[0] if enclosed else None)
+            return
+        if request in self._in_turn and self._in_turn.popleft() != request:
+            raise ValueError(line)
+        if (answer := self._open.get(request)) and not answer.done():
             answer.set_result(fields)
 
     async def _beat(self) -> None:
@@ -169,7 +245,7 @@ class Link:
         while self._silent_beats < MISSED_HEARTBEATS:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             self._silent_beats += 1
-            self._send(b"0 now ", ":")
+            self._request("ping", ())
         self._fail(f"no answer for {HEARTBEAT_SECONDS * MISSED_HEARTBEATS:.0f} s")
 
     def _fail(self, problem: str) -> None:
@@ -179,16 +255,7 @@ class Link:
         for answer in self._open.values():
             if not answer.done():
                 answer.set_exception(Unreachable(self.failure))
-        self._lost()
-
-
-def read_reply(captured: str) -> Reply | None:
-    """Read what the agent's `capture` made; None if it was cut short."""
-    parts = captured.split(SEPARATOR)
-    if len(parts) != 4 or not parts[1].isdecimal():
-        return None
-    stderr, status, stdout, _ = parts
-    return Reply(int(status), f"{stdout}\n" if stdout else "", stderr)
+        self._on_lost()
 
 
 def _split_fields(data: bytes) -> list[bytes]:
@@ -197,4 +264,6 @@ def _split_fields(data: bytes) -> list[bytes]:
         colon = data.index(b":", start)
         start = colon + 1 + abs(int(data[start:colon]))
         fields.append(data[colon + 1 : start])
+    if start != len(data):
+        raise ValueError(data)
     return fields

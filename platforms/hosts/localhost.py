@@ -12,21 +12,31 @@ import shutil
 import signal
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from shlex import quote
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
-from platforms.files.jobfiles import link_latest, make_folder, read, remove_empty_folders, write
+from platforms.files.filesystems import is_network_filesystem
+from platforms.files.jobfiles import (
+    fresh_size,
+    link_latest,
+    make_folder,
+    read,
+    refresh,
+    remove_empty_folders,
+    sync,
+    write,
+)
 from platforms.files.status import READ_BYTES
-from platforms.hosts import processes
-from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts import install, proc, processes, replies
+from platforms.hosts.agent_host import Host, Notify
 from platforms.hosts.background import (
     Life,
     Process,
-    boot_id,
     launch_command,
     submission_environment,
 )
+from platforms.hosts.census import Census, is_alive
+from platforms.hosts.events import ProcessExited, StatusChanged, read_bell
 from platforms.hosts.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
 from platforms.hosts.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
@@ -47,20 +57,24 @@ DEFAULT_SIGNALS = (
     signal.SIGTERM,
     signal.SIGXCPU,
     signal.SIGUSR2,
+    signal.SIGALRM,
 )
 
 
 class LocalHost(Host):
-    def __init__(self, run: RunInfo, key: str, ears: Ears) -> None:
+    def __init__(self, run: RunInfo, key: str, notify: Notify) -> None:
         platform = Platform("localhost", ("localhost",), "localhost", "background", {})
-        super().__init__("localhost", "localhost", platform, run, key, ears)
-        self.run_dir, self.boot, self.machine = run.run_dir, boot_id(), socket.gethostname()
+        super().__init__("localhost", "localhost", platform, run, key, notify)
+        self.run_dir, self.boot, self.machine = run.run_dir, proc.boot_id(), socket.gethostname()
         self._bells = f"{run.run_dir}/.service/bells"
         self._pipe_path = f"{run.run_dir}/.service/pipes/{self.bell}.{self.boot}"
         self._pipe: int | None = None
         self._tick: asyncio.TimerHandle | None = None
         self._children = processes.Children[JobId]()
-        self._groups = processes.Groups()
+        self._census = Census()
+        self._may_be_cached = is_network_filesystem(f"{run.run_dir}/log/job")
+        self._unsynced: set[JobId] = set()
+        self._syncing: asyncio.Task[None] | None = None
         self._most_jobs = processes.room_for_jobs()
         self._environments: dict[str, tuple[Platform, Mapping[str, str], dict[str, str]]] = {}
 
@@ -94,26 +108,38 @@ class LocalHost(Host):
     async def launch(
         self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
-        """Answers for as many of the first jobs as fit in one turn of the loop."""
+        """Answers for as many of the first jobs as can be claimed in one turn of the loop."""
         self._reap()
+        claims = self._claim_some(jobs)
+        unused = {f"{self.job_dir(each.job)}/claim" for each in claims if isinstance(each, JobSpec)}
         outcomes: list[Process | Obstacle] = []
-        deadline = time.monotonic() + TURN_SECONDS
-        for spec, text in jobs:
-            try:
-                outcomes.append(self._launch(platform, spec, text))
-            except OSError as error:
-                reason = f"cannot start the job: {error.strerror}"
-                reason += f": {error.filename}" if error.filename else ""
-                outcomes.append(Failed(reason, passing=error.errno in PASSING_ERRORS))
-            if time.monotonic() > deadline or isinstance(outcomes[-1], Failed):
-                break
+        try:
+            if unused:
+                await asyncio.to_thread(sync, list(unused))
+            deadline = time.monotonic() + TURN_SECONDS
+            for claim in claims:
+                if not isinstance(claim, JobSpec):
+                    outcomes.append(claim)
+                    continue
+                if time.monotonic() > deadline:
+                    await asyncio.sleep(0)
+                    deadline = time.monotonic() + TURN_SECONDS
+                pid = self._spawn(platform, claim)
+                unused.remove(f"{self.job_dir(claim.job)}/claim")
+                outcomes.append(self._adopt(pid, claim.job))
+        except OSError as error:
+            outcomes.append(_failure(error))
+        finally:
+            for file in unused:
+                with suppress(FileNotFoundError):
+                    os.unlink(file)
         return outcomes
 
     async def evidence(self, job: JobId) -> Evidence:
         texts: list[str | None] = []
         for name in ("claim", "receipt", "owner"):
             try:
-                texts.append(read(f"{self.job_dir(job)}/{name}").decode(errors="replace"))
+                texts.append(self._read(job, name).decode(errors="replace"))
             except (FileNotFoundError, NotADirectoryError):
                 texts.append(None)
             except IsADirectoryError:
@@ -123,84 +149,113 @@ class LocalHost(Host):
         return Evidence(*texts)
 
     async def void(self, job: JobId) -> Evidence:
+        install.restore_own_run_dir(self.run, self._key)
+        owner = f"{self.job_dir(job)}/owner"
+        # The evidence shows whether this worked.
         with suppress(OSError):
-            os.makedirs(f"{self.job_dir(job)}/owner")
+            make_folder(owner)
+        await asyncio.to_thread(sync, [owner])
         return await self.evidence(job)
 
     async def read_status(self, job: JobId, offset: int) -> bytes:
         try:
-            return read(f"{self.job_dir(job)}/job.status", offset)
+            return self._read(job, "job.status", offset)
         except (FileNotFoundError, NotADirectoryError):
             return b""
         except OSError as error:
             raise Unreachable(f"cannot read the status file: {error.strerror}") from error
 
     async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
-        changed = []
-        for job, size, process in jobs:
-            try:
-                grown = os.stat(f"{self.job_dir(job)}/job.status").st_size != size
-            except OSError:
-                grown = size != 0
-            # The end of a child of ours is noticed as it is reaped.
-            adopted = process and process.pid not in self._children
-            if grown or (process and adopted and await self.probe(process) is not Life.ALIVE):
-                changed.append(job)
-        return changed
+        install.restore_own_run_dir(self.run, self._key)
+        files = [f"{self.job_dir(each.job)}/job.status" for each in jobs]
+        sizes = await asyncio.to_thread(lambda: list(map(fresh_size, files)))
+        return [
+            job
+            for (job, size, process), size_now in zip(jobs, sizes, strict=True)
+            if size != size_now or (process and not self._is_running(process))
+        ]
 
-    async def probe(self, process: Process) -> Life:
-        if not self._same_boot(process):
+    async def probe(self, job: JobId, process: Process) -> Life:
+        if not self._is_of_this_boot(process):
             return Life.GONE
         self._reap()
-        try:
-            return self._groups.probe(process)
-        except OSError as error:
-            raise Unreachable(f"cannot read /proc: {error.strerror}") from error
+        with _reading_proc():
+            return self._census.probe(self.job_dir(job), process)
 
-    async def signal(self, process: Process, name: str) -> None:
-        if await self.probe(process) is not Life.GONE:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.Signals[f"SIG{name}"])
-                os.killpg(process.pid, signal.SIGCONT)
+    async def signal(self, job: JobId, process: Process, name: str) -> None:
+        if self._is_of_this_boot(process):
+            with _reading_proc():
+                self._census.signal(self.job_dir(job), process, signal.Signals[f"SIG{name}"])
 
-    async def remove_if_empty(self, folders: list[str]) -> None:
+    async def remove_work_dirs(self, tasks: Sequence[tuple[str, str]]) -> None:
         # Freeing a folder waits for the disk, and takes longer than all else that a job asks for.
-        await asyncio.to_thread(remove_empty_folders, folders)
+        await asyncio.to_thread(remove_empty_folders, [self._work_dir(*task) for task in tasks])
 
     async def _set_up(self, link: Link) -> None:
-        await link.ask(f"run_dir={quote(self.run_dir)}")
+        await link.call("use_run", [self.run_dir], replies.nothing)
 
-    def _launch(self, platform: Platform, spec: JobSpec, text: str) -> Process | Obstacle:
-        if len(self._children) >= self._most_jobs:
-            limit = f"the limit on processes leaves room for {self._most_jobs} jobs at a time"
-            return Failed(limit, passing=True)
+    def _read(self, job: JobId, name: str, offset: int = 0) -> bytes:
+        path = f"{self.job_dir(job)}/{name}"
+        if self._may_be_cached:
+            refresh(path)
+        return read(path, offset)
+
+    def _is_running(self, process: Process) -> bool:
+        if process.boot != self.boot:
+            return False
+        with _reading_proc():
+            # The end of a child of ours is noticed as it is reaped.
+            return process.pid in self._children or is_alive(process.pid, process.start_ticks)
+
+    def _claim_some(self, jobs: Iterable[tuple[JobSpec, str]]) -> list[JobSpec | Obstacle]:
+        """Stops at the first failure."""
+        claims: list[JobSpec | Obstacle] = []
+        deadline = time.monotonic() + TURN_SECONDS
+        try:
+            install.restore_own_run_dir(self.run, self._key)
+            for spec, text in jobs:
+                if len(self._children) + len(claims) >= self._most_jobs:
+                    room = f"room for {self._most_jobs} jobs at a time"
+                    return [*claims, Failed(f"the limit on processes leaves {room}", passing=True)]
+                claims.append(spec if self._claim(spec, text) else Claimed())
+                if time.monotonic() > deadline:
+                    break
+        except install.InstallError as error:
+            claims.append(replies.failure(str(error)))
+        except OSError as error:
+            claims.append(_failure(error))
+        return claims
+
+    def _claim(self, spec: JobSpec, text: str) -> bool:
         folder = self.job_dir(spec.job)
         if os.access(f"{folder}/claim", os.F_OK):
-            return Claimed()
-        for needed in self.folders(spec):
+            return False
+        for needed in self._folders(spec):
             make_folder(needed)
         write(f"{folder}/job", text, os.O_TRUNC, 0o777)
+        # From here on it exists, since a reader's "no such file" would be cached.
+        write(f"{folder}/job.status", "", os.O_APPEND, 0o666)
         link_latest(folder)
         try:
-            os.close(os.open(f"{folder}/claim", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
+            write(f"{folder}/claim", "", os.O_EXCL, 0o666)
         except FileExistsError:
-            return Claimed()
+            return False
+        return True
+
+    def _adopt(self, pid: int, job: JobId) -> Process | Claimed:
+        self._children.add(pid, job)
         try:
-            pid = self._spawn(platform, [*launch_command(spec), f"{folder}/job"], folder)
-        except OSError:
-            os.unlink(f"{folder}/claim")
-            raise
-        self._children.add(pid, spec.job)
-        try:
-            process = Process(pid, processes.start_ticks(pid), self.boot, self.machine)
+            process = Process(pid, proc.start_ticks(pid), self.boot, self.machine)
         except OSError:
             return Claimed()
         # Without a receipt, a restart goes by the job's own `owner` file.
         with suppress(OSError):
-            write(f"{folder}/receipt", f"{process}\n", os.O_TRUNC, 0o666)
+            write(f"{self.job_dir(job)}/receipt", f"{process}\n", os.O_TRUNC, 0o666)
         return process
 
-    def _spawn(self, platform: Platform, command: list[str], folder: str) -> int:
+    def _spawn(self, platform: Platform, spec: JobSpec) -> int:
+        folder = self.job_dir(spec.job)
+        command = [*launch_command(spec), f"{folder}/job"]
         known = self._environments.get(platform.name)
         if not known or known[0] != platform:
             known = (platform, submission_environment(platform), {})
@@ -233,13 +288,41 @@ class LocalHost(Host):
                 names.append(name)
                 os.unlink(f"{self._bells}/{name}")
         for name in dict.fromkeys(names):
-            self._heard(name)
+            if event := read_bell(name):
+                if isinstance(event, StatusChanged):
+                    self._unsynced.add(event.job)
+                self._notify(self, event)
 
     def _on_tick(self) -> None:
         self._tick = asyncio.get_running_loop().call_later(TICK_SECONDS, self._on_tick)
         self._answer_bells()
         self._reap()
+        # A job would need a process to sync its own `owner`, so many are done together here.
+        if self._unsynced and (self._syncing is None or self._syncing.done()):
+            owners = [f"{self.job_dir(job)}/owner" for job in self._unsynced]
+            self._unsynced.clear()
+            self._syncing = self._tasks.start(_sync_aside(owners))
 
     def _reap(self) -> None:
         for job in self._children.reap():
-            self._ears.reaped(job)
+            self._notify(self, ProcessExited(job))
+
+
+async def _sync_aside(paths: list[str]) -> None:
+    # At the limit on processes there may be no thread to be had, which must not end the run.
+    with suppress(RuntimeError):
+        await asyncio.to_thread(sync, paths)
+
+
+def _failure(error: OSError) -> Failed:
+    reason = f"cannot start the job: {error.strerror}"
+    reason += f": {error.filename}" if error.filename else ""
+    return Failed(reason, passing=error.errno in PASSING_ERRORS)
+
+
+@contextmanager
+def _reading_proc() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unreachable(f"cannot read /proc: {error.strerror}") from error

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import zlib
 
-from platforms.hosts.agent_host import Ears, Host
+from platforms.hosts.agent_host import Host, Notify
 from platforms.hosts.localhost import LocalHost
 from platforms.model import Platform, RunInfo
 from platforms.transport.connect import is_local
@@ -14,10 +14,10 @@ LOGIN_SETTINGS = ("ssh command", "ssh transport", "use login shell")
 
 
 class Hosts:
-    def __init__(self, run: RunInfo, key: str, ears: Ears) -> None:
-        self.local = LocalHost(run, key, ears)
+    def __init__(self, run: RunInfo, key: str, notify: Notify) -> None:
+        self.local = LocalHost(run, key, notify)
         self._key = key
-        self._ears = ears
+        self._notify = notify
         self._remote: dict[str, Host] = {}
         self._first_of_target: dict[str, Host] = {}
 
@@ -28,7 +28,7 @@ class Hosts:
         if login not in self._remote:
             # The same after a restart, so that the jobs of the last scheduler are heard.
             bell = f"{zlib.crc32(login.encode()):08x}"
-            host = Host(name, bell, platform, self.local.run, self._key, self._ears)
+            host = Host(name, bell, platform, self.local.run, self._key, self._notify)
             host.install_with(self._first_of_target.setdefault(platform.install_target, host))
             self._remote[login] = host
         return self._remote[login]

@@ -7,16 +7,13 @@ can do. So it runs at most once, and a job that is told that nothing was done ca
 from __future__ import annotations
 
 import asyncio
-import base64
 import os
 import re
 from contextlib import suppress
 from itertools import pairwise
-from shlex import quote
 
 from platforms.concurrency import Tasks, back_off
 from platforms.hosts.agent_host import Host
-from platforms.hosts.install import decoding
 from platforms.hosts.interface import HostError
 from platforms.model import RunInfo
 from platforms.programs import run_program
@@ -65,15 +62,14 @@ class Relay:
 
     async def _serve(self, host: Host, name: str) -> None:
         try:
-            fields = await host.ask(f"take_command {name}", aside=True)
-            if not fields:
+            command = await host.take_command(name)
+            if command is None:
                 return
-            state, *encoded = fields
-            if state == "taken":
+            if command.words is None:
                 # By a scheduler that died, or over a link that broke before it brought the words.
                 answer = _refusal("the scheduler was cut off; the command may or may not have run")
             else:
-                answer = await self._answer(*map(base64.b64decode, encoded))
+                answer = await self._answer(command.words, command.variables, command.input)
             await self._deliver(host, name, answer)
         except HostError:
             # The job rings again.
@@ -111,18 +107,10 @@ class Relay:
         return status if status >= 0 else 128 - status, output, err.encode()
 
     async def _deliver(self, host: Host, name: str, answer: Answer) -> None:
-        status, out, err = answer
         delays = back_off(0.5, 30.0)
         while True:
-            folder = f"{host.run_dir}/.service/relay/{name}"
-            steps = [
-                f"cd {quote(folder)} 2>/dev/null || exit 0",
-                f"{decoding(out)} >out && {decoding(err)} >err &&",
-                f"echo {status} >status.new && mv status.new status",
-            ]
             with suppress(HostError):
-                if not (await (await host.link()).run("\n".join(steps))).status:
-                    return
+                return await host.answer_command(name, *answer)
             await asyncio.sleep(next(delays))
 
 

@@ -10,24 +10,17 @@ All of it raises HostError, whose message is for the user.
 from __future__ import annotations
 
 import asyncio
-import base64
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from shlex import join, quote
 
-from platforms.hosts import install
+from platforms.hosts import install, replies
 from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link
+from platforms.hosts.reading import chunks, file_sizes, read_piece
 from platforms.model import Platform, RunInfo
-from platforms.shell import script
+from platforms.runners.base import Reply
 
-CHUNK_BYTES = 262_144
 FOLLOW_SECONDS = 0.25
-
-
-class NoSuchFile(HostError):
-    pass
 
 
 class RemoteRun:
@@ -52,7 +45,7 @@ class RemoteRun:
         file = f"{self.run_dir}/{path}"
         offset = await self._start(file, last_lines)
         while True:
-            size, chunk = await _piece(self._link, file, offset)
+            size, chunk = await read_piece(self._link, file, offset)
             if size is None or size < offset:
                 offset = 0
             offset += len(chunk)
@@ -62,10 +55,7 @@ class RemoteRun:
 
     async def run(self, command: str) -> str:
         """The output of a site's command, such as its `out viewer`."""
-        reply = await self._link.run(command)
-        if reply.status:
-            raise HostError(f"{self.host}: {reply.complaint}")
-        return reply.stdout
+        return self._output(await self._link.run(command))
 
     async def clean(self, patterns: Sequence[str] = ()) -> list[str]:
         """Delete the run there, or what the globs match in it. Returns what was deleted.
@@ -76,16 +66,20 @@ class RemoteRun:
             if pattern.startswith("/") or {"..", "."} & set(pattern.split("/")) or not pattern:
                 raise HostError(f'"{pattern}" is not a path inside the run directory')
         key = install.read_run_key(self._run.run_dir) or ""
-        call = join(["clean_run", self.run_dir, self._run.workflow_id, key, *patterns])
-        return (await self.run(f"{script('clean.sh')}\n{call}")).splitlines()
+        words = [self.run_dir, self._run.workflow_id, key, *patterns]
+        reply = await self._link.call("clean", words, replies.captured, aside=True)
+        return self._output(reply).splitlines()
+
+    def _output(self, reply: Reply) -> str:
+        if reply.status:
+            raise HostError(f"{self.host}: {reply.complaint}")
+        return reply.stdout
 
     async def _start(self, file: str, last_lines: int | None) -> int:
         if last_lines is None:
             return 0
-        code = f"size=$(stat -Lc %s -- {quote(file)}) && "
-        code += f'last=$(head -c "$size" -- {quote(file)} | tail -n {last_lines} | wc -c) && '
-        reply = await self._link.run(code + "echo $((size - last))")
-        return 0 if reply.status else int(reply.stdout)
+        words = [file, str(last_lines)]
+        return await self._link.call("find_last_lines", words, replies.number, aside=True)
 
 
 @asynccontextmanager
@@ -101,32 +95,9 @@ async def visit(
             problems.append(str(error))
             continue
         try:
-            (home,) = await link.ask('field "$HOME"')
-            yield RemoteRun(link, name, run, install.run_dir_on(platform, run, os.fsdecode(home)))
+            home = (await link.identify()).home
+            yield RemoteRun(link, name, run, install.run_dir_on(platform, run, home))
         finally:
             await link.close()
         return
     raise HostError("; ".join(problems))
-
-
-async def file_sizes(link: Link, folder: str) -> dict[str, int]:
-    """The plain files of a folder."""
-    fields = await link.ask(f"list_files {quote(folder)}", aside=True)
-    pairs = zip(map(os.fsdecode, fields[::2]), fields[1::2], strict=True)
-    return {name: int(size) for name, size in pairs if size.isdigit() and "/" not in name}
-
-
-async def chunks(link: Link, file: str, offset: int = 0) -> AsyncIterator[bytes]:
-    while True:
-        size, chunk = await _piece(link, file, offset)
-        if size is None:
-            raise NoSuchFile(f"{link.host} has no readable file {file}")
-        yield chunk
-        offset += len(chunk)
-        if not chunk or offset >= size:
-            return
-
-
-async def _piece(link: Link, file: str, offset: int) -> tuple[int | None, bytes]:
-    fields = await link.ask(f"read_piece {quote(file)} {offset} {CHUNK_BYTES}", aside=True)
-    return (int(fields[0]), base64.b64decode(fields[1])) if fields else (None, b"")

@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncGenerator
 
 from platforms.hosts.interface import HostError
+from platforms.hosts.link import bash_command
 from platforms.model import Platform
 from platforms.transport.base import TransportError
 from platforms.transport.connect import open_stream
@@ -13,6 +14,7 @@ from platforms.transport.connect import open_stream
 # The marker ends the login profile's noise. The guard ends the command when the connection does,
 # which the command would not notice until it next wrote.
 _SUPERVISOR = """\
+set +p; export -n SHELLOPTS BASHOPTS
 printf %s "$1"
 exec 3<&0 4>&2 2>/dev/null
 set -m
@@ -31,9 +33,7 @@ exit "$status"
 async def stream_output(platform: Platform, host: str, code: str) -> AsyncGenerator[bytes, None]:
     """Raises HostError if the command fails. Closing the generator ends it."""
     marker = f"weir-{os.urandom(6).hex()}:".encode()
-    command = ["bash", "-c", _SUPERVISOR, "weir-tailer", marker.decode(), code]
-    if platform.settings.get("use login shell", True):
-        command = ["bash", "-l", "-c", 'exec "$@"', "weir-login", *command]
+    command = bash_command(platform, host, _SUPERVISOR, "weir-tailer", marker.decode(), code)
     try:
         stream = await open_stream(platform, host, command)
         try:

@@ -11,8 +11,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from platforms.concurrency import Tasks, pause
-from platforms.hosts.agent_host import Host
-from platforms.hosts.interface import HostError
+from platforms.hosts.interface import HostError, JobHost
 from platforms.model import JobId
 
 GATHER_SECONDS = 0.1
@@ -25,10 +24,10 @@ class WorkDirs:
     def __init__(self) -> None:
         self._tasks = Tasks()
         self._closing = asyncio.Event()
-        self._spent: dict[Task, Host] = {}
+        self._spent: dict[Task, JobHost] = {}
         self._going: dict[Task, asyncio.Task[None]] = {}
 
-    def discard(self, host: Host, job: JobId) -> None:
+    def discard(self, host: JobHost, job: JobId) -> None:
         if not self._spent:
             self._tasks.start(self._gather())
         self._spent[job[:2]] = host
@@ -48,17 +47,15 @@ class WorkDirs:
         self._start_removals()
 
     def _start_removals(self) -> None:
-        by_host: dict[Host, list[Task]] = defaultdict(list)
+        by_host: dict[JobHost, list[Task]] = defaultdict(list)
         for task, host in self._spent.items():
             by_host[host].append(task)
         self._spent.clear()
         for host, tasks in by_host.items():
             self._going.update(dict.fromkeys(tasks, self._tasks.start(self._remove(host, tasks))))
 
-    async def _remove(self, host: Host, tasks: list[Task]) -> None:
+    async def _remove(self, host: JobHost, tasks: list[Task]) -> None:
         with suppress(HostError):
-            await host.remove_if_empty(
-                [f"{host.run_dir}/work/{cycle}/{name}" for cycle, name in tasks]
-            )
+            await host.remove_work_dirs(tasks)
         for task in tasks:
             self._going.pop(task, None)

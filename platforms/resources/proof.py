@@ -9,8 +9,9 @@ import os
 from pathlib import Path
 
 from platforms.files.status import READ_BYTES, StatusReader
-from platforms.hosts.background import Life, Process, boot_id
-from platforms.hosts.processes import Groups
+from platforms.hosts.background import Life, Process
+from platforms.hosts.census import Census
+from platforms.hosts.proc import boot_id
 from platforms.model import Grant, JobId
 
 
@@ -41,7 +42,7 @@ def _job_ended(folder: Path, job: JobId) -> bool:
     if process.boot != boot_id() and "unknown" not in (process.boot, boot_id()):
         return True
     # What the job left running still uses its cores, whatever the status file says.
-    return Groups().probe(process) is Life.GONE
+    return Census().probe(str(folder), process) is Life.GONE
 
 
 def _records_an_end(path: Path, job: JobId) -> bool:

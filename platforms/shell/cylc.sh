@@ -1,8 +1,10 @@
-#!/bin/bash
+#!/bin/bash -p
 # shellcheck disable=SC2154,SC1091,SC2015
 # The `cylc` command of jobs and handlers. Messages and the version need only bash; any other
 # command goes to Weir, directly on the scheduler's machine and through the scheduler elsewhere.
+# With -p, bash takes no options, functions or start-up file from its environment.
 
+set +p +o posix
 shopt -s extglob
 
 MESSAGE_BYTES=3900
@@ -35,7 +37,7 @@ run_weir() {
 
 # Leave the command in a folder, ring, and wait for the answer to appear beside it.
 relay() {
-    local name=$HOSTNAME.$$.$RANDOM$RANDOM word previous='' input=/dev/null looks=0 status
+    local name=${weir_machine//[!A-Za-z0-9.-]/_}.$$.$RANDOM$RANDOM word previous='' input=/dev/null looks=0 status
     local folder=$weir_service/relay/$name
     local -a words=()
     for word in "$@"; do
@@ -60,7 +62,8 @@ relay() {
         done >"$folder/variables" && true >"$folder/ready" || exit 1
     weir_ring "@$name"
     SECONDS=0
-    until { read -r status <"$folder/status"; } 2>/dev/null; do
+    # Opening the folder makes NFS forget that the answer was not there.
+    until { true <"$folder" && read -r status <"$folder/status"; } 2>/dev/null; do
         [[ -d $folder ]] || fail 'the run directory has been removed'
         if ((SECONDS >= RELAY_PICKUP_SECONDS)) && mkdir "$folder/taken" 2>/dev/null; then
             rm -rf "$folder"

@@ -6,13 +6,13 @@ weir_await_prolog() {
     local looks=0
     until [[ -e $CYLC_TASK_LOG_DIR/prolog.done ]]; do
         [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
-        if ((looks++ < 100)); then sleep 0.05; else sleep 0.5; fi
+        if ((looks++ < 100)); then command sleep 0.05; else command sleep 0.5; fi
     done
 }
 
 # Keep to the granted cores, if this host has them. The argument is the highest of them.
 weir_pin() {
     if [[ -d /sys/devices/system/cpu/cpu$1 ]]; then
-        taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1
+        command taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1
     fi
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC1091
-# The job wrapper, which each job file sources; status.sh is joined on before it.
+# The job wrapper, which each job file sources; plain.sh and status.sh are joined on before it.
 # A process costs as much as a small job, so the usual path starts one: the user's subshell.
 
 # Use the bash that the login profile has put first on PATH.
@@ -12,8 +12,8 @@ export CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
 export CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
 export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
 export PATH=$weir_service/bin:$PATH
-export USER=${USER:-$(id -un)}
-CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2'
+export USER=${USER:-$(command id -un)}
+CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2 ALRM'
 
 # Any other end is final: the scheduler may have gone on to the task's next job.
 weir_was_interrupted() {
@@ -33,21 +33,24 @@ weir_take_ownership() {
     local -a fields
     { read -r stat </proc/$$/stat; } 2>/dev/null
     # shellcheck disable=SC2206
-    fields=(${stat#*) })
-    weir_group=${fields[2]-$$}
+    fields=(${stat##*) })
+    weir_group=${fields[2]-$$} weir_leader=$$
     if [[ $weir_runner == background ]]; then
         # With a time limit, `timeout` leads the process group.
         if ((weir_group != $$)); then
             read -r stat <"/proc/$weir_group/stat"
             # shellcheck disable=SC2206
-            fields=(${stat#*) })
+            fields=(${stat##*) })
         fi
-        weir_runner_id=$weir_group
-        identity="$weir_group ${fields[19]-0} $weir_boot $HOSTNAME"
+        weir_runner_id=$weir_group weir_leader=$weir_group
+        identity="$weir_group ${fields[19]-0} $weir_boot $weir_machine"
     else
         identity="$weir_runner_id $weir_restarts"
         ((weir_group == $$)) || weir_group=
     fi
+    # All that the job starts inherits this tag, by which census.sh finds it.
+    weir_start=${fields[19]-0}
+    ulimit -Sx $((1 << 62 | weir_start << 22 | weir_leader)) 2>/dev/null
     set -C
     until { true >"$owner"; } 2>/dev/null; do
         if [[ -e $owner ]]; then
@@ -60,28 +63,46 @@ weir_take_ownership() {
             break
         fi
         [[ -d $CYLC_TASK_LOG_DIR && -w $CYLC_TASK_LOG_DIR ]] || exit 1
-        sleep 1
+        command sleep 1
     done
     set +C
     until printf '%s\n' "$identity" >>"$owner"; do
         [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
-        sleep 1
+        command sleep 1
         true >"$owner"
     done 2>/dev/null
+    # For background jobs the scheduler does this, many at a time.
+    [[ $weir_runner == background ]] ||
+        command dd if=/dev/null of="$owner" conv=nocreat,notrunc,fsync 2>/dev/null
 }
 
+# End all that the job has started. Fails if something may be left.
+weir_end_leftovers() (
+    source "$weir_service/lib/plain.sh" && source "$weir_service/lib/census.sh" &&
+        end_members "$CYLC_TASK_LOG_DIR" "$weir_leader" "$weir_start" "$weir_leader" $$ "$BASHPID"
+) >/dev/null 2>&1
+
 weir_record_exit() {
-    trap - EXIT
+    local cleared=
+    trap - EXIT ERR
     set +eu
     weir_set_time
     if [[ $weir_outcome == SUCCEEDED ]]; then
-        echo "$weir_time INFO - succeeded"
+        printf '%s\n' "$weir_time INFO - succeeded"
     else
-        echo "$weir_time CRITICAL - failed/$weir_outcome" >&2
+        trap '' HUP INT TERM XCPU USR2 ALRM PIPE
+        printf '%s\n' "$weir_time CRITICAL - failed/$weir_outcome" >&2
+        # After a signal, KILL may follow at any moment, so the record comes first.
+        if [[ $weir_outcome == ERR || $weir_outcome == EXIT || $weir_outcome == \"* ]]; then
+            weir_end_leftovers && cleared=WEIR_JOB_CLEARED=1
+        fi
     fi
-    weir_record "WEIR_JOB_EXIT_CODE=$weir_code" "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" \
-        "CYLC_JOB_EXIT_TIME=$weir_time" "CYLC_JOB_EXIT=$weir_outcome"
+    weir_record ${cleared:+"$cleared"} "WEIR_JOB_EXIT_CODE=$weir_code" \
+        "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_EXIT_TIME=$weir_time" \
+        "CYLC_JOB_EXIT=$weir_outcome"
     weir_ring "$weir_bell"
+    # A time limit holds while the scheduler is away.
+    [[ $weir_outcome != XCPU ]] || weir_end_leftovers
     exit "$weir_code"
 }
 
@@ -93,7 +114,7 @@ weir_finish() {
     if [[ $1 == SUCCEEDED ]]; then
         weir_section weir_exit_script
     else
-        trap '' HUP INT TERM XCPU USR2
+        trap '' HUP INT TERM XCPU USR2 ALRM
         # An abort's outcome is its reason in quotes.
         weir_section weir_err_script "${1/#\"*/ERR}"
     fi
@@ -101,13 +122,13 @@ weir_finish() {
 }
 
 weir_on_signal() {
-    trap '' HUP INT TERM XCPU USR2
+    trap '' HUP INT TERM XCPU USR2 ALRM
     if [[ $weir_group ]]; then
-        kill -s "$1" -- "-$weir_group"
+        builtin kill -s "$1" -- "-$weir_group"
     elif [[ ${weir_child-} ]]; then
-        kill -s "$1" "$weir_child"
+        builtin kill -s "$1" "$weir_child"
     fi 2>/dev/null
-    weir_finish "$1" $((128 + $(kill -l "$1")))
+    weir_finish "$1" $((128 + $(builtin kill -l "$1")))
 }
 
 # shellcheck disable=SC2317
@@ -120,9 +141,21 @@ weir_section() {
     if declare -F "$1" >/dev/null; then "$@"; fi
 }
 
+# Set `weir_status`. A signal that init-script has trapped ends a `wait`, and not the script.
+weir_await_script() {
+    local again=0
+    while weir_status=0; wait "$weir_child" || weir_status=$?; ((weir_status > 128)); do
+        builtin kill -0 "$weir_child" 2>/dev/null && continue
+        # It may have ended just after such a signal. 127 means that the first answer stands.
+        wait "$weir_child" 2>/dev/null || again=$?
+        ((again == 127)) || weir_status=$again
+        break
+    done
+}
+
 weir_main() {
     local weir_signal weir_status=0
-    cd 2>/dev/null || true
+    builtin cd 2>/dev/null || true
     for weir_signal in $CYLC_FAIL_SIGNALS; do
         # shellcheck disable=SC2064
         [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
@@ -141,7 +174,7 @@ weir_main() {
     weir_set_time
     printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \
         "$CYLC_WORKFLOW_ID" "$CYLC_TASK_JOB" "${CYLC_TASK_TRY_NUMBER-1}" \
-        "$USER" "$HOSTNAME" "$weir_time"
+        "$USER" "$weir_machine" "$weir_time"
     weir_record "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_INIT_TIME=$weir_time" || exit 1
     weir_ring "$weir_bell"
 
@@ -157,8 +190,8 @@ weir_main() {
         weir_section weir_choose_work_dir
         export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
         [[ -d $CYLC_TASK_WORK_DIR && -d $CYLC_TASK_SHARE_CYCLE_DIR ]] ||
-            mkdir -p "$CYLC_TASK_WORK_DIR" "$CYLC_TASK_SHARE_CYCLE_DIR"
-        cd "$CYLC_TASK_WORK_DIR"
+            command mkdir -p "$CYLC_TASK_WORK_DIR" "$CYLC_TASK_SHARE_CYCLE_DIR"
+        builtin cd "$CYLC_TASK_WORK_DIR"
         weir_section weir_env_script
         weir_section weir_environment
         weir_section weir_pre_script
@@ -166,13 +199,13 @@ weir_main() {
         weir_section weir_post_script
     ) &
     weir_child=$!
-    wait "$weir_child" || weir_status=$?
+    weir_await_script
 
     ((weir_status)) || weir_finish SUCCEEDED 0
     [[ $CYLC_FAIL_SIGNALS == *ERR* || $CYLC_FAIL_SIGNALS == *EXIT* ]] || exit "$weir_status"
     weir_outcome=ERR
     [[ -s $CYLC_TASK_LOG_DIR/abort ]] && read -r weir_outcome <"$CYLC_TASK_LOG_DIR/abort"
-    cd "$CYLC_TASK_WORK_DIR" 2>/dev/null || true
+    builtin cd "$CYLC_TASK_WORK_DIR" 2>/dev/null || true
     weir_finish "$weir_outcome" "$weir_status"
 }
 
@@ -205,12 +238,12 @@ cylc__job__disable_fail_signals() {
     done
 }
 
-# Wait for up to a minute until grep, with these arguments, finds a line in the scheduler's log.
+# Wait for up to a minute until command grep, with these arguments, finds a line in the scheduler's log.
 cylc__job__poll_grep_workflow_log() {
     local deadline=$((SECONDS + 60))
-    until grep -s "$@" "$CYLC_WORKFLOW_LOG_DIR/log"; do
+    until command grep -s "$@" "$CYLC_WORKFLOW_LOG_DIR/log"; do
         ((SECONDS < deadline)) || return 1
-        sleep 0.2
+        command sleep 0.2
     done
 }
 
@@ -218,3 +251,5 @@ weir_take_ownership
 trap 'weir_on_exit $?' EXIT
 weir_record WEIR_STATUS_VERSION=1 "CYLC_JOB_RUNNER_NAME=$weir_runner" \
     "CYLC_JOB_ID=$weir_runner_id" "CYLC_JOB_RUNNER_SUBMIT_TIME=$weir_submit_time" "CYLC_JOB_PID=$$"
+# The user's scripts, which are read next, get the profile's aliases.
+[[ ! $weir_aliases ]] || shopt -s expand_aliases

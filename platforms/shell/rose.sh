@@ -17,7 +17,7 @@ weir_roses_place_is_taken() {
 weir_link_for_rose() {
     local link=$HOME/cylc-run/$CYLC_WORKFLOW_ID
     if ! [[ $link -ef $CYLC_WORKFLOW_RUN_DIR ]] && ! weir_roses_place_is_taken; then
-        mkdir -p -- "${link%/*}" && ln -sT -- "$CYLC_WORKFLOW_RUN_DIR" "$link"
+        command mkdir -p -- "${link%/*}" && command ln -sT -- "$CYLC_WORKFLOW_RUN_DIR" "$link"
     fi 2>/dev/null
     # Another job may have made it first.
     [[ ! $link -ef $CYLC_WORKFLOW_RUN_DIR ]] || return 0

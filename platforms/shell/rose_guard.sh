@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Stands in front of `rose` where the run that Rose would find is one of Cylc's.
 
 if [[ ${1-} == task-* ]]; then

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2153
-# How a job reports: it appends to its status file, then rings a bell. Builtins only.
+# How a job reports: it appends to its status file, then rings a bell. That starts no process.
 # Needs CYLC_WORKFLOW_RUN_DIR, CYLC_TASK_JOB, CYLC_TASK_LOG_DIR and WEIR_BELL.
 
 weir_set_time() {
@@ -13,10 +13,14 @@ weir_record() {
     until {
         printf '%s' "$weir_cancel" && printf '%s\n' "$@"
     } >>"$weir_status_file"; do
-        [[ -d ${weir_status_file%/*} ]] || return 1
+        # A job whose folder has been tidied away can still say how it ended.
+        if [[ ! -d $CYLC_TASK_LOG_DIR ]]; then
+            [[ -d $weir_service ]] && command mkdir -p -- "$CYLC_TASK_LOG_DIR" || return 1
+            continue
+        fi
         # Marks whatever part of a line was written as not to be believed.
         weir_cancel=$'\030\n'
-        sleep 1
+        command sleep 1
     done 2>/dev/null
 }
 
@@ -26,19 +30,23 @@ weir_ring() {
     if [[ -p $weir_pipe ]]; then
         {
             if read -r -t 0 -u 9; then
-                true >"$weir_bells/$1"
-                read -r -t 0 -u 9 || echo >&9
+                true >|"$weir_bells/$1"
+                read -r -t 0 -u 9 || printf '\n' >&9
             else
                 printf '%s\n' "$1" >&9
             fi
         } 9<>"$weir_pipe"
     else
-        true >"$weir_bells/$1"
+        true >|"$weir_bells/$1"
     fi 2>/dev/null || true
 }
 
-weir_boot=unknown
-{ read -r weir_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
+# Not HOSTNAME, which a login profile may set to anything.
+weir_boot=unknown weir_machine=unknown
+{
+    read -r weir_boot </proc/sys/kernel/random/boot_id
+    read -r weir_machine </proc/sys/kernel/hostname
+} 2>/dev/null
 weir_service=$CYLC_WORKFLOW_RUN_DIR/.service
 weir_status_file=$CYLC_TASK_LOG_DIR/job.status
 weir_bells=$weir_service/bells

@@ -11,7 +11,7 @@ from contextlib import suppress
 from platforms.closing import close
 from platforms.doubt import Doubt
 from platforms.hosts.interface import Evidence, HostError, JobHost
-from platforms.hosts.link import read_reply
+from platforms.hosts.replies import read_reply
 from platforms.job import KILLED_EARLY, CheckAlive, KilledWhileWaiting, LiveJob
 from platforms.model import Accepted, JobAddress, JobId, Refused, Uncertain, Voided
 from platforms.queues import BatchQueues

@@ -1,12 +1,11 @@
 """`platforms.hosts.interface.JobHost` over a link that is slow, gets cut, and is partitioned."""
 
 import asyncio
-import shlex
 
 from platforms.hosts.background import Life, Process
-from platforms.hosts.interface import Claimed, Elsewhere, Failed, Unreachable
-from platforms.hosts.link import SEPARATOR
-from platforms.model import JobId
+from platforms.hosts.events import LinkChanged
+from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, Unreachable
+from platforms.hosts.replies import SEPARATOR
 from tests.simulation.batch import read_submit_command
 from tests.simulation.machines import Folder, Wrapper
 
@@ -20,8 +19,8 @@ def _life(wrapper):
 class Hosts:
     """Stands in for `platforms.hosts.registry.Hosts`, for one scheduler."""
 
-    def __init__(self, world, ears):
-        self.by_name = {name: Host(world, name, ears) for name in ("localhost", *REMOTE)}
+    def __init__(self, world, notify):
+        self.by_name = {name: Host(world, name, notify) for name in ("localhost", *REMOTE)}
         self.local = self.by_name["localhost"]
         world.hosts = self.by_name
 
@@ -55,9 +54,9 @@ class RouteFiles:
 class Host:
     run_dir = "/run"
 
-    def __init__(self, world, name, ears):
+    def __init__(self, world, name, notify):
         self.name = self.bell = self.machine = name
-        self.ears = ears
+        self.notify = notify
         self.connected = self.installed = self.shunned = False
         self._world = world
         self._remote = name != "localhost"
@@ -78,9 +77,9 @@ class Host:
             for answer in self._unanswered:
                 if not answer.done():
                     answer.set_exception(Unreachable(f"{self.name}: the link was cut"))
-            self.ears.stir(self)
+            self.notify(self, LinkChanged())
 
-    async def link(self):
+    async def connect(self):
         if not self.connected:
             await asyncio.sleep(self._world.latency())
             self.shunned = self._world.is_partitioned(self.name)
@@ -88,10 +87,10 @@ class Host:
                 raise Unreachable(f"{self.name}: no route")
             if not self.connected:
                 self.connected = True
-                self.ears.stir(self)
+                self.notify(self, LinkChanged())
 
     async def prepare(self):
-        await self.link()
+        await self.connect()
         self.installed = True
 
     async def launch(self, platform, jobs):
@@ -141,24 +140,21 @@ class Host:
 
         return await self._ask(lambda: [each.job for each in jobs if has_changed(*each)])
 
-    async def probe(self, process):
+    async def probe(self, job, process):
         wrapper = await self._own(process)
         return await self._ask(_life, wrapper)
 
-    async def signal(self, process, name):
+    async def signal(self, job, process, name):
         await self._ask((await self._own(process)).signal, name)
 
-    async def ask(self, code):
-        """The two calls of the agent that prologs and epilogs need."""
-        verb, path, *text = shlex.split(code) if "\n" not in code else code.split(" ", 2)
-        job, _, name = path.rpartition("/")
-        folder = self._folder(JobId.parse(job))
-        if verb == "mark":
-            return [await self._ask(lambda: setattr(folder, "prolog_done", True)) or ""]
-        return [await self._ask(self._hook, folder, name, any(text))]
+    async def hook(self, job, name, script):
+        return await self._ask(self._hook, self._folder(job), name, bool(script))
+
+    async def mark(self, job, name):
+        await self._ask(setattr, self._folder(job), "prolog_done", True)
 
     async def _ask(self, work, *args):
-        await self.link()
+        await self.connect()
         world, loop = self._world, self._world.loop
         if not self._remote:
             result = work(*args)
@@ -191,7 +187,7 @@ class Host:
         return self._world.processes[process.pid - 2]
 
     async def _own(self, process):
-        await self.link()
+        await self.connect()
         if process.machine != self.name:
             raise Elsewhere(process.machine)
         return self._wrapper(process)
@@ -249,7 +245,7 @@ class Host:
     def _hook(self, folder, name, start):
         world = self._world
         if start and name not in folder.hooks:
-            folder.hooks[name] = "running"
-            status = "1" if world.faults.strikes("hook fails") else "0"
+            folder.hooks[name] = HookState.RUNNING
+            status = 1 if world.faults.strikes("hook fails") else 0
             world.loop.call_later(world.chance.random() / 5, folder.hooks.update, {name: status})
-        return folder.hooks.get(name, "none")
+        return folder.hooks.get(name, HookState.GONE)

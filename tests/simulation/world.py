@@ -7,6 +7,7 @@ from functools import cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from platforms.hosts.events import ProcessExited, StatusChanged
 from platforms.routing import Router
 from tests.simulation import graph, hosts, limits, reasons, twin, workflows
 from tests.simulation.batch import BatchSystem, Runner
@@ -109,11 +110,12 @@ class World:
     def ring(self, folder):
         host = self.hosts[folder.bell]
         if host.connected:
-            host.ears.ring(host, str(folder.job).replace("/", ","))
+            host.notify(host, StatusChanged(folder.job))
 
     def reap(self, wrapper):
         if not self.faults.strikes("lost bell"):
-            self.hosts["localhost"].ears.reaped(wrapper.folder.job)
+            local = self.hosts["localhost"]
+            local.notify(local, ProcessExited(wrapper.folder.job))
 
     def commit(self, pool, changes):
         for event in changes.events if self._show else ():
@@ -196,7 +198,7 @@ class World:
 
         stand_ins = {
             "platforms.concurrency.Tasks.log": raise_outside_task,
-            "platforms.dispatcher.Hosts": lambda run, key, ears: hosts.Hosts(self, ears),
+            "platforms.dispatcher.Hosts": lambda run, key, notify: hosts.Hosts(self, notify),
             "platforms.dispatcher.Router": partial(Router, chance=self.chance),
             "platforms.dispatcher.record_activity": lambda *_: None,
             "platforms.follow.grants.Path": lambda *_: SimpleNamespace(touch=lambda: None),

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from platforms.hosts.interface import HostError
-from platforms.hosts.remote import NoSuchFile, visit
+from platforms.hosts.reading import NoSuchFile
+from platforms.hosts.remote import visit
 from platforms.retrieval import size_in_bytes
 from tests.support.dispatch import FarRig
 

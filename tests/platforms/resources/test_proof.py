@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from platforms.hosts.background import Process, boot_id
-from platforms.hosts.processes import start_ticks
+from platforms.hosts.background import Process
+from platforms.hosts.proc import boot_id, start_ticks
 from platforms.resources import admin
 from tests.support.ledger import ask, granted, lab
 

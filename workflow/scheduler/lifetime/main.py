@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TextIO
 
+from platforms.hosts.census import leave_enclosing_job
 from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.pool import notices
@@ -68,6 +69,7 @@ def serve(
     What keeps it from starting is raised, as WeirError or OSError. `echo` gets a copy of the log.
     `on_commit` is called on the loop, and stops the run, as Ctrl-C does, by returning a reason.
     """
+    leave_enclosing_job()
     caller = _Caller(options, echo, on_start, on_commit)
     with acquire(run) as ownership, _profiled(run) if options.profile else nullcontext():
         # Left by a scheduler that died.

@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# Delete a run on a job host, or parts of it. The only links followed are its own symlink dirs.
+# shellcheck shell=bash disable=SC2154
+# The agent's operation that deletes a run, or parts of it. It follows only the run's symlink dirs.
 
 # Whether a path is a link that Weir made: its target ends as the path does.
 is_own_link() {
@@ -70,4 +70,9 @@ clean_run() {
             fi
         done
     done
+}
+
+op_clean() {
+    capture '' '' "clean_run $(printf '%q ' "$@")"
+    field "$captured"
 }

@@ -1,0 +1,95 @@
+"""What /proc says of this machine and its processes. No other module reads it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Stat(NamedTuple):
+    alive: bool
+    parent: int
+    group: int
+    session: int
+    threads: int
+    # Since the boot. With the process ID, it names one process.
+    start_ticks: str
+
+
+def boot_id() -> str:
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return "unknown"
+
+
+def all_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdecimal()}
+
+
+def stat(pid: int) -> Stat | None:
+    fields = _read(pid, "stat").rpartition(b") ")[2].split()
+    if not fields:
+        return None
+    threads = int(fields[17])
+    # A process whose first thread has ended shows as a zombie while its others run.
+    alive = fields[0] not in b"ZX" or threads > 1
+    return Stat(alive, int(fields[1]), int(fields[2]), int(fields[3]), threads, fields[19].decode())
+
+
+def start_ticks(pid: int) -> str:
+    found = stat(pid)
+    return found.start_ticks if found else "0"
+
+
+def user(pid: int) -> int | None:
+    try:
+        return os.stat(f"/proc/{pid}").st_uid
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return None
+
+
+def arguments(pid: int) -> list[str]:
+    return os.fsdecode(_read(pid, "cmdline")).split("\0")[:-1]
+
+
+def variable(pid: int, name: str) -> str:
+    """Its value when the process began its program; empty if that cannot be read."""
+    found = (b"\0" + _read(pid, "environ")).partition(f"\0{name}=".encode())[2]
+    return os.fsdecode(found.partition(b"\0")[0])
+
+
+def lock_limit(pid: int) -> int:
+    """Its soft limit on file locks, or 0 for none. `prlimit` is refused for a setuid program."""
+    words = _read(pid, "limits").partition(b"Max file locks")[2].split(maxsplit=1)
+    return int(words[0]) if words and words[0].isdigit() else 0
+
+
+def own_descriptors() -> list[int]:
+    return [int(name) for name in os.listdir("/proc/self/fd")]
+
+
+def spare_threads() -> int:
+    """How many more the kernel allows. Raises OSError or ValueError."""
+    in_use = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+    limits = (Path("/proc/sys/kernel", name).read_text() for name in ("pid_max", "threads-max"))
+    return min(map(int, limits)) - in_use
+
+
+def control_groups() -> Iterator[Path]:
+    """The folders of those that may limit this process's children."""
+    for line in os.fsdecode(_read(os.getpid(), "cgroup")).splitlines():
+        _, controller, path = line.split(":", 2)
+        if controller in ("", "pids"):
+            for group in (Path(path), *Path(path).parents):
+                yield Path(f"/sys/fs/cgroup/{controller}{group}")
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.readall()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""

@@ -1,0 +1,115 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# The agent's operations that set up a run directory, and notice when it has been purged.
+
+CHECKED_EACH_TIME=200
+CHECK_ALL_SECONDS=10
+
+run_dir='' run_key='' on_local_disk='' checked_at=0
+essentials=() expected=()
+
+op_use_run() {
+    local folder=$1/log/job
+    run_dir=$1 on_local_disk=''
+    while [[ $folder == */* && ! -e $folder ]]; do folder=${folder%/*}; done
+    case $(stat -f -c %T -- "$folder" 2>/dev/null) in
+    ext2/ext3 | xfs | btrfs | tmpfs | zfs) on_local_disk=yes ;;
+    esac
+}
+
+# The run's key as the host has it, and whether the folder is the scheduler's own.
+op_read_key() {
+    local name
+    for name in run-key lib/scheduler.sh; do
+        read_fresh "$run_dir/.service/$name" || return
+        field "$text"
+    done
+}
+
+# link_folders WORKFLOW_ID [SUFFIX BASE]...: make the symlink dirs, or their lost targets.
+op_link_folders() {
+    local id=$1 link target
+    shift
+    while (($#)); do
+        expand_path "$2" || return
+        link=$run_dir$1 target=$expanded/weir-run/$id$1
+        [[ -e $link ]] || must mkdir -p -- "$target" "${link%/*}" || return
+        [[ -e $link ]] || must ln -sn -- "$target" "$link" || return
+        shift 2
+    done
+}
+
+# By renaming, since a running job may be reading the old one.
+write_program() {
+    printf %s "$2" >"$1.$$" && chmod 700 "$1.$$" && mv -f "$1.$$" "$1"
+}
+
+# write_service [NAME TEXT]...: fill `.service`. A name that ends in / is a folder.
+op_write_service() {
+    local service=$run_dir/.service
+    must mkdir -p -- "$service" && must chmod 700 "$service" || return
+    while (($#)); do
+        if [[ $1 == */ ]]; then
+            [[ -d $service/$1 ]] || must mkdir -p -- "$service/$1"
+        else
+            must write_program "$service/$1" "$2"
+        fi || return
+        shift 2
+    done
+}
+
+decode_onto() {
+    printf %s "$2" | base64 -d >>"$1"
+}
+
+# install [STEP PATH VALUE]...: change the workflow's files. A file is built beside its place.
+op_install() {
+    local path draft
+    while (($#)); do
+        path=$run_dir/$2 draft=$run_dir/$2.weir-new
+        case $1 in
+        remove) must rm -rf -- "$path" ;;
+        prune) rmdir -- "$path" 2>/dev/null || true ;;
+        folder) must mkdir -p -- "$path" ;;
+        link) must ln -sfn -- "$3" "$path" ;;
+        begin) { true >"$draft"; } 2>/dev/null || must cp /dev/null "$draft" ;;
+        append) must decode_onto "$draft" "$3" ;;
+        finish) must chmod "$3" "$draft" && must mv -f -- "$draft" "$path" ;;
+        esac || return
+        shift 3
+    done
+}
+
+op_list_missing() {
+    local name
+    for name in "$@"; do
+        [[ -e $run_dir/$name || -L $run_dir/$name ]] || field "$name"
+    done
+}
+
+# expect KEY PATH...: what `is_installed` looks for.
+op_expect() {
+    run_key=$1 essentials=("${@:2}") expected=("${@:2}")
+}
+
+op_expect_also() {
+    expected=("${essentials[@]}" "$@")
+}
+
+# Answer `purged` if something installed has gone.
+is_installed() {
+    local name count=$CHECKED_EACH_TIME
+    if [[ $run_key ]] && ! { slurp "$run_dir/.service/run-key" && [[ $text == "$run_key"* ]]; }; then
+        reply=
+        field purged .service/run-key
+        return 1
+    fi
+    if ((SECONDS - checked_at >= CHECK_ALL_SECONDS)); then
+        count=${#expected[@]} checked_at=$SECONDS
+    fi
+    for name in "${expected[@]:0:count}"; do
+        [[ -e $run_dir/$name || -L $run_dir/$name ]] && continue
+        reply=
+        field purged "$name"
+        return 1
+    done
+}

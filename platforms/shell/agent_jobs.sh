@@ -1,0 +1,253 @@
+# shellcheck shell=bash disable=SC2154
+# The agent's operations on jobs. hosts/interface.py says what each is for.
+
+placed=()
+
+# Make a job's folders, given after their count. `place` says why if its own is missing.
+make_folders() {
+    trouble=$(LC_ALL=C exec mkdir -p -- "${@:2:$1}" 2>&1)
+}
+
+write_job() {
+    local name
+    printf '%s' "$2" >"$1/job" || return
+    for name in "${@:3}"; do true >>"$1/$name" || return; done
+}
+
+# place JOB TEXT [EMPTY FILE...]: write a job's files, or set `outcome` to why it cannot go ahead.
+# The status file exists from here on, since a reader's "no such file" would be cached.
+place() {
+    local folder=$run_dir/log/job/$1
+    outcome=
+    { true <"$folder"; } 2>/dev/null
+    if [[ -e $folder/claim || -e $folder/owner ]]; then
+        outcome=claimed
+    elif [[ ! -d $folder ]]; then
+        outcome="failed $trouble"
+    elif write_job "$folder" "$2" job.status "${@:3}" 2>/dev/null; then
+        placed+=("$folder")
+    else
+        outcome="failed cannot write in $folder: $(write_job "$folder" "$2" job.status "${@:3}" 2>&1)"
+    fi
+    show_life
+}
+
+# Make the placed files executable, and point each task's NN at its job.
+finish_placed() {
+    local folder
+    ((${#placed[@]})) || return 0
+    for folder in "${placed[@]}"; do
+        LC_ALL=C ln -sfn "${folder##*/}" "${folder%/*}/NN"
+        show_life
+    done
+    LC_ALL=C chmod +x "${placed[@]/%//job}"
+    placed=()
+} 2>/dev/null
+
+# claim JOB [TEXT]: create a job's claim and add it to `claims`, or set `outcome`.
+claim() {
+    local file=$run_dir/log/job/$1/claim
+    set -C
+    if { true >"$file"; } 2>/dev/null; then
+        [[ ! ${2-} ]] || printf '%s\n' "$2" >>"$file"
+        claims+=("$file")
+    elif [[ -e $file ]]; then
+        outcome=claimed
+    else
+        outcome="failed $({ true >"$file.test"; } 2>&1)"
+    fi
+    set +C
+}
+
+# stage COUNT FOLDER... [JOB TEXT]...
+op_stage() {
+    is_installed || return
+    make_folders "$@"
+    shift $(($1 + 1))
+    while (($#)); do
+        place "$1" "$2"
+        field "$outcome"
+        shift 2
+    done
+    finish_placed
+}
+
+# start KEPT FOLDERS JOB COMMAND: start a claimed job in a process group of its own.
+start() {
+    local folder=$run_dir/log/job/$3
+    set -m
+    (
+        use_environment "$1" "$2"
+        # shellcheck disable=SC2086
+        exec $4 "$folder/job"
+    ) </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &
+    set +m
+    disown $! 2>/dev/null
+    read_process $!
+    outcome="$! ${fields[19]-0} $boot $machine"
+    { printf '%s\n' "$outcome" >"$folder/receipt"; } 2>/dev/null
+    outcome="started $outcome"
+    show_life
+}
+
+# launch KEPT FOLDERS COUNT FOLDER... [JOB TEXT COMMAND]...
+op_launch() {
+    local kept=$1 folders=$2 index
+    local -a claims=() jobs=() commands=() outcomes=()
+    is_installed || return
+    make_folders "${@:3}"
+    shift $(($3 + 3))
+    # Having claimed, start, though the link may break: a bare claim costs the job its number.
+    trap true HUP PIPE
+    while (($#)); do
+        place "$1" "$2" job.out job.err
+        [[ $outcome ]] || claim "$1"
+        jobs+=("$1") commands+=("$3") outcomes+=("$outcome")
+        shift 3
+    done
+    sync_files "${claims[@]}"
+    for index in "${!jobs[@]}"; do
+        outcome=${outcomes[index]}
+        [[ $outcome ]] || start "$kept" "$folders" "${jobs[index]}" "${commands[index]}"
+        field "$outcome"
+    done
+    trap - HUP PIPE
+}
+
+# submit KEPT FOLDERS COMMAND JOB...: claim the jobs, run the command and keep its reply.
+op_submit() {
+    local job index=0
+    local -a claims=() jobs=("${@:4}")
+    # Having begun, finish: the receipt is what the next agent goes by.
+    trap '' HUP TERM
+    outcome=
+    for job in "${jobs[@]}"; do
+        if ((${#jobs[@]} > 1)); then claim "$job" "${jobs[0]} $((index++))"; else claim "$job"; fi
+        if [[ $outcome ]]; then
+            in_parts rm -f -- "${claims[@]}"
+            field "$outcome" ''
+            return
+        fi
+    done
+    sync_files "${claims[@]}"
+    capture "$1" "$2" "$3"
+    for job in "${jobs[@]}"; do
+        { printf '%s' "$captured" >"$run_dir/log/job/$job/receipt"; } 2>/dev/null
+    done
+    field '' "$captured"
+}
+
+op_unclaim() {
+    cd "$run_dir/log/job" && in_parts rm -f -- "${@/%//receipt}" "${@/%//claim}"
+}
+
+op_evidence() {
+    local name
+    for name in claim receipt owner; do
+        read_fresh "$run_dir/log/job/$1/$name" || return
+        case $kind in
+        file) field "+$text" ;;
+        folder) field +void ;;
+        missing) field '' ;;
+        esac
+    done
+}
+
+# Make `owner` a folder: one step, which a starting job either beats or loses to.
+op_void() {
+    local owner=$run_dir/log/job/$1/owner
+    is_installed || return
+    mkdir -p -- "$owner" 2>/dev/null && sync_files "$owner"
+    op_evidence "$1"
+}
+
+# read_status JOB OFFSET BYTES
+op_read_status() {
+    read_fresh "$run_dir/log/job/$1/job.status" $(($2 + $3)) && field "${text:$2}"
+}
+
+# last_errors JOB BYTES
+op_last_errors() {
+    local file=$run_dir/log/job/$1/job.err
+    [[ $on_local_disk ]] || refresh "$file"
+    field "$(tail -c "$2" -- "$file" 2>/dev/null)"
+}
+
+# survey [JOB PID START]...: the sizes of the status files, then the jobs whose process has ended.
+# `wc` opens each file, where `stat` would be answered from a cache.
+op_survey() {
+    local -a files=() ended=()
+    while (($#)); do
+        files+=("$1/job.status")
+        [[ ! $2 ]] || is_alive "$2" "$3" || ended+=("$1")
+        shift 3
+    done
+    field "$(cd "$run_dir/log/job" 2>/dev/null && in_parts wc -c -- "${files[@]}" 2>/dev/null)"
+    field "${ended[@]}"
+}
+
+op_check_installed() {
+    is_installed
+}
+
+# probe JOB PID START
+op_probe() {
+    probe "$run_dir/log/job/$1" "$2" "$3"
+    field "$life"
+}
+
+# signal JOB PID START NAME
+op_signal() {
+    find_members "$run_dir/log/job/$1" "$2" "$3" && signal_members "$4" "$2"
+}
+
+# mark JOB NAME: create an empty file in the job's folder.
+op_mark() {
+    must touch -- "$run_dir/log/job/$1/$2"
+}
+
+# Become a hook, unless another has. It runs apart from whoever asked.
+run_hook() {
+    local pid=$BASHPID status
+    set +m -C
+    true >"$1.claim" || exit
+    trap '' HUP
+    read_process "$pid"
+    ulimit -Sx $((TAG_BASE | fields[19] << 22 | pid))
+    until echo "$pid ${fields[19]} $boot" >|"$1.claim"; do sleep 1; done
+    sync_files "$1.claim"
+    use_environment '' ''
+    bash -l -c "$2" >>"$1.log" 2>&1
+    status=$?
+    until echo "$status" >|"$1.status" || [[ ! -e $1.claim ]]; do sleep 1; done
+}
+
+# hook JOB NAME SCRIPT
+op_hook() {
+    local file=$run_dir/log/job/$1/$2 pid start born
+    if ! slurp "$file.claim"; then
+        read_fresh "$file.claim" || return
+        if [[ $kind == missing ]]; then
+            [[ $3 ]] || { field gone && return; }
+            [[ -d ${file%/*} ]] || mkdir -p "${file%/*}"
+            set -m
+            (run_hook "$file" "$3") </dev/null >/dev/null 2>&1 &
+            set +m
+            disown $! 2>/dev/null
+        fi
+    fi
+    # Alive first, status second: the other order would call a hook lost that ended in between.
+    if ! { read -r pid start born <"$file.claim"; } 2>/dev/null; then
+        field claimed
+    elif [[ $born == "$boot" ]] && is_alive "$pid" "$start"; then
+        field running
+    elif ! read_fresh "$file.status"; then
+        return
+    elif [[ $text ]]; then
+        field "${text%$'\n'}"
+    elif [[ $born == "$boot" ]] && find_members "$file" "$pid" "$start"; then
+        field running
+    else
+        field gone
+    fi
+}
