@@ -62,12 +62,14 @@ def _plus(step):
 
 
 def _months(count, then=timedelta()):
-    """A day that the month lacks becomes its last, so several points can share a parent."""
+    """As in Cylc, a month at a time. A day that a month lacks becomes its last."""
 
     def shift(point):
-        year, month = divmod(point.year * 12 + point.month - 1 + count, 12)
-        day = min(point.day, monthrange(year, month + 1)[1])
-        return point.replace(year, month + 1, day) + then
+        for _ in range(abs(count)):
+            year, month = divmod(point.year * 12 + point.month - 1 + (1 if count > 0 else -1), 12)
+            day = min(point.day, monthrange(year, month + 1)[1])
+            point = point.replace(year, month + 1, day)
+        return point + then
 
     return shift
 
@@ -146,9 +148,9 @@ YEARS = _days(
 CALENDARS = (
     (INTEGERS, 52),
     (MINUTES, 16),
-    (MONTHS, 0),
-    (YEARS, 0),
-    (_truncated(), 0),
-    (_gap(35), 0),
-    (_gap(70), 0),
+    (MONTHS, 10),
+    (YEARS, 6),
+    (_truncated(), 10),
+    (_gap(35), 5),
+    (_gap(70), 1),
 )

@@ -5,10 +5,11 @@ It reads the generator's model and the committed rows, and shares no code with W
 """
 
 import json
+from typing import NamedTuple
 
 from tests.simulation.calendars import INITIAL
 from tests.simulation.promises import require
-from tests.simulation.workflows import members
+from tests.simulation.workflows import Workflow, members
 
 OUTPUTS = {
     "succeed": {"succeeded"},
@@ -38,20 +39,43 @@ def check(workflow, archive, jobs, last_label):
     require(len(succeeded) == len(set(succeeded)), "graph", "a task has succeeded twice")
 
 
+class Version(NamedTuple):
+    workflow: Workflow
+    # The oldest label in the pool as it was applied, or None if the first flow had ended.
+    oldest: str | None = ""
+
+    @classmethod
+    def applied(cls, workflow, archive):
+        """Before the commit that applies it."""
+        active = archive.stored().tasks
+        flowing = any(map(_in_first_flow, active))
+        return cls(workflow, min(active).cycle if flowing else None)
+
+
 def check_spawning(versions, archive):
-    """At the end of a run: wherever all versions of the graph agree that a flow leads, it went."""
-    last, rows = versions[-1], _rows(archive)
+    """At the end of a run: wherever all versions of the graph agree that a flow leads, it went.
+
+    So it did wherever a parent leads in the last version, but for cycles that were over at an edit.
+    """
+    last, rows = versions[-1].workflow, _rows(archive)
     giving = {
         key: row
         for key, row in rows.items()
         if row.flows and not json.loads(row.detail or "{}").get("flow_wait")
     }
+    first_flow = {key: row for key, row in giving.items() if _in_first_flow(row)}
     for node in last.nodes:
         for point in last.points_of(node):
             label = last.calendar.label(point)
             absent = [name for name in members(node) if (label, name) not in rows]
-            if absent and all(_is_reached(each, giving, node, point) for each in versions):
-                require(False, "nothing skipped", f"{label}/{absent[0]} never spawned")
+            if not absent:
+                continue
+            agreed = all(_is_reached(each.workflow, giving, node, point) for each in versions)
+            require(not agreed, "nothing skipped", f"{label}/{absent[0]} never spawned")
+            if all(v.oldest is not None and not _is_after(v.oldest, label) for v in versions):
+                child = Instance(last, first_flow, node, point)
+                led = child.parents and child.spawns and not child.looks_beyond_the_end
+                require(not led, "nothing skipped", f"{label}/{absent[0]} is left out by an edit")
 
 
 class Instance:
@@ -72,15 +96,18 @@ class Instance:
         return any(self._parent_point(term) > self.workflow.final for term in self.terms)
 
     @property
-    def spawns(self):
-        """As in Cylc, a task that has parents spawns only when one of them gives it an output."""
+    def parents(self):
         initial = self.workflow.calendar.initial
-        parents = [
+        return [
             term._replace(of_all=False)
             for term in self.terms
             if term.offset != INITIAL and self._parent_point(term) >= initial
         ]
-        return not parents or any(map(self._holds, parents))
+
+    @property
+    def spawns(self):
+        """As in Cylc, a task that has parents spawns only when one of them gives it an output."""
+        return not self.parents or any(map(self._holds, self.parents))
 
     def meets(self, lines):
         return all((any if line.either else all)(map(self._holds, line.terms)) for line in lines)
@@ -117,6 +144,10 @@ def _is_reached(workflow, rows, node, point):
         return False
     instance = Instance(workflow, rows, node, point)
     return instance.spawns and not instance.looks_beyond_the_end
+
+
+def _in_first_flow(row):
+    return "1" in row.flows.split(",")
 
 
 def _rows(archive):

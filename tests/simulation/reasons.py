@@ -41,7 +41,7 @@ def _is_true(world, pool, stored, row, kind):
         case "held":
             return row.held
         case "active" | "runner" | "unreachable":
-            return any(job[:2] == row[:2] and job.state in ACTIVE for job in stored.jobs)
+            return any(job[:2] == row[:2] for job in stored.jobs if _is_unsettled(job, kind))
         case "paused":
             return controls.get("paused")
         case "stopped":
@@ -63,6 +63,11 @@ def _is_true(world, pool, stored, row, kind):
         case "prerequisite":
             return _lacks_an_output(world, taskdef, row)
     return False
+
+
+def _is_unsettled(job, kind):
+    """An open job that has ended is waiting for its nodes to be cleared."""
+    return job.state in ACTIVE or (kind != "active" and job.resources)
 
 
 def _slots_taken(pool, stored, queue):

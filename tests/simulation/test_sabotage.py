@@ -1,6 +1,9 @@
 """The simulation can fail: each test breaks the real code, and some seed must notice."""
 
 import copy
+from itertools import count, islice
+
+import pytest
 
 from platforms.model import Refused, Routed
 from platforms.queues import BatchQueue
@@ -10,8 +13,8 @@ from platforms.submit.submitter import Submitter
 from tests.simulation.__main__ import main
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
-from workflow.pool import reports, settling
-from workflow.pool.interventions import reload
+from workflow.pool import invariants, readiness, reports, settling, spawning, walks
+from workflow.pool.interventions import catch_up, reload
 from workflow.pool.invariants import Broken
 from workflow.pool.model import codec as rows
 from workflow.pool.queries.why import waiting
@@ -21,11 +24,11 @@ from workflow.scheduler.loop import MainLoop
 MOST_SEEDS = 200
 
 
-def is_caught(promise, words):
+def is_caught(promise, words, among=None):
     """Whether some seed makes this complaint. The same damage may cause others too."""
-    for seed in range(MOST_SEEDS):
+    for world in islice(filter(among, map(World, count())), MOST_SEEDS):
         try:
-            World(seed).run()
+            world.run()
         except (Violation, Broken) as error:
             if getattr(error, "promise", "invariant") == promise and words in str(error):
                 return True
@@ -104,6 +107,41 @@ def test_a_free_slot_that_wakes_nobody(monkeypatch):
 def test_never_spawning_the_next_cycle(monkeypatch):
     monkeypatch.setattr(settling, "pass_on", lambda state, task: None)
     assert is_caught("nothing skipped", "could run, and never did")
+
+
+@pytest.mark.parametrize("calendar", ["months", "years", "truncated"])
+def test_tracing_an_uneven_offset_to_one_child(monkeypatch, calendar):
+    downstream = walks.downstream
+    monkeypatch.setattr(walks, "downstream", lambda *where: islice(downstream(*where), 1))
+    assert is_caught("nothing skipped", "", lambda world: world.workflow.calendar.name == calendar)
+
+
+def test_giving_up_on_a_long_gap(monkeypatch):
+    search = spawning.first_parentless
+
+    def bounded(*arguments):
+        found, earliest = search(*arguments), arguments[-1]
+        return found if found is not None and found < earliest + 32 else None
+
+    monkeypatch.setattr(spawning, "first_parentless", bounded)
+    assert is_caught("nothing skipped", "", lambda world: world.workflow.calendar.gap)
+
+
+def test_catching_up_with_an_edit_in_one_cycle_only(monkeypatch):
+    points = catch_up._Judge.child_points
+    monkeypatch.setattr(catch_up._Judge, "child_points", lambda *task: points(*task)[:1])
+    assert is_caught("nothing skipped", "left out by an edit", lambda world: not world.gentle)
+
+
+def test_starting_a_job_beside_one_whose_task_has_moved_on(monkeypatch):
+    obstacles = readiness.obstacles
+
+    def heedless(*task):
+        return [each for each in obstacles(*task) if each != "job"]
+
+    for module in (readiness, invariants):
+        monkeypatch.setattr(module, "obstacles", heedless)
+    assert is_caught("one live job", "starts beside")
 
 
 def test_not_storing_the_retries_used(monkeypatch):

@@ -30,6 +30,7 @@ NAMES = ("a", "b", "c", FAMILY, "d", "e", "f")
 MESSAGE = "made x"
 # A task with more points than this is in skip mode, which keeps a seed with a long gap cheap.
 MOST_LIVE_POINTS = 8
+SPECIALS = {"sequential": "{}", "external-trigger": '{0}("for {0}")', "clock-expire": "{}(PT10S)"}
 # A setting, its chance, and its values.
 SETTINGS = (
     ("execution retry delays = {}", 0.4, ("PT0S", "PT2S", "2*PT5S")),
@@ -71,7 +72,7 @@ class Node:
 
     @property
     def sequential(self):
-        return self.special.startswith("sequential")
+        return self.special == "sequential"
 
 
 @dataclass
@@ -123,7 +124,7 @@ class Workflow:
             "chain = echo(%(id)s, succeed=True, sequential=True):PT2S",
             "clock = wall_clock(-PT1M)" if calendar is MINUTES else "",
             "[[special tasks]]",
-            *(node.special.format(name) for name, node in self.nodes.items()),
+            *map(self._special, SPECIALS),
             "[[graph]]",
         ]
         for every, lines in graph.items():
@@ -136,6 +137,10 @@ class Workflow:
         if FAMILY in self.nodes:
             text += [f"[[{', '.join(MEMBERS)}]]", f"inherit = {FAMILY}"]
         return "\n".join(text) + "\n"
+
+    def _special(self, setting):
+        names = [name for name, node in self.nodes.items() if node.special == setting]
+        return f"{setting} = {', '.join(map(SPECIALS[setting].format, names))}" if names else ""
 
     def _alone(self, name):
         return (self._term(Term(name, "succeed", SAME, True))).removesuffix(":succeed")
@@ -175,7 +180,7 @@ def edited(chance, old):
 
 def _choose_limits(chance, workflow):
     workflow.final = chance.choice(workflow.calendar.finals)
-    workflow.runahead = chance.randint(0, 2)
+    workflow.runahead = chance.choice((0, 1, 2, len(workflow.calendar.grid)))
     workflow.limits = (chance.choice((0, 0, 2)), chance.choice((0, 1, 2)))
 
 
@@ -203,8 +208,8 @@ def _retune(chance, workflow, name=None):
     timely = workflow.calendar is MINUTES
     xtriggers = ["each", "once", "chain", *["clock"] * timely]
     node.xtrigger = chance.choice(xtriggers) if chance.random() < 0.25 else ""
-    specials = ["sequential = {0}", *['external-trigger = {0}("for {0}")'] * (name != FAMILY)]
-    specials += ["clock-expire = {}(PT10S)"] * 2 * timely
+    specials = ["sequential", *["external-trigger"] * (name != FAMILY)]
+    specials += ["clock-expire"] * 2 * timely
     node.special = chance.choice(specials) if chance.random() < 0.15 else ""
 
 

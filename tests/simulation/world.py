@@ -58,7 +58,7 @@ class World:
         self._models = {}
         self.workflow = workflows.invent(chance)
         self.definition = self.define(self.workflow)
-        self._applied = [self.workflow]
+        self._applied = [graph.Version(self.workflow)]
         self._operator = Operator(self)
         # A small budget makes steps end half way through their work, as in a large workflow.
         self._budget = chance.choice((1, 3, 4000, 4000))
@@ -122,12 +122,12 @@ class World:
             self.trace("event", " ".join(str(value) for value in event[2:] if value))
         self.promises.step_is_committed(pool, changes)
         limits.check(self, pool.definition, changes)
-        self.archive.commit(changes)
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition, self.workflow = pool.definition, self._models[pool.definition.text]
-            self._applied.append(self.workflow)
+            self._applied.append(graph.Version.applied(self.workflow, self.archive))
             self.trace("definition", self.definition.text)
+        self.archive.commit(changes)
         invariants.check(pool)
         # What the costly checks find stays wrong for some steps, so a sample of steps will do.
         asked = changes.tasks and any(event.name == "request" for event in changes.events)
