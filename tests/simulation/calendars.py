@@ -21,7 +21,6 @@ MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 class Calendar:
     """Recurrences and offsets are keyed by their text in a graph."""
 
-    name: str
     # Every point that a recurrence could have, from the initial one on.
     grid: tuple
     finals: tuple
@@ -86,22 +85,22 @@ def _always(point):
     return True
 
 
-def _even(name, first, step, unit):
+def _even(first, step, unit):
     grid = _grid(first, step, 4)
     one, two = unit.format(1), unit.format(2)
     recurrences = {one: _always, two: lambda point: point in grid[::2]}
     past = {f"-{one}": _plus(-step), f"-{two}": _plus(-2 * step)}
-    return Calendar(name, grid, grid, recurrences, past, {f"+{one}": _plus(step)})
+    return Calendar(grid, grid, recurrences, past, {f"+{one}": _plus(step)})
 
 
-def _days(name, spans, past, future):
+def _days(spans, past, future):
     """A few runs of days, far apart. Each is a recurrence, and so are all of them together."""
     runs = {f"R{count}/{first:%Y%m%dT%H}/P1D": _grid(first, DAY, count) for first, count in spans}
     grid = sum(runs.values(), ())
     recurrences = {", ".join(runs): _always} | {
         text: run.__contains__ for text, run in runs.items()
     }
-    return Calendar(name, grid, grid[-3:], recurrences, past, future, tuple(past)[:1])
+    return Calendar(grid, grid[-3:], recurrences, past, future, tuple(past)[:1])
 
 
 def _truncated():
@@ -114,7 +113,7 @@ def _truncated():
     }
     past = {"-PT6H": _plus(-6 * HOUR), "-PT12H": _plus(-12 * HOUR)}
     future = {f"T{hour:02}": _next_hour(hour) for hour in (0, 6, 12)}
-    return Calendar("truncated", grid, grid[2:], recurrences, past, future, tuple(future))
+    return Calendar(grid, grid[2:], recurrences, past, future, tuple(future))
 
 
 def _gap(length):
@@ -127,30 +126,20 @@ def _gap(length):
         "P1": _always,
     }
     past = {"-P1": _plus(-1), f"-P{length}": _plus(-length)}
-    return Calendar("gap", grid, grid[-2:], recurrences, past, {"+P1": _plus(1)}, gap=gap)
+    return Calendar(grid, grid[-2:], recurrences, past, {"+P1": _plus(1)}, gap=gap)
 
 
-INTEGERS = _even("integers", 1, 1, "P{}")
-MINUTES = _even("minutes", datetime(2030, 1, 1), MINUTE, "PT{}M")
+INTEGERS = _even(1, 1, "P{}")
+MINUTES = _even(datetime(2030, 1, 1), MINUTE, "PT{}M")
 MONTHS = _days(
-    "months",
     [(datetime(2030, 1, 30), 2), (datetime(2030, 2, 28), 1), (datetime(2030, 3, 28), 3)],
     {"-P1M": _months(-1), "-P2M": _months(-2), "-P1M-P1D": _months(-1, -DAY)},
     {"+P1M": _months(1)},
 )
 YEARS = _days(
-    "years",
     [(datetime(2031, 2, 28), 1), (datetime(2032, 2, 28), 2), (datetime(2033, 2, 28), 2)],
     {"-P1Y": _months(-12), "-P1Y+P1D": _months(-12, DAY)},
     {"+P1Y": _months(12)},
 )
-# Each with its weight.
-CALENDARS = (
-    (INTEGERS, 52),
-    (MINUTES, 16),
-    (MONTHS, 10),
-    (YEARS, 6),
-    (_truncated(), 10),
-    (_gap(35), 5),
-    (_gap(70), 1),
-)
+TRUNCATED = _truncated()
+GAP, LONG_GAP = _gap(35), _gap(140)

@@ -44,9 +44,10 @@ RATES = {
 
 
 class Faults:
-    def __init__(self, chance):
+    def __init__(self, chance, favoured):
         self._random = chance.random
         self._rates = {name: rate * chance.choice((0, 0.5, 1, 2)) for name, rate in RATES.items()}
+        self._rates.update({name: 4 * RATES[name] for name in favoured})
         self.struck = Counter()
         self.raging = True
 

@@ -26,6 +26,7 @@ class Operator:
         self._world, self._chance = world, world.chance
         kinds = GENTLE if world.gentle else GENTLE + ROUGH
         self._kinds = [kind for kind in kinds if self._chance.random() < 0.7] or ["poll"]
+        self._kinds = world.theme.commands or self._kinds
         self.has_cut_a_flow_short = False
         self._pace_seconds = self._chance.choice((0.7, 2, 5))
 

@@ -1,7 +1,7 @@
 """The simulation can fail: each test breaks the real code, and some seed must notice."""
 
 import copy
-from itertools import count, islice
+from itertools import islice
 
 import pytest
 
@@ -13,7 +13,7 @@ from platforms.submit.submitter import Submitter
 from tests.simulation.__main__ import main
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
-from workflow.pool import invariants, readiness, reports, settling, spawning, walks
+from workflow.pool import progress, reports, settling, spawning, walks
 from workflow.pool.interventions import catch_up, reload
 from workflow.pool.invariants import Broken
 from workflow.pool.model import codec as rows
@@ -24,11 +24,11 @@ from workflow.scheduler.loop import MainLoop
 MOST_SEEDS = 200
 
 
-def is_caught(promise, words, among=None):
+def is_caught(promise, words, theme="mixed"):
     """Whether some seed makes this complaint. The same damage may cause others too."""
-    for world in islice(filter(among, map(World, count())), MOST_SEEDS):
+    for seed in range(MOST_SEEDS):
         try:
-            world.run()
+            World(seed, theme=theme).run()
         except (Violation, Broken) as error:
             if getattr(error, "promise", "invariant") == promise and words in str(error):
                 return True
@@ -109,11 +109,11 @@ def test_never_spawning_the_next_cycle(monkeypatch):
     assert is_caught("nothing skipped", "could run, and never did")
 
 
-@pytest.mark.parametrize("calendar", ["months", "years", "truncated"])
-def test_tracing_an_uneven_offset_to_one_child(monkeypatch, calendar):
+@pytest.mark.parametrize("theme", ["months", "years", "truncated"])
+def test_tracing_an_uneven_offset_to_one_child(monkeypatch, theme):
     downstream = walks.downstream
     monkeypatch.setattr(walks, "downstream", lambda *where: islice(downstream(*where), 1))
-    assert is_caught("nothing skipped", "", lambda world: world.workflow.calendar.name == calendar)
+    assert is_caught("nothing skipped", "", theme)
 
 
 def test_giving_up_on_a_long_gap(monkeypatch):
@@ -124,24 +124,21 @@ def test_giving_up_on_a_long_gap(monkeypatch):
         return found if found is not None and found < earliest + 32 else None
 
     monkeypatch.setattr(spawning, "first_parentless", bounded)
-    assert is_caught("nothing skipped", "", lambda world: world.workflow.calendar.gap)
+    assert is_caught("nothing skipped", "", "gaps")
 
 
 def test_catching_up_with_an_edit_in_one_cycle_only(monkeypatch):
     points = catch_up._Judge.child_points
     monkeypatch.setattr(catch_up._Judge, "child_points", lambda *task: points(*task)[:1])
-    assert is_caught("nothing skipped", "left out by an edit", lambda world: not world.gentle)
+    assert is_caught("nothing skipped", "left out by an edit", "edits")
 
 
-def test_starting_a_job_beside_one_whose_task_has_moved_on(monkeypatch):
-    obstacles = readiness.obstacles
+def test_taking_a_job_at_its_word_that_it_has_failed(monkeypatch):
+    def close_at_once(state, job, outcome, text, time):
+        progress.finish(state, job, outcome, time)
 
-    def heedless(*task):
-        return [each for each in obstacles(*task) if each != "job"]
-
-    for module in (readiness, invariants):
-        monkeypatch.setattr(module, "obstacles", heedless)
-    assert is_caught("one live job", "starts beside")
+    monkeypatch.setattr(progress, "report_end", close_at_once)
+    assert is_caught("one live job", "runs on")
 
 
 def test_not_storing_the_retries_used(monkeypatch):
@@ -162,5 +159,5 @@ def test_giving_a_reason_that_is_untrue(monkeypatch):
 
 def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
     monkeypatch.setattr(Submitter, "_send_new", None)
-    assert main(["--seeds", "1", "--first", "3"]) == 1
-    assert "make simulate REPLAY=3" in capsys.readouterr().out
+    assert main(["--seeds", "10"]) == 1
+    assert "make simulate REPLAY=" in capsys.readouterr().out

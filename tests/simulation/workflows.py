@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tests.simulation.calendars import CALENDARS, INITIAL, MINUTES, SAME, Calendar
+from tests.simulation.calendars import INITIAL, MINUTES, SAME, Calendar
+from tests.simulation.themes import Theme
 
 SITE = """
 [platforms]
@@ -24,7 +25,6 @@ SITE = """
     [[either]]
         platforms = far, hpc
 """
-PLATFORMS = ("localhost", "far", "hpc", "hpc", "either", "lab")
 FAMILY, MEMBERS = "FAM", ("m1", "m2", "m3")
 NAMES = ("a", "b", "c", FAMILY, "d", "e", "f")
 MESSAGE = "made x"
@@ -36,7 +36,6 @@ SETTINGS = (
     ("execution retry delays = {}", 0.4, ("PT0S", "PT2S", "2*PT5S")),
     ("submission retry delays = {}", 0.5, ("PT0S", "2*PT3S")),
     ("priority = {}", 0.2, (3, 20)),
-    ("run mode = {}", 0.08, ("skip",)),
     ("[[[events]]]\nhandlers = tell\nhandler events = {}", 0.2, ("failed, retry", "started, x")),
     ("[[[events]]]\n{} timeout = PT3S", 0.1, ("execution", "submission")),
     ("[[[simulation]]]\nfail cycle points = {}", 0.2, ("all",)),
@@ -77,6 +76,7 @@ class Node:
 
 @dataclass
 class Workflow:
+    theme: Theme
     calendar: Calendar
     final: object = None
     runahead: int = 1
@@ -157,8 +157,8 @@ def members(name):
     return MEMBERS if name == FAMILY else (name,)
 
 
-def invent(chance):
-    workflow = Workflow(*chance.choices(*zip(*CALENDARS, strict=True)))
+def invent(chance, theme):
+    workflow = Workflow(theme, chance.choice(theme.calendars))
     _choose_limits(chance, workflow)
     for _ in range(chance.randint(2, 5)):
         _add_node(chance, workflow)
@@ -180,7 +180,7 @@ def edited(chance, old):
 
 def _choose_limits(chance, workflow):
     workflow.final = chance.choice(workflow.calendar.finals)
-    workflow.runahead = chance.choice((0, 1, 2, len(workflow.calendar.grid)))
+    workflow.runahead = chance.choice(workflow.theme.runaheads)
     workflow.limits = (chance.choice((0, 0, 2)), chance.choice((0, 1, 2)))
 
 
@@ -199,8 +199,9 @@ def _recurrence(chance, workflow):
 def _retune(chance, workflow, name=None):
     name = name or chance.choice(list(workflow.nodes))
     node = workflow.nodes[name]
-    platform = chance.choice(PLATFORMS)
+    platform = chance.choice(workflow.theme.platforms)
     lines = [f"platform = {platform}"]
+    lines += ["run mode = skip"] * (chance.random() < workflow.theme.skipped)
     lines += [text.format(chance.choice(of)) for text, p, of in SETTINGS if chance.random() < p]
     if platform == "lab":
         lines.append(f"[[[resources]]]\ncores = {chance.choice((1, 1, 2, 2, 3, 3, 4))}")
@@ -240,7 +241,7 @@ def _term(chance, workflow, target):
     offsets = [next(iter(calendar.past)), *calendar.past]
     if earlier:
         offsets = [*[SAME] * 6, INITIAL, *calendar.past, *calendar.future]
-        offsets += [*calendar.uneven] * 3
+        offsets += [*calendar.uneven] * 5
     offset = chance.choice(offsets)
     outputs = ["succeed", "succeed", "start"] + ["x"] * (name != FAMILY)
     outputs += ["fail", "finish"] * workflow.nodes[name].may_fail

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from platforms.hosts.events import ProcessExited, StatusChanged
 from platforms.routing import Router
-from tests.simulation import graph, hosts, limits, reasons, twin, workflows
+from tests.simulation import graph, hosts, limits, reasons, themes, twin, workflows
 from tests.simulation.batch import BatchSystem, Runner
 from tests.simulation.calendars import EPOCH
 from tests.simulation.clock import VirtualLoop
@@ -36,11 +36,12 @@ def _site():
 
 
 class World:
-    def __init__(self, seed, show=None):
-        """`show` is given a line for all that happens."""
+    def __init__(self, seed, show=None, theme=None):
+        """`show` is given a line for all that happens. With no `theme`, the seed chooses one."""
         self.chance = chance = random.Random(seed)
         self.loop = VirtualLoop(EPOCH)
-        self.faults = Faults(chance)
+        self.theme = themes.THEMES[theme or themes.choose(chance)]
+        self.faults = Faults(chance, self.theme.faults)
         self.promises = Promises()
         self.archive = Memory()
         self.files, self.processes, self.hosts = defaultdict(dict), [], {}
@@ -48,7 +49,7 @@ class World:
         self.scheduler = None
         self.commands = Counter()
         # Whether the operator leaves alone which tasks run, so that the graph can be judged.
-        self.gentle = self.gentle_at_first = chance.random() < 0.3
+        self.gentle = self.gentle_at_first = chance.random() < self.theme.gentle
         mode = "simulation" if chance.random() < 0.06 else "live"
         self.context = RunContext("flow", "flow", "/run", "uuid", "me", "here", mode)
         self._show = show
@@ -56,7 +57,7 @@ class World:
         self._finished = False
         # Each definition with its model, by text. The stored pair changes only at a commit.
         self._models = {}
-        self.workflow = workflows.invent(chance)
+        self.workflow = workflows.invent(chance, self.theme)
         self.definition = self.define(self.workflow)
         self._applied = [graph.Version(self.workflow)]
         self._operator = Operator(self)

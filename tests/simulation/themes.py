@@ -1,0 +1,46 @@
+"""What a seed leans towards. A fault that needs several rare things at once has a theme."""
+
+from dataclasses import dataclass
+
+from tests.simulation import calendars
+
+
+@dataclass(frozen=True)
+class Theme:
+    weight: int
+    calendars: tuple = (*[calendars.INTEGERS] * 8, *[calendars.MINUTES] * 3, calendars.MONTHS)
+    # The share of tasks in skip mode, which costs little and still tries the graph.
+    skipped: float = 0.08
+    # The share of seeds whose operator leaves alone which tasks run.
+    gentle: float = 0.3
+    # If given, the only kinds of command.
+    commands: tuple[str, ...] = ()
+    runaheads: tuple[int, ...] = (0, 1, 2)
+    platforms: tuple[str, ...] = ("localhost", "far", "hpc", "hpc", "either", "lab")
+    # Faults that strike at four times their usual rate.
+    faults: tuple[str, ...] = ()
+
+
+def _of_the_graph(weight, *which):
+    return Theme(weight, which, skipped=0.85, gentle=0.7, runaheads=(0, 1, 2, 99))
+
+
+THEMES = {
+    "mixed": Theme(40),
+    "months": _of_the_graph(9, calendars.MONTHS),
+    "years": _of_the_graph(5, calendars.YEARS),
+    "truncated": _of_the_graph(8, calendars.TRUNCATED),
+    "gaps": _of_the_graph(4, *[calendars.GAP] * 5, calendars.LONG_GAP),
+    "edits": Theme(
+        6,
+        (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),
+        skipped=0.6,
+        gentle=0,
+        commands=("edit",),
+        runaheads=(99,),
+    ),
+}
+
+
+def choose(chance):
+    return chance.choices(list(THEMES), [theme.weight for theme in THEMES.values()])[0]
