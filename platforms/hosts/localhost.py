@@ -98,10 +98,12 @@ class LocalHost(Host):
             self._tick.cancel()
         if self._pipe is not None:
             asyncio.get_running_loop().remove_reader(self._pipe)
+            with suppress(OSError):
+                # If this scheduler has lost its run, the name may be its successor's.
+                if os.path.samestat(os.fstat(self._pipe), os.stat(self._pipe_path)):
+                    os.unlink(self._pipe_path)
             os.close(self._pipe)
             self._pipe = None
-            with suppress(OSError):
-                os.unlink(self._pipe_path)
         self._children.reap()
         await super().close()
 

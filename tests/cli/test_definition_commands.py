@@ -1,6 +1,7 @@
 """`validate`, `list` and `graph`. Lists and the reference text are laid out as in Cylc 8.7.0."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_a_run_is_read_with_its_stored_options_beneath_the_given_ones(weir):
     run = weir.install(TEMPLATE)
     run.create()
     options = LoadOptions({"NAME": "played"}, initial_point="2030")
-    row = definition_row(load_text(ONE_TASK), options, version=1)
+    row = definition_row(replace(load_text(ONE_TASK), options=options), version=1)
 
     async def store():
         writer = await Writer.open(run.database)

@@ -18,11 +18,11 @@ from tests.support.waiting import PATIENCE_SECONDS
 from workflow.base.commands import Kill
 from workflow.pool.model.messages import Submit
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.broker import Desk
+from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.effects.reference import ReferenceLog
 from workflow.scheduler.effects.runner import Effects
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 SITE = """
     [platforms]
@@ -41,10 +41,10 @@ class ByHand:
     def __init__(self, bench, run):
         self.bench = bench
         self.inbox = Inbox()
-        around = Surroundings(run, bench.pool.definition, 0)
-        desk = Desk(bench.pool, bench.context, self.inbox)
+        config = RunConfig(run, bench.pool.definition, 0)
+        broker = RequestBroker(bench.pool, bench.context, self.inbox)
         reference = ReferenceLog(run, False, pytest.fail)
-        self.effects = Effects(around, bench.context, self.inbox, desk, reference, restart=True)
+        self.effects = Effects(config, bench.context, self.inbox, broker, reference, restart=True)
 
     async def __aenter__(self):
         await self.effects.open()
@@ -58,7 +58,7 @@ class ByHand:
         async with asyncio.timeout(PATIENCE_SECONDS):
             while True:
                 effects = self.bench.step(*await self.inbox.take(None))
-                self.inbox.settle()
+                self.inbox.mark_committed()
                 if condition():
                     return effects
                 self.effects.start(effects)

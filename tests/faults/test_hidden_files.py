@@ -12,7 +12,7 @@ import pytest
 from platforms.model import Accepted, KnownJob, Started
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, Rig
 from tests.support.engine import flow
-from workflow.rundir import contact
+from workflow.rundir import claim
 
 
 def test_a_hidden_contact_file_lets_no_second_scheduler_start(weir, monkeypatch):
@@ -21,10 +21,11 @@ def test_a_hidden_contact_file_lets_no_second_scheduler_start(weir, monkeypatch)
 
     run = weir.start(flow("a"), "--pause")
     before = run.contact.read_bytes()
-    monkeypatch.setattr(contact, "read_contact", lambda _: None)
+    monkeypatch.setattr(claim, "read_contact", lambda _: None)
+    monkeypatch.setattr(claim, "live_contact", lambda _: None)
     monkeypatch.setattr(fcntl, "lockf", no_locks)
-    with pytest.raises(contact.AlreadyRunning, match="try again"):
-        contact.acquire(run)
+    with pytest.raises(claim.AlreadyRunning, match="try again"):
+        claim.Claim(run)
     assert (run.contact.read_bytes(), run.socket.exists()) == (before, True)
 
 

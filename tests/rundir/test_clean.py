@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from workflow.rundir.contact import acquire
+from workflow.rundir.claim import Claim
 
 FLOW = "[scheduling]\n[[graph]]\nR1 = a\n[runtime]\n[[a]]\n"
 
@@ -77,7 +77,7 @@ def test_a_run_that_is_a_link_to_a_source_loses_only_the_link(weir):
 
 def test_a_live_run_is_refused_and_the_others_are_cleaned(weir):
     live, stopped = weir.install(FLOW, "live"), weir.install(FLOW, "stopped")
-    with acquire(live):
+    with Claim(live):
         assert "weir stop live" in weir("clean", "live", "stopped", status=1).stderr
         weir("clean", "live", "--rm", "share", status=1)
     assert (live.share.exists(), stopped.path.exists()) == (True, False)

@@ -5,44 +5,47 @@ import os
 import pytest
 
 from workflow.base.errors import WeirError
-from workflow.rundir.contact import AlreadyRunning, acquire, live_contact, this_host
+from workflow.rundir.claim import AlreadyRunning, Claim
+from workflow.rundir.contact import live_contact, this_host
 from workflow.rundir.paths import RunDir
 
 
 @pytest.fixture
 def run(tmp_path):
-    return RunDir("flow", tmp_path / "flow")
+    run = RunDir("flow", tmp_path / "flow")
+    run.create()
+    return run
 
 
 def leave_contact(run, old, new):
-    with acquire(run):
+    with Claim(run):
         text = run.contact.read_text()
     assert old in text
     run.contact.write_text(text.replace(old, new))
 
 
 def test_a_second_owner_is_refused_until_the_first_lets_go(run):
-    with acquire(run), pytest.raises(AlreadyRunning, match=f"process {os.getpid()}"):
-        acquire(run)
+    with Claim(run), pytest.raises(AlreadyRunning, match=f"process {os.getpid()}"):
+        Claim(run)
     assert live_contact(run) is None
-    acquire(run).release()
+    Claim(run).release()
 
 
 @pytest.mark.parametrize("key", ["WEIR_STARTED=", "WEIR_BOOT="])
 def test_a_reused_process_id_or_a_reboot_does_not_keep_the_run(run, key):
     leave_contact(run, key, f"{key}1")
     assert live_contact(run) is None
-    with acquire(run) as owner:
+    with Claim(run) as owner:
         assert live_contact(run) == owner.contact
 
 
 def test_a_scheduler_on_another_host_is_never_taken_for_dead(run):
     leave_contact(run, f"HOST={this_host()}", "HOST=login2.invalid")
     with pytest.raises(AlreadyRunning, match=r"repeat this command on login2\.invalid"):
-        acquire(run)
+        Claim(run)
 
 
 def test_a_damaged_file_is_named(run):
     leave_contact(run, "PID=", "PID=x")
     with pytest.raises(WeirError, match="contact is damaged"):
-        acquire(run)
+        Claim(run)

@@ -11,35 +11,35 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.site import site_from_text
 from workflow.pool.model.messages import RunContext
 from workflow.pool.pool import Pool
-from workflow.scheduler.broker import Desk
+from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.inbox import Inbox
 from workflow.store.reader import Reader
 
 
 @pytest.fixture
-def desk(tmp_path):
+def broker(tmp_path):
     commit(tmp_path / "db")
     context = RunContext("flow", "flow", str(tmp_path), "uuid", "user", "host")
     definition = definition_from_text(flow("a"), site=site_from_text(""))
     with Reader(tmp_path / "db") as reader:
-        yield Desk(Pool(definition, context, reader), context, Inbox())
+        yield RequestBroker(Pool(definition, context, reader), context, Inbox())
 
 
-async def ask_during_commit(desk, fails):
-    with suppress(OSError), desk.committing():
-        question = asyncio.create_task(desk.query(PingQuery()))
+async def ask_during_commit(broker, fails):
+    with suppress(OSError), broker.committing():
+        question = asyncio.create_task(broker.query(PingQuery()))
         await asyncio.sleep(0)
         assert not question.done()
         if fails:
             raise OSError
-    desk.close()
+    broker.close()
     return await question
 
 
-def test_a_query_waits_for_the_commit(desk):
-    assert asyncio.run(ask_during_commit(desk, fails=False))["workflow"] == "flow"
+def test_a_query_waits_for_the_commit(broker):
+    assert asyncio.run(ask_during_commit(broker, fails=False))["workflow"] == "flow"
 
 
-def test_a_pool_whose_commit_failed_answers_nothing(desk):
+def test_a_pool_whose_commit_failed_answers_nothing(broker):
     with pytest.raises(WeirError, match="is exiting"):
-        asyncio.run(ask_during_commit(desk, fails=True))
+        asyncio.run(ask_during_commit(broker, fails=True))

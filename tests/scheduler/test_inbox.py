@@ -27,10 +27,10 @@ def test_committed_waits_for_the_batch_that_holds_the_last_report():
         inbox = flooded()
         waiter = asyncio.create_task(inbox.committed())
         await inbox.take(None)
-        inbox.settle()
+        inbox.mark_committed()
         await inbox.take(None)
         assert not waiter.done()
-        inbox.settle()
+        inbox.mark_committed()
         await waiter
 
     asyncio.run(scenario())

@@ -3,6 +3,7 @@ import sqlite3
 import stat
 from contextlib import closing
 
+import aiosqlite
 import pytest
 
 from tests.support.rows import commit, event, job, many, task
@@ -39,25 +40,25 @@ def test_wal_is_used_only_on_a_local_disk_and_commits_are_synced(path, monkeypat
     monkeypatch.setattr(writer, "is_network_filesystem", lambda _: network)
     seen = []
 
-    def look(connection):
-        for name in ("journal_mode", "synchronous"):
-            seen.append(connection.execute(f"PRAGMA {name}").fetchone()[0])
-
     async def scenario():
         store = await writer.Writer.open(path)
-        await store._connection.apply(look)
+        for name in ("journal_mode", "synchronous"):
+            seen.extend(*await store._connection.execute_fetchall(f"PRAGMA {name}"))
         await store.close()
 
     asyncio.run(scenario())
     assert seen == [mode, 2]
 
 
-def test_a_step_is_one_trip_to_the_thread_and_an_empty_one_is_none(path, monkeypatch):
+def test_trips_to_the_thread_do_not_grow_with_a_step_and_an_empty_one_takes_none(path, monkeypatch):
     trips = []
-    transact = writer._transact
-    monkeypatch.setattr(writer, "_transact", lambda *args: trips.append(transact(*args)))
+    executemany = aiosqlite.Connection.executemany
+    monkeypatch.setattr(
+        aiosqlite.Connection, "executemany", lambda *args: trips.append(1) or executemany(*args)
+    )
     commit(path, many(5000), Changes())
-    assert len(trips) == 1
+    # Events and tasks, each in groups and the rest, and their cycle.
+    assert len(trips) == 5
 
 
 def test_nothing_of_a_failed_commit_is_stored(path):

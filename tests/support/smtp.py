@@ -9,6 +9,9 @@ import threading
 class _Session(socketserver.StreamRequestHandler):
     def handle(self):
         recipients = []
+        if self.server.refusals:
+            self.wfile.write(self.server.refusals.pop(0))
+            return
         self.wfile.write(b"220 ready\r\n")
         for line in self.rfile:
             verb = line[:4].upper()
@@ -31,6 +34,8 @@ class MailServer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Session)
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.received = []
+        # Each is the greeting of one connection, which then ends.
+        self.refusals = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.base.queries import PingQuery, PoolQuery
-from workflow.protocol import wire
+from workflow.protocol import address, wire
 from workflow.protocol.messages import ClientCommand, CommandReply, PingReply, call_for
 from workflow.protocol.wire import Call, Method
 from workflow.rundir.contact import live_contact
@@ -51,8 +51,7 @@ def open_socket(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) ->
     link = socket.socket(socket.AF_UNIX)
     link.settimeout(timeout)
     try:
-        with wire.short_address(contact.socket) as address:
-            link.connect(address)
+        address.connect(link, contact.socket)
     except OSError as error:
         link.close()
         if isinstance(error, FileNotFoundError | ConnectionRefusedError):
@@ -129,6 +128,11 @@ class Connection:
                 yield update
         finally:
             self.close()
+
+    def set_timeout(self, timeout: float | None) -> None:
+        self._timeout = timeout
+        if self._link:
+            self._link.settimeout(timeout)
 
     def close(self) -> None:
         if self._link:

@@ -11,9 +11,16 @@ import time
 from workflow.base.commands import Resume
 from workflow.base.errors import WeirError
 from workflow.base.states import RunState
-from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, Disconnected, NotRunning
+from workflow.client.connection import (
+    DEFAULT_TIMEOUT_SECONDS,
+    Connection,
+    Disconnected,
+    NotRunning,
+    open_socket,
+)
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
-from workflow.rundir.contact import AlreadyRunning, live_contact
+from workflow.rundir.claim import AlreadyRunning
+from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
 
 
@@ -52,9 +59,19 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
 
 def _gone_soon(run: RunDir, patience_seconds: float = 10.0) -> bool:
     deadline = time.monotonic() + patience_seconds
-    while live_contact(run) and not run.socket.exists() and time.monotonic() < deadline:
+    while live_contact(run) and not _is_listening(run) and time.monotonic() < deadline:
         time.sleep(0.05)
     return live_contact(run) is None
+
+
+def _is_listening(run: RunDir) -> bool:
+    try:
+        open_socket(run, timeout=1.0).close()
+    except NotRunning:
+        return False
+    except Disconnected:
+        pass
+    return True
 
 
 def start(run: RunDir, options: PlayOptions) -> Playing:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 class _Record:
     def to_json(self) -> dict[str, Any]:
         """The same as the matching command prints with `--json`."""
-        return {name: _plain(value) for name, value in vars(self).items()}
+        fields = vars(self).items()
+        return {name: _plain(value) for name, value in fields if value or name != "warning"}
 
 
 def _plain(value: object) -> object:
@@ -43,6 +44,8 @@ class Status(_Record):
     # Of the definition: 1, and one more for each reload.
     version: int
     tasks: tuple[Task, ...]
+    # Why the database answered in place of a live scheduler. Left out of the JSON if None.
+    warning: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +111,8 @@ class Explanation(_Record):
     # The root cause comes last.
     reasons: tuple[Reason, ...]
     advice: tuple[Advice, ...]
+    # Why the database answered in place of a live scheduler. Left out of the JSON if None.
+    warning: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +145,11 @@ def status_from(view: Mapping[str, Any]) -> Status:
         for task in view["tasks"]
     )
     return Status(
-        workflow=view["workflow"], state=view["state"], version=view["version"], tasks=tasks
+        workflow=view["workflow"],
+        state=view["state"],
+        version=view["version"],
+        tasks=tasks,
+        warning=view.get("warning"),
     )
 
 
@@ -163,6 +172,7 @@ def explanation_from(view: Mapping[str, Any]) -> Explanation:
         summary=view["summary"],
         reasons=reasons,
         advice=tuple(Advice(purpose=a["purpose"], command=a["command"]) for a in view["advice"]),
+        warning=view.get("warning"),
     )
 
 

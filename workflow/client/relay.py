@@ -17,7 +17,7 @@ import tempfile
 import threading
 
 from workflow.client.connection import Disconnected, NotRunning
-from workflow.protocol import wire
+from workflow.protocol import address
 from workflow.rundir.contact import Contact
 from workflow.rundir.paths import RunDir
 
@@ -77,8 +77,7 @@ def _serve() -> None:
     source, sink = open(0, "rb"), open(1, "wb")  # noqa: SIM115
     link = socket.socket(socket.AF_UNIX)
     try:
-        with wire.short_address(json.loads(source.readline())) as address:
-            link.connect(address)
+        address.connect(link, json.loads(source.readline()))
     except OSError:
         os.write(1, _MARKER + _NO_SCHEDULER)
         return

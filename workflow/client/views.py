@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Any
 
@@ -21,6 +22,8 @@ from workflow.rundir.paths import RunDir
 
 # How long a scheduler may hold its run without listening, as it starts or ends.
 _SETTLE_SECONDS = 3.0
+# How long a ping may take; twice that where it needs a login.
+SILENCE_SECONDS = 5.0
 
 
 def ping(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> PingReply:
@@ -39,24 +42,42 @@ def view(
     query: PoolQuery,
     timeout: float | None = DEFAULT_TIMEOUT_SECONDS,
 ) -> Any:
+    """If the database had to answer for a scheduler that is silent, `warning` says so."""
     deadline = time.monotonic() + _SETTLE_SECONDS
-    while live_contact(run):
+    trouble = ""
+    while contact := live_contact(run):
+        patience = min(SILENCE_SECONDS * (1 if contact.is_local else 2), timeout or math.inf)
+        whose = f"the scheduler (process {contact.pid} on {contact.host})"
         try:
-            with Connection(run, timeout) as connection:
-                try:
-                    return connection.query(query)
-                except Refusal:
-                    # One that is exiting refuses everything, and then the database can answer.
-                    if _answers_ping(connection):
-                        raise
+            return _ask(run, query, patience, timeout)
         except TimedOut:
-            raise
-        except (NotRunning, Disconnected):
-            pass
+            trouble = f"{whose} is not answering, and may be frozen or overloaded"
+            break
+        except NotRunning:
+            trouble = f"{whose} is not listening"
+        except Disconnected as error:
+            trouble = str(error)
         if time.monotonic() >= deadline:
             break
         time.sleep(0.02)
-    return _stored_view(run, query)
+    answer = _stored_view(run, query)
+    if contact and isinstance(query, StatusQuery | WhyQuery):
+        answer["warning"] = f"{trouble}; this is from the run's database"
+    return answer
+
+
+def _ask(run: RunDir, query: PoolQuery, patience: float, timeout: float | None) -> Any:
+    """A large view may rightly take long, so a ping first tells a scheduler that is frozen."""
+    with Connection(run, patience) as connection:
+        _answers_ping(connection)
+        connection.set_timeout(timeout)
+        try:
+            return connection.query(query)
+        except Refusal:
+            if _answers_ping(connection):
+                raise
+    # One that is exiting refuses everything, and then the database can answer.
+    raise NotRunning(run)
 
 
 def _answers_ping(connection: Connection) -> bool:
@@ -88,10 +109,9 @@ def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
     from workflow.store.errors import NeverStarted
     from workflow.store.reader import Reader
 
-    with Reader(run.database) as reader, reader.snapshot():
-        [(version,)] = reader.select("SELECT max(version) FROM definitions")
-        rows = reader.pool()
-    if version is None:
+    with Reader(run.database) as reader:
+        applied, rows = reader.at_one_commit(lambda: (reader.versions(), reader.pool()))
+    if not applied:
         raise NeverStarted
     tasks = [
         {
@@ -105,4 +125,4 @@ def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
         }
         for row in rows
     ]
-    return {"workflow": run.id, "state": state, "version": version, "tasks": tasks}
+    return {"workflow": run.id, "state": state, "version": applied[-1].version, "tasks": tasks}

@@ -126,6 +126,7 @@ def _build(
         queues={name: queue["limit"] for name, queue in queues.items()},
         template_variables=document.template_variables,
         environment=document.environment,
+        options=options,
         warnings=tuple(dict.fromkeys(warnings)),
         namespaces=namespaces.resolved,
         xtriggers=xtriggers.used,

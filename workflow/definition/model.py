@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
 from workflow.definition.completion import holds, names_in, parse_completion, variable_for
+from workflow.definition.options import LoadOptions
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
@@ -202,6 +203,8 @@ class Definition:
     template_variables: Mapping[str, Any]
     # The `[env]` of rose-suite.conf, which the scheduler and its handlers run with.
     environment: Mapping[str, str]
+    # What it was read with.
+    options: LoadOptions
     warnings: tuple[str, ...] = ()
     # Every task and family, with those that the graph does not use.
     namespaces: Mapping[str, Namespace] = field(default_factory=dict)

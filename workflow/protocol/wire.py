@@ -8,9 +8,7 @@ by many results. A connection may carry several requests, one after the other.
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -88,17 +86,6 @@ def decode_answer(line: bytes) -> Any:
 
 def too_large() -> ProtocolError:
     return ProtocolError(f"a request may hold at most {MAX_REQUEST_BYTES:,} bytes")
-
-
-@contextmanager
-def short_address(path: str | os.PathLike[str]) -> Iterator[str]:
-    """A name for a socket that fits the kernel's 107 bytes, however long its path."""
-    folder, name = os.path.split(path)
-    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{name}"
-    finally:
-        os.close(descriptor)
 
 
 def _encode(message: Mapping[str, object]) -> bytes:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.rundir import symlinks, sync
-from workflow.rundir.contact import AlreadyRunning, lock_run
+from workflow.rundir.claim import AlreadyRunning, Claim
 from workflow.rundir.names import point_latest
 from workflow.rundir.paths import INSTALL_RECORDS, MARKER, RunDir, run_root
 
@@ -40,7 +40,7 @@ def hold_stopped(run: RunDir) -> AbstractContextManager[object]:
     if not run.service.is_dir():
         return nullcontext()
     try:
-        return lock_run(run)
+        return Claim(run)
     except AlreadyRunning as error:
         raise WeirError(f"{error}\n  stop it before cleaning: weir stop {run.id}") from None
 
@@ -67,6 +67,7 @@ def remove_matches(run: RunDir, patterns: Iterable[str]) -> list[Path]:
     """Delete what the globs match in the run, and return those paths."""
     if is_foreign_link(run):
         raise WeirError(f"{run.path} is a link to {run.path.resolve()}, which is not Weir's")
+    symlinks.remember(run)
     links = symlinks.own_links(run)
     matches = {
         path

@@ -1,14 +1,7 @@
-"""One scheduler per run, and how clients find it.
-
-A kernel lock settles races on one machine. Locks on a network file system may hold no further,
-so the scheduler also creates the contact file exclusively. Only the machine named in that file
-can tell that its scheduler has died, so only that machine ever replaces it.
-"""
+"""The contact file, which says where a run's scheduler is."""
 
 from __future__ import annotations
 
-import errno
-import fcntl
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -20,29 +13,13 @@ from workflow.rundir.paths import RunDir
 _KEYS = ("CYLC_WORKFLOW_HOST", "CYLC_WORKFLOW_PID", "WEIR_STARTED", "WEIR_BOOT", "WEIR_SOCKET")
 
 
-class AlreadyRunning(WeirError):
-    """Another scheduler has the run. `contact` is None if it cannot be read yet."""
-
-    def __init__(self, run: RunDir, contact: Contact | None) -> None:
-        self.contact = contact
-        if contact is None:
-            message = f"{run.id} is being started or cleaned by another process; try again shortly"
-        else:
-            message = f"{run.id} is already running, as process {contact.pid} on {contact.host}"
-            if not contact.is_local:
-                message += (
-                    f"\n  if that scheduler has died, repeat this command on {contact.host};"
-                    f"\n  if that host is gone for good, delete {run.contact}"
-                )
-        super().__init__(message)
-
-
 class Contact(NamedTuple):
     host: str
     pid: int
     # In clock ticks since boot: tells the scheduler from a later process with its id.
     started: str
     boot: str
+    # A path or, after `@`, a name in Linux's abstract namespace.
     socket: str
 
     @property
@@ -56,57 +33,14 @@ class Contact(NamedTuple):
             return False
         return self.boot != _boot_id() or process_start(self.pid) != self.started
 
-
-class Ownership:
-    """This process's hold on a run, until `release` or the end of a `with` block."""
-
-    def __init__(self, run: RunDir, contact: Contact, lock: int) -> None:
-        self.run = run
-        self.contact = contact
-        self._lock: int | None = lock
-
-    def release(self) -> None:
-        if self._lock is None:
-            return
-        try:
-            if read_contact(self.run) == self.contact:
-                self.run.contact.unlink()
-        finally:
-            os.close(self._lock)
-            self._lock = None
-
-    def __enter__(self) -> Ownership:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
+    def to_bytes(self, run: RunDir) -> bytes:
+        lines = [f"{key}={value}\n" for key, value in zip(_KEYS, self, strict=True)]
+        return os.fsencode(f"CYLC_WORKFLOW_ID={run.id}\n" + "".join(lines))
 
 
-def acquire(run: RunDir, socket: str | Path | None = None) -> Ownership:
-    """Take the run for this process (so after any fork), or raise AlreadyRunning."""
-    run.create()
-    return lock_run(run, socket)
-
-
-def lock_run(run: RunDir, socket: str | Path | None = None) -> Ownership:
-    """`acquire`, for a run that has its private folder, without making any other."""
-    # Before opening the lock: closing any descriptor of it would drop this process's own hold.
-    if holder := live_contact(run):
-        raise AlreadyRunning(run, holder)
+def own_contact(socket: str) -> Contact:
     pid = os.getpid()
-    mine = Contact(
-        this_host(), pid, process_start(pid) or "", _boot_id(), str(socket or run.socket)
-    )
-    lock = os.open(run.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        _lock(run, lock)
-        if (previous := read_contact(run)) and previous.is_stale:
-            run.contact.unlink()
-        _publish(run, mine)
-    except BaseException:
-        os.close(lock)
-        raise
-    return Ownership(run, mine, lock)
+    return Contact(this_host(), pid, process_start(pid) or "", _boot_id(), socket)
 
 
 def read_contact(run: RunDir) -> Contact | None:
@@ -149,33 +83,3 @@ def process_start(pid: int) -> str | None:
 
 def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-
-
-def _lock(run: RunDir, descriptor: int) -> None:
-    # Unlike flock, this lock is not passed to forked children, which may outlive the scheduler.
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno in (errno.EACCES, errno.EAGAIN):
-            raise AlreadyRunning(run, live_contact(run)) from None
-        # Some cluster file systems are mounted without locks; the contact file still guards.
-        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
-            raise
-
-
-def _publish(run: RunDir, contact: Contact) -> None:
-    """Create the file whole and exclusively. The server decides a link, whatever is cached here."""
-    lines = [f"{key}={value}\n" for key, value in zip(_KEYS, contact, strict=True)]
-    draft = run.service / f"contact.{contact.host}.{contact.pid}"
-    try:
-        with open(draft, "wb") as file:
-            file.write(os.fsencode(f"CYLC_WORKFLOW_ID={run.id}\n" + "".join(lines)))
-            file.flush()
-            os.fsync(file.fileno())
-        os.link(draft, run.contact)
-    except FileExistsError:
-        # NFS can repeat a link whose reply was lost, and then reports our own file.
-        if draft.stat().st_nlink != 2:
-            raise AlreadyRunning(run, read_contact(run)) from None
-    finally:
-        draft.unlink(missing_ok=True)

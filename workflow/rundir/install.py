@@ -75,6 +75,7 @@ def install(
     try:
         symlinks.make_links(symlinks.planned_links(run, symlink_dirs))
         run.create()
+        symlinks.remember(run)
         link.parent.mkdir(exist_ok=True)
         _link_source(link, source)
         _check_rose(run, source, load_options, clear=True)
@@ -170,6 +171,7 @@ def reinstall(
     """Copy the source over the run, and return what changed. A live run needs a reload next."""
     source = source_of(run)
     _check_rose(run, source, load_options, clear_rose)
+    symlinks.restore(run)
     run.create()
     return _copy_source(run, source, "reinstall", load_options, clear_rose=clear_rose)
 

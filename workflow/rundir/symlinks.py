@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.rundir.paths import RunDir
+from workflow.rundir.paths import MARKER, RunDir
 
 # Parents come before their children.
 PARTS = ("run", "log", "log/job", "share", "share/cycle", "work")
+_MARKER_FORMAT = 2
 
 
 def parse_symlink_dirs(text: str) -> dict[str, str]:
@@ -79,3 +81,41 @@ def base_of(target: Path, run: RunDir) -> Path:
     """The `weir-run` folder that a link's target lies below."""
     tops = (top for top in target.parents if top.name == "weir-run")
     return next(top for top in tops if target.is_relative_to(top / run.id))
+
+
+def remember(run: RunDir) -> None:
+    """Note the run's symlink dirs in its marker, which `clean --rm` never removes."""
+    bases = _remembered(run)
+    links = own_links(run)
+    for part in PARTS[1:]:
+        if target := links.get(_link(run, part)):
+            bases[part] = str(target.parents[len(_tail(run, part).parts) - 1])
+    if bases != _remembered(run):
+        draft = run.path / f"{MARKER}.{os.getpid()}"
+        draft.write_text(json.dumps({"format": _MARKER_FORMAT, "symlink dirs": bases}))
+        draft.replace(run.path / MARKER)
+
+
+def restore(run: RunDir) -> None:
+    """Put back the symlink dirs that were removed, or whose targets were purged."""
+    bases, links = _remembered(run), own_links(run)
+    for part in PARTS[1:]:
+        link = _link(run, part)
+        if link in links:
+            links[link].mkdir(parents=True, exist_ok=True)
+        elif part in bases and not os.path.lexists(link):
+            make_links({link: Path(bases[part], _tail(run, part))})
+
+
+def _remembered(run: RunDir) -> dict[str, str]:
+    marker = run.path / MARKER
+    try:
+        # In format 1 the marker is empty.
+        noted = json.loads(marker.read_bytes() or b'{"format": 1, "symlink dirs": {}}')
+        if noted["format"] > _MARKER_FORMAT:
+            raise WeirError(f"{run.path} was installed by a newer release of Weir; use that one")
+        return {part: os.fspath(base) for part, base in noted["symlink dirs"].items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise WeirError(f"{marker} is damaged\n  empty it, to forget the symlink dirs") from None

@@ -29,7 +29,7 @@ def new_request_id() -> str:
     return os.urandom(6).hex()
 
 
-class Desk:
+class RequestBroker:
     def __init__(self, pool: Pool, context: RunContext, inbox: Inbox) -> None:
         self._pool = pool
         self._context = context

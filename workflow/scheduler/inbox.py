@@ -36,7 +36,7 @@ class Inbox:
         self._requests: deque[Request] = deque()
         self._received = 0
         self._taken = 0
-        self._settled = 0
+        self._committed = 0
         self._barriers: deque[tuple[int, asyncio.Future[None]]] = deque()
         self._sleeper: asyncio.Future[None] | None = None
         self._closed = False
@@ -66,10 +66,10 @@ class Inbox:
         batch += [self._requests.popleft() for _ in range(min(BATCH, len(self._requests)))]
         return batch
 
-    def settle(self) -> None:
+    def mark_committed(self) -> None:
         """All that was taken has been committed."""
-        self._settled = self._taken
-        while self._barriers and self._barriers[0][0] <= self._settled:
+        self._committed = self._taken
+        while self._barriers and self._barriers[0][0] <= self._committed:
             _, barrier = self._barriers.popleft()
             if not barrier.done():
                 barrier.set_result(None)
@@ -78,7 +78,7 @@ class Inbox:
         """Return once all that has been put is committed. Cancelled if it never will be."""
         if self._closed:
             raise asyncio.CancelledError
-        if self._settled < self._received:
+        if self._committed < self._received:
             barrier: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             self._barriers.append((self._received, barrier))
             await barrier

@@ -1,7 +1,8 @@
 """The main loop: take stimuli, decide, commit, and only then act.
 
-It has no tick. If a commit fails, the error leaves through here and none of that step's effects
-start. The pool is then ahead of the database, so nothing may read it again.
+It has no tick. If a commit fails, or the scheduler has lost its run, the error leaves through here
+and none of that step's effects start. The pool is then ahead of the database, so nothing may read
+it again.
 """
 
 from __future__ import annotations
@@ -15,11 +16,11 @@ from workflow.pool.model.rows import Changes
 
 if TYPE_CHECKING:
     from workflow.pool.pool import Pool
-    from workflow.scheduler.broker import Desk
+    from workflow.scheduler.broker import RequestBroker
     from workflow.scheduler.effects.runner import Effects
+    from workflow.scheduler.guard import RunGuard
     from workflow.scheduler.inbox import Inbox
     from workflow.scheduler.versions import Versions
-    from workflow.store.writer import Writer
 
 
 class MainLoop:
@@ -27,19 +28,18 @@ class MainLoop:
         self,
         pool: Pool,
         inbox: Inbox,
-        store: Writer,
+        store: RunGuard,
         versions: Versions,
-        desk: Desk,
+        broker: RequestBroker,
         effects: Effects,
     ) -> None:
         self._pool = pool
         self._inbox = inbox
         self._store = store
         self._versions = versions
-        self._desk = desk
+        self._broker = broker
         self._effects = effects
-        # Each is told of every commit.
-        self.audience: list[Callable[[Changes], object]] = []
+        self.commit_listeners: list[Callable[[Changes], object]] = []
 
     async def run(self) -> Ending:
         pool, inbox = self._pool, self._inbox
@@ -50,26 +50,26 @@ class MainLoop:
 
     async def carry_out(self, step: Step) -> None:
         changes = step.changes
-        with self._desk.committing():
+        with self._broker.committing():
             await self._store.commit(changes, self._versions.to_store(changes))
-            if changes.definition_version is not None:
-                self._effects.reconfigure(self._versions.applied(changes.definition_version))
+            if changes.definition is not None:
+                self._effects.reconfigure(changes.definition)
             self._effects.start(step.effects)
-        self._inbox.settle()
-        for tell in self.audience:
-            tell(changes)
+        self._inbox.mark_committed()
+        for listener in self.commit_listeners:
+            listener(changes)
 
     async def abandon(self, ending: Ending, notices: Iterable[Notice]) -> None:
         """After a failed step. News of the abort is the one thing that goes out unrecorded."""
         self._inbox.close()
-        self._desk.close()
+        self._broker.close()
         self._effects.start(notices)
         await self._effects.finish(ending)
 
     async def wind_down(self, ending: Ending) -> None:
         """Leave jobs to themselves, and see the last handlers and mail through."""
         self._inbox.close()
-        self._desk.stop_taking_commands()
+        self._broker.stop_taking_commands()
         await self._effects.finish(ending)
         handled = [each for each in self._inbox.left_over() if isinstance(each, NoticeHandled)]
         if handled:

@@ -1,4 +1,7 @@
-"""What handlers and xtriggers run with: their environment, and the site's limits on them."""
+"""The committed definition, and what handlers and xtriggers run with under it.
+
+Outside the pool, this is the definition's one holder. A new one comes in a step's changes.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from workflow.rundir.paths import RunDir
 _OF_A_JOB = ("WEIR_CALLED_AS", "WEIR_BELL", "WEIR_REQUEST_ID")
 
 
-class Surroundings:
+class RunConfig:
     def __init__(self, run: RunDir, definition: Definition, verbosity: int) -> None:
         for name in _OF_A_JOB:
             os.environ.pop(name, None)

@@ -1,14 +1,12 @@
-"""The run's definition: which one is in force, which is on offer, and the record of each."""
+"""The record of each definition that the pool applies: its rows, and its copy in `log/config`."""
 
 from __future__ import annotations
 
 import logging
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from workflow.definition.model import Definition
-from workflow.definition.options import LoadOptions
 from workflow.pool.model.rows import Changes
 from workflow.rundir.paths import RunDir
 from workflow.store.restore import definition_row
@@ -17,46 +15,38 @@ from workflow.store.writer import Applied
 log = logging.getLogger(__name__)
 
 
-class Loaded(NamedTuple):
-    definition: Definition
-    options: LoadOptions
-
-
 class Versions:
-    """One definition at a time is offered to the pool, which says when it has applied it."""
-
-    def __init__(self, run: RunDir, loaded: Loaded, info: Mapping[str, str], occasion: str) -> None:
-        self.current = loaded
+    def __init__(self, run: RunDir, info: Mapping[str, str], restart: bool) -> None:
         self._run = run
-        self._offered = loaded
         self._info = info
-        self._occasion = occasion
-
-    def offer(self, loaded: Loaded) -> None:
-        self._offered, self._occasion = loaded, "reload"
+        self._occasion = "restart" if restart else "start"
 
     def to_store(self, changes: Changes) -> Applied | None:
-        if changes.definition_version is None:
+        definition, version = changes.definition, changes.definition_version
+        if definition is None or version is None:
             return None
-        definition, options = self._offered
-        row = definition_row(definition, options, changes.definition_version, time.time())
         messages = [
             (name, output, message)
             for name, task in definition.tasks.items()
             if task.outputs
             for output, message in task.outputs.items()
         ]
+        row = definition_row(definition, version, time.time())
         return Applied(row, {**self._info, **_how_points_are_written(definition)}, messages)
 
-    def applied(self, version: int) -> Definition:
-        self.current = self._offered
-        definition = self.current.definition
+    def copy_to_log(self, changes: Changes) -> None:
+        """Call it after every commit: a definition in any but the first is a reload."""
+        occasion, self._occasion = self._occasion, "reload"
+        if changes.definition is None:
+            return
+        folder, text = self._run.config_logs, changes.definition.text
+        numbered = f"{changes.definition_version:02d}-{occasion}-01.cylc"
         try:
-            for name in (f"{version:02d}-{self._occasion}-01.cylc", "flow-processed.cylc"):
-                (self._run.config_logs / name).write_text(definition.text, "utf-8", "replace")
+            folder.mkdir(exist_ok=True)
+            for name in (numbered, "flow-processed.cylc"):
+                (folder / name).write_text(text, "utf-8", "replace")
         except OSError as error:
-            log.warning("cannot copy the definition to %s: %s", self._run.config_logs, error)
-        return definition
+            log.warning("cannot copy the definition to %s: %s", folder, error)
 
 
 def _how_points_are_written(definition: Definition) -> dict[str, str]:

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from platforms.wording import utc_text
 from workflow.store import files, schema
-from workflow.store.errors import Damaged, StoreError, explain
-from workflow.store.reader import open_read_only
+from workflow.store.errors import Damaged, NewerFormat, StoreError, explain
+from workflow.store.reader import Reader
+from workflow.store.reading import open_read_only
 
 _INSTRUCTIONS_BETWEEN_LOOKS = 100_000
 
@@ -24,11 +25,15 @@ def backup_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.backup")
 
 
-def back_up(path: Path, cancelled: Callable[[], bool] = bool) -> None:
+def back_up(
+    path: Path, cancelled: Callable[[], bool] = bool, check_claim: Callable[[], object] = bool
+) -> None:
     """Raises Damaged if the database is, and StoreError or OSError for any other failure."""
     try:
         with files.draft_of(backup_of(path)) as draft:
             _copy_checked(path, draft, cancelled)
+            # The copy may have taken minutes.
+            check_claim()
     except sqlite3.Error as error:
         raise explain(path, error, "back up") from None
 
@@ -57,9 +62,10 @@ def recover(path: Path) -> str:
 
 def _refuse_if_newer(path: Path) -> None:
     try:
-        with closing(open_read_only(path)) as connection:
-            schema.format_of(connection, path)
-    except (sqlite3.Error, Damaged):
+        Reader(path).close()
+    except NewerFormat:
+        raise
+    except StoreError:
         return
 
 

@@ -1,11 +1,10 @@
 """What can be wrong with a run's database."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from workflow.base.errors import WeirError
+from workflow.rundir.claim import NO_LOCKS_ADVICE
 
 
 class StoreError(WeirError):
@@ -25,16 +24,31 @@ class Damaged(StoreError):
         )
 
 
+class NewerFormat(StoreError):
+    def __init__(self, path: Path, found: int, known: int) -> None:
+        super().__init__(
+            f"{path} has format {found}, and this release of Weir reads up to {known}"
+            "\n  it has been left as it is; use the newer release that wrote it"
+        )
+
+
+class DatabaseLost(StoreError):
+    def __init__(self, path: Path | str, fate: str) -> None:
+        super().__init__(
+            f"{path} {fate} under the running scheduler"
+            "\n  `weir play --from-backup` carries on from the latest backup"
+        )
+
+
+def name_of(error: sqlite3.Error) -> str:
+    """Such as `SQLITE_BUSY`. Empty for an error of Python's module itself."""
+    return getattr(error, "sqlite_errorname", "")
+
+
 def explain(path: Path, error: sqlite3.Error, doing: str) -> StoreError:
-    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+    name = name_of(error)
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return Damaged(path, error)
+    if name in ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK"):
+        return StoreError(f"cannot {doing} {path}: {NO_LOCKS_ADVICE}")
     return StoreError(f"cannot {doing} {path}: {error}")
-
-
-@contextmanager
-def decoding_rows(path: Path) -> Iterator[None]:
-    """SQLite keeps no checksums, so its check passes a row whose text is garbled."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError) as error:
-        raise Damaged(path, f"a row cannot be read: {error!r}") from None

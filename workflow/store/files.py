@@ -1,12 +1,37 @@
 """A database as files. Never open a live one here: closing it would drop SQLite's locks."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workflow.rundir.claim import NO_LOCKS
+
 # The database comes last: a journal left beside another database would damage that one.
 SUFFIXES = ("-wal", "-shm", "-journal", "")
+HEADER_BYTES = 100
+
+# File locks belong to a process, so this is kept for the process too.
+_written_here: set[tuple[int, int]] = set()
+
+
+def note_writer(database: os.stat_result, *, is_open: bool) -> None:
+    (_written_here.add if is_open else _written_here.discard)((database.st_dev, database.st_ino))
+
+
+def is_written_here(database: os.stat_result) -> bool:
+    return (database.st_dev, database.st_ino) in _written_here
+
+
+def has_locks(path: Path) -> bool:
+    """False if the file system refuses to lock this file, which nobody else may be locking."""
+    try:
+        with path.open("rb") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return error.errno not in NO_LOCKS
+    return True
 
 
 def remove(path: Path) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from workflow import CYLC_VERSION
 from workflow.store import files
 from workflow.store.errors import Damaged, StoreError, explain
-from workflow.store.reader import BUSY_SECONDS, read_only_uri
+from workflow.store.reading import PATIENCE_SECONDS, read_only_uri
 
 EVENTS_PER_PAGE = 40_000
 READER_PATIENCE_SECONDS = 2.0
@@ -38,6 +38,10 @@ def _time(column: str) -> str:
     return f"strftime('%Y-%m-%dT%H:%M:%SZ', {column}, 'unixepoch')"
 
 
+def _flag(key: str) -> str:
+    return f"coalesce(json_extract(nullif(detail, ''), '$.{key}'), 0)"
+
+
 _PAGE = "FROM run.events WHERE seq > :first AND seq <= :last AND task NOT NULL"
 _CYCLE, _NAME = "substr(task, 1, instr(task, '/') - 1)", "substr(task, instr(task, '/') + 1)"
 _FLOWS = "'[' || replace(flows, ',', ', ') || ']'"
@@ -56,8 +60,8 @@ _STAGE = (
     f"""CREATE TEMP TABLE new_tasks AS
     SELECT name, cycle, {_FLOWS} AS flow_nums, {_time("earliest")} AS created,
         {_time("latest")} AS updated, submit, state,
-        instr(detail, '"flow_wait":true') > 0 AS flow_wait,
-        instr(detail, '"manual":true') > 0 AS manual,
+        {_flag("flow_wait")} AS flow_wait,
+        {_flag("manual")} AS manual,
         (SELECT json_group_object(value, coalesce(message, value))
             FROM json_each('[' || replace(json_quote(outputs), ' ', '","') || ']')
             LEFT JOIN run.messages ON messages.name = tasks.name AND output = value
@@ -87,7 +91,8 @@ _STAGE = (
         CASE WHEN name IN ('output', 'message')
             THEN coalesce(json_extract(context, '$.message'), '') ELSE '' END
     {_PAGE} AND name IN ('submit', 'start', 'finish', 'output', 'message', 'retry')
-        AND NOT (name = 'finish' AND instr(context, 'failed"') AND EXISTS ({_RETRY}))""",
+        AND NOT (name = 'finish' AND json_extract(context, '$.state') != 'succeeded'
+            AND EXISTS ({_RETRY}))""",
     """CREATE TEMP TABLE new_params AS
     SELECT CASE key WHEN 'uuid' THEN 'uuid_str' WHEN 'mode' THEN 'run_mode' ELSE key END, value
     FROM run.run""",
@@ -170,7 +175,7 @@ def _attach(
 
 def _stage(connection: sqlite3.Connection, database: Path, first: int, last: int) -> None:
     try:
-        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
+        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
         for statement in _STAGE:
             connection.execute(statement, {"first": first, "last": last})
         connection.execute(f"PRAGMA busy_timeout = {READER_PATIENCE_SECONDS * 1000:.0f}")

@@ -6,18 +6,15 @@ before it is returned, and long ones go in pages.
 
 from __future__ import annotations
 
-import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from workflow.pool.model.rows import EventRow, FactRow, JobRow, Stored, TaskRow
-from workflow.store import schema
-from workflow.store.errors import NeverStarted, StoreError, explain
+from workflow.store.reading import ReadOnlyDatabase
 
-BUSY_SECONDS = 60.0
+Result = TypeVar("Result")
+
 EVENTS_PER_PAGE = 20_000
 
 _TASKS = f"SELECT {', '.join(TaskRow._fields)} FROM tasks"
@@ -43,25 +40,9 @@ class DefinitionRow(NamedTuple):
     environment: str
 
 
-def read_only_uri(path: Path) -> str:
-    # A crash can leave a journal, which only a connection that may write can roll back.
-    try:
-        crashed = os.path.getsize(f"{path}-journal") > 0 and os.access(path, os.W_OK)
-    except OSError:
-        crashed = False
-    return f"{path.absolute().as_uri()}?mode={'rw' if crashed else 'ro'}"
-
-
-def open_read_only(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        read_only_uri(path),
-        timeout=BUSY_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-        uri=True,
-    )
-    connection.execute("PRAGMA temp_store = MEMORY")
-    return connection
+class VersionRow(NamedTuple):
+    version: int
+    applied_at: float
 
 
 class Reader:
@@ -72,24 +53,16 @@ class Reader:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._database = ReadOnlyDatabase(path)
         try:
-            os.stat(path)
-            self._connection = open_read_only(path)
-        except (FileNotFoundError, NotADirectoryError):
-            raise NeverStarted from None
-        except OSError as error:
-            raise StoreError(f"cannot read {path}: {error.strerror}") from None
-        except sqlite3.Error as error:
-            raise explain(path, error, "read") from None
-        self._format = 0
-        try:
-            self.select("SELECT 1")
+            # Refuses a file that is not Weir's, or is of a newer format.
+            self._database.read(lambda _: None)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._connection.close()
+        self._database.close()
 
     def __enter__(self) -> Reader:
         return self
@@ -98,26 +71,16 @@ class Reader:
         self.close()
 
     def select(self, query: str, *values: object) -> list[Any]:
-        """Rows of any query. The tables are in `workflow.store.schema`."""
+        """For the modules of this package. The tables are in `workflow.store.schema`."""
         try:
-            if self._format < schema.current_format():
-                return self._select_from_older(query, values)
-            return self._connection.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise explain(self.path, error, "read") from None
+            return self._database.read(lambda link: link.execute(query, values).fetchall())
         except (UnicodeEncodeError, OverflowError):
             # Nothing stored can equal a value that SQLite cannot hold.
             return []
 
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
-        """Make the queries within it all see one commit. Keep it short."""
-        self.select("SAVEPOINT snapshot")
-        try:
-            yield
-        finally:
-            if self._connection.in_transaction:
-                self.select("RELEASE snapshot")
+    def at_one_commit(self, queries: Callable[[], Result]) -> Result:
+        """Keep them short, and free of side effects: they may be run more than once."""
+        return self._database.read(lambda _: queries())
 
     def run_info(self) -> dict[str, str]:
         """`uuid`, `mode`, and how points are written, by the names of Cylc's `workflow_params`."""
@@ -132,9 +95,15 @@ class Reader:
         )
         return DefinitionRow._make(rows[0]) if rows else None
 
+    def versions(self) -> list[VersionRow]:
+        """Of the applied definitions, oldest first."""
+        rows = self.select("SELECT version, applied_at FROM definitions ORDER BY version")
+        return list(map(VersionRow._make, rows))
+
     def stored(self) -> Stored:
-        with self.snapshot():
-            return Stored(self.pool(), self.open_jobs(), self.facts(), self.last_seq())
+        return self.at_one_commit(
+            lambda: Stored(self.pool(), self.open_jobs(), self.facts(), self.last_seq())
+        )
 
     def pool(self) -> list[TaskRow]:
         return self._tasks(f"WHERE (point, name) IN ({_IN_POOL})")
@@ -190,17 +159,6 @@ class Reader:
         for start in range(max(since, 0), last, EVENTS_PER_PAGE):
             end = min(start + EVENTS_PER_PAGE, last)
             yield from map(EventRow._make, self.select(query, start, end, *given.values()))
-
-    def _select_from_older(self, query: str, values: Sequence[object]) -> list[Any]:
-        """A scheduler may upgrade the database at any time, so look again for each query."""
-        while True:
-            found = schema.format_of(self._connection, self.path)
-            if found != self._format:
-                schema.present_as_current(self._connection, found)
-                self._format = found
-            rows = self._connection.execute(query, values).fetchall()
-            if schema.format_of(self._connection, self.path) == found:
-                return rows
 
     def _points(self, cycle: str | None) -> Sequence[int]:
         if cycle is None:

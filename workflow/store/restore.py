@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import os
 import pwd
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from workflow.base.errors import WeirError
+from workflow.base.states import RunMode, TaskState
 from workflow.definition.options import LoadOptions
+from workflow.pool.model.rows import Stored
 from workflow.rundir.contact import this_host
 from workflow.rundir.paths import RunDir
-from workflow.store.errors import NeverStarted, decoding_rows
+from workflow.store.errors import Damaged, NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
 
 if TYPE_CHECKING:
@@ -33,20 +37,18 @@ def stored_definition(row: DefinitionRow) -> Definition:
 
 
 def definition_row(
-    definition: Definition, options: LoadOptions, version: int = 0, applied_at: float = 0.0
+    definition: Definition, version: int = 0, applied_at: float = 0.0
 ) -> DefinitionRow:
     environment = json.dumps(dict(definition.environment))
     text, site = definition.text, definition.site.text
-    return DefinitionRow(version, applied_at, text, options.to_json(), site, environment)
+    return DefinitionRow(version, applied_at, text, definition.options.to_json(), site, environment)
 
 
 def stored_options(
     row: DefinitionRow, run: RunDir, given: LoadOptions | None = None
 ) -> LoadOptions:
     """The options that a definition was read with, beneath any that are given now."""
-    with decoding_rows(run.database):
-        stored = LoadOptions.from_json(row.options)
-    return laid_over(stored, run, given)
+    return laid_over(_options_of(row, run), run, given)
 
 
 def laid_over(stored: LoadOptions, run: RunDir, given: LoadOptions | None) -> LoadOptions:
@@ -80,16 +82,68 @@ def run_context(run: RunDir, info: Mapping[str, str]) -> RunContext:
     return RunContext(run.id, run.name, path, info["uuid"], user, this_host(), info["mode"])
 
 
+def read_run(run: RunDir, reader: Reader) -> tuple[DefinitionRow | None, dict[str, str], Stored]:
+    """All that a restore begins from. Raises Damaged if a row is garbled.
+
+    SQLite keeps no checksums, so its own check passes such a row.
+    """
+    row, info, stored = reader.at_one_commit(
+        lambda: (reader.definition(), reader.run_info(), reader.stored())
+    )
+    if row is None:
+        return row, info, stored
+    if missing := {"uuid", "mode"} - info.keys():
+        raise Damaged(run.database, f"it lacks the run's {min(missing)}")
+    _options_of(row, run)
+    texts = {row.environment, *(fact.value for fact in stored.facts)}
+    texts.update(task.detail for task in stored.tasks)
+    for job in stored.jobs:
+        texts.update((job.detail, job.resources, job.address))
+    try:
+        RunMode(info["mode"])
+        for text in filter(None, texts):
+            json.loads(text)
+        for state in {task.state for task in stored.tasks} | {job.state for job in stored.jobs}:
+            TaskState(state)
+        for flows in {task.flows for task in stored.tasks if task.flows}:
+            list(map(int, flows.split(",")))
+    except (ValueError, TypeError) as error:
+        raise Damaged(run.database, f"a row cannot be read: {error}") from None
+    return row, info, stored
+
+
+def _options_of(row: DefinitionRow, run: RunDir) -> LoadOptions:
+    try:
+        return LoadOptions.from_json(row.options)
+    except (ValueError, TypeError) as error:
+        raise Damaged(run.database, f"its options cannot be read: {error}") from None
+
+
+@contextmanager
+def restoring(run: RunDir) -> Iterator[None]:
+    """The rows have passed `read_run`, so an error here is no reason to go back to the backup."""
+    try:
+        yield
+    except (WeirError, OSError):
+        raise
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        raise WeirError(
+            f"internal error while restoring {run.id}: {error!r} at {where.filename}:{where.lineno}"
+            "\n  this is a fault in Weir, and the run's database passed its checks: keep it, and"
+            " report this message"
+        ) from error
+
+
 @contextmanager
 def stopped_pool(run: RunDir) -> Iterator[Pool]:
     """The pool as last committed, never started: it answers queries and changes nothing."""
     from workflow.pool.pool import Pool
 
     with Reader(run.database) as reader:
-        with reader.snapshot():
-            row, info, stored = reader.definition(), reader.run_info(), reader.stored()
+        row, info, stored = read_run(run, reader)
         if row is None:
             raise NeverStarted
-        with decoding_rows(run.database):
+        with restoring(run):
             pool = Pool(stored_definition(row), run_context(run, info), reader, stored)
         yield pool

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from workflow.store.errors import Damaged, StoreError
+from workflow.store.errors import Damaged, NewerFormat, StoreError
 
 # "Weir" in ASCII.
 APPLICATION_ID = 0x57656972
@@ -100,10 +100,7 @@ def format_of(connection: sqlite3.Connection, path: Path) -> int:
         raise Damaged(path, "it is empty, or not Weir's")
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if found > current_format():
-        raise StoreError(
-            f"{path} has format {found}, and this release of Weir reads up to {current_format()}"
-            "\n  it has been left as it is; use the newer release that wrote it"
-        )
+        raise NewerFormat(path, found, current_format())
     return found
 
 

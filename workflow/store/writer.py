@@ -1,19 +1,20 @@
 """The one writer of a run's database.
 
-A step is one transaction and one trip to aiosqlite's thread, however many rows it has. If a commit
-fails, nothing of it is stored, and the caller must stop: its memory is ahead of the database.
+A step is one transaction, and a few trips to aiosqlite's thread however many rows it has. If a
+commit fails, nothing of it is stored, and the caller must stop: its memory is ahead.
 """
 
 from __future__ import annotations
 
+import asyncio
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, closing, suppress
 from itertools import chain
 from pathlib import Path
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import aiosqlite
 
@@ -21,18 +22,24 @@ from platforms.files.filesystems import is_network_filesystem
 from workflow.pool.model.rows import Changes, EventRow, JobRow, TaskRow
 from workflow.store import files, schema
 from workflow.store.errors import explain
-from workflow.store.reader import DefinitionRow, open_read_only
+from workflow.store.identity import LAST_SEQ, Identity
+from workflow.store.reader import DefinitionRow
+from workflow.store.reading import ReadOnlyDatabase
 from workflow.store.seal import is_sealed
 
 # Without WAL, a commit waits for readers, and one of them may be the backup.
 BUSY_SECONDS = 600.0
 # A larger database is spared the check while it is sealed, to keep restarts quick.
 ALWAYS_CHECKED_BYTES = 16 * 1024 * 1024
+ROWS_PER_STATEMENT = 32
 # The most that older SQLite allows.
 VARIABLES_PER_STATEMENT = 999
 
 # Rows are full of None, for which sqlite3 otherwise makes a slow and futile search for an adapter.
 sqlite3.register_adapter(NoneType, dict[None, None]().get)
+
+# With temporary files in /tmp, a full /tmp would fail a large commit.
+_SETTINGS = "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192;"
 
 _Writes = list[tuple[str, Sequence[Sequence[object]]]]
 
@@ -56,72 +63,88 @@ class Applied(NamedTuple):
     messages: Sequence[tuple[str, str, str]]
 
 
-class _Connection(aiosqlite.Connection):
-    async def apply(self, work: Callable[..., None], *arguments: object) -> None:
-        """Run several statements for the price of one await."""
-        execute: Callable[..., Any] = self._execute
-        await execute(work, self._conn, *arguments)
-
-
 class Writer:
-    def __init__(self, path: Path, connection: _Connection) -> None:
+    def __init__(
+        self, path: Path, connection: aiosqlite.Connection, identity: Identity, last_seq: int
+    ) -> None:
         self.path = path
         self._connection = connection
+        self._identity = identity
+        self._last_seq = last_seq
+        self._turn = asyncio.Lock()
 
     @classmethod
     async def open(cls, path: Path, *, wal: bool | None = None) -> Writer:
         """Create, or check and upgrade, the database. One that is refused is left untouched."""
-        use_wal = not is_network_filesystem(path) if wal is None else wal
-        # Connecting here keeps a refusal out of the thread, which would otherwise outlive it.
+        is_shared = is_network_filesystem(path)
+        use_wal = not is_shared if wal is None else wal
+        # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
+        settings = f"PRAGMA journal_mode = {'WAL' if use_wal else 'TRUNCATE'}; {_SETTINGS}"
         try:
-            connection = _connect(path, use_wal)
+            _prepare(path, settings)
+            async with AsyncExitStack() as stack:
+                connection = await stack.enter_async_context(
+                    aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE")
+                )
+                await connection.executescript(settings)
+                [(last_seq,)] = await connection.execute_fetchall(LAST_SEQ)
+                writer = cls(path, connection, Identity(path, cached=is_shared), last_seq)
+                stack.pop_all()
         except sqlite3.Error as error:
             raise explain(path, error, "open") from None
-        writer = _Connection(lambda: connection, iter_chunk_size=64)
-        await writer
-        return cls(path, writer)
+        return writer
 
     async def commit(self, changes: Changes, applied: Applied | None = None) -> None:
         writes = _writes_of(changes) + (_writes_of_definition(applied) if applied else [])
         if not writes:
             return
-        try:
+        async with self._turn:
             try:
-                await self._connection.apply(_transact, writes)
-            except UnicodeEncodeError:
-                await self._connection.apply(_transact, _made_storable(writes))
-        except sqlite3.Error as error:
-            raise explain(self.path, error, "write") from None
+                try:
+                    await self._transact(writes)
+                except UnicodeEncodeError:
+                    await self._transact(_made_storable(writes))
+            except sqlite3.Error as error:
+                raise explain(self.path, error, "write") from None
+            self._identity.note_commit()
+            if changes.events:
+                self._last_seq = changes.events[-1].seq
+
+    async def check(self) -> None:
+        """Raises DatabaseLost unless what was committed is in the file that has the path."""
+        async with self._turn:
+            self._identity.check(self._last_seq)
 
     async def close(self) -> None:
         with suppress(sqlite3.Error):
             await self._connection.close()
+        self._identity.close()
+
+    async def _transact(self, writes: _Writes) -> None:
+        """The first statement begins the transaction."""
+        try:
+            for write in writes:
+                for statement, rows in _grouped(*write):
+                    await self._connection.executemany(statement, rows)
+            await self._connection.commit()
+        except BaseException:
+            # After some errors, a full disk among them, SQLite has rolled back by itself.
+            with suppress(sqlite3.Error):
+                await self._connection.rollback()
+            raise
 
 
-def _connect(path: Path, wal: bool) -> sqlite3.Connection:
+def _prepare(path: Path, settings: str) -> None:
     schema.require_recent_sqlite()
     if not os.path.exists(path):
         _create(path)
-    with closing(open_read_only(path)) as reader:
-        found = schema.format_of(reader, path)
-        if path.stat().st_size <= ALWAYS_CHECKED_BYTES or not is_sealed(path):
-            schema.require_intact(reader, path)
-    connection = sqlite3.connect(
-        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-    )
-    try:
-        # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
-        connection.execute(f"PRAGMA journal_mode = {'WAL' if wal else 'TRUNCATE'}")
-        connection.execute("PRAGMA synchronous = FULL")
-        # Else a large statement's journal goes to /tmp, and a full /tmp fails the commit.
-        connection.execute("PRAGMA temp_store = MEMORY")
-        connection.execute("PRAGMA cache_size = -8192")
-        if found < schema.current_format():
+    with closing(ReadOnlyDatabase(path)) as database:
+        is_checked = path.stat().st_size > ALWAYS_CHECKED_BYTES and is_sealed(path)
+        database.read(lambda link: None if is_checked else schema.require_intact(link, path))
+    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
+        if (found := schema.format_of(connection, path)) < schema.current_format():
+            connection.executescript(settings)
             schema.migrate(connection, found)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
 
 
 def _create(path: Path) -> None:
@@ -155,30 +178,15 @@ def _writes_of_definition(applied: Applied) -> _Writes:
     ]
 
 
-def _transact(connection: sqlite3.Connection, writes: _Writes) -> None:
-    connection.execute("BEGIN IMMEDIATE")
-    try:
-        for statement, rows in writes:
-            _write(connection, statement, rows)
-        connection.execute("COMMIT")
-    except BaseException:
-        # After some errors, a full disk among them, SQLite has rolled back by itself.
-        with suppress(sqlite3.Error):
-            connection.rollback()
-        raise
-
-
-def _write(
-    connection: sqlite3.Connection, statement: str, rows: Sequence[Sequence[object]]
-) -> None:
+def _grouped(statement: str, rows: Sequence[Sequence[object]]) -> _Writes:
     """Inserts go many rows to a statement: running one costs more than storing a row."""
     head, is_insert, values = statement.partition(" VALUES ")
-    size = min(32, VARIABLES_PER_STATEMENT // statement.count("?"))
-    if is_insert and (whole := len(rows) - len(rows) % size):
-        groups = (list(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size))
-        connection.executemany(f"{head} VALUES {', '.join([values] * size)}", groups)
-        rows = rows[whole:]
-    connection.executemany(statement, rows)
+    size = min(ROWS_PER_STATEMENT, VARIABLES_PER_STATEMENT // statement.count("?"))
+    whole = len(rows) - len(rows) % size if is_insert else 0
+    if not whole:
+        return [(statement, rows)]
+    groups = [list(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size)]
+    return [(f"{head} VALUES {', '.join([values] * size)}", groups), (statement, rows[whole:])]
 
 
 def _made_storable(writes: _Writes) -> _Writes:

@@ -14,6 +14,7 @@ from workflow.base.commands import Hold
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.connection import Connection, NotRunning, open_socket
 from workflow.protocol import wire as protocol
+from workflow.protocol.address import short_address
 from workflow.scheduler.control.server import MOST_CLIENTS
 
 PING = protocol.encode_call(protocol.Call("query", "ping", {}))
@@ -66,7 +67,7 @@ def test_another_user_is_refused_even_if_the_modes_are_opened_up(run):
     assert stat.S_IMODE(run.service.stat().st_mode) == 0o700
     run.service.chmod(0o755)
     run.socket.chmod(0o666)
-    with socket.socket(socket.AF_UNIX) as link, protocol.short_address(run.socket) as address:
+    with socket.socket(socket.AF_UNIX) as link, short_address(run.socket) as address:
         os.seteuid(65534)
         try:
             link.connect(address)

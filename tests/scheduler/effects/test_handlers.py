@@ -160,3 +160,16 @@ def test_a_mail_server_that_is_down_is_reported_and_the_run_completes(weir, serv
     server.socket.shutdown(2)
     run = weir.start(flow("a", "[[[events]]]\nmail events = succeeded"), "-N")
     assert problems(run)[0].startswith("cannot send mail to ops@example.invalid through 127.0.0.1")
+
+
+def test_mail_is_tried_again_even_as_the_run_ends(weir, server):
+    server.refusals += [b"", b"421 try later\r\n"]
+    run = weir.start(flow("a", scheduler="[[events]]\nmail events = shutdown"), "-N")
+    assert [message["Subject"] for _, message in server.received] == ["[workflow shutdown] flow"]
+    assert problems(run) == []
+
+
+def test_mail_that_is_refused_for_good_is_not_tried_again(weir, server):
+    server.refusals.append(b"554 never\r\n")
+    run = weir.start(flow("a", "[[[events]]]\nmail events = succeeded"), "-N")
+    assert ("554" in problems(run)[0], server.received) == (True, [])

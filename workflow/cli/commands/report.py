@@ -38,6 +38,8 @@ def command(workflow: str, file: str | None, as_json: bool, timeout: float) -> N
         raise usage("--output needs the name of a file")
     run = whole_run(workflow)
     report = gather(run, timeout)
+    if warning := report.why.get("warning"):
+        output.warn(warning)
     if file is None and not as_json:
         file = str(run.path / "log/report.html") if sys.stdout.isatty() else "-"
     if file == "-":

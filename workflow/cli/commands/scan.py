@@ -20,7 +20,7 @@ from workflow.client.discovery.scan import (
     survey,
     wanted_states,
 )
-from workflow.rundir.contact import lock_run
+from workflow.rundir.claim import Claim
 from workflow.rundir.locate import all_runs
 from workflow.rundir.sources import all_sources, max_depth
 
@@ -125,7 +125,7 @@ def command(
 def _forget_if_dead(found: Found) -> Found:
     if not (found.contact and found.contact.is_stale):
         return found
-    lock_run(found.run).release()
+    Claim(found.run).release()
     return Found(found.run, RunState.STOPPED)
 
 

@@ -39,6 +39,8 @@ def command(workflow: str, as_json: bool, timeout: float) -> None:
       weir status forecast --json | jq '.tasks[] | select(.held).id'
     """
     status = Run(whole_run(workflow), timeout=timeout).status()
+    if status.warning:
+        output.warn(status.warning)
     if as_json:
         output.print_json(status.to_json())
         return

@@ -30,6 +30,8 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
     """
     run, task = run_and_task(ids)
     answer = explain(run, task, timeout)
+    if warning := answer.get("warning"):
+        output.warn(warning)
     if as_json:
         output.print_json(answer)
         return

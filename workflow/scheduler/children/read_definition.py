@@ -17,7 +17,7 @@ def read(order: dict[str, Any]) -> dict[str, Any]:
         definition = load_definition(order["path"], options, site)
     except (WeirError, OSError) as error:
         return {"error": str(error)}
-    return {"row": definition_row(definition, options), "warnings": definition.warnings}
+    return {"row": definition_row(definition), "warnings": definition.warnings}
 
 
 if __name__ == "__main__":

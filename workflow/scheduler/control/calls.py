@@ -18,7 +18,7 @@ from workflow.protocol.messages import CommandReply
 from workflow.protocol.wire import Call, Method
 
 if TYPE_CHECKING:
-    from workflow.scheduler.broker import Desk
+    from workflow.scheduler.broker import RequestBroker
     from workflow.scheduler.control.reloading import Reloader
     from workflow.scheduler.control.watch import Watchers
     from workflow.scheduler.effects.resources import Resources
@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 
 class Calls:
     def __init__(
-        self, desk: Desk, reloader: Reloader, watchers: Watchers, resources: Resources
+        self, broker: RequestBroker, reloader: Reloader, watchers: Watchers, resources: Resources
     ) -> None:
-        self._desk = desk
+        self._broker = broker
         self._reloader = reloader
         self._watchers = watchers
         self._resources = resources
@@ -46,11 +46,11 @@ class Calls:
                     yield update._asdict()
 
     async def _query(self, query: Query) -> object:
-        answer: Any = await self._desk.query(query)
+        answer: Any = await self._broker.query(query)
         if isinstance(query, WhyQuery):
             named = {reason["task"] for reason in answer["reasons"]}
             if await self._resources.refresh_reasons(named):
-                return await self._desk.query(query)
+                return await self._broker.query(query)
         return answer
 
     async def _command(self, call: Call) -> Reply:
@@ -58,7 +58,7 @@ class Calls:
         if isinstance(command, ReloadRequest):
             reply = await self._reloader.reload(command)
         else:
-            reply = await self._desk.send(command)
+            reply = await self._broker.send(command)
         if reply.error:
             log.warning("%s refused (request %s): %s", call.name, reply.request, reply.error)
         return reply

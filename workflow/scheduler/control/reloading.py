@@ -9,17 +9,17 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from platforms.programs import python_module, run_program
 from workflow.base.errors import WeirError
+from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.pool.model.messages import Reload, Reply
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.broker import Desk, new_request_id
-from workflow.scheduler.versions import Loaded, Versions
+from workflow.scheduler.broker import RequestBroker, new_request_id
+from workflow.scheduler.run_config import RunConfig
 from workflow.store.reader import DefinitionRow
 from workflow.store.restore import laid_over, stored_definition
 
@@ -32,29 +32,25 @@ _SWITCH_SECONDS = 0.0005
 
 
 class Reloader:
-    def __init__(
-        self, run: RunDir, versions: Versions, desk: Desk, environment: Mapping[str, str]
-    ) -> None:
-        self._run = run
-        self._versions = versions
-        self._desk = desk
-        self._environment = environment
+    def __init__(self, config: RunConfig, broker: RequestBroker) -> None:
+        self._run = config.run
+        self._config = config
+        self._broker = broker
         self._turn = asyncio.Lock()
 
     async def reload(self, ask: ReloadRequest) -> Reply:
         request = new_request_id()
         async with self._turn:
             try:
-                loaded, warnings = await self._load(ask)
+                definition, warnings = await self._load(ask)
             except WeirError as error:
                 return Reply(request, error=str(error))
-            self._versions.offer(loaded)
-            reply = await self._desk.send(Reload(loaded.definition, ask.check_version), request)
+            reply = await self._broker.send(Reload(definition, ask.check_version), request)
         return replace(reply, data={**reply.data, "warnings": warnings})
 
-    async def _load(self, ask: ReloadRequest) -> tuple[Loaded, list[str]]:
-        definition, options = self._versions.current
-        options = laid_over(options, self._run, given_options(ask))
+    async def _load(self, ask: ReloadRequest) -> tuple[Definition, list[str]]:
+        definition = self._config.definition
+        options = laid_over(definition.options, self._run, given_options(ask))
         order = {
             "path": str(self._run.definition),
             "options": options.to_json(),
@@ -62,7 +58,7 @@ class Reloader:
         }
         outcome = await run_program(
             python_module("workflow.scheduler.children.read_definition"),
-            environment=self._environment,
+            environment=self._config.inherited,
             folder=self._run.path,
             limit_seconds=READING_SECONDS,
             stdin=json.dumps(order).encode(),
@@ -81,7 +77,7 @@ class Reloader:
             definition = await asyncio.to_thread(stored_definition, DefinitionRow(*answer["row"]))
         finally:
             sys.setswitchinterval(usual)
-        return Loaded(definition, options), answer["warnings"]
+        return definition, answer["warnings"]
 
 
 def given_options(ask: ReloadRequest) -> LoadOptions | None:

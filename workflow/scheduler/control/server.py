@@ -6,14 +6,15 @@ import asyncio
 import logging
 import os
 import socket
-import struct
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
-from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.protocol import wire
+from workflow.protocol.address import is_abstract, is_own_user, short_address
 from workflow.protocol.wire import Call
+from workflow.rundir.claim import Claim
+from workflow.rundir.paths import RunDir
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 MOST_CLIENTS = 256
 SLOW_READER_SECONDS = 120.0
 PARTING_SECONDS = 1.0
-_CREDENTIALS = struct.Struct("iII")
 
 Answerer = Callable[[Call], AsyncGenerator[object, None]]
 
@@ -29,10 +29,10 @@ Answerer = Callable[[Call], AsyncGenerator[object, None]]
 class ControlServer:
     """It listens from the start, so clients queue until `open`."""
 
-    def __init__(self, path: Path, answer: Answerer) -> None:
-        self._path = path
+    def __init__(self, claim: Claim, answer: Answerer) -> None:
+        self._claim = claim
         self._answer = answer
-        self._socket = _listen(path)
+        self._socket = _listen(claim.contact.socket)
         self._server: asyncio.Server | None = None
         self._clients: set[asyncio.Task[None]] = set()
         # Those that owe a request, or have yet to read an answer; the longest waited for first.
@@ -52,7 +52,9 @@ class ControlServer:
     async def close(self) -> None:
         """Let the answers that are ready go out."""
         self._closing = True
-        self._path.unlink(missing_ok=True)
+        # Without the claim, a socket of this name is another scheduler's.
+        if self._claim.holds():
+            self._claim.run.socket.unlink(missing_ok=True)
         (self._server or self._socket).close()
         for writer in self._idle:
             writer.close()
@@ -63,7 +65,8 @@ class ControlServer:
             await asyncio.gather(*late, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if not _is_owner(writer):
+        # An abstract socket has no folder whose mode keeps others out.
+        if not is_own_user(writer.get_extra_info("socket")):
             _turn_away(writer, "only the run's owner may use this socket")
             return
         if len(self._clients) >= MOST_CLIENTS:
@@ -85,6 +88,9 @@ class ControlServer:
             with suppress(OSError, EOFError):
                 while not self._closing and await self._serve_one(reader, writer):
                     pass
+        except Exception:
+            # The client learns of it, since its connection ends.
+            log.exception("cannot serve a client")
         finally:
             self._idle.pop(writer, None)
             writer.transport.abort()
@@ -128,24 +134,31 @@ class ControlServer:
         self._idle.pop(writer, None)
 
 
-def _listen(path: Path) -> socket.socket:
+def choose_address(run: RunDir) -> str:
+    """`.service/socket` or, where the file system cannot hold a socket, an abstract name."""
+    name = f"weir-{os.urandom(16).hex()}"
+    trial = run.service / name
+    try:
+        with socket.socket(socket.AF_UNIX) as link, short_address(trial) as address:
+            link.bind(address)
+        trial.unlink()
+    except OSError:
+        return f"@{name}"
+    return str(run.socket)
+
+
+def _listen(address: str) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     try:
-        with wire.short_address(path) as address:
-            listener.bind(address)
-        path.chmod(0o600)
+        with short_address(address) as short:
+            listener.bind(short)
+        if not is_abstract(address):
+            os.chmod(address, 0o600)
         listener.listen(socket.SOMAXCONN)
     except OSError as error:
         listener.close()
-        raise WeirError(f"cannot make the control socket {path}: {error.strerror}") from None
+        raise WeirError(f"cannot make the control socket {address}: {error.strerror}") from None
     return listener
-
-
-def _is_owner(writer: asyncio.StreamWriter) -> bool:
-    """The folder's mode keeps others out; this holds even if someone has opened that up."""
-    link = writer.get_extra_info("socket")
-    credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-    return bool(_CREDENTIALS.unpack(credentials)[1] == os.geteuid())
 
 
 def _turn_away(writer: asyncio.StreamWriter, reason: str) -> None:

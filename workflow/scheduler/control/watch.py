@@ -99,5 +99,5 @@ class Watchers:
         return Update(snapshot, *state, tasks, jobs, last)
 
     def _read_pool(self) -> tuple[list[TaskRow], list[JobRow]]:
-        with Reader(self._database) as reader, reader.snapshot():
-            return reader.pool(), reader.open_jobs()
+        with Reader(self._database) as reader:
+            return reader.at_one_commit(lambda: (reader.pool(), reader.open_jobs()))

@@ -13,7 +13,7 @@ from workflow.base.errors import WeirError
 from workflow.pool.model.messages import Ending, Notice, NoticeHandled
 from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.log import as_text
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,8 @@ _RUN_ARGUMENTS = " %(event)s %(workflow)s %(message)s"
 class Handlers:
     """A notice that is cut short is not answered, so a restart gives it again."""
 
-    def __init__(self, around: Surroundings, emit: Callable[[NoticeHandled], None]) -> None:
-        self._around = around
+    def __init__(self, config: RunConfig, emit: Callable[[NoticeHandled], None]) -> None:
+        self._config = config
         self._emit = emit
         self._of_tasks = Tasks()
         self._of_run = Tasks()
@@ -35,8 +35,8 @@ class Handlers:
 
     def reconfigure(self) -> None:
         # Apart, so that a thousand task handlers do not hold back the news of a stall.
-        self._task_slots = asyncio.Semaphore(self._around.most_at_once)
-        self._run_slots = asyncio.Semaphore(self._around.most_at_once)
+        self._task_slots = asyncio.Semaphore(self._config.most_at_once)
+        self._run_slots = asyncio.Semaphore(self._config.most_at_once)
 
     def handle(self, notice: Notice) -> None:
         (self._of_tasks if notice.task else self._of_run).start(self._handle(notice))
@@ -95,16 +95,16 @@ class Handlers:
             raise asyncio.CancelledError
 
     async def _run(self, line: CommandLine) -> Outcome:
-        around = self._around
+        config = self._config
         try:
-            environment = around.environment() | line.variables
+            environment = config.environment() | line.variables
         except OSError as error:
             return Outcome(None, "", "", f"could not start: {error}")
         return await run_program(
             ["bash", "-c", line.script],
             environment=environment,
-            folder=around.run.path,
-            limit_seconds=around.limit_seconds,
+            folder=config.run.path,
+            limit_seconds=config.limit_seconds,
         )
 
     def _record(self, notice: Notice, number: int, line: CommandLine, outcome: Outcome) -> None:
@@ -120,7 +120,7 @@ class Handlers:
         kept = False
         if notice.task and submit:
             cycle, name = notice.task.split("/")
-            path = self._around.run.job_log_dir(cycle, name, submit) / "job-activity.log"
+            path = self._config.run.job_log_dir(cycle, name, submit) / "job-activity.log"
             with suppress(OSError), path.open("a", encoding="utf-8", errors="replace") as file:
                 file.write("".join(f"{as_text(text)}\n" for text in lines))
                 kept = True

@@ -10,15 +10,15 @@ from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
 from workflow.scheduler.effects.resources import Resources
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 if TYPE_CHECKING:
     from platforms.dispatcher import Dispatcher
 
 
 class Jobs:
-    def __init__(self, around: Surroundings, inbox: Inbox, resources: Resources) -> None:
-        self._around = around
+    def __init__(self, config: RunConfig, inbox: Inbox, resources: Resources) -> None:
+        self._config = config
         self._inbox = inbox
         self._resources = resources
         self._started: Dispatcher | None = None
@@ -29,14 +29,14 @@ class Jobs:
 
         inbox = self._inbox
         dispatcher = Dispatcher(
-            self._around.run_info, self._look_up, inbox.put, inbox.committed, self._resources.bind
+            self._config.run_info, self._look_up, inbox.put, inbox.committed, self._resources.bind
         )
         await dispatcher.start()
         self._started = dispatcher
 
     def reconfigure(self) -> None:
         if self._started:
-            self._started.reconfigure(self._around.run_info)
+            self._started.reconfigure(self._config.run_info)
 
     def submit(self, spec: JobSpec) -> None:
         self._dispatcher.submit(spec)
@@ -67,7 +67,7 @@ class Jobs:
         return self._started
 
     def _look_up(self, name: str) -> Platform | PlatformGroup:
-        site = self._around.definition.site
+        site = self._config.definition.site
         if found := site.platform(name):
             return found
         hint = suggestion(name, site.platform_names()) or "add it, then `weir reload --global`"

@@ -5,17 +5,18 @@ from __future__ import annotations
 import asyncio
 import logging
 import smtplib
+import time
 from collections.abc import Callable, Sequence
 from email.errors import MessageError
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
-from platforms.concurrency import Tasks, pause
+from platforms.concurrency import Tasks, back_off, pause
 from workflow.base.errors import WeirError
 from workflow.pool.model.messages import Notice, NoticeHandled, RunContext
 from workflow.scheduler.effects.quoting import fill_in_text
 from workflow.scheduler.log import as_text
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +24,18 @@ DEFAULT_SERVER = "localhost:25"
 # For each exchange with the server.
 PATIENCE_SECONDS = 30.0
 MOST_EVENTS_LISTED = 1000
+# The first and the longest delay between tries.
+RETRY_SECONDS = (1.0, 60.0)
+# Both count from a mail's first try.
+GIVE_UP_SECONDS = 3600.0
+GIVE_UP_AT_EXIT_SECONDS = 15.0
 
 
 class Mailer:
     def __init__(
-        self, around: Surroundings, context: RunContext, emit: Callable[[NoticeHandled], None]
+        self, config: RunConfig, context: RunContext, emit: Callable[[NoticeHandled], None]
     ) -> None:
-        self._around = around
+        self._config = config
         self._context = context
         self._emit = emit
         self._work = Tasks()
@@ -38,7 +44,7 @@ class Mailer:
         self._ending = asyncio.Event()
 
     def handle(self, notice: Notice) -> None:
-        wanted, settings = notice.mail or {}, self._around.definition.settings["scheduler"]["mail"]
+        wanted, settings = notice.mail or {}, self._config.definition.settings["scheduler"]["mail"]
         to = wanted.get("to") or settings["to"] or self._context.user
         sender = wanted.get("from") or settings["from"] or f"notifications@{self._context.host}"
         if notice.task is None:
@@ -65,32 +71,43 @@ class Mailer:
             gathered, self._gathered = self._gathered, {}
             for (to, sender), notices in gathered.items():
                 self._work.start(self._send(to, sender, notices))
-            settings = self._around.definition.settings["scheduler"]["mail"]
+            settings = self._config.definition.settings["scheduler"]["mail"]
             await pause(settings["task event batch interval"] or 0.0, unless=self._ending)
         self._gathering = False
 
     async def _send(self, to: str, sender: str, notices: Sequence[Notice]) -> None:
-        errors = await self._try(to, sender, notices)
-        for delay in notices[0].retry_delays:
-            if not errors or self._ending.is_set():
-                break
-            await pause(delay, unless=self._ending)
-            errors = await self._try(to, sender, notices)
+        error = await self._send_with_retries(to, sender, notices)
         for notice in notices:
-            self._emit(NoticeHandled(notice.id, errors))
+            self._emit(NoticeHandled(notice.id, (error,) if error else ()))
 
-    async def _try(self, to: str, sender: str, notices: Sequence[Notice]) -> tuple[str, ...]:
-        around = self._around
-        server = around.definition.site.settings["scheduler"]["mail"]["smtp"] or DEFAULT_SERVER
-        patience = min(PATIENCE_SECONDS, around.limit_seconds or PATIENCE_SECONDS)
-        try:
-            message = self._compose(to, sender, notices)
-            await asyncio.to_thread(_hand_over, message, server, self._context.host, patience)
-        # The email package raises IndexError and AttributeError on some malformed addresses.
-        except (OSError, ValueError, IndexError, AttributeError, MessageError) as error:
-            return (f"cannot send mail to {to} through {server}: {error}",)
-        log.info("sent mail to %s: %s", to, message["Subject"])
-        return ()
+    async def _send_with_retries(self, to: str, sender: str, notices: Sequence[Notice]) -> str:
+        """Returns why the mail was given up, or nothing if it went."""
+        began, delays = time.monotonic(), back_off(*RETRY_SECONDS)
+        said = ""
+        while True:
+            # Read for each try, so that `reload --global` can mend it.
+            site = self._config.definition.site
+            server = site.settings["scheduler"]["mail"]["smtp"] or DEFAULT_SERVER
+            patience = min(PATIENCE_SECONDS, self._config.limit_seconds or PATIENCE_SECONDS)
+            try:
+                message = self._compose(to, sender, notices)
+                await asyncio.to_thread(_hand_over, message, server, self._context.host, patience)
+            # The email package raises IndexError and AttributeError on some malformed addresses.
+            except (OSError, ValueError, IndexError, AttributeError, MessageError) as error:
+                problem = f"cannot send mail to {to} through {server}: {error}"
+                limit = GIVE_UP_AT_EXIT_SECONDS if self._ending.is_set() else GIVE_UP_SECONDS
+                left = began + limit - time.monotonic()
+                if left <= 0 or not _may_pass(error):
+                    return problem
+            else:
+                log.info("sent mail to %s: %s", to, message["Subject"])
+                return ""
+            if problem != said:
+                log.warning("%s; trying again", said := problem)
+            if self._ending.is_set():
+                await asyncio.sleep(min(next(delays), left))
+            else:
+                await pause(min(next(delays), left), unless=self._ending)
 
     def _compose(self, to: str, sender: str, notices: Sequence[Notice]) -> EmailMessage:
         context = self._context
@@ -110,7 +127,7 @@ class Mailer:
 
     def _footer(self, notice: Notice) -> str:
         context = self._context
-        footer = self._around.definition.settings["scheduler"]["mail"]["footer"] or ""
+        footer = self._config.definition.settings["scheduler"]["mail"]["footer"] or ""
         names = {"workflow": context.workflow_id, "suite": context.workflow_id, "port": ""}
         fields = {**names, "host": context.host, "owner": context.user, **notice.fields}
         try:
@@ -124,6 +141,18 @@ def _hand_over(message: EmailMessage, server: str, own_name: str, patience: floa
     with smtplib.SMTP(server, local_hostname=own_name, timeout=patience) as smtp:
         if refused := smtp.send_message(message):
             log.warning("the mail server refused %s", ", ".join(refused))
+
+
+def _may_pass(error: Exception) -> bool:
+    """SMTP's replies from 500 up are final, and so is a message that cannot be composed."""
+    match error:
+        case smtplib.SMTPRecipientsRefused():
+            return any(code < 500 for code, _ in error.recipients.values())
+        case smtplib.SMTPResponseException():
+            return error.smtp_code < 500
+        case smtplib.SMTPNotSupportedError():
+            return False
+    return isinstance(error, OSError)
 
 
 def _one_line(text: str) -> str:

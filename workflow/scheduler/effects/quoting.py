@@ -44,8 +44,8 @@ def fill_in_command(handler: str, fields: Mapping[str, object]) -> CommandLine:
         if _ONE_WORD.fullmatch(value):
             return value
         quote = _open_quote(_TEMPLATE.sub("x", handler[: match.start()]))
-        around = handler[match.start() - 1 : match.start()] + handler[match.end() : match.end() + 1]
-        if quote and around != quote * 2 and not _PLAIN_WORDS.fullmatch(value):
+        config = handler[match.start() - 1 : match.start()] + handler[match.end() : match.end() + 1]
+        if quote and config != quote * 2 and not _PLAIN_WORDS.fullmatch(value):
             # Part of a longer string, which may be meant for another shell: `ssh host "..."`.
             value = shlex.quote(value)
         name = f"WEIR_FIELD_{len(variables) + 1}"

@@ -11,7 +11,7 @@ from platforms.model import Alloc, Answer, Granted, JobId, Platform
 from workflow.pool.model.messages import Drain
 from workflow.rundir.paths import run_root
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 if TYPE_CHECKING:
     from platforms.resources.client import LedgerClient
@@ -20,8 +20,8 @@ REFRESH_SECONDS = 2.0
 
 
 class Resources:
-    def __init__(self, around: Surroundings, inbox: Inbox, private: bool, restart: bool) -> None:
-        self._around = around
+    def __init__(self, config: RunConfig, inbox: Inbox, private: bool, restart: bool) -> None:
+        self._config = config
         self._inbox = inbox
         self._private = private
         self._restart = restart
@@ -30,7 +30,7 @@ class Resources:
         self._names: set[str] = set()
         # Ticket to task.
         self._waiting: dict[str, str] = {}
-        self._site_text = around.definition.site.text
+        self._site_text = config.definition.site.text
 
     def hello(self, granted: tuple[str, ...]) -> None:
         self._granted = granted
@@ -39,7 +39,7 @@ class Resources:
             self._ledger()
 
     def reconfigure(self) -> None:
-        site_text = self._around.definition.site.text
+        site_text = self._config.definition.site.text
         if site_text == self._site_text:
             return
         self._site_text = site_text
@@ -97,16 +97,16 @@ class Resources:
         if self._client is None:
             from platforms.resources.client import LedgerClient
 
-            tasks = self._around.definition.tasks.values()
+            tasks = self._config.definition.tasks.values()
             self._names = {task.runtime["platform"] or "localhost" for task in tasks}
-            run = self._around.run_info
+            run = self._config.run_info
             self._client = LedgerClient(run_root(), run, self._hear, self._private)
             self._client.hello(self._platforms(), self._granted, ())
         return self._client
 
     def _platforms(self) -> list[Platform]:
         """All that Weir places: the ledger takes one that is left out as removed."""
-        site = self._around.definition.site
+        site = self._config.definition.site
         found = [*site.with_nodes(), *map(site.platform, sorted({"localhost", *self._names}))]
         return list({each.name: each for each in found if isinstance(each, Platform)}.values())
 

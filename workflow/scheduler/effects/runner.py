@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, assert_never
 from workflow.definition.model import Definition
 from workflow.pool.model import messages
 from workflow.pool.model.messages import Effect, Ending, Notice, RunContext
-from workflow.scheduler.broker import Desk
+from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.effects.handlers import Handlers
 from workflow.scheduler.effects.jobs import Jobs
 from workflow.scheduler.effects.reference import ReferenceLog
 from workflow.scheduler.effects.resources import Resources
 from workflow.scheduler.effects.xtriggers import Xtriggers
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 if TYPE_CHECKING:
     from workflow.scheduler.effects.mail import Mailer
@@ -24,22 +24,22 @@ if TYPE_CHECKING:
 class Effects:
     def __init__(
         self,
-        around: Surroundings,
+        config: RunConfig,
         context: RunContext,
         inbox: Inbox,
-        desk: Desk,
+        broker: RequestBroker,
         reference: ReferenceLog,
         restart: bool,
     ) -> None:
-        self._around = around
+        self._config = config
         self._context = context
         self._inbox = inbox
-        self._desk = desk
+        self._broker = broker
         self._reference = reference
-        self.resources = Resources(around, inbox, context.mode == "simulation", restart)
-        self._jobs = Jobs(around, inbox, self.resources)
-        self._xtriggers = Xtriggers(around, inbox.put)
-        self._handlers = Handlers(around, inbox.put)
+        self.resources = Resources(config, inbox, context.mode == "simulation", restart)
+        self._jobs = Jobs(config, inbox, self.resources)
+        self._xtriggers = Xtriggers(config, inbox.put)
+        self._handlers = Handlers(config, inbox.put)
         self._mailer: Mailer | None = None
 
     async def open(self) -> None:
@@ -54,7 +54,7 @@ class Effects:
                 case messages.TriggeredOff(line):
                     self._reference.add(line)
                 case messages.Reply():
-                    self._desk.deliver(effect)
+                    self._broker.deliver(effect)
                 case messages.Adopt(known):
                     self._jobs.adopt(known)
                 case messages.PollJobs(jobs, request):
@@ -84,13 +84,13 @@ class Effects:
         self._reference.flush()
 
     def reconfigure(self, definition: Definition) -> None:
-        if definition is self._around.definition:
+        if definition is self._config.definition:
             return
-        most_at_once = self._around.most_at_once
-        self._around.reconfigure(definition)
+        most_at_once = self._config.most_at_once
+        self._config.reconfigure(definition)
         self._jobs.reconfigure()
         self.resources.reconfigure()
-        if most_at_once != self._around.most_at_once:
+        if most_at_once != self._config.most_at_once:
             self._xtriggers.reconfigure()
             self._handlers.reconfigure()
 
@@ -125,5 +125,5 @@ class Effects:
         if self._mailer is None:
             from workflow.scheduler.effects.mail import Mailer
 
-            self._mailer = Mailer(self._around, self._context, self._inbox.put)
+            self._mailer = Mailer(self._config, self._context, self._inbox.put)
         self._mailer.handle(notice)

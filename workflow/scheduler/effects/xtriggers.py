@@ -11,7 +11,7 @@ from typing import Any
 from platforms.concurrency import Tasks
 from platforms.programs import python_module, run_program
 from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +19,14 @@ MOST_RESULT_BYTES = 1024 * 1024
 
 
 class Xtriggers:
-    def __init__(self, around: Surroundings, emit: Callable[[XtriggerReturned], None]) -> None:
-        self._around = around
+    def __init__(self, config: RunConfig, emit: Callable[[XtriggerReturned], None]) -> None:
+        self._config = config
         self._emit = emit
         self._calls = Tasks()
         self.reconfigure()
 
     def reconfigure(self) -> None:
-        self._slots = asyncio.Semaphore(self._around.most_at_once)
+        self._slots = asyncio.Semaphore(self._config.most_at_once)
 
     def call(self, call: CallXtrigger) -> None:
         self._calls.start(self._call(call))
@@ -45,14 +45,14 @@ class Xtriggers:
         self._emit(XtriggerReturned(call.signature, satisfied, results, answer.get("error", "")))
 
     async def _ask_child(self, call: CallXtrigger) -> dict[str, Any]:
-        around = self._around
+        config = self._config
         order = {"function": call.function, "args": call.args, "kwargs": dict(call.kwargs)}
         outcome = await run_program(
             python_module("workflow.scheduler.children.call_xtrigger"),
-            environment=around.environment(),
-            folder=around.run.path,
-            limit_seconds=around.limit_seconds,
-            stdin=json.dumps({**order, "folder": str(around.run.path)}).encode(),
+            environment=config.environment(),
+            folder=config.run.path,
+            limit_seconds=config.limit_seconds,
+            stdin=json.dumps({**order, "folder": str(config.run.path)}).encode(),
             most_out_bytes=MOST_RESULT_BYTES,
         )
         if said := outcome.err.strip():

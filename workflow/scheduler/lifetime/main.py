@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TextIO
 
+from platforms.files.filesystems import is_network_filesystem
 from platforms.hosts.census import leave_enclosing_job
 from workflow import __version__
 from workflow.base.errors import WeirError
@@ -19,26 +20,29 @@ from workflow.pool.model.messages import Ending
 from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
-from workflow.rundir.contact import Contact, acquire
+from workflow.rundir.claim import NO_LOCKS_ADVICE, Claim, make_folders
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.broker import Desk
+from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.control.calls import Calls
 from workflow.scheduler.control.reloading import Reloader
-from workflow.scheduler.control.server import ControlServer
+from workflow.scheduler.control.server import ControlServer, choose_address
 from workflow.scheduler.control.watch import Watchers
 from workflow.scheduler.effects.reference import ReferenceLog
 from workflow.scheduler.effects.runner import Effects
+from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.inbox import Inbox
-from workflow.scheduler.lifetime.startup import Beginning, begin
-from workflow.scheduler.lifetime.stopping import Stopper
+from workflow.scheduler.lifetime.startup import Startup, prepare
+from workflow.scheduler.lifetime.stopping import Stopper, describe_internal
 from workflow.scheduler.lifetime.upkeep import Upkeep
 from workflow.scheduler.log import SchedulerLog
+from workflow.scheduler.log_file import LogFile
 from workflow.scheduler.loop import MainLoop
-from workflow.scheduler.run_config import Surroundings
+from workflow.scheduler.run_config import RunConfig
 from workflow.scheduler.versions import Versions
 from workflow.store import backup, files
 from workflow.store.errors import StoreError
 from workflow.store.reader import Reader
+from workflow.store.restore import restoring
 from workflow.store.seal import seal
 from workflow.store.writer import Writer
 
@@ -71,14 +75,19 @@ def serve(
     """
     leave_enclosing_job()
     caller = _Caller(options, echo, on_start, on_commit)
-    with acquire(run) as ownership, _profiled(run) if options.profile else nullcontext():
+    make_folders(run)
+    with Claim(run, choose_address(run), cached=is_network_filesystem(run.service)) as claim:
+        if not claim.has_lock:
+            raise WeirError(f"cannot run in {run.path}: {NO_LOCKS_ADVICE}")
         # Left by a scheduler that died.
         run.socket.unlink(missing_ok=True)
         gc.set_threshold(*_GC_THRESHOLDS)
-        return asyncio.run(_live(run, ownership.contact, caller))
+        with _profiled(claim) if options.profile else nullcontext():
+            return asyncio.run(_open_and_run(claim, caller))
 
 
-async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
+async def _open_and_run(claim: Claim, caller: _Caller) -> Ending:
+    run, contact = claim.run, claim.contact
     options = caller.options
     warnings = [backup.recover(run.database)] if options.from_backup else []
     is_new = not run.database.exists()
@@ -94,24 +103,25 @@ async def _live(run: RunDir, contact: Contact, caller: _Caller) -> Ending:
             store = await Writer.open(run.database)
             stack.push_async_callback(store.close)
             reader = stack.enter_context(Reader(run.database))
-            beginning = begin(run, options, reader)
+            startup = prepare(run, options, reader)
             gc.freeze()
-            scheduler = _Scheduler(run, beginning, store, reader, caller, stack)
-            warnings += beginning.loaded.definition.warnings
-            outcome = PlayOutcome.RESTARTED if beginning.restart else PlayOutcome.STARTED
+            scheduler = _Scheduler(RunGuard(claim, store), startup, reader, caller, stack)
+            warnings += (startup.edited or startup.pool.definition).warnings
+            outcome = PlayOutcome.RESTARTED if startup.restart else PlayOutcome.STARTED
             return await scheduler.run(Playing(outcome, contact.host, contact.pid, tuple(warnings)))
     finally:
-        if is_new and not (scheduler and scheduler.has_committed):
-            files.remove(run.database)
-        elif scheduler and scheduler.left_intact:
-            seal(run.database)
+        if claim.holds():
+            if is_new and not (scheduler and scheduler.has_committed):
+                files.remove(run.database)
+            elif scheduler and scheduler.left_intact:
+                seal(run.database)
 
 
 def _aborted_by(error: Exception) -> Ending:
     if isinstance(error, WeirError | OSError):
         return Ending("aborted", f"{error}\n  nothing unrecorded was sent, and jobs run on")
     log.critical("internal error", exc_info=error)
-    return Ending("aborted", f"internal error: {error!r}; the scheduler's log has more")
+    return Ending("aborted", describe_internal(error))
 
 
 def _explain_stall(pool: Pool) -> str:
@@ -127,48 +137,51 @@ class _Scheduler:
 
     def __init__(
         self,
-        run: RunDir,
-        beginning: Beginning,
-        store: Writer,
+        guard: RunGuard,
+        startup: Startup,
         reader: Reader,
         caller: _Caller,
         stack: AsyncExitStack,
     ) -> None:
-        pool, context, restart = beginning.pool, beginning.context, beginning.restart
-        options = caller.options
+        pool, context, restart = startup.pool, startup.context, startup.restart
+        options, claim, run = caller.options, guard.claim, guard.claim.run
+        self._claim = claim
         self.has_committed = False
         self.left_intact = False
-        self._beginning = beginning
+        self._startup = startup
         self._reader = reader
         self._caller = caller
 
         inbox = Inbox()
-        desk = Desk(pool, context, inbox)
-        self._stopper = stopper = Stopper(desk, inbox)
-        self._around = around = Surroundings(run, beginning.loaded.definition, options.verbosity)
-        self._reference = ReferenceLog(run, options.reference_test, stopper.fail)
-        self._effects = effects = Effects(around, context, inbox, desk, self._reference, restart)
-        versions = Versions(
-            run, beginning.loaded, beginning.run_info, "restart" if restart else "start"
+        broker = RequestBroker(pool, context, inbox)
+        self._stopper = stopper = Stopper(broker, inbox)
+        self._config = config = RunConfig(
+            run, (startup.edited or startup.pool.definition), options.verbosity
         )
+        self._reference = ReferenceLog(run, options.reference_test, stopper.fail)
+        self._effects = effects = Effects(config, context, inbox, broker, self._reference, restart)
+        versions = Versions(run, startup.run_info, restart)
         self._watchers = Watchers(pool, run.database)
-        self._loop = MainLoop(pool, inbox, store, versions, desk, effects)
+        self._loop = MainLoop(pool, inbox, guard, versions, broker, effects)
 
-        self._log = SchedulerLog(run, restart, options.verbosity, caller.echo)
-        self._log.on_failure = stopper.fail
+        log_file = LogFile(claim, restart)
+        log_file.on_failure = stopper.fail
+        self._log = SchedulerLog(log_file, options.verbosity, caller.echo)
         self._configure_log()
         stack.enter_context(self._log.capturing())
         stack.enter_context(stopper.on_signals(effects.hurry))
-        self._upkeep = Upkeep(run, stopper.fail)
+        stack.enter_context(stopper.on_background_errors())
+        self._upkeep = Upkeep(guard, stopper.fail)
         stack.push_async_callback(self._upkeep.close)
-        reloader = Reloader(run, versions, desk, around.inherited)
-        calls = Calls(desk, reloader, self._watchers, effects.resources)
-        self._server = ControlServer(run.socket, calls.answer)
+        reloader = Reloader(config, broker)
+        calls = Calls(broker, reloader, self._watchers, effects.resources)
+        self._server = ControlServer(claim, calls.answer)
         stack.push_async_callback(self._server.close)
-        stack.callback(desk.close)
+        stack.callback(broker.close)
         stack.push_async_callback(effects.close)
         stack.callback(inbox.close)
-        self._loop.audience += [
+        self._loop.commit_listeners += [
+            versions.copy_to_log,
             self._log.record_events,
             self._watchers.publish,
             self._upkeep.note,
@@ -182,7 +195,7 @@ class _Scheduler:
             log.critical("cannot start: %s", error)
             raise
         try:
-            ending = await self._see_through()
+            ending = await self._run_to_end()
         except Exception as error:
             ending = _aborted_by(error)
         if ending.kind == "aborted":
@@ -191,21 +204,25 @@ class _Scheduler:
         self._watchers.end(ending)
         return ending
 
-    async def _see_through(self) -> Ending:
+    async def _run_to_end(self) -> Ending:
         try:
             ending = await self._loop.run()
         except Exception as error:
             ending = _aborted_by(error)
-            context = self._beginning.context
-            news = notices.about_run(self._around.definition, context, "abort", ending.reason)
+            context = self._startup.context
+            news = list(notices.about_run(self._config.definition, context, "abort", ending.reason))
+            if not self._claim.holds():
+                # Handlers work in the run directory, which may be another scheduler's by now.
+                self._effects.hurry()
+                news = [notice for notice in news if notice.mail]
             await self._loop.abandon(ending, news)
             return ending
         await self._loop.wind_down(ending)
         self.left_intact = await self._upkeep.finish(ending)
-        return self._judged(ending)
+        return self._final_ending(ending)
 
     async def _start(self, playing: Playing) -> None:
-        pool, context, _, edited, start_options, _, restart = self._beginning
+        pool, context, edited, start_options, _, restart = self._startup
         log.info(
             "Weir %s %s %s in %s mode, as process %d on %s",
             *(__version__, playing.outcome, context.workflow_id, context.mode),
@@ -216,11 +233,10 @@ class _Scheduler:
         if self._stopper.fault:
             raise WeirError(self._stopper.fault)
         await self._effects.open()
-        step = pool.start(start_options, time.time(), edited)
-        if not restart:
-            step.changes.definition_version = pool.version
-            if context.reference_log:
-                self._reference.begin_afresh()
+        with restoring(self._claim.run) if restart else nullcontext():
+            step = pool.start(start_options, time.time(), edited)
+        if not restart and context.reference_log:
+            self._reference.begin_afresh()
         await self._loop.carry_out(step)
         await self._server.open()
         if self._caller.on_start:
@@ -228,31 +244,32 @@ class _Scheduler:
 
     def _after_commit(self, changes: Changes) -> None:
         self.has_committed = True
-        if changes.definition_version is not None:
+        if changes.definition is not None:
             self._configure_log()
-        pool = self._beginning.pool
+        pool = self._startup.pool
         if pool.state.stalled and any(event.name == "stall" for event in changes.events):
             log.warning("why it stalled:\n%s", _explain_stall(pool))
         if self._caller.on_commit and (reason := self._caller.on_commit(pool, changes)):
             self._stopper.stop(reason)
 
     def _configure_log(self) -> None:
-        definition = self._around.definition
+        definition = self._config.definition
         self._log.configure(definition.site, definition.settings["scheduler"]["UTC mode"])
 
-    def _judged(self, ending: Ending) -> Ending:
+    def _final_ending(self, ending: Ending) -> Ending:
         fault = self._stopper.fault
         if not fault and self._caller.options.reference_test and ending.kind != "aborted":
-            events = self._around.definition.settings["scheduler"]["events"]
+            events = self._config.definition.settings["scheduler"]["events"]
             expected = events["expected task failures"] or ()
             fault = self._reference.differences(self._reader, expected)
         return Ending("aborted", fault) if fault else ending
 
 
 @contextmanager
-def _profiled(run: RunDir) -> Iterator[None]:
+def _profiled(claim: Claim) -> Iterator[None]:
     import cProfile
 
     with cProfile.Profile() as profile:
         yield
-    profile.dump_stats(run.scheduler_logs / "profile.prof")
+    if claim.holds():
+        profile.dump_stats(claim.run.scheduler_logs / "profile.prof")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
+import uuid
 from dataclasses import replace
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.states import RunMode
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
@@ -15,32 +16,43 @@ from workflow.pool.model.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir
-from workflow.scheduler.versions import Loaded
-from workflow.store.errors import decoding_rows
-from workflow.store.reader import DefinitionRow, Reader
-from workflow.store.restore import definition_row, run_context, stored_definition, stored_options
+from workflow.store.reader import Reader
+from workflow.store.restore import (
+    definition_row,
+    read_run,
+    restoring,
+    run_context,
+    stored_definition,
+    stored_options,
+)
 
 
-class Beginning(NamedTuple):
+class Startup(NamedTuple):
     pool: Pool
     context: RunContext
-    # As now on disk.
-    loaded: Loaded
-    # The same, if this is a restart and it differs from the stored one.
+    # As now on disk, if this is a restart and it differs from the stored one.
     edited: Definition | None
     options: StartOptions
     run_info: dict[str, str]
     restart: bool
 
 
-def begin(run: RunDir, options: PlayOptions, reader: Reader) -> Beginning:
-    row = reader.definition()
+def prepare(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
+    row, info, stored = read_run(run, reader)
     if row is None:
         return _first_start(run, options, reader)
-    return _restart(run, options, reader, row)
+    load = stored_options(row, run, options.load)
+    _refuse_flags_of_a_first_start(run, options, load, info)
+    definition = load_definition(run.definition, load)
+    unchanged = definition_row(definition, row.version, row.applied_at) == row
+    context = _context(run, info, options, definition)
+    with restoring(run):
+        pool = Pool(definition if unchanged else stored_definition(row), context, reader, stored)
+    edited = None if unchanged else definition
+    return Startup(pool, context, edited, _start_options(options), info, restart=True)
 
 
-def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Beginning:
+def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
     given = options.load
     if "reload" in (given.final_point, options.stop_point):
         raise WeirError(f'"reload" is a cycle point only on a restart, and {run.id} has not run')
@@ -52,31 +64,14 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Beginning
         )
     given = replace(given, workflow_id=run.id, run_dir=str(run.path), now=given.now or time.time())
     definition = load_definition(run.definition, given)
-    info = {"uuid": _new_uuid(), "mode": options.mode or "live"}
+    info = {"uuid": str(uuid.uuid4()), "mode": options.mode or RunMode.LIVE}
     if options.start_point:
         cycling = definition.cycling
         point = cycling.resolve_point(options.start_point, definition.initial_point, given.now)
         info["startcp"] = cycling.format_point(point)
     context = _context(run, info, options, definition)
-    loaded = Loaded(definition, _pinned(given, definition))
-    pool = Pool(definition, context, reader)
-    return Beginning(pool, context, loaded, None, _start_options(options), info, restart=False)
-
-
-def _restart(run: RunDir, options: PlayOptions, reader: Reader, row: DefinitionRow) -> Beginning:
-    info = reader.run_info()
-    load = stored_options(row, run, options.load)
-    with decoding_rows(run.database):
-        _refuse_flags_of_a_first_start(run, options, load, info)
-    definition = load_definition(run.definition, load)
-    unchanged = definition_row(definition, load, row.version, row.applied_at) == row
-    with decoding_rows(run.database):
-        context = _context(run, info, options, definition)
-        applied = definition if unchanged else stored_definition(row)
-        pool = Pool(applied, context, reader, reader.stored())
-    edited = None if unchanged else definition
-    loaded = Loaded(definition, load)
-    return Beginning(pool, context, loaded, edited, _start_options(options), info, restart=True)
+    pool = Pool(replace(definition, options=_pinned(given, definition)), context, reader)
+    return Startup(pool, context, None, _start_options(options), info, restart=False)
 
 
 def _pinned(options: LoadOptions, definition: Definition) -> LoadOptions:
@@ -128,8 +123,3 @@ def _start_options(options: PlayOptions) -> StartOptions:
         hold_point=options.hold_point,
         paused=options.paused,
     )
-
-
-def _new_uuid() -> str:
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"

@@ -1,4 +1,7 @@
-"""The copies of the database, `log/db` and the backup, made in threads and only after changes."""
+"""The copies of the database, `log/db` and the backup, made in threads and only after changes.
+
+Also the idle check that the scheduler still has its run.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +11,13 @@ import time
 from collections.abc import Callable
 
 from platforms.concurrency import Tasks
+from workflow.base import states
 from workflow.pool.model.messages import Ending
 from workflow.pool.model.rows import Changes
-from workflow.rundir.paths import RunDir
+from workflow.rundir.claim import ClaimLost
+from workflow.scheduler.guard import RunGuard
 from workflow.store.backup import back_up
-from workflow.store.errors import Damaged, StoreError
+from workflow.store.errors import Damaged, DatabaseLost, StoreError
 from workflow.store.mirror import catch_up
 
 log = logging.getLogger(__name__)
@@ -24,9 +29,10 @@ BACKUP_SHARE = 0.01
 
 
 class Upkeep:
-    def __init__(self, run: RunDir, on_damage: Callable[[str], None]) -> None:
-        self._run = run
-        self._on_damage = on_damage
+    def __init__(self, guard: RunGuard, on_fault: Callable[[str], None]) -> None:
+        self._run = guard.claim.run
+        self._guard = guard
+        self._on_fault = on_fault
         self._unmirrored = asyncio.Event()
         self._unsaved = asyncio.Event()
         self._complaints: dict[str, str] = {}
@@ -36,6 +42,7 @@ class Upkeep:
         self._threads = Tasks()
         self._loops.start(self._keep_mirroring())
         self._loops.start(self._keep_backing_up())
+        self._loops.start(guard.watch(on_fault))
 
     def note(self, changes: Changes) -> None:
         if changes:
@@ -49,7 +56,7 @@ class Upkeep:
         self._in_thread("log/db", self._mirror)
         self._checked = False
         # Going back to an older backup of a completed run loses nothing that is still needed.
-        if ending.kind != "completed":
+        if ending.kind != states.Ending.COMPLETED:
             self._in_thread("the backup", self._back_up)
         await self._threads.wait()
         return self._checked
@@ -75,21 +82,24 @@ class Upkeep:
             await asyncio.sleep(max(BACKUP_SECONDS, (time.monotonic() - began) / BACKUP_SHARE))
 
     def _mirror(self) -> None:
+        if not self._run.log.is_dir():
+            self._guard.claim.restore_folders()
         catch_up(self._run.database, self._run.public_database)
 
     def _back_up(self) -> None:
-        back_up(self._run.database, lambda: self._closing)
+        back_up(self._run.database, lambda: self._closing, self._guard.claim.check)
         self._checked = True
 
     def _in_thread(self, name: str, work: Callable[[], None]) -> asyncio.Task[None]:
         return self._threads.start(self._attempt(name, work))
 
     async def _attempt(self, name: str, work: Callable[[], None]) -> None:
-        """The run goes on without a copy, but not with a database that has proved damaged."""
+        """The run goes on without a copy, but not with a database that is damaged or lost."""
         try:
+            await self._guard.check()
             await asyncio.to_thread(work)
-        except Damaged as error:
-            self._on_damage(str(error))
+        except (Damaged, DatabaseLost, ClaimLost) as error:
+            self._on_fault(str(error))
         except (StoreError, OSError) as error:
             if self._complaints.get(name) != str(error) and not self._closing:
                 log.warning("%s is out of date: %s", name, error)

@@ -1,0 +1,195 @@
+"""One scheduler per run: taking the claim, and checking that it still stands.
+
+A kernel lock settles races on one machine. Locks on a network file system may hold no further, so
+the claim itself is the contact file, which is created exclusively and holds a random token. Only
+the machine named in it can tell that its scheduler has died, so only that machine replaces it.
+
+Removing or replacing the file revokes the claim: its holder checks before and after each commit.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+from contextlib import ExitStack, suppress
+
+from workflow.base.errors import WeirError
+from workflow.rundir import symlinks
+from workflow.rundir.contact import Contact, live_contact, own_contact, read_contact
+from workflow.rundir.paths import RunDir
+
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+NO_LOCKS_ADVICE = (
+    "its file system has no file locks, which SQLite needs"
+    "\n  have it mounted with them (Lustre: flock or localflock; NFS: lockd running, or nolock),"
+    "\n  or set WEIR_RUN_ROOT to a folder on another file system, and install the run there"
+)
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.EOPNOTSUPP)
+_MOST_CONTACT_BYTES = 16_384
+
+
+class AlreadyRunning(WeirError):
+    """Another scheduler has the run. `contact` is None if it cannot be read yet."""
+
+    def __init__(self, run: RunDir, contact: Contact | None) -> None:
+        self.contact = contact
+        if contact is None:
+            message = f"{run.id} is being started or cleaned by another process; try again shortly"
+        else:
+            message = f"{run.id} is already running, as process {contact.pid} on {contact.host}"
+            if not contact.is_local:
+                message += (
+                    f"\n  if that scheduler has died, repeat this command on {contact.host};"
+                    f"\n  if that host is gone for good, delete {run.contact}"
+                )
+        super().__init__(message)
+
+
+class ClaimLost(WeirError):
+    def __init__(self, run: RunDir, fate: str) -> None:
+        what = run.contact if os.path.isdir(run.path) else run.path
+        super().__init__(
+            f"{what} {fate}, so this scheduler no longer has the run"
+            f"\n  if the run is still there, `weir play {run.id}` carries on"
+        )
+
+
+def fate_of(error: OSError) -> str:
+    """What became of a file, to follow its name in a message."""
+    is_gone = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE)
+    return "was removed" if is_gone else f"cannot be read ({error.strerror})"
+
+
+class Claim:
+    """This process's hold on a run, until `release` or the end of a `with` block.
+
+    Take it after any fork. The run must have its private folder. `cached` says whether the file
+    system may answer from a cache. Raises AlreadyRunning.
+    """
+
+    def __init__(self, run: RunDir, socket: str | None = None, *, cached: bool = True) -> None:
+        # Before opening the lock: closing any descriptor of it would drop this process's own hold.
+        if holder := live_contact(run):
+            raise AlreadyRunning(run, holder)
+        self.run = run
+        self.contact = own_contact(socket or str(run.socket))
+        self._token = f"WEIR_CLAIM={os.urandom(16).hex()}\n".encode()
+        # Kept open on a local disk, so that a check needs no free descriptor.
+        self._descriptor: int | None = None
+        with ExitStack() as stack:
+            lock = os.open(run.lock, os.O_RDWR | os.O_CREAT, 0o600)
+            stack.callback(os.close, lock)
+            self.has_lock = _lock(run, lock)
+            if (previous := read_contact(run)) and previous.is_stale:
+                run.contact.unlink(missing_ok=True)
+            self._publish()
+            if not cached:
+                self._descriptor = os.open(run.contact, os.O_RDONLY)
+                stack.callback(os.close, self._descriptor)
+            stack.callback(self._withdraw)
+            self._held = stack.pop_all()
+
+    def check(self) -> None:
+        """Raises ClaimLost. Any thread may call it."""
+        try:
+            text = self._read_contact()
+        except OSError as error:
+            raise ClaimLost(self.run, fate_of(error)) from None
+        if self._token not in text:
+            raise ClaimLost(self.run, "was replaced")
+
+    def holds(self) -> bool:
+        try:
+            self.check()
+        except ClaimLost:
+            return False
+        return True
+
+    def restore_folders(self) -> None:
+        """Put back standard folders that were removed, but never a run that was."""
+        self.check()
+        make_folders(self.run)
+
+    def release(self) -> None:
+        self._held.close()
+
+    def __enter__(self) -> Claim:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def _withdraw(self) -> None:
+        if self.holds():
+            self.run.contact.unlink(missing_ok=True)
+
+    def _read_contact(self) -> bytes:
+        if self._descriptor is None:
+            # Only the server can do this, and its reply makes an NFS client drop the names that it
+            # has cached for the folder. Opening the file then goes to the server too.
+            with suppress(OSError):
+                os.utime(self.run.service)
+        elif os.path.samestat(os.stat(self.run.contact), os.fstat(self._descriptor)):
+            return os.pread(self._descriptor, _MOST_CONTACT_BYTES, 0)
+        return self.run.contact.read_bytes()
+
+    def _publish(self) -> None:
+        """Create the file whole and exclusively. The server decides a link, whatever is cached."""
+        run, contact = self.run, self.contact
+        draft = run.service / f"contact.{contact.host}.{contact.pid}"
+        try:
+            with open(draft, "wb") as file:
+                file.write(contact.to_bytes(run) + self._token)
+                file.flush()
+                os.fsync(file.fileno())
+            self._link(str(draft))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _link(self, draft: str) -> None:
+        run = self.run
+        try:
+            os.link(draft, run.contact)
+        except OSError as error:
+            # NFS can repeat a link whose reply was lost, and then reports our own file.
+            if self.holds():
+                return
+            # Some FUSE servers have no error of their own for a name that is taken.
+            if error.errno == errno.EEXIST or (error.errno == errno.EPERM and _can_link(draft)):
+                raise AlreadyRunning(run, read_contact(run)) from None
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            raise WeirError(
+                f"the file system of {run.path} has no hard links, by which Weir keeps a run to"
+                " one scheduler\n  set WEIR_RUN_ROOT to a folder on another, and install it there"
+            ) from None
+
+
+def make_folders(run: RunDir) -> None:
+    """The run's standard folders, each on the disk that it was installed on."""
+    symlinks.restore(run)
+    run.create()
+
+
+def _lock(run: RunDir, descriptor: int) -> bool:
+    """False if the file system has no locks."""
+    # Unlike flock, this lock is not passed to forked children, which may outlive the scheduler.
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EAGAIN):
+            raise AlreadyRunning(run, live_contact(run)) from None
+        if error.errno not in NO_LOCKS:
+            raise
+        return False
+    return True
+
+
+def _can_link(path: str) -> bool:
+    try:
+        os.link(path, f"{path}.link")
+    except OSError:
+        return False
+    os.unlink(f"{path}.link")
+    return True
