@@ -16,8 +16,8 @@ from pathlib import Path
 from platforms.model import Alloc, Answer, Granted, Platform, Resources, RunInfo
 from platforms.resources import admin
 from platforms.resources.account import Account
-from platforms.resources.calls import Call, Declare, Free, Hello
-from platforms.resources.layout import Layout
+from platforms.resources.calls import DeclarePlatforms, FreeGrant, JoinLedger, LedgerCall
+from platforms.resources.layout import LedgerPaths
 
 SINGLE_FREES = 200
 BATCH = 100
@@ -51,28 +51,28 @@ def measure(requests: int = 10_000, nodes: int = 1_000) -> dict[str, float]:
     allocs = _requests(requests)
     with (
         tempfile.TemporaryDirectory() as root,
-        closing(Account(Layout(Path(root)), RunInfo("bench", root, ()))) as account,
+        closing(Account(LedgerPaths(Path(root)), RunInfo("bench", root, ()))) as account,
     ):
         running: deque[str] = deque()
 
-        def step(*calls: Call) -> int:
+        def step(*calls: LedgerCall) -> int:
             tickets = _granted(account.step(calls, time.time()))
             running.extend(tickets)
             return len(tickets)
 
-        step(Declare((lab,), time.time()), Hello((), ()))
+        step(DeclarePlatforms((lab,), time.time()), JoinLedger((), ()))
         start, wall_start = time.process_time(), time.perf_counter()
         placed = step(*allocs)
         filled = time.process_time()
         waiting = requests - placed
         for _ in range(SINGLE_FREES):
-            placed += step(Free(running.popleft()))
+            placed += step(FreeGrant(running.popleft()))
         singly_freed = time.process_time()
         while placed < requests:
             batch = [running.popleft() for _ in range(min(BATCH, len(running)))]
             if not batch:
                 raise RuntimeError("requests wait on an idle platform")
-            placed += step(*map(Free, batch))
+            placed += step(*map(FreeGrant, batch))
         seconds, wall_seconds = time.process_time() - start, time.perf_counter() - wall_start
         if faults := admin.view(Path(root), [lab]).double_bookings:
             raise RuntimeError(faults[0])

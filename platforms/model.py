@@ -408,15 +408,21 @@ class Granted:
     grant: Grant
 
 
+class BlockKind(StrEnum):
+    # Others hold what it needs, or are ahead of it.
+    RESOURCES = "resources"
+    DRAINED = "drained"
+    PARTITION_STOPPED = "partition-stopped"
+    # No node could ever serve it.
+    UNSATISFIABLE = "unsatisfiable"
+
+
 @dataclass(frozen=True, slots=True)
 class Blocked:
-    """Why a request waits; it stays queued, and is granted if things change.
-
-    `kind` is `resources`, `drained`, `partition-stopped` or `unsatisfiable`.
-    """
+    """Why a request waits; it stays queued, and is granted if things change."""
 
     ticket: str
-    kind: str
+    kind: BlockKind
     text: str
 
 

@@ -21,7 +21,7 @@ from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Reply,
     Runner,
     Submission,
@@ -38,8 +38,8 @@ MOST_ASKERS = 1_000_000
 CHECK_SECONDS = 5.0
 NOT_ASKED = Unknown("not asked about yet")
 
-Status = JobState | Unknown
-Found = Submitted | Gone | Unknown
+QueueStatus = JobState | Unknown
+SearchResult = Submitted | Gone | Unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class QueuedJob:
 @dataclass(eq=False, slots=True)
 class _Member:
     job: QueuedJob
-    status: Status = NOT_ASKED
+    status: QueueStatus = NOT_ASKED
     # The number and the time of the query that gave the status.
     query: int = 0
     asked_at: float = -math.inf
@@ -136,7 +136,7 @@ class BatchQueue:
     def leave(self, job: JobId) -> None:
         self._members.pop(job, None)
 
-    async def state(self, job: JobId, age_seconds: float = 0) -> Status:
+    async def state(self, job: JobId, age_seconds: float = 0) -> QueueStatus:
         """An earlier answer will do, if it is younger than `age_seconds`. Else it waits its turn.
 
         A job whose ID has been given to another is `Gone`.
@@ -154,7 +154,7 @@ class BatchQueue:
         """Gives an error, or "" if the kill was taken or there is nothing to kill."""
         return await self._kill(self._members[job])
 
-    async def find(self, job: Submission) -> Found:
+    async def find(self, job: Submission) -> SearchResult:
         return await self._find(job)
 
     async def _poll_all(self, asks: list[tuple[_Member, int]]) -> list[None]:
@@ -198,7 +198,7 @@ class BatchQueue:
                 status = await self._check_by_search(member) or status
             member.status, member.query, member.asked_at = status, self._queries, asked_at
 
-    async def _check_listing(self, job: QueuedJob, listing: Listing) -> Gone | Unknown | None:
+    async def _check_listing(self, job: QueuedJob, listing: ListedJob) -> Gone | Unknown | None:
         """None if the listed job is this one."""
         submission = self._submission(job)
         if bears_mark(listing.name, submission.name) or submission.job_dir + "/" in listing.path:
@@ -260,14 +260,14 @@ class BatchQueue:
                 )
         return [errors.get(each, "") for each in members]
 
-    async def _find_all(self, jobs: list[Submission]) -> list[Found]:
+    async def _find_all(self, jobs: list[Submission]) -> list[SearchResult]:
         """The elements of an array share a name, and so a search."""
         found = {}
         for name, job in {job.name: job for job in jobs}.items():
             found[name] = await self._find_one(job)
         return [found[job.name] for job in jobs]
 
-    async def _find_one(self, job: Submission) -> Found:
+    async def _find_one(self, job: Submission) -> SearchResult:
         runner = self._runner
         reply = await self._turns.ask(self._route, lambda: runner.find_command(job))
         return or_unknown(lambda: runner.read_find(job, reply))

@@ -1,27 +1,37 @@
-"""One scheduler's dealings with the ledger: a batch of calls in, answers out, after the commit."""
+"""One scheduler's use of the ledger: a batch of calls in, answers out, after the commit."""
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Sequence
 
-from platforms.model import Alloc, Answer, Blocked, Evicted, Freed, Granted, RunInfo
+from platforms.model import Alloc, Answer, Blocked, BlockKind, Evicted, Freed, Granted, RunInfo
 from platforms.resources import detect
 from platforms.resources.bell import Bell
-from platforms.resources.calls import Bind, Call, Cancel, Declare, Drain, Free, Goodbye, Hello
-from platforms.resources.errors import LedgerError
+from platforms.resources.calls import (
+    BindJob,
+    CancelRequest,
+    DeclarePlatforms,
+    DrainNodes,
+    FreeGrant,
+    JoinLedger,
+    LeaveLedger,
+    LedgerCall,
+)
+from platforms.resources.errors import MOVE_THE_LEDGER, LedgerError
 from platforms.resources.inventory import Inventory, is_placed, read_inventory
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from platforms.resources.ledger import Ledger
 from platforms.resources.placement.explanation import explain
 from platforms.resources.placement.placer import DrainState
-from platforms.resources.placement.requests import Request, Shape
+from platforms.resources.placement.requests import RequestShape, ResourceRequest
 
-# The dead ring no bell, so a scheduler that waits looks this often for deaths and their proofs.
-VIGIL_SECONDS = 2.0
+# A scheduler that has died wakes nobody, so one that waits checks this often for grants to reclaim.
+RECHECK_SECONDS = 2.0
 
 
 class Account:
-    def __init__(self, layout: Layout | None, run: RunInfo) -> None:
+    def __init__(self, layout: LedgerPaths | None, run: RunInfo) -> None:
         self._info = run
         self._run = run.workflow_id
         self.ledger = Ledger(layout, self._run)
@@ -29,7 +39,11 @@ class Account:
             self.bell = Bell(layout.folder, self._run) if layout else None
         except OSError as error:
             self.ledger.close()
-            raise LedgerError(f"cannot create the resource ledger's socket: {error}") from error
+            unsupported = error.errno in (errno.EPERM, errno.ENOSYS, errno.EOPNOTSUPP)
+            cure = f"; its file system has no sockets, so {MOVE_THE_LEDGER}" * unsupported
+            raise LedgerError(
+                f"cannot create the resource ledger's socket: {error}{cure}"
+            ) from error
         # Unanswered by a grant, with the last reason given.
         self.waiting: dict[str, Blocked | None] = {}
         self.revoked: set[str] = set()
@@ -49,7 +63,7 @@ class Account:
             self.bell.close()
         self.ledger.close()
 
-    def step(self, calls: Sequence[Call], now: float) -> list[Answer]:
+    def step(self, calls: Sequence[LedgerCall], now: float) -> list[Answer]:
         """One transaction. If it fails, the same calls can be made again."""
         with self.ledger.transaction(now):
             for call in calls:
@@ -79,45 +93,45 @@ class Account:
         deadlines = {state.deadline for state in self.ledger.book.drains.values()}
         waits = [max(d - now, 0) for d in deadlines if d is not None and d > self._stepped_at]
         if self.waiting and self.bell:
-            waits.append(VIGIL_SECONDS)
+            waits.append(RECHECK_SECONDS)
         return min(waits, default=None)
 
-    def _apply(self, call: Call) -> None:
+    def _apply(self, call: LedgerCall) -> None:
         ledger = self.ledger
         match call:
             case Alloc():
                 # `_admit` queues it, once its platform is known to be this machine's.
                 if not ledger.book.find(self._run, call.ticket):
                     self._unqueued.setdefault(call.platform, {})[call.ticket] = call
-            case Cancel(ticket) | Free(ticket):
+            case CancelRequest(ticket) | FreeGrant(ticket):
                 for allocs in self._unqueued.values():
                     allocs.pop(ticket, None)
                 request = ledger.book.find(self._run, ticket)
-                if request and (request.grant is None or isinstance(call, Free)):
+                if request and (request.grant is None or isinstance(call, FreeGrant)):
                     ledger.remove(request)
-            case Bind(ticket, job):
+            case BindJob(ticket, job):
                 if (request := ledger.book.find(self._run, ticket)) and request.grant:
                     ledger.bind(request, str(job))
-            case Hello():
-                self._hello(call)
-            case Declare():
+            case JoinLedger():
+                self._join(call)
+            case DeclarePlatforms():
                 self._declare(call)
-            case Drain(_, nodes, reason):
+            case DrainNodes(_, nodes, reason):
                 drains = dict(ledger.book.drains)
                 for node in nodes:
                     old = drains.get(node, DrainState(""))
                     drains[node] = DrainState(old.reason or reason, old.deadline)
                 ledger.set_drains(drains)
-            case Goodbye():
+            case LeaveLedger():
                 self._unqueued.clear()
                 ledger.leave(self._run)
-                # Nobody has heard of these grants, so nobody else would free them.
+                # The scheduler was never told of these grants, so it would never free them.
                 for request in ledger.book.of_run(self._run):
                     if request.alloc.ticket not in self._held:
                         ledger.remove(request)
                 ledger.tidy()
 
-    def _hello(self, hello: Hello) -> None:
+    def _join(self, hello: JoinLedger) -> None:
         ledger = self.ledger
         ledger.join(self._info)
         wanted = {alloc.ticket: alloc for alloc in hello.waiting}
@@ -129,12 +143,12 @@ class Account:
             if request.alloc != wanted.get(ticket):
                 ledger.remove(request)
             elif request.grant:
-                ledger.news.append(request)
+                ledger.unseen_grants.append(request)
         self.revoked = ledger.keep_revoked(self._run, granted)
         for alloc in hello.waiting:
             self._apply(alloc)
 
-    def _declare(self, call: Declare) -> None:
+    def _declare(self, call: DeclarePlatforms) -> None:
         placed = {platform.name: platform for platform in call.platforms if is_placed(platform)}
         self._faults = {}
         for name, platform in placed.items():
@@ -163,7 +177,9 @@ class Account:
                     self.ledger.add(self._run, alloc)
         return refusals
 
-    def _answer(self, calls: Sequence[Call], refusals: dict[str, str], now: float) -> list[Answer]:
+    def _answer(
+        self, calls: Sequence[LedgerCall], refusals: dict[str, str], now: float
+    ) -> list[Answer]:
         answers: list[Answer] = []
         asked: list[str] = []
         for call in calls:
@@ -171,19 +187,19 @@ class Account:
                 case Alloc(ticket=ticket) if ticket not in self._held:
                     self.waiting[ticket] = None
                     asked.append(ticket)
-                case Hello(_, waiting):
+                case JoinLedger(_, waiting):
                     self.waiting = {alloc.ticket: None for alloc in waiting}
                     asked += self.waiting
                     reason = "its resources were given up while the scheduler was not running"
                     answers += [Evicted(ticket, reason) for ticket in sorted(self.revoked)]
-                case Cancel(ticket):
+                case CancelRequest(ticket):
                     self.waiting.pop(ticket, None)
-                case Free(ticket):
+                case FreeGrant(ticket):
                     self.waiting.pop(ticket, None)
                     self._held.discard(ticket)
                     self._evicted.discard(ticket)
                     answers.append(Freed(ticket))
-                case Goodbye():
+                case LeaveLedger():
                     self.waiting.clear()
         answers += self._new_grants()
         if self.ledger.epoch != self._explained_epoch or refusals != self._refusals:
@@ -196,7 +212,7 @@ class Account:
 
     def _new_grants(self) -> list[Answer]:
         answers: list[Answer] = []
-        for request in self.ledger.news:
+        for request in self.ledger.unseen_grants:
             ticket = request.alloc.ticket
             if (
                 request.grant
@@ -206,12 +222,12 @@ class Account:
                 self._held.add(ticket)
                 self.waiting.pop(ticket, None)
                 answers.append(Granted(request.grant))
-        self.ledger.news.clear()
+        self.ledger.unseen_grants.clear()
         return answers
 
     def _new_reasons(self, tickets: list[str], now: float) -> list[Answer]:
         answers: list[Answer] = []
-        reasons: dict[tuple[str, Shape], tuple[str, str]] = {}
+        reasons: dict[tuple[str, RequestShape], tuple[BlockKind, str]] = {}
         for ticket in tickets:
             if ticket not in self.waiting:
                 continue
@@ -222,15 +238,15 @@ class Account:
                 blocked = Blocked(ticket, *reasons[key])
             else:
                 platform = next(name for name, of in self._unqueued.items() if ticket in of)
-                blocked = Blocked(ticket, "unsatisfiable", self._refusals[platform])
+                blocked = Blocked(ticket, BlockKind.UNSATISFIABLE, self._refusals[platform])
             last = self.waiting[ticket]
             # Who holds what changes all the time; `explain` has the latest.
-            if last != blocked and not (last and last.kind == blocked.kind == "resources"):
+            if last != blocked and not (last and last.kind == blocked.kind == BlockKind.RESOURCES):
                 self.waiting[ticket] = blocked
                 answers.append(blocked)
         return answers
 
-    def _reason(self, request: Request, now: float) -> tuple[str, str]:
+    def _reason(self, request: ResourceRequest, now: float) -> tuple[BlockKind, str]:
         return explain(self.ledger.book.placer(request.alloc.platform), request, now)
 
     def _evictions(self, now: float) -> list[Answer]:

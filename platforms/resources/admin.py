@@ -17,7 +17,7 @@ from platforms.model import Platform
 from platforms.resources import hostlist, ownership, report
 from platforms.resources.errors import LedgerError
 from platforms.resources.inventory import Inventory, is_placed, read_inventory
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from platforms.resources.ledger import Ledger
 from platforms.resources.placement.placer import WHOLE_PLATFORM, DrainState
 from platforms.resources.proof import has_vacated
@@ -41,7 +41,7 @@ class Change:
 
 
 def view(run_root: Path, platforms: Iterable[Platform], only: str | None = None) -> View:
-    layout = Layout(run_root)
+    layout = LedgerPaths(run_root)
     with _editing(layout, platforms) as ledger:
         ledger.reclaim()
     rows = report.node_rows(ledger.book, ledger.live)
@@ -67,7 +67,7 @@ def drain(
     deadline: float | None = None,
 ) -> Change:
     """Nodes that are drained already keep their reason and deadline, unless new ones are given."""
-    with _editing(Layout(run_root), platforms) as ledger:
+    with _editing(LedgerPaths(run_root), platforms) as ledger:
         names, before = _claim_nodes(ledger, nodes), ledger.book.drains
         after = dict(before)
         for name in names:
@@ -78,7 +78,7 @@ def drain(
 
 
 def undrain(run_root: Path, platforms: Iterable[Platform], nodes: str) -> Change:
-    with _editing(Layout(run_root), platforms) as ledger:
+    with _editing(LedgerPaths(run_root), platforms) as ledger:
         names, before = _claim_nodes(ledger, nodes), ledger.book.drains
         changed = before.keys() & names
         ledger.set_drains({name: state for name, state in before.items() if name not in changed})
@@ -90,7 +90,7 @@ def set_partition(
 ) -> Change:
     """`target` is PLATFORM or PLATFORM/PARTITION. Starting a platform starts all of it."""
     platform, slash, partition = target.partition("/")
-    with _editing(Layout(run_root), platforms) as ledger:
+    with _editing(LedgerPaths(run_root), platforms) as ledger:
         book = ledger.book
         placed = [name for name, placer in book.placers.items() if placer.inventory.nodes]
         _require(platform, placed, "no platform {} is placed by Weir")
@@ -113,7 +113,7 @@ def set_partition(
 
 def occupants(run_root: Path, run_dir: Path, workflow_id: str) -> list[str]:
     """The jobs of a stopped run that hold a grant, and are not known to have left it."""
-    layout = Layout(run_root)
+    layout = LedgerPaths(run_root)
     if not layout.has_ledger():
         return []
     with _editing(layout, None) as ledger:
@@ -129,14 +129,14 @@ def occupants(run_root: Path, run_dir: Path, workflow_id: str) -> list[str]:
 
 def other_owner(run_root: Path, platforms: Iterable[str]) -> str | None:
     """Another machine, if it has the ledger for one of these platforms."""
-    layout = Layout(run_root)
+    layout = LedgerPaths(run_root)
     owners = (ownership.owner(layout, name) for name in platforms)
     return next((owner for owner in owners if owner not in (None, layout.machine)), None)
 
 
 def free_run(run_root: Path, workflow_id: str) -> int:
     """Free all that a stopped run holds, whatever became of its jobs. Returns how many grants."""
-    layout = Layout(run_root)
+    layout = LedgerPaths(run_root)
     if not layout.has_ledger():
         return 0
     with _editing(layout, None) as ledger:
@@ -150,7 +150,7 @@ def free_run(run_root: Path, workflow_id: str) -> int:
 
 
 @contextmanager
-def _editing(layout: Layout, platforms: Iterable[Platform] | None) -> Iterator[Ledger]:
+def _editing(layout: LedgerPaths, platforms: Iterable[Platform] | None) -> Iterator[Ledger]:
     now = time.time()
     site = None if platforms is None else [read_inventory(p) for p in platforms if is_placed(p)]
     with closing(Ledger(layout)) as ledger, ledger.transaction(now):

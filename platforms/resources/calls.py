@@ -8,7 +8,7 @@ from platforms.model import Alloc, JobId, Platform
 
 
 @dataclass(frozen=True, slots=True)
-class Declare:
+class DeclarePlatforms:
     """All of the scheduler's platforms. `time` keeps an old reading from replacing a newer one."""
 
     platforms: tuple[Platform, ...]
@@ -16,37 +16,46 @@ class Declare:
 
 
 @dataclass(frozen=True, slots=True)
-class Hello:
+class JoinLedger:
     granted: tuple[str, ...]
     waiting: tuple[Alloc, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Cancel:
+class CancelRequest:
     ticket: str
 
 
 @dataclass(frozen=True, slots=True)
-class Free:
+class FreeGrant:
     ticket: str
 
 
 @dataclass(frozen=True, slots=True)
-class Bind:
+class BindJob:
     ticket: str
     job: JobId
 
 
 @dataclass(frozen=True, slots=True)
-class Drain:
+class DrainNodes:
     platform: str
     nodes: tuple[str, ...]
     reason: str
 
 
 @dataclass(frozen=True, slots=True)
-class Goodbye:
+class LeaveLedger:
     pass
 
 
-Call = Declare | Hello | Alloc | Cancel | Free | Bind | Drain | Goodbye
+LedgerCall = (
+    DeclarePlatforms
+    | JoinLedger
+    | Alloc
+    | CancelRequest
+    | FreeGrant
+    | BindJob
+    | DrainNodes
+    | LeaveLedger
+)

@@ -1,4 +1,4 @@
-"""A scheduler's door to the ledger. Nothing here blocks the event loop.
+"""A scheduler's client of the ledger. Nothing here blocks the event loop.
 
 Calls queue up and go to one worker thread in batches. If the ledger cannot be used, the waiting
 requests are told why and the batch is tried again, so no call is lost.
@@ -14,10 +14,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platforms.model import Alloc, Answer, Blocked, JobId, Platform, RunInfo
-from platforms.resources.calls import Bind, Call, Cancel, Declare, Drain, Free, Goodbye, Hello
+from platforms.concurrency import Tasks
+from platforms.model import Alloc, Answer, Blocked, BlockKind, JobId, Platform, RunInfo
+from platforms.resources.calls import (
+    BindJob,
+    CancelRequest,
+    DeclarePlatforms,
+    DrainNodes,
+    FreeGrant,
+    JoinLedger,
+    LeaveLedger,
+    LedgerCall,
+)
 from platforms.resources.errors import LedgerError
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 
 if TYPE_CHECKING:
     from platforms.resources.account import Account
@@ -35,20 +45,21 @@ class LedgerClient:
     def __init__(
         self, run_root: Path, run: RunInfo, emit: Callable[[Answer], None], private: bool = False
     ) -> None:
-        self._layout = None if private else Layout(run_root)
+        self._layout = None if private else LedgerPaths(run_root)
         self._run = run
         self._emit = emit
-        self._calls: list[Call] = []
+        self._calls: list[LedgerCall] = []
         self._binds: list[tuple[str, asyncio.Future[bool]]] = []
         self._questions: list[tuple[str, asyncio.Future[Blocked | None]]] = []
         self._account: Account | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ledger")
+        self._tasks = Tasks()
         self._worker: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._bell: int | None = None
         self._due = False
         self._closed = False
-        self._complaints: dict[str, Blocked] = {}
+        self._failure_reasons: dict[str, Blocked] = {}
         self._failure = ""
 
     def hello(
@@ -59,9 +70,9 @@ class LedgerClient:
         Each of `waiting` is answered again. One of `granted` is answered, by Evicted, only if it
         had no job yet and went to another run while this one was down.
         """
-        calls: list[Call] = [
-            Declare(tuple(platforms), time.time()),
-            Hello(tuple(granted), tuple(waiting)),
+        calls: list[LedgerCall] = [
+            DeclarePlatforms(tuple(platforms), time.time()),
+            JoinLedger(tuple(granted), tuple(waiting)),
         ]
         if granted or waiting or self._ledger_exists():
             self._send(calls)
@@ -70,7 +81,7 @@ class LedgerClient:
 
     def set_inventory(self, platforms: Sequence[Platform]) -> None:
         """Replace the platforms given before. Those that Weir does not place are ignored."""
-        self._calls.append(Declare(tuple(platforms), time.time()))
+        self._calls.append(DeclarePlatforms(tuple(platforms), time.time()))
         if self._account or self._ledger_exists():
             self._wake()
 
@@ -80,15 +91,15 @@ class LedgerClient:
 
     def cancel(self, tickets: Sequence[str]) -> None:
         """Withdraw waiting requests. A grant that crosses this still arrives and must be freed."""
-        self._send(map(Cancel, tickets))
+        self._send(map(CancelRequest, tickets))
 
     def free(self, tickets: Sequence[str]) -> None:
         """Each is answered by Freed, whether or not the ledger still knows it."""
-        self._send(map(Free, tickets))
+        self._send(map(FreeGrant, tickets))
 
     def drain(self, platform: str, nodes: Sequence[str], reason: str) -> None:
         """Drain nodes after a failed prolog or epilog. An earlier reason stays."""
-        self._send([Drain(platform, tuple(nodes), reason)])
+        self._send([DrainNodes(platform, tuple(nodes), reason)])
 
     async def bind(self, ticket: str, job_id: JobId) -> bool:
         """Record the grant's job, before submitting it. False: it is revoked, so do not submit."""
@@ -96,7 +107,7 @@ class LedgerClient:
             raise LedgerError("the resource ledger is closed")
         reply: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._binds.append((ticket, reply))
-        self._send([Bind(ticket, job_id)])
+        self._send([BindJob(ticket, job_id)])
         return await reply
 
     async def explain(self, ticket: str) -> Blocked | None:
@@ -113,7 +124,7 @@ class LedgerClient:
         if self._closed:
             return
         if self._account or self._worker:
-            self._send([Goodbye()])
+            self._send([LeaveLedger()])
         self._closed = True
         if self._worker:
             await self._worker
@@ -131,7 +142,7 @@ class LedgerClient:
     def _ledger_exists(self) -> bool:
         return self._layout is not None and self._layout.has_ledger()
 
-    def _send(self, calls: Iterable[Call]) -> None:
+    def _send(self, calls: Iterable[LedgerCall]) -> None:
         if batch := list(calls):
             self._calls += batch
             self._wake()
@@ -139,7 +150,7 @@ class LedgerClient:
     def _wake(self) -> None:
         self._due = True
         if self._worker is None and not self._closed:
-            self._worker = asyncio.get_running_loop().create_task(self._work())
+            self._worker = self._tasks.start(self._work())
 
     def _hear_bell(self) -> None:
         assert self._account and self._account.bell
@@ -164,18 +175,18 @@ class LedgerClient:
             answers, reasons = await loop.run_in_executor(self._thread, self._step, calls, asked)
         except Exception as error:
             self._calls[:0] = calls
-            self._complain(error)
-            reasons = [self._complaints.get(ticket) for ticket in asked]
+            self._report_failure(error)
+            reasons = [self._failure_reasons.get(ticket) for ticket in asked]
             self._set_timer(RETRY_SECONDS)
         else:
-            self._failure, self._complaints = "", {}
+            self._failure, self._failure_reasons = "", {}
             self._deliver(answers, binds)
         for (_, reply), reason in zip(questions, reasons, strict=True):
             if not reply.done():
                 reply.set_result(reason)
 
     def _step(
-        self, calls: list[Call], asked: list[str]
+        self, calls: list[LedgerCall], asked: list[str]
     ) -> tuple[list[Answer], list[Blocked | None]]:
         """Runs in the worker thread."""
         if self._account is None:
@@ -202,20 +213,20 @@ class LedgerClient:
                 reply.set_result(ticket not in account.revoked)
         del self._binds[:binds]
 
-    def _complain(self, error: Exception) -> None:
+    def _report_failure(self, error: Exception) -> None:
         if str(error) != self._failure:
-            self._failure, self._complaints = str(error), {}
+            self._failure, self._failure_reasons = str(error), {}
             log.error("%s", error, exc_info=None if isinstance(error, LedgerError) else error)
         tickets = list(self._account.waiting) if self._account else []
         for call in self._calls:
             if isinstance(call, Alloc):
                 tickets.append(call.ticket)
-            elif isinstance(call, Hello):
+            elif isinstance(call, JoinLedger):
                 tickets += [alloc.ticket for alloc in call.waiting]
         for ticket in tickets:
-            if ticket not in self._complaints:
-                self._complaints[ticket] = Blocked(ticket, "resources", self._failure)
-                self._emit(self._complaints[ticket])
+            if ticket not in self._failure_reasons:
+                self._failure_reasons[ticket] = Blocked(ticket, BlockKind.RESOURCES, self._failure)
+                self._emit(self._failure_reasons[ticket])
 
     def _set_timer(self, seconds: float | None) -> None:
         if self._timer:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from platforms.files.filesystems import is_network_filesystem
 from platforms.model import Alloc, Grant, NodeShare, Resources
 from platforms.resources.errors import LedgerError
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
 
 FORMAT = 1
 LOCK_WAIT_SECONDS = 30
@@ -80,6 +80,14 @@ def check_format(connection: sqlite3.Connection, path: Path) -> None:
         raise DamageError("it has no format version")
 
 
+def lacks_locks(error: Exception) -> bool:
+    """As Lustre's `noflock` does, or NFS with no lock service."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+    codes = sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK
+    return getattr(error, "sqlite_errorcode", 0) in codes
+
+
 def is_damage(error: Exception) -> bool:
     """Whether the file's contents are at fault, and not the disk or a lock."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -128,7 +136,7 @@ def encode_grant(grant: Grant) -> str:
     return json.dumps([shares, grant.prolog, grant.epilog])
 
 
-def decode_request(row: tuple[Any, ...]) -> Request:
+def decode_request(row: tuple[int, str, str, str | None, float, str | None]) -> ResourceRequest:
     number, run, alloc_text, grant_text, granted_at, job = row
     ticket, task, platform, amounts, *order = json.loads(alloc_text)
     nodes, cores, gpus, memory, exclusive, requires, partition = amounts
@@ -139,4 +147,4 @@ def decode_request(row: tuple[Any, ...]) -> Request:
         shares = tuple(NodeShare(n, a, tuple(c), tuple(g), m) for n, a, c, g, m in rows)
         grant = Grant(ticket, platform, shares, prolog, epilog)
     alloc = Alloc(ticket, task, platform, resources, *order)
-    return Request(number, run, alloc, grant, granted_at, job)
+    return ResourceRequest(number, run, alloc, grant, granted_at, job)

@@ -10,8 +10,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from platforms.model import Platform, Resources
 from platforms.resources import detect, hostlist
@@ -20,9 +21,22 @@ from platforms.resources.errors import LedgerError
 from platforms.resources.wording import needs, size
 from platforms.wording import counted
 
-# For each node. Ids are bits, so a slip of the finger would otherwise fill the memory.
+# For each node. Ids are bits, so a mistyped number could otherwise fill the memory.
 MAX_CORES, MAX_GPUS = 65_536, 1_024
 _ADDRESS = re.compile(r"[\w:][\w.:@%-]*")
+
+
+class Policy(StrEnum):
+    # A short job may pass one that waits, if it cannot delay it.
+    BACKFILL = "backfill"
+    FIFO = "fifo"
+
+
+class _NodeSettings(TypedDict, total=False):
+    cores: int | None
+    gpus: int | None
+    memory: int | None
+    properties: tuple[str, ...] | None
 
 
 class Hardware(NamedTuple):
@@ -33,7 +47,7 @@ class Hardware(NamedTuple):
     properties: tuple[str, ...] = ()
 
 
-class Node(NamedTuple):
+class InventoryNode(NamedTuple):
     name: str
     address: str
     hardware: Hardware
@@ -42,10 +56,10 @@ class Node(NamedTuple):
 @dataclass(frozen=True)
 class Inventory:
     platform: str
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[InventoryNode, ...] = ()
     # The properties that make a node a member.
     partitions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    policy: str = "backfill"
+    policy: Policy = Policy.BACKFILL
     prolog: str = ""
     epilog: str = ""
 
@@ -58,12 +72,15 @@ class Inventory:
 
     @classmethod
     def from_json(cls, platform: str, text: str) -> Inventory:
-        rows, partitions, *rest = json.loads(text)
+        rows, partitions, policy, prolog, epilog = json.loads(text)
         nodes = tuple(
-            Node(name, address, Hardware(int(cores, 16), int(gpus, 16), memory, tuple(properties)))
+            InventoryNode(
+                name, address, Hardware(int(cores, 16), int(gpus, 16), memory, tuple(properties))
+            )
             for name, address, cores, gpus, memory, properties in rows
         )
-        return cls(platform, nodes, {name: tuple(of) for name, of in partitions.items()}, *rest)
+        required = {name: tuple(properties) for name, properties in partitions.items()}
+        return cls(platform, nodes, required, Policy(policy), prolog, epilog)
 
     @cached_property
     def is_shared(self) -> bool:
@@ -82,12 +99,14 @@ class Inventory:
         return [name for name, required in self.partitions.items() if has.issuperset(required)]
 
     def suitable(self, resources: Resources) -> int:
-        return sum(mask for kind, mask in self.kinds.items() if not self._flaw(kind, resources))
+        return sum(
+            mask for kind, mask in self.kinds.items() if not self._why_unsuitable(kind, resources)
+        )
 
     def describe_unsuitable(self, resources: Resources) -> list[str]:
         flaws: Counter[str] = Counter()
         for kind, mask in self.kinds.items():
-            if flaw := self._flaw(kind, resources):
+            if flaw := self._why_unsuitable(kind, resources):
                 flaws[flaw] += mask.bit_count()
         return [f"{count} unsuitable ({flaw})" for flaw, count in flaws.most_common()]
 
@@ -109,7 +128,7 @@ class Inventory:
         total = counted(len(self.nodes), "node")
         return f"{needs(resources)}, which can never fit: {self.platform} has {total}, {counts}"
 
-    def _flaw(self, kind: Hardware, resources: Resources) -> str | None:
+    def _why_unsuitable(self, kind: Hardware, resources: Resources) -> str | None:
         if resources.partition and resources.partition not in self.partitions_of(kind):
             return f"not in partition {resources.partition}"
         for name in resources.requires:
@@ -142,7 +161,7 @@ def why_never(platform: Platform, resources: Resources) -> str | None:
 
 def read_inventory(platform: Platform) -> Inventory:
     settings = platform.settings
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, InventoryNode] = {}
     for group, values in (settings.get("nodes") or {}).items():
         where = f"[platforms][{platform.name}][nodes][{group}]"
         hardware, address = _declared_hardware(values, where), values.get("address")
@@ -151,28 +170,25 @@ def read_inventory(platform: Platform) -> Inventory:
         for name in hostlist.expand(values.get("hosts") or group):
             if name in nodes:
                 raise LedgerError(f"platform {platform.name} declares node {name} twice")
-            nodes[name] = Node(name, address or name, hardware)
+            nodes[name] = InventoryNode(name, address or name, hardware)
     if not nodes:
         hardware = Hardware(mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes())
-        nodes["localhost"] = Node("localhost", "localhost", hardware)
+        nodes["localhost"] = InventoryNode("localhost", "localhost", hardware)
     partitions = settings.get("partitions") or {}
     return Inventory(
         platform.name,
         tuple(nodes.values()),
         {name: tuple(values.get("requires") or ()) for name, values in partitions.items()},
-        settings.get("policy") or "backfill",
+        Policy(settings.get("policy") or Policy.BACKFILL),
         settings.get("prolog") or "",
         settings.get("epilog") or "",
     )
 
 
-def _declared_hardware(values: Mapping[str, Any], where: str) -> Hardware:
-    for name, most in (("cores", MAX_CORES), ("gpus", MAX_GPUS)):
-        if (values.get(name) or 0) > most:
-            raise LedgerError(f"{where}{name}: {values[name]} is over the limit of {most} a node")
-    return Hardware(
-        (1 << (values.get("cores") or 1)) - 1,
-        (1 << (values.get("gpus") or 0)) - 1,
-        values.get("memory") or 0,
-        tuple(values.get("properties") or ()),
-    )
+def _declared_hardware(values: _NodeSettings, where: str) -> Hardware:
+    cores, gpus = values.get("cores") or 1, values.get("gpus") or 0
+    for name, count, most in (("cores", cores, MAX_CORES), ("gpus", gpus, MAX_GPUS)):
+        if count > most:
+            raise LedgerError(f"{where}{name}: {count} is over the limit of {most} a node")
+    memory, properties = values.get("memory") or 0, tuple(values.get("properties") or ())
+    return Hardware((1 << cores) - 1, (1 << gpus) - 1, memory, properties)

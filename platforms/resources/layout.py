@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 
-class Layout:
+class LedgerPaths:
     def __init__(self, run_root: Path, machine: str | None = None) -> None:
         self.machine = machine or os.uname().nodename
         self.owners = run_root / ".ledger" / "owners"

@@ -14,12 +14,12 @@ from contextlib import contextmanager, suppress
 
 from platforms.model import Alloc, RunInfo
 from platforms.resources import bell, database, ownership
-from platforms.resources.errors import LedgerError
+from platforms.resources.errors import MOVE_THE_LEDGER, LedgerError
 from platforms.resources.inventory import Inventory
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from platforms.resources.placement.book import Book
 from platforms.resources.placement.placer import DrainState
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
 from platforms.resources.proof import has_vacated
 
 # A process that falls further behind than this reads everything again.
@@ -29,14 +29,14 @@ JOURNAL_LENGTH = 20_000
 class Ledger:
     """`run` is the scheduler that opens it, if any. With no `layout` it is private, in memory."""
 
-    def __init__(self, layout: Layout | None, run: str | None = None) -> None:
+    def __init__(self, layout: LedgerPaths | None, run: str | None = None) -> None:
         self.layout = layout
         self.book = Book()
         self.epoch = -1
         # The runs whose schedulers are alive, as of this transaction.
         self.live: set[str] = set()
         # Grants of `run` that it may not have seen yet. The scheduler empties this.
-        self.news: list[Request] = []
+        self.unseen_grants: list[ResourceRequest] = []
         self._run = run
         self._seq = 0
         self._ring_all = False
@@ -56,14 +56,14 @@ class Ledger:
                 self._check_file()
                 with database.decoding():
                     self._catch_up()
-                self._take_roll()
+                self._drop_dead_runs()
                 yield
                 self.place(now)
                 self._trim_journal()
                 self._sql.execute("COMMIT")
             except BaseException:
                 self.epoch = -1
-                self.news.clear()
+                self.unseen_grants.clear()
                 self._sql.rollback()
                 raise
 
@@ -74,7 +74,7 @@ class Ledger:
             "UPDATE requests SET granted = ?, granted_at = ? WHERE id = ?",
             [(database.encode_grant(r.grant), now, r.id) for r in started if r.grant],
         )
-        self.news += [request for request in started if request.run == self._run]
+        self.unseen_grants += [request for request in started if request.run == self._run]
         concerned = self.live if self._ring_all else {request.run for request in started}
         self._ring_all = False
         if self.layout:
@@ -100,13 +100,13 @@ class Ledger:
             "INSERT INTO requests (run, alloc) VALUES (?, ?)", (run, database.encode_alloc(alloc))
         )
         assert cursor.lastrowid
-        self.book.add(Request(cursor.lastrowid, run, alloc))
+        self.book.add(ResourceRequest(cursor.lastrowid, run, alloc))
 
-    def remove(self, request: Request) -> None:
+    def remove(self, request: ResourceRequest) -> None:
         self._sql.execute("DELETE FROM requests WHERE id = ?", (request.id,))
         self.book.remove(request)
 
-    def bind(self, request: Request, job: str) -> None:
+    def bind(self, request: ResourceRequest, job: str) -> None:
         self._sql.execute("UPDATE requests SET job = ? WHERE id = ?", (job, request.id))
         request.job = job
 
@@ -192,7 +192,7 @@ class Ledger:
         self._sql.execute("UPDATE epoch SET number = number + 1")
         self._ring_all = True
 
-    def _rebuild(self, requests: Iterable[Request]) -> None:
+    def _rebuild(self, requests: Iterable[ResourceRequest]) -> None:
         execute = self._sql.execute
         inventories = execute("SELECT platform, body FROM inventories ORDER BY platform")
         self.book = Book(
@@ -234,9 +234,9 @@ class Ledger:
         for request in map(database.decode_request, rows):
             self.book.add(request)
             if request.grant and request.run == self._run:
-                self.news.append(request)
+                self.unseen_grants.append(request)
 
-    def _take_roll(self) -> None:
+    def _drop_dead_runs(self) -> None:
         self.live = {run for (run,) in self._sql.execute("SELECT run FROM runs WHERE connected")}
         for run in sorted(self.live):
             if self.layout and run != self._run and not bell.is_alive(self.layout.folder, run):
@@ -256,6 +256,10 @@ class Ledger:
                 raise LedgerError(
                     f"the resource ledger {where} is damaged ({error}): once the jobs that it "
                     "placed have ended, move it aside and a new one is made"
+                ) from error
+            if database.lacks_locks(error):
+                raise LedgerError(
+                    f"the resource ledger {where} needs file locks ({error}): {MOVE_THE_LEDGER}"
                 ) from error
             # SQLite reports some failures for want of space as a bare I/O error.
             cause = "its disk is full" if self.layout and self.layout.is_full() else error

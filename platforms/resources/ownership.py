@@ -11,21 +11,21 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from platforms.resources.errors import LedgerError
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 
 
-def _path(layout: Layout, platform: str) -> Path:
+def _path(layout: LedgerPaths, platform: str) -> Path:
     return layout.owners / f"{quote(platform, safe='')}.owner"
 
 
-def owner(layout: Layout, platform: str) -> str | None:
+def owner(layout: LedgerPaths, platform: str) -> str | None:
     try:
         return os.readlink(_path(layout, platform))
     except FileNotFoundError:
         return None
 
 
-def claim(layout: Layout, platform: str) -> str | None:
+def claim(layout: LedgerPaths, platform: str) -> str | None:
     """Take the platform for this machine, or say why not."""
     path = _path(layout, platform)
     for _ in range(3):
@@ -45,7 +45,7 @@ def claim(layout: Layout, platform: str) -> str | None:
     raise LedgerError(f"cannot tell which machine uses platform {platform}: see {path}")
 
 
-def release_all_but(layout: Layout, in_use: set[str]) -> None:
+def release_all_but(layout: LedgerPaths, in_use: set[str]) -> None:
     for path in layout.owners.glob("*.owner"):
         platform = unquote(path.stem)
         if platform not in in_use and owner(layout, platform) == layout.machine:

@@ -9,12 +9,12 @@ from typing import Any
 
 from platforms.model import NodeShare
 from platforms.resources.bits import mask_of
-from platforms.resources.inventory import Hardware, Node
+from platforms.resources.inventory import Hardware, InventoryNode
 from platforms.resources.placement.book import Book
 from platforms.resources.placement.placer import WHOLE_PLATFORM
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
 
-Holdings = list[tuple[Request, NodeShare]]
+Holdings = list[tuple[ResourceRequest, NodeShare]]
 
 
 def _holdings_by_node(book: Book) -> dict[str, Holdings]:
@@ -27,11 +27,13 @@ def _holdings_by_node(book: Book) -> dict[str, Holdings]:
 
 def node_rows(book: Book, live: Collection[str]) -> list[dict[str, Any]]:
     holdings = _holdings_by_node(book)
-    removed: dict[str, dict[str, Node]] = defaultdict(dict)
+    removed: dict[str, dict[str, InventoryNode]] = defaultdict(dict)
     for name, held in holdings.items():
         for request, share in held:
             if name not in book.placer(request.alloc.platform).supply.index:
-                removed[request.alloc.platform][name] = Node(name, share.address, Hardware(0))
+                removed[request.alloc.platform][name] = InventoryNode(
+                    name, share.address, Hardware(0)
+                )
     return [
         _row(book, platform, node, holdings[node.name], live)
         for platform, placer in sorted(book.placers.items())
@@ -40,7 +42,7 @@ def node_rows(book: Book, live: Collection[str]) -> list[dict[str, Any]]:
 
 
 def _row(
-    book: Book, platform: str, node: Node, held: Holdings, live: Collection[str]
+    book: Book, platform: str, node: InventoryNode, held: Holdings, live: Collection[str]
 ) -> dict[str, Any]:
     placer, hardware, drain = book.placers[platform], node.hardware, book.drains.get(node.name)
     cores, gpus, memory = hardware[:3]

@@ -118,7 +118,7 @@ JobState = Pending | Running | Requeuing | Ended | Gone
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class ListedJob:
     """What a poll shows of whose job an ID is. A batch system may give an ID out twice."""
 
     name: str
@@ -167,7 +167,7 @@ class Runner(ABC):
     ) -> Mapping[str, JobState] | Unknown:
         """The state of each of the jobs. That of one left out is unknown."""
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         """From the reply to a poll. A job that is left out is checked with `find_command`."""
         return {}
 

@@ -7,13 +7,13 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from platforms.model import JobSpec
+from platforms.model import Cause, JobSpec
 from platforms.runners import commands, directives
 from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Pending,
     Reply,
     Runner,
@@ -45,7 +45,7 @@ ROW = re.compile(r"^(\d+)\|(\w+)\|(\w*)\|([^|\n]*)\|([^|\n]*)\|([^\t\n]*)", re.M
 NAME = re.compile(r"^(\d+)\|[^\t]*\t(.*)$", re.MULTILINE)
 # Without `--count=0` the list stops at 1,000 jobs.
 LIST = ("flux", "jobs", "--count=0", "--no-header", f"--format={FIELDS}")
-CAUSES = {"cancel": "cancel", "preempt": "preempted", "timeout": "timelimit"}
+CAUSES = {"cancel": Cause.CANCEL, "preempt": Cause.PREEMPTED, "timeout": Cause.TIME_LIMIT}
 WAITS = {"NEW": "", "DEPEND": "dependency", "PRIORITY": "waiting for a priority", "SCHED": ""}
 
 
@@ -100,8 +100,8 @@ class Flux(Runner):
             return Unknown(reply.complaint)
         return {each: listed.get(each, Gone()) for each in runner_ids}
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
-        return {number: Listing(name) for number, name in NAME.findall(reply.stdout)}
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
+        return {number: ListedJob(name) for number, name in NAME.findall(reply.stdout)}
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["flux", "cancel", *runner_ids])

@@ -13,7 +13,7 @@ from platforms.runners import commands, directives
 from platforms.runners.base import (
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Pending,
     Reply,
     Requeuing,
@@ -83,10 +83,10 @@ class GridEngine(Runner):
         listed = {job.findtext("JB_job_number"): _state(job.findtext("state", "")) for job in jobs}
         return {each: listed.get(each, Gone()) for each in runner_ids}
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         jobs = _read_jobs(reply)
         return {
-            job.findtext("JB_job_number", ""): Listing(job.findtext("JB_name", ""))
+            job.findtext("JB_job_number", ""): ListedJob(job.findtext("JB_name", ""))
             for job in (() if isinstance(jobs, Unknown) else jobs)
         }
 

@@ -7,13 +7,13 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from platforms.model import JobSpec
+from platforms.model import Cause, JobSpec
 from platforms.runners import commands, directives
 from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Pending,
     Reply,
     Runner,
@@ -31,10 +31,10 @@ FIELDS = "jobid stat exit_reason pend_reason job_name output_file delimiter='^'"
 ROW = re.compile(r"^(\d+)\^(\w+)\^([^^\n]*)\^([^^\n]*)\^?(.*)$", re.MULTILINE)
 # By the TERM_ name of an exit reason, or by its words.
 CAUSES = {
-    r"RUNLIMIT|CPULIMIT|DEADLINE|run ?time limit|CPU usage limit": "timelimit",
-    r"MEMLIMIT|TERM_SWAP|memory usage limit|swap usage limit": "out-of-memory",
-    r"preempt": "preempted",
-    r"OWNER|ADMIN": "cancel",
+    r"RUNLIMIT|CPULIMIT|DEADLINE|run ?time limit|CPU usage limit": Cause.TIME_LIMIT,
+    r"MEMLIMIT|TERM_SWAP|memory usage limit|swap usage limit": Cause.OUT_OF_MEMORY,
+    r"preempt": Cause.PREEMPTED,
+    r"OWNER|ADMIN": Cause.CANCEL,
 }
 NOTES = {
     "SSUSP": "suspended",
@@ -105,12 +105,12 @@ class Lsf(Runner):
         states = {each: known[each] for each in runner_ids if each in known}
         return states or Unknown(reply.complaint)
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         listings = {}
         for number, *_, name_and_output in ROW.findall(reply.stdout):
             if name_and_output:
                 name, _, output = name_and_output.rpartition("^")
-                listings[number] = Listing(name, output.strip().removeprefix("-"))
+                listings[number] = ListedJob(name, output.strip().removeprefix("-"))
         return listings
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:

@@ -10,21 +10,16 @@ import json
 import math
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from platforms.model import Resources
-from platforms.runners import commands, directives
+from platforms.runners import commands, directives, nomad_status
 from platforms.runners.base import (
-    Ended,
     Gone,
     JobState,
-    Listing,
-    Pending,
+    ListedJob,
     Reply,
     Runner,
-    Running,
     Submission,
     SubmitOutcome,
     Submitted,
@@ -32,8 +27,6 @@ from platforms.runners.base import (
 )
 from platforms.runners.directives import Directive
 from platforms.runners.naming import DIGEST_LENGTH
-
-Json = dict[str, Any]
 
 ID_PREFIX = "weir-"
 # The job comes on the input, since Nomad reads a file's name as a URL.
@@ -87,23 +80,11 @@ class Nomad(Runner):
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply
     ) -> Mapping[str, JobState] | Unknown:
-        tables = []
-        for part in commands.parts(reply, len(QUERIES)):
-            rows = _rows(part)
-            if isinstance(rows, Unknown):
-                return rows
-            by_job = defaultdict(list)
-            for row in sorted(rows, key=lambda row: row["CreateIndex"]):
-                by_job[row.get("JobID") or row["ID"]].append(row)
-            tables.append(by_job)
-        jobs, allocations, evaluations = tables
-        return {
-            each: _state(jobs[each], allocations[each], evaluations[each]) for each in runner_ids
-        }
+        return nomad_status.states(runner_ids, *commands.parts(reply, len(QUERIES)))
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         """The ID holds the name, so no other job can be given it."""
-        return {each: Listing(each.removeprefix(ID_PREFIX)) for each in runner_ids}
+        return {each: ListedJob(each.removeprefix(ID_PREFIX)) for each in runner_ids}
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         # `nomad job stop` gives up on the remaining jobs at one that it does not know.
@@ -124,19 +105,19 @@ class Nomad(Runner):
         return _query("jobs", f'ID == "{self.own_id(job)}"')
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
-        rows = _rows(reply)
+        rows = nomad_status.read_rows(reply, nomad_status.NomadJob)
         if isinstance(rows, Unknown):
             return rows
-        return Submitted(rows[0]["ID"]) if rows else Gone()
+        return Submitted(rows[0].ID) if rows else Gone()
 
-    def _describe(self, job: Submission, launcher: str) -> Json:
+    def _describe(self, job: Submission, launcher: str) -> dict[str, object]:
         """Raises ValueError, with a message for the user."""
         request = job.spec.resources or Resources()
         if request.nodes > 1 or request.exclusive:
             raise ValueError("Nomad runs a job on part of one node: remove `nodes` and `exclusive`")
         chosen = self._chosen(job)
         sizes = {"Cores": "cores", "CPU": "cpu", "MemoryMB": "memory"}
-        resources: Json = {
+        resources: dict[str, object] = {
             field: _whole_number(key, chosen[key]) for field, key in sizes.items() if key in chosen
         }
         if request.gpus:
@@ -214,55 +195,3 @@ def _query(table: str, condition: str) -> str:
     return shlex.join(
         ["nomad", "operator", "api", "-filter", condition, f"/v1/{table}?namespace=*"]
     )
-
-
-def _rows(reply: Reply) -> list[Json] | Unknown:
-    try:
-        rows = json.loads(reply.stdout)
-    except ValueError:
-        rows = None
-    return rows if reply.status == 0 and isinstance(rows, list) else Unknown(reply.complaint)
-
-
-def _state(jobs: list[Json], allocations: list[Json], evaluations: list[Json]) -> JobState:
-    # A stopped job is `dead` at once, while its processes may still run.
-    statuses = {allocation["ClientStatus"] for allocation in allocations}
-    if statuses & {"running", "unknown"}:
-        return Running("its node does not answer" if "unknown" in statuses else "")
-    if "pending" in statuses:
-        return Pending("starting")
-    if not jobs:
-        return Gone()
-    if jobs[0]["Status"] != "dead":
-        return Running("finishing") if allocations else Pending(_shortage(evaluations))
-    if jobs[0]["Stop"]:
-        return Ended("cancel")
-    return _end(allocations[-1]) if allocations else Ended()
-
-
-def _end(allocation: Json) -> Ended:
-    if allocation["ClientStatus"] == "lost":
-        return Ended("node-failure")
-    if allocation["DesiredStatus"] == "evict":
-        return Ended("preempted")
-    events = ((allocation.get("TaskStates") or {}).get("job") or {}).get("Events") or []
-    for event in events:
-        details = event.get("Details") or {}
-        if details.get("oom_killed") == "true":
-            return Ended("out-of-memory")
-        if details.get("exit_code") == str(commands.TIMED_OUT):
-            return Ended("timelimit")
-        if "Fail" in event["Type"]:
-            return Ended("", event["DisplayMessage"])
-    return Ended()
-
-
-def _shortage(evaluations: list[Json]) -> str:
-    for evaluation in reversed(evaluations):
-        for metrics in (evaluation.get("FailedTGAllocs") or {}).values():
-            exhausted = (metrics.get("DimensionExhausted") or {}).items()
-            filtered = (metrics.get("ConstraintFiltered") or {}).items()
-            reasons = [f"{what} exhausted on {count} node(s)" for what, count in exhausted]
-            reasons += [f"{count} node(s) unsuitable: {what.strip()}" for what, count in filtered]
-            return "; ".join(reasons) or "no node is available"
-    return ""

@@ -12,13 +12,13 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from platforms.model import JobSpec
+from platforms.model import Cause, JobSpec
 from platforms.runners import commands, directives
 from platforms.runners.base import (
     Ended,
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Pending,
     Reply,
     Requeuing,
@@ -39,19 +39,19 @@ NO_LONGER_QUEUED = re.compile(
 )
 KILLED = re.compile(r"^=>> PBS: job killed: (\w+)", re.MULTILINE)
 CAUSES_BY_RESOURCE = {
-    "cput": "timelimit",
-    "mem": "out-of-memory",
-    "vmem": "out-of-memory",
-    "walltime": "timelimit",
+    "cput": Cause.TIME_LIMIT,
+    "mem": Cause.OUT_OF_MEMORY,
+    "vmem": Cause.OUT_OF_MEMORY,
+    "walltime": Cause.TIME_LIMIT,
 }
 QUERIES_PER_SERVER = 4
 # PBS refuses `select` beside the older ways of asking for nodes.
 CHUNK_RIVALS = ("-l nodes", "-l ncpus", "-l mem", "-l ngpus")
 CAUSES_BY_EXIT_STATUS = {
-    "-26": "out-of-memory",
-    "-27": "out-of-memory",
-    "-28": "timelimit",
-    "-29": "timelimit",
+    "-26": Cause.OUT_OF_MEMORY,
+    "-27": Cause.OUT_OF_MEMORY,
+    "-28": Cause.TIME_LIMIT,
+    "-29": Cause.TIME_LIMIT,
 }
 
 
@@ -117,14 +117,14 @@ class Pbs(Runner):
             complaint = complaint or parts[0].complaint
         return states or Unknown(complaint)
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         listings = {}
         for ids, parts in self._replies(runner_ids, reply):
             records = _read_records("".join(part.stdout for part in parts))
             for each in ids:
                 if fields := records.get(_number(each)):
                     path = fields.get("Output_Path", "")
-                    listings[each] = Listing(fields.get("Job_Name", ""), path)
+                    listings[each] = ListedJob(fields.get("Job_Name", ""), path)
         return listings
 
     def collect_command(self, job: Submission) -> str:
@@ -277,7 +277,7 @@ def _state(fields: Mapping[str, str]) -> JobState:
     letter, comment = fields["job_state"], fields.get("comment", "")
     if letter in ("F", "X", "C"):
         cause = CAUSES_BY_EXIT_STATUS.get(fields.get("Exit_status", ""), "")
-        return Ended(cause or ("cancel" if "terminated" in comment else ""), comment)
+        return Ended(cause or (Cause.CANCEL if "terminated" in comment else ""), comment)
     if letter in ("Q", "H", "W", "T", "M"):
         reason = comment or {"H": "held", "W": "waiting for its start time"}.get(letter, "")
         return Pending(reason) if fields.get("run_count", "0") == "0" else Requeuing(reason)

@@ -13,10 +13,10 @@ from platforms.runners.base import Unknown
 
 LOG = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
+Reading = TypeVar("Reading")
 
 
-def or_unknown(read: Callable[[], Result]) -> Result | Unknown:
+def or_unknown(read: Callable[[], Reading]) -> Reading | Unknown:
     try:
         return read()
     except Exception as error:

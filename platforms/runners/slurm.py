@@ -11,13 +11,14 @@ import shlex
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from platforms.model import Cause
 from platforms.runners import commands, environment, slurm_arrays, slurm_directives
 from platforms.runners.base import (
     ArrayRunner,
     Ended,
     Gone,
     JobState,
-    Listing,
+    ListedJob,
     Pending,
     Reply,
     Requeuing,
@@ -47,15 +48,15 @@ ACCEPTED = (
 )
 ROW = re.compile(r"^((\d+)(?:[_+]\S+)?) *\|(\w+) *\|(\d+) *\|([^|\n]*)\|?(.*)$", re.MULTILINE)
 CAUSES = {
-    "BOOT_FAIL": "node-failure",
-    "CANCELLED": "cancel",
+    "BOOT_FAIL": Cause.NODE_FAILURE,
+    "CANCELLED": Cause.CANCEL,
     "COMPLETED": "",
-    "DEADLINE": "timelimit",
+    "DEADLINE": Cause.TIME_LIMIT,
     "FAILED": "",
-    "NODE_FAIL": "node-failure",
-    "OUT_OF_MEMORY": "out-of-memory",
-    "PREEMPTED": "preempted",
-    "TIMEOUT": "timelimit",
+    "NODE_FAIL": Cause.NODE_FAILURE,
+    "OUT_OF_MEMORY": Cause.OUT_OF_MEMORY,
+    "PREEMPTED": Cause.PREEMPTED,
+    "TIMEOUT": Cause.TIME_LIMIT,
 }
 OVER_MEMORY = re.compile(r"error: (Exceeded job memory limit|Detected \d+ oom.kill event)")
 # Slurm adds `DUE TO` and a reason to this remark unless a person cancelled the job.
@@ -124,14 +125,14 @@ class Slurm(ArrayRunner):
                 states[_runner_id(number, cluster)] = listed.get(number, Gone())
         return states
 
-    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, Listing]:
+    def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         clusters = _by_cluster(runner_ids)
-        listings: dict[str, Listing] = {}
+        listings: dict[str, ListedJob] = {}
         for cluster, part in zip(clusters, commands.parts(reply, len(clusters)), strict=True):
             for piece, whole, *_, name_and_script in ROW.findall(part.stdout):
                 if name_and_script:
                     name, _, script = name_and_script.replace("|(null)", "|").rpartition("|")
-                    listing = Listing(name.strip(), script.strip())
+                    listing = ListedJob(name.strip(), script.strip())
                     listings[_runner_id(piece, cluster)] = listing
                     if not piece.partition("+")[2].strip("0"):
                         listings.setdefault(_runner_id(whole, cluster), listing)
@@ -140,8 +141,8 @@ class Slurm(ArrayRunner):
     def cause_in_log(self, stderr_tail: str) -> str:
         # Where Slurm samples memory (OverMemoryKill), squeue says only that the job failed.
         if OVER_MEMORY.search(stderr_tail):
-            return "out-of-memory"
-        return "cancel" if CANCELLED.search(stderr_tail) else ""
+            return Cause.OUT_OF_MEMORY
+        return Cause.CANCEL if CANCELLED.search(stderr_tail) else ""
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         kills = [
@@ -278,5 +279,5 @@ def _state(word: str, restarts: int, reason: str) -> JobState:
 
 def _liveliness(state: JobState) -> int:
     if isinstance(state, Ended):
-        return 0 if state.cause in ("", "cancel") else 1
+        return 0 if state.cause in ("", Cause.CANCEL) else 1
     return 3 if isinstance(state, Running) else 2

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from tests.support.cli import Weir
 from tests.support.ledger import Scheduler, ask, lab
 
@@ -86,7 +86,7 @@ def test_check_finds_a_double_booking(weir):
     scheduler.run(ask("x")), scheduler.run(ask("y"))
     scheduler.crash()
     assert "a//1/x/01 on n1 (its scheduler is not running" in weir("resources", "--check").stdout
-    with closing(sqlite3.connect(Layout(weir.root).database)) as connection, connection:
+    with closing(sqlite3.connect(LedgerPaths(weir.root).database)) as connection, connection:
         connection.execute("UPDATE requests SET granted = (SELECT min(granted) FROM requests)")
     said = weir("resources", "--check", status=1).stderr
     assert "n1: a//1/x/01 and a//1/y/01 share core 0" in said

@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from platforms.resources.calls import Free
-from platforms.resources.layout import Layout
+from platforms.resources.calls import FreeGrant
+from platforms.resources.layout import LedgerPaths
 from tests.support.engine import flow, lines, ran
 from tests.support.ledger import Scheduler, ask, granted, lab
 from tests.support.pool import Bench
@@ -85,7 +85,7 @@ def test_a_kill_is_answered_while_the_ledger_is_locked_and_the_job_never_runs(we
     async def scenario():
         async with ByHand(bench, run) as loop:
             submission = await loop.until_granted()
-            with closing(sqlite3.connect(Layout(weir.root).database, timeout=60)) as other:
+            with closing(sqlite3.connect(LedgerPaths(weir.root).database, timeout=60)) as other:
                 other.execute("BEGIN IMMEDIATE")
                 loop.effects.start(submission)
                 await asyncio.sleep(0)
@@ -112,7 +112,7 @@ def test_a_grant_that_went_to_another_run_sends_no_job_and_the_task_asks_again(w
             loop.effects.start(restarting)
             loop.effects.start(await loop.until(lambda: bench.task("1/a").blocked))
             assert not list(run.job_logs.glob("*/*/*/job"))
-            other(Free("y"))
+            other(FreeGrant("y"))
             await loop.until(lambda: bench.pool.ending)
 
     asyncio.run(scenario())

@@ -2,8 +2,8 @@
 
 from platforms.model import Alloc, Blocked, Granted, JobId, Platform, Resources, RunInfo
 from platforms.resources.account import Account
-from platforms.resources.calls import Bind, Declare, Hello
-from platforms.resources.layout import Layout
+from platforms.resources.calls import BindJob, DeclarePlatforms, JoinLedger
+from platforms.resources.layout import LedgerPaths
 
 
 def lab(hosts="n1", name="lab", settings=None, **node):
@@ -34,8 +34,10 @@ class Scheduler:
     def __init__(self, root, name, platforms, granted=(), waiting=(), machine=None, now=0.0):
         self.run_dir = root / name
         self.now = now
-        self.account = Account(Layout(root, machine), RunInfo(name, str(self.run_dir), ()))
-        self.greeting = self(Declare(tuple(platforms), now), Hello(tuple(granted), tuple(waiting)))
+        self.account = Account(LedgerPaths(root, machine), RunInfo(name, str(self.run_dir), ()))
+        self.greeting = self(
+            DeclarePlatforms(tuple(platforms), now), JoinLedger(tuple(granted), tuple(waiting))
+        )
 
     def __call__(self, *calls):
         return self.account.step(calls, self.now)
@@ -47,7 +49,7 @@ class Scheduler:
     def run(self, alloc):
         """Get a grant and bind it to the task's first job."""
         grant = granted(self(alloc))[alloc.ticket]
-        self(Bind(alloc.ticket, JobId("1", alloc.ticket, 1)))
+        self(BindJob(alloc.ticket, JobId("1", alloc.ticket, 1)))
         return grant
 
     def write(self, ticket, name, text=""):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from platforms.resources.inventory import Inventory
 from platforms.resources.placement.placer import DrainState, Placer
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
 
 
 class Book:
@@ -21,16 +21,16 @@ class Book:
         self.drains = drains or {}
         self.stops = set(stops)
         self.placers: dict[str, Placer] = {}
-        self.requests: dict[int, Request] = {}
-        self.by_run: dict[str, dict[str, Request]] = {}
+        self.requests: dict[int, ResourceRequest] = {}
+        self.by_run: dict[str, dict[str, ResourceRequest]] = {}
         for inventory in inventories:
             stopped = [part for platform, part in self.stops if platform == inventory.platform]
             self.placers[inventory.platform] = Placer(inventory, self.drains, stopped)
 
-    def find(self, run: str, ticket: str) -> Request | None:
+    def find(self, run: str, ticket: str) -> ResourceRequest | None:
         return self.by_run.get(run, {}).get(ticket)
 
-    def of_run(self, run: str) -> list[Request]:
+    def of_run(self, run: str) -> list[ResourceRequest]:
         return list(self.by_run.get(run, {}).values())
 
     def placer(self, platform: str) -> Placer:
@@ -41,7 +41,7 @@ class Book:
     def anyone_waits(self) -> bool:
         return any(placer.queue.heads for placer in self.placers.values())
 
-    def add(self, request: Request) -> None:
+    def add(self, request: ResourceRequest) -> None:
         self.requests[request.id] = request
         self.by_run.setdefault(request.run, {})[request.alloc.ticket] = request
         if request.grant is None:
@@ -50,7 +50,7 @@ class Book:
             for placer in self.placers.values():
                 placer.supply.hold(request)
 
-    def remove(self, request: Request) -> None:
+    def remove(self, request: ResourceRequest) -> None:
         del self.requests[request.id]
         del self.by_run[request.run][request.alloc.ticket]
         if request.grant is None:
@@ -59,9 +59,9 @@ class Book:
             for placer in self.placers.values():
                 placer.supply.release(request)
 
-    def place(self, now: float) -> list[Request]:
+    def place(self, now: float) -> list[ResourceRequest]:
         """Start everything that can start."""
-        started: list[Request] = []
+        started: list[ResourceRequest] = []
         while True:
             before = len(started)
             for placer in self.placers.values():

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 
+from platforms.model import BlockKind
 from platforms.resources import hostlist
 from platforms.resources.bits import members
+from platforms.resources.inventory import Policy
 from platforms.resources.placement.placer import WHOLE_PLATFORM, Placer
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
 from platforms.resources.placement.supply import demand
 from platforms.resources.wording import needs
 from platforms.wording import counted
@@ -16,15 +18,15 @@ _SHORTAGES = ("full (cores)", "full (GPUs)", "full (memory)", "not idle")
 _MOST_NAMES = 5
 
 
-def explain(placer: Placer, request: Request, now: float) -> tuple[str, str]:
+def explain(placer: Placer, request: ResourceRequest, now: float) -> tuple[BlockKind, str]:
     """The kind and text of the reason, once placement has nothing more to start."""
     resources, inventory = request.alloc.resources, placer.inventory
     if never := inventory.why_never(resources):
-        return "unsatisfiable", never
+        return BlockKind.UNSATISFIABLE, never
     suitable = inventory.suitable(resources)
     stopped = suitable & placer.stopped(resources)
     if (suitable & ~stopped).bit_count() < resources.nodes:
-        return "partition-stopped", _describe_stop(placer, request, stopped)
+        return BlockKind.PARTITION_STOPPED, _describe_stop(placer, request, stopped)
 
     counts = inventory.describe_unsuitable(resources)
     if stopped:
@@ -40,13 +42,13 @@ def explain(placer: Placer, request: Request, now: float) -> tuple[str, str]:
     counts.append(f"{free.bit_count()} with room")
     text = f"{needs(resources)}; {inventory.platform} has {total}: {', '.join(counts)}"
     if not placer.usable(resources):
-        return "drained", f"{text}; {_describe_drains(placer, drained)}"
+        return BlockKind.DRAINED, f"{text}; {_describe_drains(placer, drained)}"
     if free.bit_count() >= resources.nodes:
-        return "resources", f"{text}; {_describe_precedence(placer, request, free, now)}"
-    return "resources", f"{text}; held by {_describe_holders(placer, in_service & ~free)}"
+        return BlockKind.RESOURCES, f"{text}; {_describe_precedence(placer, request, free, now)}"
+    return BlockKind.RESOURCES, f"{text}; held by {_describe_holders(placer, in_service & ~free)}"
 
 
-def _describe_stop(placer: Placer, request: Request, stopped: int) -> str:
+def _describe_stop(placer: Placer, request: ResourceRequest, stopped: int) -> str:
     inventory, partition = placer.inventory, request.alloc.resources.partition
     if WHOLE_PLATFORM in placer.stops:
         names = [inventory.platform]
@@ -81,9 +83,9 @@ def _describe_holders(placer: Placer, full: int) -> str:
     return ", ".join(labels)
 
 
-def _describe_precedence(placer: Placer, request: Request, free: int, now: float) -> str:
+def _describe_precedence(placer: Placer, request: ResourceRequest, free: int, now: float) -> str:
     heads = placer.queue.heads
-    if placer.inventory.policy == "fifo":
+    if placer.inventory.policy == Policy.FIFO:
         ahead = next((h for h in heads if placer.usable(h.alloc.resources) & free), request)
         return f"{ahead.label} is ahead of it, and the policy is fifo"
     first = next((head for head in heads if placer.usable(head.alloc.resources)), request)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from platforms.model import Grant, Resources
 from platforms.resources.bits import lowest, mask_of
-from platforms.resources.inventory import Inventory
-from platforms.resources.placement.requests import Queue, Request, by_rank
+from platforms.resources.inventory import Inventory, Policy
+from platforms.resources.placement.requests import RequestQueue, ResourceRequest, by_rank
 from platforms.resources.placement.reservation import Reservation
-from platforms.resources.placement.supply import Supply
+from platforms.resources.placement.supply import CORES, Supply
 
 WHOLE_PLATFORM = ""
 
@@ -36,7 +36,7 @@ class Placer:
         self.drains = drains
         self.stops = set(stops) & {WHOLE_PLATFORM, *inventory.partitions}
         self.supply = Supply(inventory)
-        self.queue = Queue()
+        self.queue = RequestQueue()
         self.drained = mask_of(i for name, i in self.supply.index.items() if name in drains)
         self._usable: dict[Resources, int] = {}
 
@@ -59,13 +59,13 @@ class Placer:
             self._usable[resources] = nodes
         return nodes
 
-    def place(self, now: float) -> list[Request]:
+    def place(self, now: float) -> list[ResourceRequest]:
         """One pass. Its grants can move the reservation, so repeat until it makes none."""
-        started: list[Request] = []
+        started: list[ResourceRequest] = []
         # Grows during the loop, always behind the request in hand.
         agenda = self.queue.heads.copy()
-        open_nodes = self.supply.with_at_least(0, 1) & ~self.drained
-        first_blocked: Request | None = None
+        open_nodes = self.supply.with_at_least(CORES, 1) & ~self.drained
+        first_blocked: ResourceRequest | None = None
         reservation: Reservation | None = None
         for request in agenda:
             if not open_nodes:
@@ -74,7 +74,7 @@ class Placer:
             usable = self.usable(resources)
             nodes = self.supply.fitting(resources, usable & open_nodes)
             if not nodes or nodes.bit_count() < resources.nodes:
-                if self.inventory.policy == "fifo":
+                if self.inventory.policy == Policy.FIFO:
                     open_nodes &= ~usable
                 elif usable and first_blocked is None:
                     first_blocked = request
@@ -85,7 +85,7 @@ class Placer:
             if nodes.bit_count() >= resources.nodes:
                 self._start(request, nodes, now)
                 started.append(request)
-                open_nodes &= self.supply.with_at_least(0, 1)
+                open_nodes &= self.supply.with_at_least(CORES, 1)
                 if reservation:
                     reservation.admit(request)
             following = self.queue.first(resources)
@@ -96,12 +96,12 @@ class Placer:
                 insort(agenda, following, key=by_rank)
         return started
 
-    def reserve(self, request: Request) -> Reservation:
+    def reserve(self, request: ResourceRequest) -> Reservation:
         return Reservation(self.supply, request, self.usable(request.alloc.resources))
 
-    def _start(self, request: Request, nodes: int, now: float) -> None:
+    def _start(self, request: ResourceRequest, nodes: int, now: float) -> None:
         resources, inventory = request.alloc.resources, self.inventory
-        shares = tuple(self.supply.carve(i, resources) for i in lowest(nodes, resources.nodes))
+        shares = tuple(self.supply.pick_share(i, resources) for i in lowest(nodes, resources.nodes))
         self.queue.remove(request)
         request.grant = Grant(
             request.alloc.ticket, inventory.platform, shares, inventory.prolog, inventory.epilog

@@ -10,12 +10,12 @@ from operator import attrgetter
 from platforms.model import Alloc, Grant, Resources
 
 # Requests of one shape wait for the same reason.
-Shape = tuple[Resources, float | None]
+RequestShape = tuple[Resources, float | None]
 by_rank = attrgetter("rank")
 
 
 @dataclass(slots=True, eq=False)
-class Request:
+class ResourceRequest:
     # Rises with arrival, over all runs.
     id: int
     run: str
@@ -29,7 +29,7 @@ class Request:
         self.rank = (-self.alloc.priority, self.alloc.cycle_order, self.id)
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> RequestShape:
         return self.alloc.resources, self.alloc.time_limit_seconds
 
     @property
@@ -40,22 +40,22 @@ class Request:
         return start + (self.alloc.time_limit_seconds or math.inf)
 
 
-class _Line:
+class _SameResources:
     """Requests for the same resources. Only a shorter time limit lets one pass another."""
 
     def __init__(self) -> None:
-        self.requests: list[Request] = []
+        self.requests: list[ResourceRequest] = []
         self.limits: list[float] = []
-        self.by_limit: dict[float, list[Request]] = {}
+        self.by_limit: dict[float, list[ResourceRequest]] = {}
 
-    def add(self, request: Request) -> None:
+    def add(self, request: ResourceRequest) -> None:
         insort(self.requests, request, key=by_rank)
         if limit := request.alloc.time_limit_seconds:
             if limit not in self.by_limit:
                 insort(self.limits, limit)
             insort(self.by_limit.setdefault(limit, []), request, key=by_rank)
 
-    def remove(self, request: Request) -> None:
+    def remove(self, request: ResourceRequest) -> None:
         _discard(self.requests, request)
         if limit := request.alloc.time_limit_seconds:
             _discard(self.by_limit[limit], request)
@@ -64,24 +64,24 @@ class _Line:
                 del self.limits[bisect_left(self.limits, limit)]
 
 
-class Queue:
+class RequestQueue:
     """Waiting requests. `heads` has the first for each distinct `Resources`, in order."""
 
     def __init__(self) -> None:
-        self.heads: list[Request] = []
-        self._lines: dict[Resources, _Line] = {}
+        self.heads: list[ResourceRequest] = []
+        self._lines: dict[Resources, _SameResources] = {}
 
-    def add(self, request: Request) -> None:
+    def add(self, request: ResourceRequest) -> None:
         resources = request.alloc.resources
         if (line := self._lines.get(resources)) is None:
-            line = self._lines[resources] = _Line()
+            line = self._lines[resources] = _SameResources()
         line.add(request)
         if line.requests[0] is request:
             if len(line.requests) > 1:
                 _discard(self.heads, line.requests[1])
             insort(self.heads, request, key=by_rank)
 
-    def remove(self, request: Request) -> None:
+    def remove(self, request: ResourceRequest) -> None:
         line = self._lines[request.alloc.resources]
         was_head = line.requests[0] is request
         line.remove(request)
@@ -92,11 +92,13 @@ class Queue:
             else:
                 del self._lines[request.alloc.resources]
 
-    def first(self, resources: Resources) -> Request | None:
+    def first(self, resources: Resources) -> ResourceRequest | None:
         line = self._lines.get(resources)
         return line.requests[0] if line else None
 
-    def first_ending_by(self, resources: Resources, now: float, end: float) -> Request | None:
+    def first_ending_by(
+        self, resources: Resources, now: float, end: float
+    ) -> ResourceRequest | None:
         """The first whose time limit, counted from `now`, runs out by a known `end`."""
         line = self._lines.get(resources)
         if line is None or end == math.inf:
@@ -105,5 +107,5 @@ class Queue:
         return min((line.by_limit[limit][0] for limit in short), key=by_rank, default=None)
 
 
-def _discard(ordered: list[Request], request: Request) -> None:
+def _discard(ordered: list[ResourceRequest], request: ResourceRequest) -> None:
     del ordered[bisect_left(ordered, request.rank, key=by_rank)]

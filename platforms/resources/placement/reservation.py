@@ -9,17 +9,17 @@ from __future__ import annotations
 import math
 
 from platforms.resources.bits import lowest, mask_of
-from platforms.resources.placement.requests import Request
-from platforms.resources.placement.supply import Room, Supply
+from platforms.resources.placement.requests import ResourceRequest
+from platforms.resources.placement.supply import FreeCapacity, Supply
 
 
 class Reservation:
-    def __init__(self, supply: Supply, request: Request, usable: int) -> None:
+    def __init__(self, supply: Supply, request: ResourceRequest, usable: int) -> None:
         self._supply = supply
         self._resources = resources = request.alloc.resources
         self.start = math.inf
         ready = supply.fitting(resources, usable)
-        rooms: dict[int, Room] = {}
+        rooms: dict[int, FreeCapacity] = {}
         for holder in supply.holders:
             for index, share in supply.shares(holder):
                 if usable >> index & 1:
@@ -35,7 +35,7 @@ class Reservation:
         # The reserved nodes as they will be at the start.
         self._rooms = {index: rooms.get(index, supply.rooms[index]) for index in chosen}
 
-    def allows(self, request: Request, candidates: int, now: float) -> int:
+    def allows(self, request: ResourceRequest, candidates: int, now: float) -> int:
         """Those of the candidate nodes on which the request cannot delay the reservation."""
         if self._ends_in_time(request, now):
             return candidates
@@ -47,12 +47,12 @@ class Reservation:
                     allowed |= 1 << index
         return allowed
 
-    def admit(self, holder: Request) -> None:
+    def admit(self, holder: ResourceRequest) -> None:
         if not self._ends_in_time(holder, holder.granted_at):
             for index, share in self._supply.shares(holder):
                 if index in self._rooms:
                     exclusive = holder.alloc.resources.exclusive
                     self._rooms[index] = self._rooms[index].less(share, exclusive)
 
-    def _ends_in_time(self, request: Request, now: float) -> bool:
+    def _ends_in_time(self, request: ResourceRequest, now: float) -> bool:
         return request.ends_by(now) <= self.start < math.inf

@@ -8,10 +8,13 @@ from typing import NamedTuple
 from platforms.model import NodeShare, Resources
 from platforms.resources.bits import lowest, mask_of, members
 from platforms.resources.inventory import Inventory
-from platforms.resources.placement.requests import Request
+from platforms.resources.placement.requests import ResourceRequest
+
+# The first of `FreeCapacity.amounts`.
+CORES = 0
 
 
-class Room(NamedTuple):
+class FreeCapacity(NamedTuple):
     """What is left of one node. `cores` and `gpus` are masks of ids."""
 
     cores: int
@@ -34,8 +37,8 @@ class Room(NamedTuple):
         totals = map(sum, zip(*map(demand, requests), strict=True))
         return all(free >= total for free, total in zip(self.amounts(), totals, strict=True))
 
-    def less(self, share: NodeShare, exclusive: bool) -> Room:
-        return Room(
+    def less(self, share: NodeShare, exclusive: bool) -> FreeCapacity:
+        return FreeCapacity(
             self.cores & ~mask_of(share.cores),
             self.gpus & ~mask_of(share.gpus),
             self.memory_bytes - share.memory_bytes,
@@ -48,7 +51,7 @@ def demand(resources: Resources) -> tuple[int, int, int, int]:
     return resources.cores, resources.gpus, resources.memory_bytes, int(resources.exclusive)
 
 
-def _end(holder: Request) -> tuple[float, int]:
+def _end(holder: ResourceRequest) -> tuple[float, int]:
     return holder.ends_by(holder.granted_at), holder.id
 
 
@@ -56,11 +59,11 @@ class Supply:
     def __init__(self, inventory: Inventory) -> None:
         self.nodes = inventory.nodes
         self.index = {node.name: index for index, node in enumerate(self.nodes)}
-        self.rooms = [Room(*node.hardware[:3]) for node in self.nodes]
+        self.rooms = [FreeCapacity(*node.hardware[:3]) for node in self.nodes]
         # In the order of their time limits' ends.
-        self.holders: list[Request] = []
-        self.holders_by_node: list[dict[int, Request]] = [{} for _ in self.nodes]
-        # For each of `Room.amounts`, the nodes that have exactly so much free.
+        self.holders: list[ResourceRequest] = []
+        self.holders_by_node: list[dict[int, ResourceRequest]] = [{} for _ in self.nodes]
+        # For each of `FreeCapacity.amounts`, the nodes that have exactly so much free.
         self._by_amount: tuple[dict[int, int], ...] = ({}, {}, {}, {})
         for index, room in enumerate(self.rooms):
             self._toggle(index, room)
@@ -74,7 +77,7 @@ class Supply:
                 among &= self.with_at_least(dimension, amount)
         return among
 
-    def carve(self, index: int, resources: Resources) -> NodeShare:
+    def pick_share(self, index: int, resources: Resources) -> NodeShare:
         node, room = self.nodes[index], self.rooms[index]
         if resources.exclusive:
             cores, gpus = tuple(members(room.cores)), tuple(members(room.gpus))
@@ -82,28 +85,30 @@ class Supply:
         cores, gpus = lowest(room.cores, resources.cores), lowest(room.gpus, resources.gpus)
         return NodeShare(node.name, node.address, cores, gpus, resources.memory_bytes)
 
-    def shares(self, holder: Request) -> list[tuple[int, NodeShare]]:
+    def shares(self, holder: ResourceRequest) -> list[tuple[int, NodeShare]]:
         """Those on this platform's nodes, whichever platform granted them."""
         shares = holder.grant.shares if holder.grant else ()
         return [(self.index[share.node], share) for share in shares if share.node in self.index]
 
-    def hold(self, holder: Request) -> None:
+    def hold(self, holder: ResourceRequest) -> None:
         if shares := self.shares(holder):
             insort(self.holders, holder, key=_end)
         for index, share in shares:
             self.holders_by_node[index][holder.id] = holder
             self._set(index, self.rooms[index].less(share, holder.alloc.resources.exclusive))
 
-    def release(self, holder: Request) -> None:
+    def release(self, holder: ResourceRequest) -> None:
         if shares := self.shares(holder):
             del self.holders[bisect_left(self.holders, _end(holder), key=_end)]
         for index, share in shares:
             del self.holders_by_node[index][holder.id]
             self._set(index, self.given_back(index, self.rooms[index], share, holder))
 
-    def given_back(self, index: int, room: Room, share: NodeShare, holder: Request) -> Room:
+    def given_back(
+        self, index: int, room: FreeCapacity, share: NodeShare, holder: ResourceRequest
+    ) -> FreeCapacity:
         hardware = self.nodes[index].hardware
-        return Room(
+        return FreeCapacity(
             room.cores | mask_of(share.cores) & hardware.cores,
             room.gpus | mask_of(share.gpus) & hardware.gpus,
             room.memory_bytes + share.memory_bytes,
@@ -111,12 +116,12 @@ class Supply:
             room.exclusive_jobs - holder.alloc.resources.exclusive,
         )
 
-    def _set(self, index: int, room: Room) -> None:
+    def _set(self, index: int, room: FreeCapacity) -> None:
         self._toggle(index, self.rooms[index])
         self._toggle(index, room)
         self.rooms[index] = room
 
-    def _toggle(self, index: int, room: Room) -> None:
+    def _toggle(self, index: int, room: FreeCapacity) -> None:
         for table, amount in zip(self._by_amount, room.amounts(), strict=True):
             if mask := table.get(amount, 0) ^ 1 << index:
                 table[amount] = mask

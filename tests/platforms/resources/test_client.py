@@ -10,7 +10,7 @@ import pytest
 from platforms.model import Blocked, Evicted, Freed, Granted, JobId, RunInfo
 from platforms.resources import admin, client
 from platforms.resources.client import LedgerClient
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from tests.support.ledger import ask, lab
 
 
@@ -37,7 +37,7 @@ def jobs(root):
 
 @pytest.fixture
 def no_timer(monkeypatch):
-    monkeypatch.setattr("platforms.resources.account.VIGIL_SECONDS", 3600)
+    monkeypatch.setattr("platforms.resources.account.RECHECK_SECONDS", 3600)
 
 
 def test_a_run_without_requests_and_a_simulation_touch_no_file(tmp_path):
@@ -110,7 +110,7 @@ def test_a_drain_deadline_arrives_by_itself(tmp_path):
 
 def test_an_unusable_ledger_is_the_reason_to_wait_until_it_is_mended(tmp_path, monkeypatch):
     monkeypatch.setattr(client, "RETRY_SECONDS", 0.05)
-    path = Layout(tmp_path).database
+    path = LedgerPaths(tmp_path).database
     path.parent.mkdir(parents=True)
     path.write_text("not a database" * 100)
 
@@ -128,7 +128,7 @@ def test_an_unusable_ledger_is_the_reason_to_wait_until_it_is_mended(tmp_path, m
 
 def test_the_true_reason_returns_after_a_passing_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(client, "RETRY_SECONDS", 0.05)
-    path, aside = Layout(tmp_path).database, tmp_path / "aside"
+    path, aside = LedgerPaths(tmp_path).database, tmp_path / "aside"
 
     async def main():
         async with Peer(tmp_path, "a") as a:
@@ -146,7 +146,7 @@ def test_the_true_reason_returns_after_a_passing_fault(tmp_path, monkeypatch):
 def test_a_locked_ledger_does_not_block_the_loop(tmp_path):
     async def main():
         jobs(tmp_path)
-        with closing(sqlite3.connect(Layout(tmp_path).database)) as other:
+        with closing(sqlite3.connect(LedgerPaths(tmp_path).database)) as other:
             other.execute("BEGIN IMMEDIATE")
             async with Peer(tmp_path, "a") as a:
                 a.client.alloc([ask("x")])

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from platforms.resources import admin, database, ledger
-from platforms.resources.calls import Free, Goodbye
+from platforms.resources.calls import FreeGrant, LeaveLedger
 from platforms.resources.errors import LedgerError
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from tests.support.ledger import ask, blocked, granted, lab
 
 
@@ -30,13 +30,13 @@ def path(start, tmp_path):
     """A closed ledger with one grant in it."""
     a = start("a", lab())
     a.run(ask("x"))
-    a(Goodbye())
+    a(LeaveLedger())
     a.crash()
-    return Layout(tmp_path).database
+    return LedgerPaths(tmp_path).database
 
 
 def test_a_ledger_of_format_1_can_be_opened(start, tmp_path):
-    path = Layout(tmp_path).database
+    path = LedgerPaths(tmp_path).database
     path.parent.mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("ledger-format-1.db"), path)
     site = lab("n[1-2]", gpus=1, memory=2**30)
@@ -45,7 +45,7 @@ def test_a_ledger_of_format_1_can_be_opened(start, tmp_path):
     assert (second["state"], second["reason"]) == ("drained", "new fan")
     old = start("old", site, granted=["x"], waiting=[ask("y", gpus=1)])
     assert "held by old//1/x/01" in blocked(old.greeting)["y"].text
-    assert granted(old(Free("x")))["y"].shares[0].gpus == (0,)
+    assert granted(old(FreeGrant("x")))["y"].shares[0].gpus == (0,)
 
 
 def test_a_newer_format_is_refused_untouched(path, tmp_path):
@@ -83,7 +83,7 @@ def test_a_damaged_ledger_is_refused_untouched_until_it_is_moved_aside(path, tmp
 
 def test_nothing_is_granted_from_a_ledger_that_was_replaced(start, tmp_path):
     a = start("a", lab())
-    Layout(tmp_path).database.unlink()
+    LedgerPaths(tmp_path).database.unlink()
     assert "y" in granted(start("b", lab())(ask("y", cores=4)))
     with pytest.raises(LedgerError, match="removed while in use"):
         a(ask("x"))
@@ -91,7 +91,7 @@ def test_nothing_is_granted_from_a_ledger_that_was_replaced(start, tmp_path):
 
 def test_nothing_is_granted_from_a_ledger_that_was_upgraded(start, tmp_path):
     a = start("a", lab())
-    edit(Layout(tmp_path).database, f"PRAGMA user_version = {database.FORMAT + 1}")
+    edit(LedgerPaths(tmp_path).database, f"PRAGMA user_version = {database.FORMAT + 1}")
     with pytest.raises(LedgerError, match="upgrade Weir"):
         a(ask("x"))
 
@@ -124,6 +124,6 @@ def test_a_scheduler_that_fell_behind_the_journal_reads_everything_again(start, 
     monkeypatch.setattr(ledger, "JOURNAL_LENGTH", 2)
     a, b = start("a", lab()), start("b", lab())
     a(ask("x", cores=4)), b(ask("y", cores=2))
-    a(Free("x"))
+    a(FreeGrant("x"))
     a(*(ask(f"t{n}") for n in range(9)))
     assert list(granted(b(ask("z")))) == ["y"]

@@ -6,7 +6,13 @@ import pytest
 
 from platforms.model import Evicted, Freed
 from platforms.resources import admin, detect
-from platforms.resources.calls import Cancel, Declare, Drain, Free, Goodbye
+from platforms.resources.calls import (
+    CancelRequest,
+    DeclarePlatforms,
+    DrainNodes,
+    FreeGrant,
+    LeaveLedger,
+)
 from platforms.resources.errors import LedgerError
 from tests.support.ledger import ask, blocked, granted, lab, platform
 
@@ -25,16 +31,16 @@ def test_cancels_and_restarts_during_an_epilog_release_nothing(start):
     a.run(ask("x", cores=4))
     b(ask("y"))
     a.write("x", "job.status", ENDED)
-    assert a(Cancel("x")) == a(Cancel("x")) == []
+    assert a(CancelRequest("x")) == a(CancelRequest("x")) == []
     a.crash()
     b.now = 10
     assert b() == []
     a = start("a", site, granted=["x"], now=20)
     assert a.greeting == b() == []
-    assert a(Free("x")) == [Freed("x")]
+    assert a(FreeGrant("x")) == [Freed("x")]
     assert list(granted(b.hear())) == ["y"]
     b(ask("z", cores=4))
-    assert a(Free("x")) == [Freed("x")]
+    assert a(FreeGrant("x")) == [Freed("x")]
     assert b() == []
 
 
@@ -54,14 +60,14 @@ def test_a_whole_machine_job_starts_by_itself_after_nodes_were_moved_about(start
     assert blocked(b(big))["big"].kind == "unsatisfiable"
     moves = [site("76-100", "2-50", "51-75"), site("51-100", "1-50"), site("1-100")]
     for time, moved in enumerate(moves, 1):
-        a(Declare((moved,), time))
+        a(DeclarePlatforms((moved,), time))
         rows = nodes(tmp_path)
         assert sum(len(row["jobs"]) for row in rows.values()) == 80
         assert rows["test1"]["state"] == ("removed" if time == 1 else "allocated")
     assert blocked(b.hear())["big"].kind == "resources"
     for job in jobs:
         assert b.hear() == []
-        a(Free(job.ticket))
+        a(FreeGrant(job.ticket))
     assert len(granted(b.hear())["big"].shares) == 100
 
 
@@ -75,7 +81,7 @@ def test_an_undrain_that_races_a_request_gives_one_grant(start, tmp_path, undrai
     assert len(answers) == (1 if undrain_first else 2)
     assert list(granted(answers[-1:])) == ["x"]
     assert nodes(tmp_path)["n1"]["jobs"] == ["a//1/x"]
-    assert a(Free("x")) == [Freed("x")]
+    assert a(FreeGrant("x")) == [Freed("x")]
     assert a.hear() == []
     assert a.account.seconds_to_next_step(0) is None
 
@@ -83,8 +89,8 @@ def test_an_undrain_that_races_a_request_gives_one_grant(start, tmp_path, undrai
 def test_a_grant_that_crosses_a_cancel_reaches_its_owner(start):
     a, b = start("a", lab()), start("b", lab())
     a(ask("x", cores=4)), b(ask("y"))
-    a(Free("x"))
-    assert "y" in granted(b(Cancel("y")))
+    a(FreeGrant("x"))
+    assert "y" in granted(b(CancelRequest("y")))
 
 
 def test_hello_frees_what_the_run_has_forgotten_and_repeats_answers(start, tmp_path):
@@ -121,7 +127,7 @@ def test_clean_frees_a_stopped_run_but_not_a_live_one(start, tmp_path):
     a.run(ask("x", cores=4)), b(ask("y"))
     with pytest.raises(LedgerError, match="a is running"):
         admin.free_run(tmp_path, "a")
-    a(Goodbye())
+    a(LeaveLedger())
     assert admin.free_run(tmp_path, "a") == 1
     assert "y" in granted(b.hear())
 
@@ -130,7 +136,7 @@ def test_a_users_drain_reason_outlasts_a_failed_epilog_and_a_restart(start, tmp_
     a = start("a", lab())
     a.run(ask("x"))
     admin.drain(tmp_path, [], "n1", "it's the fan'; --")
-    a(Drain("lab", ("n1",), "epilog failed"))
+    a(DrainNodes("lab", ("n1",), "epilog failed"))
     a.crash()
     a = start("a", lab(), granted=["x"], waiting=[ask("y")])
     assert admin.drain(tmp_path, [], "n1").unchanged == ["n1"]
@@ -154,7 +160,7 @@ def test_a_drain_deadline_evicts_once_and_keeps_the_grant(start, tmp_path):
 def test_a_changed_site_file_waits_for_a_reload_while_a_scheduler_runs(start, tmp_path):
     a = start("a", lab())
     assert nodes(tmp_path, lab(cores=8))["n1"]["cores"] == 4
-    a(Goodbye())
+    a(LeaveLedger())
     assert nodes(tmp_path, lab(cores=8))["n1"]["cores"] == 8
 
 
@@ -171,7 +177,7 @@ def test_a_platform_belongs_to_one_machine_at_a_time(start, tmp_path):
     assert admin.view(tmp_path, [lab()]).elsewhere == {"lab": "east"}
     with pytest.raises(LedgerError, match="in use from east"):
         admin.drain(tmp_path, [lab()], "n1")
-    a(Free("x"), Goodbye())
+    a(FreeGrant("x"), LeaveLedger())
     assert "y" in granted(b())
 
 

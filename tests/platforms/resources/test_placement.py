@@ -6,7 +6,7 @@ import pytest
 
 from platforms.model import NodeShare
 from platforms.resources import admin
-from platforms.resources.calls import Cancel, Declare, Free
+from platforms.resources.calls import CancelRequest, DeclarePlatforms, FreeGrant
 from tests.support.ledger import ask, blocked, granted, lab, platform
 
 GIB = 2**30
@@ -40,8 +40,8 @@ def test_exclusive_needs_an_idle_node_and_keeps_it_when_it_grows(start):
     a = start("a", lab())
     a(ask("x"))
     assert "1 not idle" in blocked(a(ask("all", exclusive=True)))["all"].text
-    assert granted(a(Free("x")))["all"].shares[0].cores == (0, 1, 2, 3)
-    assert not granted(a(Declare((lab(cores=8),), 1), ask("y")))
+    assert granted(a(FreeGrant("x")))["all"].shares[0].cores == (0, 1, 2, 3)
+    assert not granted(a(DeclarePlatforms((lab(cores=8),), 1), ask("y")))
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,14 @@ def test_short_jobs_pass_in_order_from_behind_long_ones_like_them(start):
     limits = {"long": 500, "none": None, "p": 90, "longer": 600, "q": 10, "r": 100, "s": 50, "t": 5}
     asks = [ask(ticket, limit=limit) for ticket, limit in limits.items()]
     assert list(granted(a(*asks))) == ["p", "q", "r"]
-    assert list(granted(a(Free("q")))) == ["s"]
+    assert list(granted(a(FreeGrant("q")))) == ["s"]
 
 
 def test_backfill_hands_out_only_what_the_reservation_leaves_over(start):
     a = start("a", lab(gpus=1))
     a(ask("x", gpus=1), ask("gpu", cores=3, gpus=1))
     assert list(granted(a(ask("y"), ask("z")))) == ["y"]
-    assert list(granted(a(Free("x")))) == ["gpu"]
+    assert list(granted(a(FreeGrant("x")))) == ["gpu"]
 
 
 def test_fifo_does_not_block_another_partition(start):
@@ -87,7 +87,7 @@ def test_withdrawing_a_reservation_wakes_those_behind_it(start):
     a, b = start("a", lab()), start("b", lab())
     a(ask("x"), ask("big", cores=4))
     assert blocked(b(ask("y")))
-    a(Cancel("big"))
+    a(CancelRequest("big"))
     assert "y" in granted(b.hear())
 
 
@@ -111,8 +111,8 @@ def test_an_unsatisfiable_request_blocks_nobody_and_runs_when_the_inventory_grow
     assert "8 cores" in blocked(answers)["huge"].text
     assert "only 4 cores" in blocked(answers)["huge"].text
     assert "x" in granted(answers)
-    assert blocked(a(Declare((lab(cores=8),), 1)))["huge"].kind == "resources"
-    assert "huge" in granted(a(Free("x")))
+    assert blocked(a(DeclarePlatforms((lab(cores=8),), 1)))["huge"].kind == "resources"
+    assert "huge" in granted(a(FreeGrant("x")))
 
 
 def test_a_drained_node_is_a_reason_to_wait(start, tmp_path):
@@ -137,7 +137,7 @@ def test_a_stopped_partition_takes_no_jobs_until_it_is_started(start, tmp_path):
 def test_a_node_listed_by_two_platforms_is_booked_once(start):
     a = start("a", lab(), lab(name="other"))
     assert list(granted(a(ask("x", cores=3), ask("y", cores=3, on="other")))) == ["x"]
-    assert "y" in granted(a(Free("x")))
+    assert "y" in granted(a(FreeGrant("x")))
 
 
 def test_a_free_costs_the_same_however_many_wait(start):
@@ -157,7 +157,7 @@ def test_a_free_costs_the_same_however_many_wait(start):
         previous = sys.gettrace()
         sys.settrace(trace)
         try:
-            a(Free("y"))
+            a(FreeGrant("y"))
             answers = b()
         finally:
             sys.settrace(previous)

@@ -7,7 +7,13 @@ import pytest
 
 from platforms.model import Granted, JobId
 from platforms.resources import admin
-from platforms.resources.calls import Bind, Cancel, Declare, Free, Goodbye
+from platforms.resources.calls import (
+    BindJob,
+    CancelRequest,
+    DeclarePlatforms,
+    FreeGrant,
+    LeaveLedger,
+)
 from platforms.resources.errors import LedgerError
 from tests.support.ledger import ask, platform
 
@@ -89,7 +95,7 @@ class World:
 
     def free(self, run, ticket):
         del run.grants[ticket]
-        self.tell(run, Free(ticket))
+        self.tell(run, FreeGrant(ticket))
 
     def act(self):
         self.now += 2
@@ -111,16 +117,16 @@ class World:
             self.alloc(run)
         elif action == "submit":
             for ticket in sorted(run.grants.keys() - run.bound):
-                self.tell(run, Bind(ticket, JobId("1", ticket, 1)))
+                self.tell(run, BindJob(ticket, JobId("1", ticket, 1)))
                 if ticket in run.scheduler.account.revoked:
                     self.free(run, ticket)
                 else:
                     run.bound.add(ticket)
         elif action == "cancel" and run.waiting:
-            self.tell(run, Cancel(run.waiting.pop(choice(sorted(run.waiting))).ticket))
+            self.tell(run, CancelRequest(run.waiting.pop(choice(sorted(run.waiting))).ticket))
         elif action == "crash":
             if choice([True, False]):
-                self.tell(run, Goodbye())
+                self.tell(run, LeaveLedger())
             run.scheduler.crash()
             run.alive = False
 
@@ -144,7 +150,7 @@ class World:
         node, dice = self.random.choice(sorted(self.nodes)), self.random.random()
         if dice < 0.3 and self.live():
             self.shuffle_inventory()
-            self.tell(self.live()[0], Declare((self.site,), self.now))
+            self.tell(self.live()[0], DeclarePlatforms((self.site,), self.now))
         elif not self.live():
             return
         elif dice < 0.4 or self.stopped:
@@ -231,7 +237,7 @@ def test_no_double_booking_no_leak_and_no_lost_wake_up(seed, tmp_path, start):
             world.restart(run)
     roomy = {"cores": 4, "gpus": 2, "memory": 8, "properties": ("p", "q")}
     world.nodes = dict.fromkeys(NODES, roomy)
-    world.tell(world.runs[0], Declare((world.site,), world.now))
+    world.tell(world.runs[0], DeclarePlatforms((world.site,), world.now))
     admin.undrain(tmp_path, [], "n[1-4]")
     admin.set_partition(tmp_path, [], "lab", stopped=False)
     world.settle()

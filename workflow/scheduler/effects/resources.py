@@ -89,9 +89,9 @@ class Resources:
             await self._client.close()
 
     def _ledger_exists(self) -> bool:
-        from platforms.resources.layout import Layout
+        from platforms.resources.layout import LedgerPaths
 
-        return not self._private and Layout(run_root()).has_ledger()
+        return not self._private and LedgerPaths(run_root()).has_ledger()
 
     def _ledger(self) -> LedgerClient:
         if self._client is None:
