@@ -1,5 +1,6 @@
 """Reading and upgrading the database that release 0.1.0 wrote."""
 
+import inspect
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.rows import commit
-from workflow.store import schema
+from workflow.rundir.paths import RunDir
+from workflow.store import history, schema
 from workflow.store.errors import StoreError
 from workflow.store.reader import Reader
 from workflow.store.schema import Column, Index, Table
@@ -81,3 +83,26 @@ def test_a_reader_follows_an_older_writer_and_then_the_upgrade(path, later):
         query(path, "INSERT INTO later VALUES ('k', 'v')")
         assert reader.select("SELECT DISTINCT colour FROM jobs") == [("blue",)]
         assert reader.select("SELECT key, value FROM later") == [("k", "v")]
+
+
+def test_every_question_of_the_commands_is_answered_from_format_1(tmp_path, later):
+    later.append(Column("tasks", "size", "INTEGER"))
+    run = RunDir("flow", tmp_path / "flow")
+    run.create()
+    shutil.copy(SAMPLE, run.database)
+    query(run.database, "UPDATE jobs SET open = 1, mode = 'live', state = 'running'")
+    query(run.database, "UPDATE jobs SET state = 'failed' WHERE name = 'b'")
+
+    def answers():
+        functions = inspect.getmembers(history, inspect.isfunction)
+        return {
+            name: function(*(run, "1", "a")[: function.__code__.co_argcount])
+            for name, function in functions
+            if function.__module__ == history.__name__ and not name.startswith("_")
+        }
+
+    before = answers()
+    assert before["unfinished_jobs"] == ["1/a/01"]
+    assert [job.name for job in before["last_jobs_that_failed"]] == ["b"]
+    commit(run.database)
+    assert answers() == before

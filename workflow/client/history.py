@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 
 from workflow.base.errors import WeirError
@@ -71,7 +70,7 @@ class EventCursor:
                 events = self._page(reader, until)
                 self.is_caught_up = until == last
                 self.is_done = self.is_caught_up and (
-                    not self._follow or (not is_live and _has_completed(reader, last))
+                    not self._follow or (not is_live and reader.has_completed(last))
                 )
         except NeverStarted:
             if not self._follow or not self._run.path.exists():
@@ -126,20 +125,6 @@ class EventWait:
 def _split(task: str) -> tuple[str, str]:
     cycle, _, name = task.rpartition("/")
     return cycle, name
-
-
-def _has_completed(reader: Reader, last: int) -> bool:
-    # A handler of the shutdown may yet have logged something after it.
-    rows = reader.select(
-        "SELECT name, context FROM events WHERE seq > ? AND seq <= ?"
-        " AND name IN ('startup', 'shutdown') ORDER BY seq DESC LIMIT 1",
-        last - 100,
-        last,
-    )
-    return any(
-        name == "shutdown" and json.loads(context or "{}").get("kind") == "completed"
-        for name, context in rows
-    )
 
 
 def _check_event_name(name: str, known: tuple[str, ...]) -> None:

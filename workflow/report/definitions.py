@@ -14,20 +14,18 @@ from workflow.store.restore import stored_definition
 class Definitions:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._applied: list[tuple[float, int]] = reader.select(
-            "SELECT applied_at, version FROM definitions ORDER BY version"
-        )
+        self._applied = reader.versions()
         if not self._applied:
             raise NeverStarted
         self._read: dict[int, Definition] = {}
 
     def in_force(self, when: float) -> Definition:
-        index = bisect_right(self._applied, when, key=lambda each: each[0])
-        return self._version(self._applied[max(index - 1, 0)][1])
+        index = bisect_right(self._applied, when, key=lambda each: each.applied_at)
+        return self._version(self._applied[max(index - 1, 0)].version)
 
     def group_of(self, job: Timing) -> str:
         """The task's nearest family or, if it has none, its own name."""
-        taskdef = self._version(self._applied[-1][1]).tasks.get(job.row.name)
+        taskdef = self._version(self._applied[-1].version).tasks.get(job.row.name)
         parent = taskdef.first_parents[0] if taskdef else "root"
         return job.row.name if parent == "root" else parent
 

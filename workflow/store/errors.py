@@ -18,6 +18,7 @@ class NeverStarted(StoreError):
 
 class Damaged(StoreError):
     def __init__(self, path: Path, problem: object) -> None:
+        self.problem = problem
         super().__init__(
             f"{path} is damaged ({problem}), and has been left as it is"
             "\n  `weir play --from-backup` sets it aside and carries on from the latest backup"

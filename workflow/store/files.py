@@ -42,8 +42,10 @@ def remove(path: Path) -> None:
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """An empty private file that takes the place of `path`, durably, if all goes well."""
-    draft = path.with_name(f"{path.name}.draft")
-    remove(draft)
+    for left_over in path.parent.glob(f"{path.name}.draft*"):
+        left_over.unlink(missing_ok=True)
+    # A scheduler that has lost its run may still be writing a draft of its own.
+    draft = path.with_name(f"{path.name}.draft-{os.urandom(4).hex()}")
     try:
         draft.touch(mode=0o600)
         yield draft

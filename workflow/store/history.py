@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from workflow.base.errors import WeirError
+from workflow.base.states import RunMode
 from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
-from workflow.store.reader import Reader
+from workflow.store.reader import Reader, columns
+
+_JOBS = f"SELECT {columns(JobRow, 'jobs')} FROM jobs"
 
 
 def _select(run: RunDir, query: str, *values: object) -> list[Any]:
@@ -22,13 +25,13 @@ def _select(run: RunDir, query: str, *values: object) -> list[Any]:
 
 
 def pool_task_ids(run: RunDir) -> list[str]:
-    rows = _select(run, "SELECT cycle, name FROM tasks INDEXED BY pool WHERE in_pool")
+    rows = _select(run, "SELECT cycle, name FROM main.tasks INDEXED BY pool WHERE in_pool")
     return [f"{cycle}/{name}" for cycle, name in rows]
 
 
 def task_counts(run: RunDir) -> dict[str, int]:
     """How many tasks of the pool are in each state."""
-    query = "SELECT state, count(*) FROM tasks INDEXED BY pool WHERE in_pool GROUP BY state"
+    query = "SELECT state, count(*) FROM main.tasks INDEXED BY pool WHERE in_pool GROUP BY state"
     return dict(_select(run, query))
 
 
@@ -70,7 +73,7 @@ def cycle_as_written(run: RunDir, text: str) -> str:
 
 def jobs_of(run: RunDir, cycle: str, task: str) -> list[JobRow]:
     """A task's jobs, oldest first."""
-    query = "SELECT jobs.* FROM cycles JOIN jobs USING (point) WHERE cycles.cycle = ? AND name = ?"
+    query = f"{_JOBS} JOIN cycles USING (point) WHERE cycles.cycle = ? AND name = ?"
     return list(map(JobRow._make, _select(run, f"{query} ORDER BY submit", cycle, task)))
 
 
@@ -82,13 +85,13 @@ def task_ids_near(run: RunDir, cycle: str, task: str) -> list[str]:
 
 def platforms_used(run: RunDir) -> list[str]:
     query = "SELECT DISTINCT platform FROM jobs WHERE platform NOT NULL AND mode IN (?, ?)"
-    return sorted(name for (name,) in _select(run, query, "live", "dummy"))
+    return sorted(name for (name,) in _select(run, query, RunMode.LIVE, RunMode.DUMMY))
 
 
 def platforms_with_grants(run: RunDir) -> list[str]:
     """Where the run, by its own record, still holds a grant."""
     query = (
-        "SELECT DISTINCT platform FROM jobs INDEXED BY open_jobs WHERE open AND mode = 'live'"
+        "SELECT DISTINCT platform FROM main.jobs INDEXED BY open_jobs WHERE open AND mode = 'live'"
         " AND platform NOT NULL AND json_extract(resources, '$.granted') NOT NULL"
     )
     return sorted(name for (name,) in _select(run, query))
@@ -108,7 +111,7 @@ def job_counts(run: RunDir) -> dict[str, int]:
 def last_jobs_that_failed(run: RunDir) -> list[JobRow]:
     """Failures that no later job has made good; first those that still hold up the run."""
     query = (
-        "SELECT jobs.* FROM jobs JOIN tasks USING (point, name, submit)"
+        f"{_JOBS} JOIN tasks USING (point, name, submit)"
         " WHERE jobs.state IN ('failed', 'submit-failed') ORDER BY NOT in_pool, point, name"
     )
     return list(map(JobRow._make, _select(run, query)))
@@ -117,7 +120,7 @@ def last_jobs_that_failed(run: RunDir) -> list[JobRow]:
 def unfinished_jobs(run: RunDir) -> list[str]:
     """Real jobs whose end no scheduler has seen."""
     query = (
-        "SELECT printf('%s/%s/%02d', cycle, name, submit) FROM jobs INDEXED BY open_jobs"
+        "SELECT printf('%s/%s/%02d', cycle, name, submit) FROM main.jobs INDEXED BY open_jobs"
         " WHERE open AND state IN ('submitted', 'running') AND mode IN ('live', 'dummy')"
     )
     return [job for (job,) in _select(run, query)]

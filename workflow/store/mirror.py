@@ -6,6 +6,7 @@ staged in memory: the run's database is never held while a reader of the copy is
 """
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -124,19 +125,20 @@ class _Unusable(Exception):
     """The copy is damaged, or tells of a history that the run no longer has."""
 
 
-def catch_up(database: Path, copy: Path) -> None:
+def catch_up(database: Path, copy: Path, check_claim: Callable[[], object] = bool) -> None:
     """Bring the copy up to the last commit. Raises Damaged only about `database`."""
     try:
-        _catch_up(database, copy)
+        _catch_up(database, copy, check_claim)
     except _Unusable:
+        check_claim()
         files.remove(copy)
         try:
-            _catch_up(database, copy)
+            _catch_up(database, copy, check_claim)
         except _Unusable as error:
             raise StoreError(f"cannot make {copy} anew: {error}") from None
 
 
-def _catch_up(database: Path, copy: Path) -> None:
+def _catch_up(database: Path, copy: Path, check_claim: Callable[[], object]) -> None:
     try:
         uri, patience = copy.absolute().as_uri(), READER_PATIENCE_SECONDS
         with closing(
@@ -150,6 +152,7 @@ def _catch_up(database: Path, copy: Path) -> None:
             done, end = _attach(connection, database, reached)
             for first in range(done, end, EVENTS_PER_PAGE):
                 _stage(connection, database, first, min(first + EVENTS_PER_PAGE, end))
+                check_claim()
                 connection.executescript(_PUBLISH)
     except sqlite3.Error as error:
         failure = explain(copy, error, "write")

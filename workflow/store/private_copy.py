@@ -42,7 +42,7 @@ def existing(path: Path) -> sqlite3.Connection | None:
     return None
 
 
-def make(path: Path) -> sqlite3.Connection | None:
+def make(path: Path, *, upgrade: bool = True) -> sqlite3.Connection | None:
     """None if the files changed while they were copied. Do not close the connection."""
     headers, sizes = _headers(path), _sizes(path)
     try:
@@ -52,7 +52,7 @@ def make(path: Path) -> sqlite3.Connection | None:
             if _headers(path) != headers:
                 return None
             # The connection outlives the file's name, so nothing is left behind.
-            connection = _recover(copy, path)
+            connection = _recover(copy, path, upgrade)
     except OSError as error:
         raise StoreError(
             f"cannot make a private copy of {path} to read: {error}"
@@ -70,15 +70,16 @@ def copy_files(path: Path, copy: Path) -> None:
             shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
 
 
-def _recover(copy: Path, original: Path) -> sqlite3.Connection:
+def _recover(copy: Path, original: Path, upgrade: bool) -> sqlite3.Connection:
     # Nobody else has the copy, and the temporary folder may have no locks either.
     uri = f"{copy.as_uri()}?vfs=unix-none"
     with closing(sqlite3.connect(uri, isolation_level=None, uri=True)) as connection:
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.execute("PRAGMA synchronous = OFF")
-        found = schema.format_of(connection, original)
+        # The first read recovers it, and this leaves all of it in the one file.
         connection.execute("PRAGMA journal_mode = OFF")
-        schema.migrate(connection, found)
+        if upgrade:
+            schema.migrate(connection, schema.format_of(connection, original))
     uri = f"{copy.as_uri()}?immutable=1"
     return sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from workflow.base.events import EventName
+from workflow.base.states import FAILED_STATES, Ending
 from workflow.pool.model.rows import EventRow, FactRow, JobRow, Stored, TaskRow
 from workflow.store.reading import ReadOnlyDatabase
 
@@ -17,9 +19,6 @@ Result = TypeVar("Result")
 
 EVENTS_PER_PAGE = 20_000
 
-_TASKS = f"SELECT {', '.join(TaskRow._fields)} FROM tasks"
-_JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
-_EVENTS = f"SELECT {', '.join(EventRow._fields)} FROM events"
 # Left to itself, SQLite may scan the whole history for these.
 _IN_POOL = "SELECT point, name FROM main.tasks INDEXED BY pool WHERE in_pool"
 _OPEN = "SELECT point, name, submit FROM main.jobs INDEXED BY open_jobs WHERE open"
@@ -43,6 +42,16 @@ class DefinitionRow(NamedTuple):
 class VersionRow(NamedTuple):
     version: int
     applied_at: float
+
+
+def columns(row: type[NamedTuple], table: str) -> str:
+    """A row's columns by name: a table's own order depends on the formats that it went through."""
+    return ", ".join(f"{table}.{name}" for name in row._fields)
+
+
+_TASKS = f"SELECT {columns(TaskRow, 'tasks')} FROM tasks"
+_JOBS = f"SELECT {columns(JobRow, 'jobs')} FROM jobs"
+_EVENTS = f"SELECT {columns(EventRow, 'events')} FROM events"
 
 
 class Reader:
@@ -72,11 +81,7 @@ class Reader:
 
     def select(self, query: str, *values: object) -> list[Any]:
         """For the modules of this package. The tables are in `workflow.store.schema`."""
-        try:
-            return self._database.read(lambda link: link.execute(query, values).fetchall())
-        except (UnicodeEncodeError, OverflowError):
-            # Nothing stored can equal a value that SQLite cannot hold.
-            return []
+        return self._database.select(query, *values)
 
     def at_one_commit(self, queries: Callable[[], Result]) -> Result:
         """Keep them short, and free of side effects: they may be run more than once."""
@@ -89,7 +94,7 @@ class Reader:
     def definition(self, version: int | None = None) -> DefinitionRow | None:
         """An applied definition; by default the latest. None before the first."""
         rows = self.select(
-            f"SELECT {', '.join(DefinitionRow._fields)} FROM definitions"
+            f"SELECT {columns(DefinitionRow, 'definitions')} FROM definitions"
             " WHERE version = coalesce(?, (SELECT max(version) FROM definitions))",
             version,
         )
@@ -119,6 +124,9 @@ class Reader:
         """Every task that the run has touched, oldest cycle first."""
         return [row for point in self._points(cycle) for row in self._tasks(*_at(point, name))]
 
+    def failed_tasks(self) -> list[TaskRow]:
+        return self._tasks("WHERE state IN (?, ?)", *FAILED_STATES)
+
     def job(self, point: int, name: str, submit: int) -> JobRow | None:
         rows = self._jobs("WHERE point = ? AND name = ? AND submit = ?", point, name, submit)
         return rows[0] if rows else None
@@ -135,7 +143,9 @@ class Reader:
         return dict(self.select("SELECT cycle, point FROM cycles ORDER BY point"))
 
     def facts(self, kind: str | None = None) -> list[FactRow]:
-        rows = self.select("SELECT * FROM facts WHERE kind = coalesce(?, kind)", kind)
+        rows = self.select(
+            "SELECT kind, key, value FROM facts WHERE kind = coalesce(?, kind)", kind
+        )
         return list(map(FactRow._make, rows))
 
     def last_seq(self) -> int:
@@ -159,6 +169,16 @@ class Reader:
         for start in range(max(since, 0), last, EVENTS_PER_PAGE):
             end = min(start + EVENTS_PER_PAGE, last)
             yield from map(EventRow._make, self.select(query, start, end, *given.values()))
+
+    def has_completed(self, last_seq: int) -> bool:
+        """Whether, as of that event, the run's latest scheduler has ended with nothing left."""
+        # A handler of the shutdown may yet have logged something after it.
+        latest = self.select(
+            "SELECT name, json_extract(context, '$.kind') FROM events"
+            " WHERE seq > ? AND seq <= ? AND name IN (?, ?) ORDER BY seq DESC LIMIT 1",
+            *(last_seq - 100, last_seq, EventName.STARTUP, EventName.SHUTDOWN),
+        )
+        return latest == [(EventName.SHUTDOWN, Ending.COMPLETED)]
 
     def _points(self, cycle: str | None) -> Sequence[int]:
         if cycle is None:

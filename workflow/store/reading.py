@@ -12,7 +12,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from platforms.files.filesystems import is_network_filesystem
 from workflow.store import files, private_copy, schema
@@ -51,8 +51,9 @@ def open_read_only(
 class ReadOnlyDatabase:
     """Presents an older format as the current one. Raises NeverStarted if there is no file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_run_database: bool = True) -> None:
         self.path = path
+        self._is_run_database = is_run_database
         try:
             # The writer's own process always sees its locks.
             self._beside_writer = files.is_written_here(os.stat(path))
@@ -71,6 +72,13 @@ class ReadOnlyDatabase:
             connection.close()
         self._connection = self._witness = None
         self._format = 0
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self.read(lambda connection: connection.execute(query, values).fetchall())
+        except (UnicodeEncodeError, OverflowError):
+            # Nothing stored can equal a value that SQLite cannot hold.
+            return []
 
     def read(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         """All that `work` reads is of one commit. It may be called more than once."""
@@ -108,7 +116,7 @@ class ReadOnlyDatabase:
                 )
             time.sleep(_PAUSE_SECONDS)
             if waited > IN_PLACE_SECONDS or not in_place:
-                copy = private_copy.make(self.path)
+                copy = private_copy.make(self.path, upgrade=self._is_run_database)
         self._reading = copy
         return work(copy)
 
@@ -122,7 +130,7 @@ class ReadOnlyDatabase:
         connection.execute("BEGIN")
         try:
             # A scheduler may upgrade the database at any time.
-            if self._format < schema.current_format():
+            if self._is_run_database and self._format < schema.current_format():
                 found = schema.format_of(connection, self.path)
                 if found != self._format:
                     schema.present_as_current(connection, found)

@@ -12,7 +12,8 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import usage
-from workflow.client.states import Found, StateQuery, find_states
+from workflow.client.states import StateQuery, find_states
+from workflow.store.task_results import TaskResult
 
 _LOOK_SECONDS = 0.5
 
@@ -31,7 +32,7 @@ def _id_from_old_flags(
     return text
 
 
-def _poll(query: StateQuery, seconds: float, interval: float) -> list[Found]:
+def _poll(query: StateQuery, seconds: float, interval: float) -> list[TaskResult]:
     """Looking is cheap, so it looks often: the polls only say how long to go on."""
     deadline = time.monotonic() + seconds
     while not (found := find_states(query)) and (left := deadline - time.monotonic()) > 0:
@@ -39,7 +40,7 @@ def _poll(query: StateQuery, seconds: float, interval: float) -> list[Found]:
     return found
 
 
-def _line(found: Found, by_status: bool, pretty: bool, old_format: bool) -> str:
+def _line(found: TaskResult, by_status: bool, pretty: bool, old_format: bool) -> str:
     what = found.state if by_status else str(dict(found.outputs))
     flows = "" if found.flows == (1,) else f"(flows={','.join(map(str, found.flows)) or 'none'})"
     if old_format:

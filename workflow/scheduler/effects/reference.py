@@ -49,8 +49,7 @@ class ReferenceLog:
         faults = [f"missing: {line}" for line in (Counter(wanted) - Counter(found)).elements()]
         faults += [f"extra: {line}" for line in (Counter(found) - Counter(wanted)).elements()]
         if expected := set(expected_failures):
-            query = "SELECT cycle || '/' || name FROM tasks WHERE state LIKE '%failed'"
-            failed = {task for (task,) in reader.select(query)}
+            failed = {f"{row.cycle}/{row.name}" for row in reader.failed_tasks()}
             faults += [f"{task} was not expected to fail" for task in sorted(failed - expected)]
         if not faults:
             return ""

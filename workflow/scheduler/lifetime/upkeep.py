@@ -84,7 +84,7 @@ class Upkeep:
     def _mirror(self) -> None:
         if not self._run.log.is_dir():
             self._guard.claim.restore_folders()
-        catch_up(self._run.database, self._run.public_database)
+        catch_up(self._run.database, self._run.public_database, self._guard.claim.check)
 
     def _back_up(self) -> None:
         back_up(self._run.database, lambda: self._closing, self._guard.claim.check)
