@@ -22,6 +22,7 @@ STATES = {
 class Entry:
     def __init__(self, runner_id, name, folder):
         self.id, self.name, self.folder = runner_id, name, folder
+        self.path = f"/run/log/job/{folder.job}/job.out" if folder else "/dev/null"
         self.state = "pending"
         self.restarts = 0
         self.wrapper = None
@@ -69,10 +70,11 @@ class BatchSystem:
         fault = "failed kill" if verb == "kill" else "failed poll"
         if world.loop.now < self._down_until or world.faults.strikes(fault):
             return TIMED_OUT
+        world.trace("batch", command)
         entries = self._entries
         if verb == "poll":
             listed = filter(None, map(entries.get, words))
-            return Reply(0, "\n".join(f"{e.id} {e.state} {e.name}" for e in listed))
+            return Reply(0, "\n".join(f"{e.id} {e.state} {e.name} {e.path}" for e in listed))
         if verb == "find":
             return Reply(0, next((e.id for e in entries.values() if e.name == words[0]), ""))
         if verb == "kill":
@@ -83,6 +85,8 @@ class BatchSystem:
         return Reply(0, "4")
 
     def _accept(self, name, folders):
+        if self._world.loop.now < self._down_until:
+            return None
         self._count += 1
         for index, folder in enumerate(folders):
             runner_id = f"{self._count}_{index}" if len(folders) > 1 else str(self._count)
@@ -123,6 +127,10 @@ class BatchSystem:
 
 
 class Runner(base.ArrayRunner):
+    def __init__(self, platform, faults):
+        super().__init__(platform)
+        self._perhaps_raise = faults.perhaps_raise
+
     def directives(self, job):
         return []
 
@@ -133,32 +141,38 @@ class Runner(base.ArrayRunner):
         return self.array_submit_command([job])
 
     def array_submit_command(self, jobs):
+        self._perhaps_raise()
         return " ".join([jobs[0].name, *(str(job.spec.job) for job in jobs)])
 
     def read_submit(self, reply):
+        self._perhaps_raise()
         if reply.status == 0:
             return base.Submitted(reply.stdout.strip())
         return (base.Rejected if reply.status == REFUSED.status else base.Unsure)(reply.stderr)
 
     def poll_command(self, runner_ids):
+        self._perhaps_raise()
         return " ".join(["poll", *runner_ids])
 
     def read_poll(self, runner_ids, reply):
+        self._perhaps_raise()
         if reply.status:
             return base.Unknown(reply.stderr)
-        listed = {runner_id: STATES[state] for runner_id, state, _ in _rows(reply)}
+        listed = {runner_id: STATES[state] for runner_id, state, *_ in _rows(reply)}
         return {runner_id: listed.get(runner_id, base.Gone()) for runner_id in runner_ids}
 
     def read_listings(self, runner_ids, reply):
-        return {runner_id: base.Listing(name) for runner_id, _, name in _rows(reply)}
+        return {runner_id: base.ListedJob(name, path) for runner_id, _, name, path in _rows(reply)}
 
     def kill_command(self, runner_ids):
+        self._perhaps_raise()
         return " ".join(["kill", *runner_ids])
 
     def read_kill(self, runner_ids, reply):
         return dict.fromkeys(runner_ids, reply.stderr) if reply.status else {}
 
     def find_command(self, job):
+        self._perhaps_raise()
         return f"find {job.name}"
 
     def read_find(self, job, reply):

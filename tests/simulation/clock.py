@@ -4,6 +4,8 @@ import asyncio
 import heapq
 from collections import deque
 
+from platforms.concurrency import FAILED_TASK
+
 
 class Call:
     __slots__ = ("args", "callback")
@@ -18,7 +20,9 @@ class Call:
 class VirtualLoop(asyncio.AbstractEventLoop):
     """An exception in a callback ends `run_until`. It also stands in for the `time` module."""
 
-    def __init__(self, now):
+    def __init__(self, now, abort):
+        """`abort` is called when a background task has failed."""
+        self._abort = abort
         self.now = now
         self.tasks = {}
         self._ready = deque()
@@ -55,7 +59,9 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return task
 
     def call_exception_handler(self, context):
-        """Only the garbage collector calls this, at a moment that no seed decides."""
+        """Other calls are the garbage collector's, at a moment that no seed decides."""
+        if context["message"] == FAILED_TASK:
+            self._abort()
 
     def cancel_tasks(self):
         for task in list(self.tasks):

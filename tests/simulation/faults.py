@@ -21,18 +21,24 @@ RATES = {
     "request outlives its link": 0.5,
     "partition": 0.06,
     "full disk": 0.05,
+    "cached lookup": 0.15,
+    "folder is lost": 0.04,
+    "restart on another node": 0.4,
+    "runner is changed": 0.2,
+    "error inside Weir": 0.006,
     "refused submission": 0.08,
     "accepted, then timed out": 0.12,
     "timed out, then accepted": 0.08,
     "timed out, not accepted": 0.05,
     "failed poll": 0.2,
     "failed kill": 0.3,
-    "batch system loses its state": 0,
+    "batch system loses its state": 0.01,
     "requeue": 0.2,
     "script fails": 0.15,
     "script hangs": 0.04,
     "script vanishes": 0.05,
-    "script leaves a child": 0,
+    "script leaves a child": 0.15,
+    "leftovers outlast the wrapper": 0.3,
     "script says it has failed": 0.05,
     "script ignores TERM": 0.2,
     "output left out": 0.15,
@@ -41,6 +47,10 @@ RATES = {
     "xtrigger not yet": 0.3,
     "xtrigger raises": 0.1,
 }
+
+
+class Injected(Exception):
+    """Stands for any mistake in Weir or in a site's own runner."""
 
 
 class Faults:
@@ -56,3 +66,7 @@ class Faults:
             self.struck[name] += 1
             return True
         return False
+
+    def perhaps_raise(self):
+        if self.strikes("error inside Weir"):
+            raise Injected

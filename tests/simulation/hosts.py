@@ -3,13 +3,12 @@
 import asyncio
 
 from platforms.hosts.background import Life, Process
-from platforms.hosts.events import LinkChanged
-from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, Unreachable
+from platforms.hosts.events import LinkChanged, ProcessExited
+from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, HostError, Unreachable
 from platforms.hosts.replies import SEPARATOR
 from tests.simulation.batch import read_submit_command
-from tests.simulation.machines import Folder, Wrapper
-
-REMOTE = ("far1", "far2", "login1", "login2", "node1")
+from tests.simulation.disks import DISKS
+from tests.simulation.machines import Wrapper
 
 
 def _life(wrapper):
@@ -20,12 +19,12 @@ class Hosts:
     """Stands in for `platforms.hosts.registry.Hosts`, for one scheduler."""
 
     def __init__(self, world, notify):
-        self.by_name = {name: Host(world, name, notify) for name in ("localhost", *REMOTE)}
-        self.local = self.by_name["localhost"]
+        self.by_name = {name: Host(world, name, notify) for name in DISKS}
+        self.local = self.by_name[world.machine]
         world.hosts = self.by_name
 
     def get(self, platform, name):
-        return self.by_name[name]
+        return self.local if name == "localhost" else self.by_name[name]
 
     def reload(self, run):
         for host in self.by_name.values():
@@ -35,33 +34,18 @@ class Hosts:
         pass
 
 
-class RouteFiles:
-    """Stands in for `platforms.submit.route_files.RouteFiles`."""
-
-    def __init__(self, world):
-        self._files = world.files["localhost"]
-
-    def has_folder(self, job):
-        return job in self._files
-
-    def read(self, job):
-        return self._files[job].route if job in self._files else None
-
-    def write(self, job, record, first=False):
-        self._files.setdefault(job, Folder(job)).route = record
-
-
 class Host:
     run_dir = "/run"
 
-    def __init__(self, world, name, notify):
-        self.name = self.bell = self.machine = name
+    def __init__(self, world, machine, notify):
+        self._remote = machine != world.machine
+        self.name = self.bell = machine if self._remote else "localhost"
+        self.machine = machine
         self.notify = notify
         self.connected = self.installed = self.shunned = False
         self._world = world
-        self._remote = name != "localhost"
-        # Hosts whose names differ by a digit share their files.
-        self._files = world.files[name.rstrip("12")]
+        self._mount = world.mounts[machine]
+        self._batch = world.batches[DISKS[machine]]
         self._unanswered = {}
 
     @property
@@ -72,7 +56,7 @@ class Host:
         self.connected = True
 
     def cut(self):
-        if self.connected:
+        if self.connected and self._remote:
             self.connected = False
             for answer in self._unanswered:
                 if not answer.done():
@@ -115,28 +99,31 @@ class Host:
         await self._ask(remove)
 
     async def execute(self, platform, command):
-        return await self._ask(self._world.batch.execute, command)
+        return await self._ask(self._batch.execute, command)
 
     async def evidence(self, job):
-        return await self._ask(self._folder(job).evidence)
+        return await self._ask(self._mount.evidence, self._folder(job))
 
     async def void(self, job):
         def make_void(folder):
-            folder.owner = folder.owner or "void"
-            return folder.evidence()
+            self._mount.create(folder, "directory", True)
+            self._mount.create(folder, "owner", "void")
+            return self._mount.evidence(folder)
 
         return await self._ask(make_void, self._folder(job))
 
     async def read_status(self, job, offset):
-        return await self._ask(lambda: self._folder(job).visible[offset:])
+        return await self._ask(lambda: self._mount.status(self._folder(job))[offset:])
 
     async def last_errors(self, job):
         return await self._ask(str)
 
     async def survey(self, jobs):
         def has_changed(job, size, process):
-            ended = process and (process.machine != self.name or not self._wrapper(process).alive)
-            return ended or len(self._folder(job).visible) != size
+            ended = process and (
+                process.machine != self.machine or not self._wrapper(process).alive
+            )
+            return ended or len(self._mount.status(self._folder(job))) != size
 
         return await self._ask(lambda: [each.job for each in jobs if has_changed(*each)])
 
@@ -151,9 +138,21 @@ class Host:
         return await self._ask(self._hook, self._folder(job), name, bool(script))
 
     async def mark(self, job, name):
-        await self._ask(setattr, self._folder(job), "prolog_done", True)
+        def touch(folder):
+            folder.prolog_done = bool(folder.directory)
+            return folder.prolog_done
+
+        if not await self._ask(touch, self._folder(job)):
+            raise HostError(f"{self.name}: cannot touch {name}: No such file or directory")
 
     async def _ask(self, work, *args):
+        """Weir may raise before the request has gone, or in reading its reply."""
+        self._world.faults.perhaps_raise()
+        result = await self._exchange(work, args)
+        self._world.faults.perhaps_raise()
+        return result
+
+    async def _exchange(self, work, args):
         await self.connect()
         world, loop = self._world, self._world.loop
         if not self._remote:
@@ -181,22 +180,26 @@ class Host:
         world.loop.call_later(seconds, lambda: answer.done() or answer.set_result(result))
 
     def _folder(self, job):
-        return self._files.get(job) or self._files.setdefault(job, Folder(job))
+        return self._mount.disk[job]
 
     def _wrapper(self, process):
         return self._world.processes[process.pid - 2]
 
     async def _own(self, process):
         await self.connect()
-        if process.machine != self.name:
+        if process.machine != self.machine:
             raise Elsewhere(process.machine)
         return self._wrapper(process)
 
     def _place(self, spec):
+        mount, folder = self._mount, self._folder(spec.job)
+        if mount.look(folder, "claim") is not None or mount.look(folder, "owner") is not None:
+            return Claimed()
         if self._world.faults.strikes("full disk"):
             return Failed("No space left on device", passing=True)
-        folder = self._folder(spec.job)
-        folder.spec, folder.bell = spec, self.name
+        mount.create(folder, "directory", True)
+        mount.create(folder, "status", b"")
+        folder.spec, folder.bell = spec, self.bell
         return None
 
     def _dies_now(self):
@@ -213,39 +216,49 @@ class Host:
         world, outcomes = self._world, []
         for spec in specs:
             folder = self._folder(spec.job)
-            if obstacle := self._place(spec) or (folder.claim is not None and Claimed()):
-                outcomes.append(obstacle)
+            obstacle = self._place(spec)
+            if obstacle or not self._mount.create(folder, "claim", ""):
+                outcomes.append(obstacle or Claimed())
                 continue
-            folder.claim = ""
             if self._dies_now():
                 break
-            process = Process(len(world.processes) + 2, "1", f"boot-{self.name}", self.name)
-            on_end = None if self._remote else world.reap
-            world.processes.append(Wrapper(world, folder, str(process), on_end=on_end))
+            process = Process(len(world.processes) + 2, "1", f"boot-{self.machine}", self.machine)
+            on_end = None if self._remote else self._reap
+            wrapper = Wrapper(world, folder, str(process), on_end=on_end, mount=self._mount)
+            world.processes.append(wrapper)
             if self._dies_now():
                 break
-            folder.receipt = f"{process}\n"
+            self._mount.write(folder, "receipt", f"{process}\n")
             outcomes.append(process)
         return outcomes
 
+    def _reap(self, wrapper):
+        """Only the scheduler that started a process hears of its end."""
+        world = self._world
+        if world.hosts[self.machine] is self and not world.faults.strikes("lost bell"):
+            self.notify(self, ProcessExited(wrapper.folder.job))
+
     def _submit(self, command, folders):
-        if any(folder.claim is not None for folder in folders):
-            return Claimed()
         for index, folder in enumerate(folders):
-            folder.claim = f"{folders[0].job} {index}\n" if len(folders) > 1 else ""
+            claim = f"{folders[0].job} {index}\n" if len(folders) > 1 else ""
+            if not self._mount.create(folder, "claim", claim):
+                for claimed in folders[:index]:
+                    claimed.claim = None
+                return Claimed()
         if self._dies_now():
             return None
         name, jobs = read_submit_command(command)
-        reply = self._world.batch.submit(name, list(map(self._folder, jobs)))
+        reply = self._batch.submit(name, list(map(self._folder, jobs)))
         if not self._dies_now():
             for folder in folders:
-                folder.receipt = SEPARATOR.join([reply.stderr, str(reply.status), reply.stdout, ""])
+                words = [reply.stderr, str(reply.status), reply.stdout, ""]
+                self._mount.write(folder, "receipt", SEPARATOR.join(words))
         return reply
 
     def _hook(self, folder, name, start):
         world = self._world
         if start and name not in folder.hooks:
-            folder.hooks[name] = HookState.RUNNING
+            folder.directory, folder.hooks[name] = True, HookState.RUNNING
             status = 1 if world.faults.strikes("hook fails") else 0
             world.loop.call_later(world.chance.random() / 5, folder.hooks.update, {name: status})
         return folder.hooks.get(name, HookState.GONE)

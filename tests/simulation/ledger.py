@@ -1,10 +1,12 @@
-"""The resource ledger's side of its four messages, for one node. It outlives each scheduler."""
+"""The resource ledger's side of its four messages. It outlives each scheduler."""
 
 import asyncio
 
 from platforms.model import Blocked, Evicted, Freed, Grant, Granted, NodeShare
 
 CORES = 3
+# By platform. They draw on the same cores, which makes for more waiting.
+NODES = {"lab": "node1", "bench": "localhost"}
 
 
 class Ledger:
@@ -51,8 +53,11 @@ class Ledger:
             free = [core for core in range(CORES) if core not in taken]
             if alloc.resources.cores <= len(free):
                 del self.waiting[ticket]
-                share = NodeShare("node1", "node1", tuple(free[: alloc.resources.cores]))
-                self.grants[ticket] = Grant(ticket, "lab", (share,), self._hook, self._hook)
+                node = NODES[alloc.platform]
+                share = NodeShare(node, node, tuple(free[: alloc.resources.cores]))
+                self.grants[ticket] = Grant(
+                    ticket, alloc.platform, (share,), self._hook, self._hook
+                )
                 self._answer(Granted(self.grants[ticket]))
                 if world.faults.strikes("eviction"):
                     eviction = Evicted(ticket, "its node is drained")

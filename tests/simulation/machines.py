@@ -1,32 +1,7 @@
-"""Job folders and processes, which outlive every scheduler and are the truth about each job."""
+"""Processes, which outlive every scheduler and are the truth about each job."""
 
-from platforms.hosts.interface import Evidence
+from tests.simulation.disks import Mount
 from tests.simulation.workflows import MESSAGE
-
-
-class Folder:
-    """One job's files, on one file system."""
-
-    def __init__(self, job):
-        self.job = job
-        self.spec = None
-        self.claim = self.receipt = self.owner = self.route = None
-        self.status = b""
-        # Bytes at the end of the status file that other nodes cannot see yet.
-        self.hidden = 0
-        self.hooks = {}
-        self.prolog_done = False
-        # The host whose listener its job rings.
-        self.bell = None
-        # The processes that have owned it, in order.
-        self.owners = []
-
-    @property
-    def visible(self):
-        return self.status[: len(self.status) - self.hidden]
-
-    def evidence(self):
-        return Evidence(self.claim, self.receipt, self.owner)
 
 
 class Child:
@@ -44,15 +19,16 @@ class Child:
 class Wrapper:
     """One process that runs a job file, by the rules of platforms/shell/job.sh."""
 
-    def __init__(self, world, folder, identity, restarts=None, on_end=None):
-        """`restarts` is None for a background job."""
+    def __init__(self, world, folder, identity, restarts=None, on_end=None, mount=None):
+        """A batch job has `restarts`. A background job has the `mount` of its machine."""
         self.world, self.folder = world, folder
         self.alive = True
-        self.started = self.hangs = self.said_failed = False
+        self.started = self.hangs = self.said_failed = self.end_is_erased = False
         self.child = None
         self.exit_code = None
         self.notes = []
         self._identity, self._restarts, self._on_end = identity, restarts, on_end
+        self._mount = mount or Mount(world, None)
         self._deaf = world.faults.strikes("script ignores TERM")
         self._later(world.chance.random() * 0.3, self._enter)
 
@@ -80,19 +56,24 @@ class Wrapper:
 
     def _enter(self):
         folder = self.folder
+        if not folder.directory:
+            self._end()
+            return
         if folder.owner is not None:
             if not self._is_requeue():
                 self._end()
                 return
             self._record(f"WEIR_JOB_RESTART={self._restarts}")
         suffix = "" if self._restarts is None else f" {self._restarts}"
-        folder.owner = f"{self._identity}{suffix}\n"
+        self._mount.write(folder, "owner", f"{self._identity}{suffix}\n")
         folder.owners.append(self)
         self._record("WEIR_STATUS_VERSION=1")
         self._start()
 
     def _is_requeue(self):
         owners = self.folder.owners
+        if self.folder.owner == "void":
+            return False
         if not (self._restarts and owners and owners[-1]._identity == self._identity):
             return False
         return owners[-1].exit_code is None or owners[-1].exit_code > 128
@@ -100,7 +81,10 @@ class Wrapper:
     def _start(self):
         world, grant = self.world, self.folder.spec.grant
         if grant and grant.prolog and not self.folder.prolog_done:
-            self._later(0.5, self._start)
+            if self.folder.directory:
+                self._later(0.5, self._start)
+            else:
+                self._exit(1, "EXIT")
             return
         world.promises.script_starts(self, self._restarts)
         self.started = True
@@ -122,7 +106,7 @@ class Wrapper:
             self._later(seconds, self._exit, 0, "SUCCEEDED")
 
     def _say(self):
-        self.notes.append(note := f"note {len(self.folder.status)}")
+        self.notes.append(note := f"note {self._restarts}")
         self._record(*(f"WEIR_MESSAGE=|INFO|{text}" for text in (note, MESSAGE)), ring=True)
 
     def _say_failed(self):
@@ -132,17 +116,23 @@ class Wrapper:
     def _exit(self, code, outcome):
         self.exit_code = code
         folder, world = self.folder, self.world
-        size = len(folder.status)
-        lines = (f"WEIR_JOB_EXIT_CODE={code}", f"WEIR_JOB_CLOCK={world.loop.now}")
+        size = len(folder.status or b"")
+        lines = [f"WEIR_JOB_EXIT_CODE={code}", f"WEIR_JOB_CLOCK={world.loop.now}"]
+        # After a signal the record comes first, and the rest is left to the scheduler.
+        if 0 < code < 128 and not world.faults.strikes("leftovers outlast the wrapper"):
+            if self.child:
+                self.child.signal("KILL")
+            lines.insert(0, "WEIR_JOB_CLEARED=1")
         self._record(*lines, f"CYLC_JOB_EXIT={outcome}", ring=True)
         if self._restarts is not None and code < 128 and world.faults.strikes("hidden status"):
             folder.hidden = len(folder.status) - size
-            world.loop.call_later(5, setattr, folder, "hidden", 0)
+            world.loop.call_later(world.chance.choice((5, 25)), setattr, folder, "hidden", 0)
         self._end()
 
     def _end(self):
         if self.alive:
             self.alive = False
+            self.world.trace("job", f"{self.folder.job} ({self._identity}) has ended")
             if self.child and self._restarts is not None:
                 # A batch system ends all that is left in the job's control group.
                 self.child.signal("KILL")
@@ -151,6 +141,9 @@ class Wrapper:
 
     def _record(self, *lines, ring=False):
         world, folder = self.world, self.folder
-        folder.status += "".join(f"{line}\n" for line in lines).encode()
+        world.trace("job", f"{folder.job} ({self._identity}) writes {' '.join(lines)}")
+        text = "".join(f"{line}\n" for line in lines).encode()
+        self._mount.write(folder, "directory", True)
+        self._mount.write(folder, "status", (folder.status or b"") + text)
         if ring and not world.faults.strikes("lost bell"):
             world.loop.call_later(world.latency(), world.ring, folder)

@@ -126,11 +126,13 @@ class Promises:
             require(not row.open, "nothing forgotten", f"{job} is left {row.state}")
             require(self._events[job][-1] == "clean", "event order", f"{job} has no clean")
             scripts = () if self._was_abandoned(job) else self._scripts.get(job, ())
-            logged = len(scripts) < 2 or "requeue" in self._exceptions[job]
+            lost = any(script.folder.was_lost for script in scripts)
+            logged = lost or len(scripts) < 2 or "requeue" in self._exceptions[job]
             require(logged, "at most once", f"the requeue of {job} is not logged")
             for note in (note for script in scripts for note in script.notes):
                 count = self._notes[job, note]
-                require(count == 1, "nothing forgotten", f"{job}: {note} is logged {count} times")
+                problem = f"{job}: {note} is logged {count} times"
+                require(count == 1 or lost, "nothing forgotten", problem)
 
     def _abandoned_by(self, event):
         command = self._commands.get(event.request)
@@ -175,6 +177,10 @@ class Promises:
         require(not (script and script.live), "one live job", closed)
         if script is None:
             truth = "submit-failed"
+        elif script.folder.was_lost and (script.end_is_erased or script.exit_code is None):
+            succeeded = script.exit_code == 0
+            require(succeeded or row.state != "succeeded", "outcome", f"{job} did not succeed")
+            return
         elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
             # It ended well just before the kill, where nobody can see that yet.
             return
@@ -183,9 +189,9 @@ class Promises:
         else:
             truth = "succeeded" if script.exit_code == 0 else "failed"
         if row.state != truth and not (row.cause == "cancel" and truth == "succeeded"):
-            # A job that is killed before its script starts may record the signal.
-            signalled = script is None and row.state == "failed" and row.exit_code == 143
-            require(signalled, "outcome", f"{job} is recorded as {row.state}, and it {truth}")
+            # A job records its end if it is killed, or loses its folder, before its script starts.
+            early = script is None and row.state == "failed" and row.exit_code in (1, 143)
+            require(early, "outcome", f"{job} is recorded as {row.state}, and it {truth}")
 
     def _take_event(self, event):
         self._seq += 1

@@ -45,6 +45,8 @@ class Operator:
         if not world.faults.raging:
             return StartOptions(), None
         options = StartOptions(paused=chance.random() < 0.05)
+        if world.archive.events and world.faults.strikes("runner is changed"):
+            return options, world.define(workflows.with_another_runner(chance, world.workflow))
         if world.gentle:
             return options, None
         if not world.archive.events:
@@ -176,7 +178,10 @@ class Operator:
         return commands.SendMessage(self._pattern(), (("WARNING", text),))
 
     def _reload(self):
-        return Reload(self._world.define(self._world.workflow))
+        world, workflow = self._world, self._world.workflow
+        if world.faults.strikes("runner is changed"):
+            workflow = workflows.with_another_runner(self._chance, workflow)
+        return Reload(world.define(workflow))
 
     def _edit(self):
         world = self._world

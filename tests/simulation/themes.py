@@ -16,7 +16,16 @@ class Theme:
     # If given, the only kinds of command.
     commands: tuple[str, ...] = ()
     runaheads: tuple[int, ...] = (0, 1, 2)
-    platforms: tuple[str, ...] = ("localhost", "far", "hpc", "hpc", "either", "lab")
+    platforms: tuple[str, ...] = (
+        "localhost",
+        "far",
+        "hpc",
+        "hpc",
+        "near",
+        "either",
+        "lab",
+        "bench",
+    )
     # Faults that strike at four times their usual rate.
     faults: tuple[str, ...] = ()
 
@@ -26,11 +35,27 @@ def _of_the_graph(weight, *which):
 
 
 THEMES = {
-    "mixed": Theme(40),
+    "mixed": Theme(30),
     "months": _of_the_graph(9, calendars.MONTHS),
     "years": _of_the_graph(5, calendars.YEARS),
     "truncated": _of_the_graph(8, calendars.TRUNCATED),
     "gaps": _of_the_graph(4, *[calendars.GAP] * 5, calendars.LONG_GAP),
+    "moves": Theme(
+        8,
+        platforms=("localhost", "near", "bench", "far"),
+        faults=("crash at any moment", "crash during a launch", "runner is changed"),
+    ),
+    "file systems": Theme(
+        8, faults=("cached lookup", "folder is lost", "crash at any moment", "cut during a batch")
+    ),
+    "batch": Theme(
+        6, platforms=("hpc", "near"), faults=("batch system loses its state", "script hangs")
+    ),
+    "processes": Theme(
+        6,
+        platforms=("localhost", "far", "lab", "bench"),
+        faults=("script leaves a child", "script says it has failed", "error inside Weir"),
+    ),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

@@ -8,23 +8,36 @@ from tests.simulation.themes import Theme
 
 SITE = """
 [platforms]
-    [[far]]
-        hosts = far1, far2
-    [[hpc]]
-        hosts = login1, login2
-        job runner = slurm
+    [[far, hpc, near]]
         max batch submit size = 3
         submission polling intervals = PT10S
         execution polling intervals = PT10S
+    [[far]]
+        hosts = far1, far2
+        job runner = {far}
+    [[hpc]]
+        hosts = login1, login2
+        job runner = {hpc}
+    [[near]]
+        hosts = localhost
+        install target = localhost
+        job runner = {near}
     [[lab]]
         [[[nodes]]]
             [[[[rack]]]]
                 hosts = node1
                 cores = 3
+    [[bench]]
+        install target = localhost
+        [[[nodes]]]
+            [[[[here]]]]
+                hosts = localhost
+                cores = 3
 [platform groups]
     [[either]]
         platforms = far, hpc
 """
+CHANGEABLE = ("far", "hpc", "near")
 FAMILY, MEMBERS = "FAM", ("m1", "m2", "m3")
 NAMES = ("a", "b", "c", FAMILY, "d", "e", "f")
 MESSAGE = "made x"
@@ -83,6 +96,8 @@ class Workflow:
     limits: tuple[int, int] = (0, 0)
     nodes: dict[str, Node] = field(default_factory=dict)
     lines: list[Line] = field(default_factory=list)
+    # The platforms to which the site file gives a batch system.
+    batched: frozenset[str] = frozenset({"hpc", "near"})
 
     @property
     def labels(self):
@@ -157,6 +172,15 @@ def members(name):
     return MEMBERS if name == FAMILY else (name,)
 
 
+def site_text(batched):
+    runners = {name: "slurm" if name in batched else "background" for name in CHANGEABLE}
+    return SITE.format(**runners)
+
+
+def with_another_runner(chance, old):
+    return replace(old, batched=old.batched ^ {chance.choice(CHANGEABLE)})
+
+
 def invent(chance, theme):
     workflow = Workflow(theme, chance.choice(theme.calendars))
     _choose_limits(chance, workflow)
@@ -203,7 +227,7 @@ def _retune(chance, workflow, name=None):
     lines = [f"platform = {platform}"]
     lines += ["run mode = skip"] * (chance.random() < workflow.theme.skipped)
     lines += [text.format(chance.choice(of)) for text, p, of in SETTINGS if chance.random() < p]
-    if platform == "lab":
+    if platform in ("lab", "bench"):
         lines.append(f"[[[resources]]]\ncores = {chance.choice((1, 1, 2, 2, 3, 3, 4))}")
     node.runtime = "\n".join(lines)
     timely = workflow.calendar is MINUTES

@@ -1,19 +1,20 @@
 """One seed: a workflow runs under faults and commands; then these stop, and it must finish."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import ExitStack
 from functools import cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from platforms.hosts.events import ProcessExited, StatusChanged
+from platforms.hosts.events import StatusChanged
 from platforms.routing import Router
 from tests.simulation import graph, hosts, limits, reasons, themes, twin, workflows
 from tests.simulation.batch import BatchSystem, Runner
 from tests.simulation.calendars import EPOCH
 from tests.simulation.clock import VirtualLoop
-from tests.simulation.faults import Faults
+from tests.simulation.disks import DISKS, HEADS, Disk, Mount, RouteFiles
+from tests.simulation.faults import Faults, Injected
 from tests.simulation.ledger import Ledger
 from tests.simulation.promises import Promises, require
 from tests.simulation.scheduler import Scheduler
@@ -31,21 +32,24 @@ MOST_CALLS = 1_000_000
 
 
 @cache
-def _site():
-    return site_from_text(workflows.SITE)
+def _site(batched):
+    return site_from_text(workflows.site_text(batched))
 
 
 class World:
     def __init__(self, seed, show=None, theme=None):
         """`show` is given a line for all that happens. With no `theme`, the seed chooses one."""
         self.chance = chance = random.Random(seed)
-        self.loop = VirtualLoop(EPOCH)
+        self.loop = VirtualLoop(EPOCH, self.crash)
         self.theme = themes.THEMES[theme or themes.choose(chance)]
         self.faults = Faults(chance, self.theme.faults)
         self.promises = Promises()
         self.archive = Memory()
-        self.files, self.processes, self.hosts = defaultdict(dict), [], {}
-        self.batch, self.ledger = BatchSystem(self), Ledger(self)
+        self.disks = {name: Disk() for name in DISKS.values()}
+        self.mounts = {machine: Mount(self, self.disks[disk]) for machine, disk in DISKS.items()}
+        self.batches = {name: BatchSystem(self) for name in self.disks}
+        self.processes, self.hosts, self.ledger = [], {}, Ledger(self)
+        self.machine = HEADS[0]
         self.scheduler = None
         self.commands = Counter()
         # Whether the operator leaves alone which tasks run, so that the graph can be judged.
@@ -87,8 +91,8 @@ class World:
         return self
 
     def define(self, workflow):
-        definition = definition_from_text(workflow.text(), LoadOptions(), _site())
-        self._models[definition.text] = workflow
+        definition = definition_from_text(workflow.text(), LoadOptions(), _site(workflow.batched))
+        self._models[definition.text, definition.site.text] = workflow
         return definition
 
     def trace(self, kind, what):
@@ -109,14 +113,9 @@ class World:
             self.scheduler.inbox.put_request(request)
 
     def ring(self, folder):
-        host = self.hosts[folder.bell]
+        host = self.hosts[self.machine if folder.bell == "localhost" else folder.bell]
         if host.connected:
             host.notify(host, StatusChanged(folder.job))
-
-    def reap(self, wrapper):
-        if not self.faults.strikes("lost bell"):
-            local = self.hosts["localhost"]
-            local.notify(local, ProcessExited(wrapper.folder.job))
 
     def commit(self, pool, changes):
         for event in changes.events if self._show else ():
@@ -125,7 +124,8 @@ class World:
         limits.check(self, pool.definition, changes)
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
-            self.definition, self.workflow = pool.definition, self._models[pool.definition.text]
+            self.definition = pool.definition
+            self.workflow = self._models[self.definition.text, self.definition.site.text]
             self._applied.append(graph.Version.applied(self.workflow, self.archive))
             self.trace("definition", self.definition.text)
         self.archive.commit(changes)
@@ -161,6 +161,9 @@ class World:
             graph.check(self.workflow, self.archive, self.promises.rows, limit)
 
     def _play(self):
+        if self.faults.strikes("restart on another node"):
+            self.machine = HEADS[self.machine == HEADS[0]]
+            self.trace("fault", f"the scheduler starts on {self.machine}")
         self.scheduler = Scheduler(self, *self._operator.play())
         self.promises.scheduler_starts(self.scheduler.pool)
 
@@ -168,16 +171,28 @@ class World:
         if self.faults.strikes("crash at any moment"):
             self.crash()
         if self.faults.strikes("batch system loses its state"):
-            self.trace("fault", "the batch system has lost its state")
-            self.batch.lose_state()
+            name = self.chance.choice(("hpc", "home"))
+            self.trace("fault", f"the batch system of {name} has lost its state")
+            self.batches[name].lose_state()
+        if self.faults.strikes("folder is lost"):
+            self._lose_folders()
         if self.faults.strikes("partition"):
             until = self.loop.now + self.chance.uniform(1, 20)
-            for name in self.chance.sample(hosts.REMOTE, self.chance.randint(1, 5)):
+            for name in self.chance.sample(list(DISKS), self.chance.randint(1, 7)):
                 self.trace("fault", f"{name} is cut off")
                 self._partitioned_until[name] = until
                 self.hosts[name].cut()
         if self.faults.raging:
             self.loop.call_later(self.chance.uniform(0, 2), self._upset)
+
+    def _lose_folders(self):
+        """Of jobs known to be accepted. Before that, nothing else would show that one was sent."""
+        name, rows = self.chance.choice(list(self.disks)), self.promises.rows
+        for job, folder in self.disks[name].items():
+            accepted = job in rows and rows[job].runner_id
+            if accepted and folder.directory and "running" not in folder.hooks.values():
+                self.trace("fault", f"{job} loses its folder on {name}")
+                folder.lose()
 
     def _calm(self):
         self.trace("fault", "no more from here on")
@@ -192,7 +207,16 @@ class World:
     def _wired(self):
         """All that the real code would take from this machine."""
 
+        def runner_for(platform):
+            return None if platform.job_runner == "background" else Runner(platform, self.faults)
+
+        def route_files(_):
+            return RouteFiles(self.mounts[self.machine], self.faults)
+
         def raise_outside_task(_, error):
+            if isinstance(error, Injected):
+                self.trace("fault", "an error is logged")
+                return
             failed = self.loop.create_future()
             failed.set_exception(error)
             self.loop.call_soon(failed.result)
@@ -204,10 +228,13 @@ class World:
             "platforms.dispatcher.record_activity": lambda *_: None,
             "platforms.follow.grants.Path": lambda *_: SimpleNamespace(touch=lambda: None),
             "platforms.hosts.install.set_up_own_run_dir": lambda _: "key",
-            "platforms.routing.runner_for": lambda p: Runner(p) if p.name == "hpc" else None,
+            "platforms.runners.reading.LOG": SimpleNamespace(
+                debug=lambda _, exc_info: raise_outside_task(_, exc_info)
+            ),
+            "platforms.routing.runner_for": runner_for,
             "platforms.follow.watch.time": self.loop,
             "platforms.follow.background.time": self.loop,
-            "platforms.dispatcher.RouteFiles": lambda _: hosts.RouteFiles(self),
+            "platforms.dispatcher.RouteFiles": route_files,
             "platforms.queues.time": self.loop,
             "workflow.pool.history.IDLE_CYCLES_KEPT": self._cycles_kept,
             "workflow.pool.settling.BUDGET": self._budget,
