@@ -20,6 +20,7 @@ from platforms.hosts.events import HostEvent, LinkChanged, read_bell
 from platforms.hosts.interface import (
     Elsewhere,
     Evidence,
+    Failed,
     HookState,
     HostError,
     Obstacle,
@@ -117,7 +118,7 @@ class Host:
         try:
             return await self._installed_for(lambda link: link.call("launch", words, read))
         except install.InstallError as error:
-            return [replies.failure(str(error))] * len(jobs)
+            return [_held_up(error)] * len(jobs)
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
         words = self._folders_for(jobs)
@@ -127,7 +128,7 @@ class Host:
         try:
             return await self._installed_for(lambda link: link.call("stage", words, read))
         except install.InstallError as error:
-            return [replies.failure(str(error))] * len(jobs)
+            return [_held_up(error)] * len(jobs)
 
     async def submit(
         self, platform: Platform, command: str, jobs: Sequence[JobId]
@@ -309,6 +310,11 @@ class Host:
     def _on_link_lost(self) -> None:
         if self._link:
             self._notify(self, LinkChanged())
+
+
+def _held_up(error: install.InstallError) -> Failed:
+    """Nothing was touched. The next `prepare` mends the host, or has it passed over."""
+    return Failed(str(error), passing=True)
 
 
 def _identity(process: Process) -> tuple[str, str]:

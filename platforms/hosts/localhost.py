@@ -223,7 +223,7 @@ class LocalHost(Host):
                 if time.monotonic() > deadline:
                     break
         except install.InstallError as error:
-            claims.append(replies.failure(str(error)))
+            claims.append(Failed(str(error), passing=True))
         except OSError as error:
             claims.append(_failure(error))
         return claims

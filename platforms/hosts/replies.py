@@ -42,11 +42,6 @@ def read_reply(captured: str) -> Reply | None:
     return Reply(int(status), f"{stdout}\n" if stdout else "", stderr)
 
 
-def failure(complaint: str) -> Failed:
-    reason = complaint.strip().partition("\n")[0]
-    return Failed(reason, passing=any(trouble in reason for trouble in PASSING_TROUBLES))
-
-
 def nothing(fields: Fields) -> None:
     _texts(0, fields)
 
@@ -157,5 +152,6 @@ def _obstacle(outcome: str) -> Obstacle:
     if outcome == "claimed":
         return Claimed()
     if outcome.startswith("failed "):
-        return failure(outcome.removeprefix("failed "))
+        reason = outcome.removeprefix("failed ").strip().partition("\n")[0]
+        return Failed(reason, passing=any(trouble in reason for trouble in PASSING_TROUBLES))
     raise ValueError(outcome)

@@ -162,8 +162,8 @@ signal_members() {
         is_alive "$pid" "${members[$pid]}" || continue
         if [[ ${fields[2]} == "${2-}" ]]; then group=-$2; else others+=("$pid"); fi
     done
-    kill -s "$1" -- ${group:+"$group"} "${others[@]}"
-    kill -s CONT -- ${group:+"$group"} "${others[@]}"
+    builtin kill -s "$1" -- ${group:+"$group"} "${others[@]}"
+    builtin kill -s CONT -- ${group:+"$group"} "${others[@]}"
 } 2>/dev/null
 
 # end_members FOLDER PID START [SPARED...]: TERM, then KILL. Fails if some are left.
