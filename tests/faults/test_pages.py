@@ -8,6 +8,7 @@ from platforms.hosts import relay
 from platforms.resources import hostlist
 from platforms.shell import script
 from platforms.submit import sender, submitter
+from workflow.client import views
 from workflow.cycling import sequences, series
 from workflow.definition import limits, names
 from workflow.definition.graph import instances, syntax
@@ -17,6 +18,7 @@ from workflow.protocol import wire as protocol
 from workflow.rundir import names as run_names
 from workflow.scheduler.control import reloading, server
 from workflow.scheduler.effects import mail, quoting, xtriggers
+from workflow.store import reading
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,6 +62,10 @@ def test_the_page_gives_the_limits_in_force():
         "bytes of each output": programs.MOST_OUTPUT_BYTES,
         "characters in one": quoting._MOST_CHARACTERS,
         "events listed": mail.MOST_EVENTS_LISTED,
+        "seconds for which a mail": mail.GIVE_UP_SECONDS,
+        "seconds of that": mail.GIVE_UP_AT_EXIT_SECONDS,
+        "seconds that `status`": views.SILENCE_SECONDS,
+        "seconds for a reader": reading.PATIENCE_SECONDS,
         "prerequisites": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,
     }

@@ -32,7 +32,7 @@ class Inbox:
         self._clock = clock
         self._steady = steady
         self._reports: deque[Stimulus] = deque()
-        # Apart, so that a flood of reports cannot keep an operator waiting.
+        # A queue of their own, so that a flood of reports cannot delay a command.
         self._requests: deque[Request] = deque()
         self._received = 0
         self._taken = 0

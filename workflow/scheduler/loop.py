@@ -60,14 +60,14 @@ class MainLoop:
             listener(changes)
 
     async def abandon(self, ending: Ending, notices: Iterable[Notice]) -> None:
-        """After a failed step. News of the abort is the one thing that goes out unrecorded."""
+        """After a failed step. Abort handlers and mail are the only effects that need no commit."""
         self._inbox.close()
         self._broker.close()
         self._effects.start(notices)
         await self._effects.finish(ending)
 
     async def wind_down(self, ending: Ending) -> None:
-        """Leave jobs to themselves, and see the last handlers and mail through."""
+        """Stop following jobs, wait for the last handlers and mail, and record their results."""
         self._inbox.close()
         self._broker.stop_taking_commands()
         await self._effects.finish(ending)

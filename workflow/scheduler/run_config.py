@@ -14,13 +14,13 @@ from platforms.model import RunInfo
 from workflow.definition.model import Definition
 from workflow.rundir.paths import RunDir
 
-# A scheduler that a job has started is not that job.
-_OF_A_JOB = ("WEIR_CALLED_AS", "WEIR_BELL", "WEIR_REQUEST_ID")
+# Removed, so that a scheduler which a job starts does not pass for that job.
+_JOB_VARIABLES = ("WEIR_CALLED_AS", "WEIR_BELL", "WEIR_REQUEST_ID")
 
 
 class RunConfig:
     def __init__(self, run: RunDir, definition: Definition, verbosity: int) -> None:
-        for name in _OF_A_JOB:
+        for name in _JOB_VARIABLES:
             os.environ.pop(name, None)
         self.run = run
         # As the scheduler was started, before any definition added to it.

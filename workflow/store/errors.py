@@ -6,6 +6,8 @@ from pathlib import Path
 from workflow.base.errors import WeirError
 from workflow.rundir.claim import NO_LOCKS_ADVICE
 
+LOCK_FAILURES = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK")
+
 
 class StoreError(WeirError):
     """The database cannot be read or written."""
@@ -37,7 +39,7 @@ class DatabaseLost(StoreError):
     def __init__(self, path: Path | str, fate: str) -> None:
         super().__init__(
             f"{path} {fate} under the running scheduler"
-            "\n  `weir play --from-backup` carries on from the latest backup"
+            "\n  `weir play` carries on from what is there now; if it refuses, add --from-backup"
         )
 
 
@@ -50,6 +52,6 @@ def explain(path: Path, error: sqlite3.Error, doing: str) -> StoreError:
     name = name_of(error)
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return Damaged(path, error)
-    if name in ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK"):
+    if name in LOCK_FAILURES:
         return StoreError(f"cannot {doing} {path}: {NO_LOCKS_ADVICE}")
     return StoreError(f"cannot {doing} {path}: {error}")

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from platforms.files.filesystems import is_network_filesystem
 from workflow.store import files, private_copy, schema
-from workflow.store.errors import NeverStarted, StoreError, explain, name_of
+from workflow.store.errors import LOCK_FAILURES, NeverStarted, StoreError, explain, name_of
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ LOCK_SECONDS = 2.0
 IN_PLACE_SECONDS = 0.25
 PATIENCE_SECONDS = 60.0
 _PAUSE_SECONDS = 0.002
-_NEEDS_A_COPY = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
+_NEEDS_A_COPY = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN", *LOCK_FAILURES)
 
 
 class _Overtaken(Exception):

@@ -8,18 +8,17 @@ import traceback
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from workflow.base.errors import WeirError
 from workflow.definition.user_python import user_python
 from workflow.scheduler.children.built_in_xtriggers import BUILT_IN
-from workflow.scheduler.children.exchange import answer_with
+from workflow.scheduler.children.exchange import XtriggerAnswer, XtriggerOrder, answer_with
 
 # Results become environment variables.
 _KEY = re.compile(r"[A-Za-z0-9_]+")
 
 
-def call(order: dict[str, Any]) -> dict[str, Any]:
+def call(order: XtriggerOrder) -> XtriggerAnswer:
     logging.basicConfig(level=logging.INFO, format="%(levelname)s - %(message)s")
     try:
         with user_python(Path(order["folder"])):
@@ -45,7 +44,7 @@ def _find(name: str) -> Callable[..., object]:
     return function
 
 
-def _checked(returned: object) -> dict[str, Any]:
+def _checked(returned: object) -> XtriggerAnswer:
     match returned:
         case [satisfied, _] if not satisfied:
             return {"satisfied": False, "results": {}}

@@ -3,11 +3,42 @@
 import json
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import NoReturn, TypedDict, TypeVar
 
 
-def answer_with(work: Callable[[dict[str, Any]], dict[str, Any]]) -> NoReturn:
+class XtriggerOrder(TypedDict):
+    function: str
+    args: Sequence[object]
+    kwargs: Mapping[str, object]
+    folder: str
+
+
+class XtriggerAnswer(TypedDict, total=False):
+    satisfied: bool
+    results: Mapping[str, object]
+    error: str
+
+
+class DefinitionOrder(TypedDict):
+    path: str
+    # LoadOptions, as JSON.
+    options: str
+    # The text of the site files, or None to read them again.
+    site: str | None
+
+
+class DefinitionAnswer(TypedDict, total=False):
+    # The fields of a DefinitionRow.
+    row: tuple[int, float, str, str, str, str]
+    warnings: Sequence[str]
+    error: str
+
+
+Order = TypeVar("Order", XtriggerOrder, DefinitionOrder)
+
+
+def answer_with(work: Callable[[Order], XtriggerAnswer | DefinitionAnswer]) -> NoReturn:
     order = json.load(sys.stdin)
     with open(os.dup(1), "w") as answer:
         # Whatever the user's code prints goes to the error stream.

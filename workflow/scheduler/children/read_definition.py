@@ -1,16 +1,14 @@
 """Read a definition from its files, for a reload."""
 
-from typing import Any
-
 from workflow.base.errors import WeirError
 from workflow.definition.build import load_definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import load_site, site_from_text
-from workflow.scheduler.children.exchange import answer_with
+from workflow.scheduler.children.exchange import DefinitionAnswer, DefinitionOrder, answer_with
 from workflow.store.restore import definition_row
 
 
-def read(order: dict[str, Any]) -> dict[str, Any]:
+def read(order: DefinitionOrder) -> DefinitionAnswer:
     try:
         options = LoadOptions.from_json(order["options"])
         site = load_site() if order["site"] is None else site_from_text(order["site"])

@@ -19,6 +19,7 @@ from workflow.definition.options import LoadOptions
 from workflow.pool.model.messages import Reload, Reply
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import RequestBroker, new_request_id
+from workflow.scheduler.children.exchange import DefinitionAnswer, DefinitionOrder
 from workflow.scheduler.run_config import RunConfig
 from workflow.store.reader import DefinitionRow
 from workflow.store.restore import laid_over, stored_definition
@@ -51,7 +52,7 @@ class Reloader:
     async def _load(self, ask: ReloadRequest) -> tuple[Definition, list[str]]:
         definition = self._config.definition
         options = laid_over(definition.options, self._run, given_options(ask))
-        order = {
+        order: DefinitionOrder = {
             "path": str(self._run.definition),
             "options": options.to_json(),
             "site": None if ask.reload_global else definition.site.text,
@@ -68,7 +69,7 @@ class Reloader:
             problem = outcome.problem or "ended without an answer"
             said = outcome.err.strip().rpartition("\n")[2]
             raise WeirError(f"the process that read the definition {problem}\n  {said}".rstrip())
-        answer = json.loads(outcome.out)
+        answer: DefinitionAnswer = json.loads(outcome.out)
         if "error" in answer:
             raise WeirError(answer["error"])
         usual = sys.getswitchinterval()
@@ -77,7 +78,7 @@ class Reloader:
             definition = await asyncio.to_thread(stored_definition, DefinitionRow(*answer["row"]))
         finally:
             sys.setswitchinterval(usual)
-        return definition, answer["warnings"]
+        return definition, list(answer["warnings"])
 
 
 def given_options(ask: ReloadRequest) -> LoadOptions | None:

@@ -28,48 +28,50 @@ class Handlers:
     def __init__(self, config: RunConfig, emit: Callable[[NoticeHandled], None]) -> None:
         self._config = config
         self._emit = emit
-        self._of_tasks = Tasks()
-        self._of_run = Tasks()
+        self._task_handlers = Tasks()
+        self._run_handlers = Tasks()
         self._ending = asyncio.Event()
         self.reconfigure()
 
     def reconfigure(self) -> None:
-        # Apart, so that a thousand task handlers do not hold back the news of a stall.
+        # Separate limits, so that a thousand task handlers cannot delay a stall handler.
         self._task_slots = asyncio.Semaphore(self._config.most_at_once)
         self._run_slots = asyncio.Semaphore(self._config.most_at_once)
 
     def handle(self, notice: Notice) -> None:
-        (self._of_tasks if notice.task else self._of_run).start(self._handle(notice))
+        (self._task_handlers if notice.task else self._run_handlers).start(self._handle(notice))
 
     async def finish(self, ending: Ending) -> None:
         """Only `stop --now --now` and an abort leave task handlers; an abort lets them end."""
         self._ending.set()
-        await (self._of_tasks.wait() if ending.kind == "aborted" else self._of_tasks.close())
-        await self._of_run.wait()
+        await (
+            self._task_handlers.wait() if ending.kind == "aborted" else self._task_handlers.close()
+        )
+        await self._run_handlers.wait()
 
     def cancel(self) -> None:
-        self._of_tasks.cancel()
-        self._of_run.cancel()
+        self._task_handlers.cancel()
+        self._run_handlers.cancel()
 
     async def close(self) -> None:
-        await self._of_tasks.close()
-        await self._of_run.close()
+        await self._task_handlers.close()
+        await self._run_handlers.close()
 
     async def _handle(self, notice: Notice) -> None:
         errors = await asyncio.gather(
-            *(self._see_through(notice, number) for number in range(len(notice.handlers)))
+            *(self._run_handler(notice, number) for number in range(len(notice.handlers)))
         )
         self._emit(NoticeHandled(notice.id, tuple(filter(None, errors))))
 
-    async def _see_through(self, notice: Notice, number: int) -> str:
+    async def _run_handler(self, notice: Notice, number: int) -> str:
         try:
-            return await self._try_in_turn(notice, number)
+            return await self._run_with_retries(notice, number)
         except Exception as error:
             # The run cannot end while a notice is unanswered.
             log.exception("internal error")
             return f"{notice.handlers[number][:500]}: {error!r}"
 
-    async def _try_in_turn(self, notice: Notice, number: int) -> str:
+    async def _run_with_retries(self, notice: Notice, number: int) -> str:
         handler = notice.handlers[number]
         if not has_templates(handler):
             handler += _TASK_ARGUMENTS if notice.task else _RUN_ARGUMENTS

@@ -1,4 +1,4 @@
-"""Mail about events. That of tasks is gathered, so that a bad night is a few messages."""
+"""Mail about events. Task events are batched, so that many failures make few messages."""
 
 from __future__ import annotations
 
@@ -91,7 +91,9 @@ class Mailer:
             patience = min(PATIENCE_SECONDS, self._config.limit_seconds or PATIENCE_SECONDS)
             try:
                 message = self._compose(to, sender, notices)
-                await asyncio.to_thread(_hand_over, message, server, self._context.host, patience)
+                await asyncio.to_thread(
+                    _send_by_smtp, message, server, self._context.host, patience
+                )
             # The email package raises IndexError and AttributeError on some malformed addresses.
             except (OSError, ValueError, IndexError, AttributeError, MessageError) as error:
                 problem = f"cannot send mail to {to} through {server}: {error}"
@@ -137,7 +139,7 @@ class Mailer:
             return ""
 
 
-def _hand_over(message: EmailMessage, server: str, own_name: str, patience: float) -> None:
+def _send_by_smtp(message: EmailMessage, server: str, own_name: str, patience: float) -> None:
     with smtplib.SMTP(server, local_hostname=own_name, timeout=patience) as smtp:
         if refused := smtp.send_message(message):
             log.warning("the mail server refused %s", ", ".join(refused))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, assert_never
 
+from workflow.base.states import RunMode
 from workflow.definition.model import Definition
 from workflow.pool.model import messages
 from workflow.pool.model.messages import Effect, Ending, Notice, RunContext
@@ -36,14 +37,14 @@ class Effects:
         self._inbox = inbox
         self._broker = broker
         self._reference = reference
-        self.resources = Resources(config, inbox, context.mode == "simulation", restart)
+        self.resources = Resources(config, inbox, context.mode == RunMode.SIMULATION, restart)
         self._jobs = Jobs(config, inbox, self.resources)
         self._xtriggers = Xtriggers(config, inbox.put)
         self._handlers = Handlers(config, inbox.put)
         self._mailer: Mailer | None = None
 
     async def open(self) -> None:
-        if self._context.mode != "simulation":
+        if self._context.mode != RunMode.SIMULATION:
             await self._jobs.start()
 
     def start(self, effects: Iterable[Effect]) -> None:
@@ -78,7 +79,7 @@ class Effects:
                 case messages.CallXtrigger():
                     self._xtriggers.call(effect)
                 case messages.Notice():
-                    self._give_notice(effect)
+                    self._start_notice(effect)
                 case _:
                     assert_never(effect)
         self._reference.flush()
@@ -95,7 +96,7 @@ class Effects:
             self._handlers.reconfigure()
 
     async def finish(self, ending: Ending) -> None:
-        await self._let_go()
+        await self._close_workers()
         if self._mailer:
             await self._mailer.finish()
         await self._handlers.finish(ending)
@@ -108,17 +109,17 @@ class Effects:
 
     async def close(self) -> None:
         self.hurry()
-        await self._let_go()
+        await self._close_workers()
         await self._handlers.close()
         if self._mailer:
             await self._mailer.close()
 
-    async def _let_go(self) -> None:
+    async def _close_workers(self) -> None:
         await self._xtriggers.close()
         await self._jobs.close()
         await self.resources.close()
 
-    def _give_notice(self, notice: Notice) -> None:
+    def _start_notice(self, notice: Notice) -> None:
         if notice.mail is None:
             self._handlers.handle(notice)
             return

@@ -6,11 +6,11 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable
-from typing import Any
 
 from platforms.concurrency import Tasks
 from platforms.programs import python_module, run_program
 from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
+from workflow.scheduler.children.exchange import XtriggerAnswer, XtriggerOrder
 from workflow.scheduler.run_config import RunConfig
 
 log = logging.getLogger(__name__)
@@ -44,15 +44,20 @@ class Xtriggers:
         satisfied, results = answer.get("satisfied", False), answer.get("results", {})
         self._emit(XtriggerReturned(call.signature, satisfied, results, answer.get("error", "")))
 
-    async def _ask_child(self, call: CallXtrigger) -> dict[str, Any]:
+    async def _ask_child(self, call: CallXtrigger) -> XtriggerAnswer:
         config = self._config
-        order = {"function": call.function, "args": call.args, "kwargs": dict(call.kwargs)}
+        order = XtriggerOrder(
+            function=call.function,
+            args=call.args,
+            kwargs=dict(call.kwargs),
+            folder=str(config.run.path),
+        )
         outcome = await run_program(
             python_module("workflow.scheduler.children.call_xtrigger"),
             environment=config.environment(),
             folder=config.run.path,
             limit_seconds=config.limit_seconds,
-            stdin=json.dumps({**order, "folder": str(config.run.path)}).encode(),
+            stdin=json.dumps(order).encode(),
             most_out_bytes=MOST_RESULT_BYTES,
         )
         if said := outcome.err.strip():
@@ -60,7 +65,7 @@ class Xtriggers:
         if outcome.problem or not outcome.out:
             return {"error": f"it {outcome.problem or 'exited without an answer'}"}
         try:
-            answer: dict[str, Any] = json.loads(outcome.out)
+            answer: XtriggerAnswer = json.loads(outcome.out)
         except ValueError:
             return {"error": f"its results are longer than {MOST_RESULT_BYTES:,} bytes"}
         return answer
