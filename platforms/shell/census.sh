@@ -6,7 +6,7 @@ TAG_BASE=$((1 << 62))
 MOST_ROUNDS=20
 
 declare -A labels=() starts=() by_label=() by_leader=() known=() members=()
-census_at=
+census_at=-2
 # Processes that began before this tick are passed over.
 census_since=0
 
@@ -15,8 +15,10 @@ census_since=0
 read_process() {
     local stat=
     { read -r -N 1024 stat <"/proc/$1/stat"; } 2>/dev/null
+    # The name may hold anything. Bash takes ten times as long to cut with ##.
+    while [[ $stat == *') '* ]]; do stat=${stat#*) }; done
     # shellcheck disable=SC2206
-    fields=(${stat##*) })
+    fields=($stat)
     [[ $stat ]]
 }
 
@@ -116,7 +118,9 @@ find_candidates() {
 # It fails only on proof that there is none.
 find_members() {
     local round complete pid found checked=''
-    if [[ $census_at != "$SECONDS" ]]; then
+    if ((SECONDS - census_at > 1 || $3 < census_since)); then
+        # Mostly one job is asked about. If an older one follows, count for all.
+        census_since=$((SECONDS - census_at > 1 ? $3 : 0))
         labels=() starts=() by_label=() by_leader=()
         count_new_processes
         census_at=$SECONDS
@@ -168,8 +172,7 @@ signal_members() {
 
 # end_members FOLDER PID START [SPARED...]: TERM, then KILL. Fails if some are left.
 end_members() {
-    local began=$SECONDS name=TERM
-    census_since=$3
+    local began=$SECONDS name=TERM LC_ALL=C
     while find_members "$@"; do
         ((SECONDS - began < 10)) || return 1
         # Sooner than `timeout` would kill the caller.

@@ -33,14 +33,14 @@ weir_take_ownership() {
     local -a fields
     { read -r stat </proc/$$/stat; } 2>/dev/null
     # shellcheck disable=SC2206
-    fields=(${stat##*) })
+    fields=(${stat#*) })
     weir_group=${fields[2]-$$} weir_leader=$$
     if [[ $weir_runner == background ]]; then
         # With a time limit, `timeout` leads the process group.
         if ((weir_group != $$)); then
             read -r stat <"/proc/$weir_group/stat"
             # shellcheck disable=SC2206
-            fields=(${stat##*) })
+            fields=(${stat#*) })
         fi
         weir_runner_id=$weir_group weir_leader=$weir_group
         identity="$weir_group ${fields[19]-0} $weir_boot $weir_machine"
