@@ -16,7 +16,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from platforms.hosts import proc
+from platforms import proc
 from platforms.hosts.background import Life, Process
 
 RLIMIT_LOCKS = 10

@@ -18,9 +18,9 @@ from shlex import join, quote
 from platforms.hosts import replies
 from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link, OperationFailed
-from platforms.hosts.proc import boot_id
 from platforms.hosts.reading import NoSuchFile, chunks
 from platforms.model import Platform, RunInfo
+from platforms.proc import boot_id
 from platforms.shell import compact_script, script
 
 STANDARD_FOLDERS = ("ana", "app", "bin", "etc", "lib")

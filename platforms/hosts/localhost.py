@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
+from platforms import proc
 from platforms.files.filesystems import is_network_filesystem
 from platforms.files.jobfiles import (
     fresh_size,
@@ -27,7 +28,7 @@ from platforms.files.jobfiles import (
     write,
 )
 from platforms.files.status import READ_BYTES
-from platforms.hosts import install, proc, processes, replies
+from platforms.hosts import install, processes, replies
 from platforms.hosts.agent_host import Host, Notify
 from platforms.hosts.background import (
     Life,

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from platforms.hosts import proc
+from platforms import proc
 
 Label = TypeVar("Label")
 # The wrapper, its subshell and a short pipeline.

@@ -11,8 +11,8 @@ from pathlib import Path
 from platforms.files.status import READ_BYTES, StatusReader
 from platforms.hosts.background import Life, Process
 from platforms.hosts.census import Census
-from platforms.hosts.proc import boot_id
 from platforms.model import Grant, JobId
+from platforms.proc import boot_id
 
 
 def has_vacated(run_dir: str, job: str, grant: Grant) -> bool:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms import closing
-from platforms.hosts import proc
+from platforms import closing, proc
 from platforms.hosts.background import Life, Process
 from platforms.model import Accepted, JobId, Killed, Message, Started
 from tests.support.dispatch import AWAIT_GO, is_running

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from platforms.hosts.background import Process
-from platforms.hosts.proc import boot_id, start_ticks
+from platforms.proc import boot_id, start_ticks
 from platforms.resources import admin
 from tests.support.ledger import ask, granted, lab
 
