@@ -23,7 +23,8 @@ test: $(VENV)/.installed-dev
 
 # Any number of seeds of the simulation, or with REPLAY=N all that happens in one.
 simulate: $(VENV)/.installed-dev
-	$(VENV)/bin/python -m tests.simulation $(if $(REPLAY),--replay $(REPLAY),--seeds $(SEEDS) --first $(FIRST))
+	$(VENV)/bin/python -m tests.simulation $(if $(REPLAY),--replay $(REPLAY),--seeds $(SEEDS) --first $(FIRST)) \
+		$(if $(THEME),--theme $(THEME))
 
 benchmark: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks $(BENCHMARK_ARGS)

@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter
 
+from tests.simulation.themes import THEMES
 from tests.simulation.world import World
 
 
@@ -14,15 +15,17 @@ def main(arguments=None):
     parser.add_argument("--seeds", type=int, default=1000, help="how many seeds to run")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--replay", type=int, help="run this seed, and print all that happens")
+    parser.add_argument("--theme", choices=THEMES, help="give every seed this theme")
     options = parser.parse_args(arguments)
     if options.replay is not None:
-        World(options.replay, show=print).run()
+        World(options.replay, show=print, theme=options.theme).run()
         return 0
+    theme = f" THEME={options.theme}" if options.theme else ""
     kinds, done, jobs, faults = Counter(), 0, 0, 0
     try:
         for seed in range(options.first, options.first + options.seeds):
             try:
-                world = World(seed).run()
+                world = World(seed, theme=options.theme).run()
                 jobs += len(world.promises.rows)
                 faults += world.faults.struck.total()
             except Exception as error:
@@ -30,7 +33,7 @@ def main(arguments=None):
                 kinds[kind] += 1
                 if kinds[kind] <= 3:
                     print(f"seed {seed}: {type(error).__name__}: {error}")
-                    print(f"  replay it with: make simulate REPLAY={seed}", flush=True)
+                    print(f"  replay it with: make simulate REPLAY={seed}{theme}", flush=True)
             done += 1
     except KeyboardInterrupt:
         print("interrupted")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from copy import copy
 
 from platforms.model import JobId
 from workflow.base.commands import Kill, SendMessage
@@ -30,19 +31,43 @@ def require(condition, promise, problem):
         raise Violation(promise, problem)
 
 
+class Log:
+    """What has been committed, and so goes back with a backup."""
+
+    def __init__(self):
+        # By job: its latest row, and its events.
+        self.rows = {}
+        self.events = defaultdict(tuple)
+        self.exceptions = defaultdict(frozenset)
+        self.notes = Counter()
+        self.latest_submit = Counter()
+        self.seq, self.time = 0, 0.0
+
+    def copy(self):
+        other = Log()
+        vars(other).update({name: copy(value) for name, value in vars(self).items()})
+        return other
+
+
 class Promises:
     def __init__(self):
-        # By job: its row as last committed, its logged events, and each start of its script.
-        self.rows = {}
-        self._events = defaultdict(list)
+        self.log = Log()
+        # The jobs that were under way at some time after a backup that the run has gone back to.
+        self.forgotten = set()
+        # By job, each start of its script.
         self._scripts = defaultdict(list)
-        self._exceptions = defaultdict(set)
-        self._notes = Counter()
-        self._latest_submit = Counter()
-        self._seq, self._time = 0, 0.0
         self._submitted, self._abandoned = set(), set()
         self._commands, self._unanswered, self._logged_requests = {}, set(), set()
         self._tasks = {}
+
+    @property
+    def rows(self):
+        return self.log.rows
+
+    def run_goes_back(self, log):
+        self.forgotten.update(job for job, row in self.rows.items() if row != log.rows.get(job))
+        self._submitted.intersection_update(log.rows)
+        self.log = log
 
     def scheduler_starts(self, pool):
         self._unanswered.clear()
@@ -67,8 +92,9 @@ class Promises:
         job, earlier = wrapper.folder.job, self._scripts[wrapper.folder.job]
         requeued = restarts and all(each.folder is wrapper.folder for each in earlier)
         require(not earlier or requeued, "at most once", f"the script of {job} started again")
-        state = self.rows[job].state
+        state = self.rows[job].state if job in self.rows else None
         expected = state in ACTIVE or self._was_abandoned(job)
+        expected |= job in self.forgotten and state is None
         require(expected, "at most once", f"{job} started after it was recorded as {state}")
         earlier.append(wrapper)
         for other, scripts in self._scripts.items():
@@ -79,7 +105,8 @@ class Promises:
         for job, scripts in self._scripts.items():
             folder = scripts[-1].folder
             if folder.spec.grant and folder.spec.grant.ticket == ticket:
-                if self._was_abandoned(job):
+                # The ledger frees a grant that the database has forgotten.
+                if self._was_abandoned(job) or job in self.forgotten:
                     continue
                 busy = scripts[-1].busy or "running" in folder.hooks.values()
                 require(not busy, "no double booking", f"{job} still uses the cores that are freed")
@@ -103,7 +130,7 @@ class Promises:
         for row in changes.jobs:
             self._take_job(JobId(row.cycle, row.name, row.submit), row)
         for row in changes.tasks:
-            latest = self._latest_submit[row.cycle, row.name]
+            latest = self.log.latest_submit[row.cycle, row.name]
             problem = f"{row.cycle}/{row.name} is at {row.submit}, and its last job is {latest}"
             require(row.submit == latest, "submit numbers", problem)
         for event in changes.events:
@@ -124,13 +151,13 @@ class Promises:
     def run_is_over(self):
         for job, row in self.rows.items():
             require(not row.open, "nothing forgotten", f"{job} is left {row.state}")
-            require(self._events[job][-1] == "clean", "event order", f"{job} has no clean")
+            require(self.log.events[job][-1] == "clean", "event order", f"{job} has no clean")
             scripts = () if self._was_abandoned(job) else self._scripts.get(job, ())
             lost = any(script.folder.was_lost for script in scripts)
-            logged = lost or len(scripts) < 2 or "requeue" in self._exceptions[job]
+            logged = lost or len(scripts) < 2 or "requeue" in self.log.exceptions[job]
             require(logged, "at most once", f"the requeue of {job} is not logged")
             for note in (note for script in scripts for note in script.notes):
-                count = self._notes[job, note]
+                count = self.log.notes[job, note]
                 problem = f"{job}: {note} is logged {count} times"
                 require(count == 1 or lost, "nothing forgotten", problem)
 
@@ -153,7 +180,7 @@ class Promises:
                 require(true, "truthful reply", f'"{note}", and its row is {row}')
 
     def _was_killed(self, job):
-        return not self._exceptions[job].isdisjoint(("cancel", "evicted"))
+        return not self.log.exceptions[job].isdisjoint(("cancel", "evicted"))
 
     def _was_abandoned(self, job):
         """Only a person may close a job that could still be running."""
@@ -162,8 +189,8 @@ class Promises:
     def _take_job(self, job, row):
         before, self.rows[job] = self.rows.get(job), row
         if before is None:
-            self._latest_submit[job[:2]] += 1
-            expected = self._latest_submit[job[:2]]
+            self.log.latest_submit[job[:2]] += 1
+            expected = self.log.latest_submit[job[:2]]
             require(job.submit == expected, "submit numbers", f"{job} comes in place of {expected}")
         elif before.state not in ACTIVE:
             require(row.state == before.state, "outcome", f"{job} was {before.state}: {row.state}")
@@ -194,10 +221,10 @@ class Promises:
             require(early, "outcome", f"{job} is recorded as {row.state}, and it {truth}")
 
     def _take_event(self, event):
-        self._seq += 1
-        require(event.seq == self._seq, "event order", f"{event.seq} follows {self._seq - 1}")
-        require(event.timestamp >= self._time, "event order", f"{event} goes back in time")
-        name, self._time = event.name, event.timestamp
+        self.log.seq += 1
+        require(event.seq == self.log.seq, "event order", f"{event.seq} follows {self.log.seq - 1}")
+        require(event.timestamp >= self.log.time, "event order", f"{event} goes back in time")
+        name, self.log.time = event.name, event.timestamp
         if name == "request" and not event.task:
             fresh = event.request not in self._logged_requests
             require(fresh, "one reply", f"{event.request} is carried out twice")
@@ -206,22 +233,22 @@ class Promises:
             return
         job = JobId(*event.task.split("/"), event.submit)
         if name == "exception":
-            self._exceptions[job].add(json.loads(event.context)["type"])
+            self.log.exceptions[job] |= {json.loads(event.context)["type"]}
         elif name == "message":
-            self._notes[job, json.loads(event.context)["message"]] += 1
+            self.log.notes[job, json.loads(event.context)["message"]] += 1
         elif name == "output" and isinstance(self._commands.get(event.request), SendMessage):
             return
-        elif name.startswith("prolog") and "finish" in self._events[job]:
+        elif name.startswith("prolog") and "finish" in self.log.events[job]:
             problem = f"{job} has {name} after its script has run"
             require(job not in self._scripts, "event order", problem)
         elif name in RANKS:
             self._check_order(job, name)
 
     def _check_order(self, job, name):
-        past = self._events[job]
+        past = self.log.events[job]
         last = past[-1] if past else None
-        again = name == "output" or (name == "start" and "requeue" in self._exceptions[job])
+        again = name == "output" or (name == "start" and "requeue" in self.log.exceptions[job])
         ordered = not last or RANKS[last] < RANKS[name] or (again and last in ("start", "output"))
         prepared = name not in NEEDS or NEEDS[name] in past
         require(ordered and prepared, "event order", f"{job} has {name} after {past}")
-        past.append(name)
+        self.log.events[job] += (name,)

@@ -5,11 +5,15 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 from platforms import model
+from tests.simulation.storage import Database
 from workflow.pool.model import messages
 from workflow.pool.pool import Pool
+from workflow.rundir.claim import ClaimLost
 from workflow.scheduler.effects.jobs import Jobs
+from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.loop import MainLoop
+from workflow.store.errors import DatabaseLost
 
 RUN = model.RunInfo("flow", "/run", ("weir",))
 # These say where things stand and carry no number, so an old one would be a lie and not an echo.
@@ -17,7 +21,7 @@ NEVER_REPEATED = (model.Routed, model.Remark, model.Requeued)
 
 
 class Scheduler:
-    """It is its own store, desk and effects, and can die in any of them."""
+    """It carries out its own effects, and can die between any two."""
 
     def __init__(self, world, options, edited):
         self.world = world
@@ -29,6 +33,7 @@ class Scheduler:
         self._around = SimpleNamespace(run_info=RUN, definition=edited or world.definition)
         post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
         self._jobs = Jobs(self._around, post, world.ledger)
+        self.database = Database(world, self)
         self._main = world.loop.create_task(self._live(options, edited))
         self._main.add_done_callback(lambda task: task.cancelled() or task.result())
 
@@ -52,20 +57,21 @@ class Scheduler:
         world = self.world
         versions = SimpleNamespace(to_store=lambda _: None, applied=lambda _: self.pool.definition)
         desk = SimpleNamespace(committing=nullcontext)
-        loop = MainLoop(self.pool, self.inbox, self, versions, desk, self)
+        guard = RunGuard(self.database.claim, self.database)
+        loop = MainLoop(self.pool, self.inbox, guard, versions, desk, self)
+        loop.commit_listeners.append(self._check_step)
+        world.loop.create_task(guard.watch(lambda _: world.crash()))
         await self._jobs.start()
-        await loop.carry_out(self.pool.start(options, world.loop.now, edited))
-        world.ended(await loop.run())
+        try:
+            await loop.carry_out(self.pool.start(options, world.loop.now, edited))
+            world.ended(await loop.run())
+        except (ClaimLost, DatabaseLost):
+            world.crash()
 
-    async def commit(self, changes, _):
-        world = self.world
-        if changes:
-            if world.faults.strikes("slow commit"):
-                await asyncio.sleep(world.chance.uniform(0, 2))
-            self._perhaps_crash("crash before a commit")
-        world.commit(self.pool, changes)
-        if changes:
-            self._perhaps_crash("crash after a commit")
+    def _check_step(self, changes):
+        """A step with nothing to store never reaches the database."""
+        if not changes and self.alive:
+            self.world.commit(self.pool, changes)
 
     def reconfigure(self, definition):
         self._around.definition = definition
@@ -74,9 +80,10 @@ class Scheduler:
     def start(self, effects):
         for effect in effects:
             self.world.trace("effect", effect)
+            self.database.require_the_run("acts")
             self.world.promises.effect_starts(effect)
             self._start(effect)
-            self._perhaps_crash("crash between effects")
+            self.perhaps_crash("crash between effects")
 
     def _start(self, effect):
         world, jobs, ledger = self.world, self._jobs, self.world.ledger
@@ -113,7 +120,7 @@ class Scheduler:
     def _answer(self, stimulus):
         self.world.loop.call_later(self.world.chance.random(), self.inbox.put, stimulus)
 
-    def _perhaps_crash(self, when):
+    def perhaps_crash(self, when):
         if self.world.faults.strikes(when):
             self.world.crash()
             raise asyncio.CancelledError

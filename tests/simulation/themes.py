@@ -45,7 +45,7 @@ THEMES = {
         platforms=("localhost", "near", "bench", "far"),
         faults=("crash at any moment", "crash during a launch", "runner is changed"),
     ),
-    "file systems": Theme(
+    "disks": Theme(
         8, faults=("cached lookup", "folder is lost", "crash at any moment", "cut during a batch")
     ),
     "batch": Theme(
@@ -56,6 +56,7 @@ THEMES = {
         platforms=("localhost", "far", "lab", "bench"),
         faults=("script leaves a child", "script says it has failed", "error inside Weir"),
     ),
+    "backups": Theme(6, faults=("database is lost", "database is lost in a commit")),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

@@ -19,6 +19,7 @@ from tests.simulation.ledger import Ledger
 from tests.simulation.promises import Promises, require
 from tests.simulation.scheduler import Scheduler
 from tests.simulation.steering import Operator
+from tests.simulation.storage import copy_of
 from tests.support.pool import Memory
 from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
@@ -50,7 +51,7 @@ class World:
         self.batches = {name: BatchSystem(self) for name in self.disks}
         self.processes, self.hosts, self.ledger = [], {}, Ledger(self)
         self.machine = HEADS[0]
-        self.scheduler = None
+        self.scheduler = self._backup = None
         self.commands = Counter()
         # Whether the operator leaves alone which tasks run, so that the graph can be judged.
         self.gentle = self.gentle_at_first = chance.random() < self.theme.gentle
@@ -69,6 +70,11 @@ class World:
         self._budget = chance.choice((1, 3, 4000, 4000))
         # And with few idle cycles in memory, history is read back as in a long run.
         self._cycles_kept = chance.choice((0, 16))
+
+    @property
+    def can_go_back(self):
+        """That needs a backup, and the jobs' folders intact."""
+        return self._backup is not None and not self.faults.struck["folder is lost"]
 
     def run(self):
         loop = self.loop
@@ -129,6 +135,8 @@ class World:
             self._applied.append(graph.Version.applied(self.workflow, self.archive))
             self.trace("definition", self.definition.text)
         self.archive.commit(changes)
+        if any(event.name == "startup" for event in changes.events):
+            self._back_up()
         invariants.check(pool)
         # What the costly checks find stays wrong for some steps, so a sample of steps will do.
         asked = changes.tasks and any(event.name == "request" for event in changes.events)
@@ -160,7 +168,20 @@ class World:
             limit = None if state.ending else state.label(state.runahead_point)
             graph.check(self.workflow, self.archive, self.promises.rows, limit)
 
+    def _back_up(self):
+        if not self.scheduler.database.lost:
+            stored = self.definition, self.workflow, list(self._applied)
+            self._backup = copy_of(self.archive), self.promises.log.copy(), stored
+
+    def _go_back(self):
+        self.trace("fault", "the run goes back to its backup")
+        archive, log, (self.definition, self.workflow, applied) = self._backup
+        self.archive, self._applied = copy_of(archive), list(applied)
+        self.promises.run_goes_back(log.copy())
+
     def _play(self):
+        if self.scheduler and self.scheduler.database.lost:
+            self._go_back()
         if self.faults.strikes("restart on another node"):
             self.machine = HEADS[self.machine == HEADS[0]]
             self.trace("fault", f"the scheduler starts on {self.machine}")
@@ -174,7 +195,11 @@ class World:
             name = self.chance.choice(("hpc", "home"))
             self.trace("fault", f"the batch system of {name} has lost its state")
             self.batches[name].lose_state()
-        if self.faults.strikes("folder is lost"):
+        self.scheduler.database.perhaps_lose("claim is lost", "database is lost")
+        if self.chance.random() < 0.05 and self.scheduler.alive:
+            self._back_up()
+        needed = self.scheduler.database.lost or self.promises.forgotten
+        if not needed and self.faults.strikes("folder is lost"):
             self._lose_folders()
         if self.faults.strikes("partition"):
             until = self.loop.now + self.chance.uniform(1, 20)
