@@ -75,7 +75,7 @@ class Grants:
         self._wind_ups: dict[JobId, asyncio.Task[None]] = {}
 
     def run_prolog(self, job: LiveJob, grant: Grant) -> None:
-        if grant.prolog and job.address:
+        if grant.prolog and job.address and _went_with(grant, job.address):
             holder = _Holder(job.id, grant, job.address)
             self._prologs[job.id] = self._tasks.start(self._prolog(job, holder))
 
@@ -126,6 +126,8 @@ class Grants:
             if not (isinstance(record, JobAddress) and record.runner_id):
                 return None
             address = record
+        if not _went_with(grant, address):
+            return None
         if not address.process:
             # Release 0.1.0 left the process in the job's folder only.
             address = self._router.completed(address, granted=True)
@@ -229,6 +231,11 @@ class Grants:
                     self._emit(Remark(job, told.kind, ""))
                     self._router.retry(None).reset()
                 return result
+
+
+def _went_with(grant: Grant, address: JobAddress) -> bool:
+    """A run that has gone back to its backup may give a grant to a job that went elsewhere."""
+    return address.platform == grant.platform
 
 
 async def _is_this_boot(holder: _Holder, local: JobHost) -> bool:

@@ -6,8 +6,8 @@ from platforms.hosts.background import Life, Process
 from platforms.hosts.events import LinkChanged, ProcessExited
 from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, HostError, Unreachable
 from platforms.hosts.replies import SEPARATOR
-from tests.simulation.batch import read_submit_command
-from tests.simulation.disks import DISKS
+from tests.simulation.batch import BatchSystem, read_submit_command
+from tests.simulation.disks import DISKS, Disk, Mount
 from tests.simulation.machines import Wrapper
 
 
@@ -21,9 +21,11 @@ class Hosts:
     def __init__(self, world, notify):
         self.by_name = {name: Host(world, name, notify) for name in DISKS}
         self.local = self.by_name[world.machine]
-        world.hosts = self.by_name
+        self._world, world.hosts = world, self.by_name
 
     def get(self, platform, name):
+        if name not in ("localhost", *self.by_name):
+            self.by_name[name] = Host(self._world, name, self.local.notify)
         return self.local if name == "localhost" else self.by_name[name]
 
     def reload(self, run):
@@ -44,8 +46,8 @@ class Host:
         self.notify = notify
         self.connected = self.installed = self.shunned = False
         self._world = world
-        self._mount = world.mounts[machine]
-        self._batch = world.batches[DISKS[machine]]
+        self._mount = world.mounts.get(machine) or Mount(world, Disk())
+        self._batch = world.batches.get(DISKS.get(machine)) or BatchSystem(world)
         self._unanswered = {}
 
     @property
@@ -66,7 +68,7 @@ class Host:
     async def connect(self):
         if not self.connected:
             await asyncio.sleep(self._world.latency())
-            self.shunned = self._world.is_partitioned(self.name)
+            self.shunned = self.machine not in DISKS or self._world.is_partitioned(self.machine)
             if self.shunned:
                 raise Unreachable(f"{self.name}: no route")
             if not self.connected:

@@ -93,8 +93,7 @@ class Promises:
         requeued = restarts and all(each.folder is wrapper.folder for each in earlier)
         require(not earlier or requeued, "at most once", f"the script of {job} started again")
         state = self.rows[job].state if job in self.rows else None
-        expected = state in ACTIVE or self._was_abandoned(job)
-        expected |= job in self.forgotten and state is None
+        expected = state in ACTIVE or self._was_abandoned(job) or self._is_unknown(job)
         require(expected, "at most once", f"{job} started after it was recorded as {state}")
         earlier.append(wrapper)
         for other, scripts in self._scripts.items():
@@ -152,7 +151,11 @@ class Promises:
         for job, row in self.rows.items():
             require(not row.open, "nothing forgotten", f"{job} is left {row.state}")
             require(self.log.events[job][-1] == "clean", "event order", f"{job} has no clean")
-            scripts = () if self._was_abandoned(job) else self._scripts.get(job, ())
+            scripts = (
+                ()
+                if self._was_abandoned(job) or self._is_unknown(job)
+                else self._scripts.get(job, ())
+            )
             lost = any(script.folder.was_lost for script in scripts)
             logged = lost or len(scripts) < 2 or "requeue" in self.log.exceptions[job]
             require(logged, "at most once", f"the requeue of {job} is not logged")
@@ -185,6 +188,10 @@ class Promises:
     def _was_abandoned(self, job):
         """Only a person may close a job that could still be running."""
         return job in self._abandoned
+
+    def _is_unknown(self, job):
+        """After going back, the run may never ask for a job again, or ask for it in skip mode."""
+        return job in self.forgotten and not (job in self.rows and self.rows[job].mode == "live")
 
     def _take_job(self, job, row):
         before, self.rows[job] = self.rows.get(job), row

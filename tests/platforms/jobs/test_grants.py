@@ -141,3 +141,17 @@ def test_a_node_that_is_down_keeps_the_grant_only_of_a_job_that_ran(far_rig, far
     assert not far_rig.of(ran, Vacated)
     far.link.heal()
     far_rig.first(ran, Vacated)
+
+
+def test_a_grant_for_a_job_that_went_elsewhere_before_a_backup_runs_no_hook(rig):
+    job = rig.submit(COUNT_RUN)
+    rig.end(job)
+    rig.stop()
+    rig.forget(job)
+    rig.start()
+    share = NodeShare("n1", "localhost", (CORE,))
+    rig.submit(job=job, grant=Grant("ticket", "lab", (share,), note("pro"), note("epi")))
+    rig.end(job)
+    rig.wind_up(job)
+    rig.first(job, Vacated)
+    assert not rig.of(job, HookStarted)
