@@ -1,16 +1,26 @@
 """The simulation can fail: each test breaks the real code, and some seed must notice."""
 
+import asyncio
 import copy
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
-from platforms.model import Refused, Routed
+from platforms.follow import grants
+from platforms.follow.background import BackgroundWatch
+from platforms.follow.watcher import Watcher
+from platforms.model import Cause, Lost, Refused, Routed
 from platforms.queues import BatchQueue
+from platforms.routing import Router
 from platforms.runners.base import Ended, Unknown
+from platforms.submit import recovery
 from platforms.submit.recovery import Recovery
 from platforms.submit.submitter import Submitter
+from tests.simulation import faults
 from tests.simulation.__main__ import main
+from tests.simulation.faults import Injected
+from tests.simulation.hosts import Host
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
 from workflow.pool import progress, reports, settling, spawning, walks
@@ -19,9 +29,13 @@ from workflow.pool.invariants import Broken
 from workflow.pool.model import codec as rows
 from workflow.pool.queries.why import waiting
 from workflow.pool.queues import Queues
+from workflow.scheduler import guard
+from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.loop import MainLoop
 
 MOST_SEEDS = 200
+NO_PROCESS = SimpleNamespace(alive=False, busy=False, signal=lambda _: None)
+LOOKUP_RATES = {"cached lookup": 0.25, "cut during a batch": 0.12, "crash during a launch": 0.2}
 
 
 def is_caught(promise, words, theme="mixed"):
@@ -161,3 +175,102 @@ def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
     monkeypatch.setattr(Submitter, "_send_new", None)
     assert main(["--seeds", "10"]) == 1
     assert "make simulate REPLAY=" in capsys.readouterr().out
+
+
+def test_committing_without_the_claim(monkeypatch):
+    async def check_afterwards(self, *step):
+        await self._store.commit(*step)
+        await self.check()
+
+    monkeypatch.setattr(RunGuard, "commit", check_afterwards)
+    assert is_caught("one writer", "begins a commit", "backups")
+
+
+def test_acting_on_a_commit_during_which_the_claim_was_lost(monkeypatch):
+    async def check_beforehand(self, *step):
+        await self.check()
+        await self._store.commit(*step)
+
+    monkeypatch.setattr(RunGuard, "commit", check_beforehand)
+    assert is_caught("one writer", "acts", "backups")
+
+
+def test_idling_without_the_claim(monkeypatch):
+    monkeypatch.setattr(guard, "IDLE_CHECK_SECONDS", 600)
+    assert is_caught("one writer", "lives on", "backups")
+
+
+def test_choosing_a_new_route_after_going_back_to_a_backup(monkeypatch):
+    async def no_past(self, job):
+        return None
+
+    monkeypatch.setattr(Submitter, "_look_for_past", no_past)
+    assert is_caught("at most once", "started again", "backups")
+
+
+def test_taking_the_end_of_the_wrapper_for_the_end_of_the_job(monkeypatch):
+    monkeypatch.setattr(BackgroundWatch, "final_end", property(lambda self: self.reader.exit))
+    assert is_caught("one live job", "runs on", "processes")
+
+
+def test_freeing_cores_that_a_child_still_uses(monkeypatch):
+    monkeypatch.setattr(grants, "close", lambda *_: asyncio.sleep(0))
+    assert is_caught("no double booking", "still uses", "processes")
+
+
+def test_taking_an_internal_error_for_the_end(monkeypatch):
+    follow = Watcher.follow
+
+    async def give_up(self, job):
+        try:
+            return await follow(self, job)
+        except Injected:
+            return Lost(job.id, Cause.LOST, "internal error")
+
+    monkeypatch.setattr(Watcher, "follow", give_up)
+    assert is_caught("one live job", "runs on", "processes")
+
+
+def test_following_a_job_with_the_runner_that_the_site_file_now_names(monkeypatch):
+    with_runner = Router._with_runner
+
+    def as_it_now_is(self, platform, runner):
+        return with_runner(self, platform, platform.job_runner or runner)
+
+    monkeypatch.setattr(Router, "_with_runner", as_it_now_is)
+    assert is_caught("finishes", "is left with", "moves")
+
+
+def test_looking_for_a_process_on_the_wrong_login_node(monkeypatch):
+    async def not_here(self, process):
+        return self._wrapper(process) if process.machine == self.machine else NO_PROCESS
+
+    monkeypatch.setattr(Host, "_own", not_here)
+    assert is_caught("one live job", "runs on", "moves")
+
+
+def test_believing_a_cached_lookup(monkeypatch):
+    async def only_look(host, job, process, refused=False):
+        evidence = await host.evidence(job)
+        return evidence if evidence.owner not in (None, "void") else None
+
+    monkeypatch.setattr(recovery, "close", only_look)
+    monkeypatch.setattr(faults, "RATES", dict.fromkeys(faults.RATES, 0) | LOOKUP_RATES)
+    assert is_caught("one live job", "runs on", "disks")
+
+
+def test_taking_a_lost_folder_for_the_end(monkeypatch):
+    judge = BackgroundWatch._judge
+
+    async def hasty(self, route, *how):
+        if self.reader.size and not await route.host.read_status(self.job.id, 0):
+            return Lost(self.job.id, Cause.LOST, "its files have gone")
+        return await judge(self, route, *how)
+
+    monkeypatch.setattr(BackgroundWatch, "_judge", hasty)
+    assert is_caught("one live job", "runs on", "disks")
+
+
+def test_trusting_a_batch_id_that_has_been_given_out_again(monkeypatch):
+    monkeypatch.setattr(BatchQueue, "_check_listing", lambda *_: asyncio.sleep(0))
+    assert is_caught("own jobs only", "is another's", "batch")
