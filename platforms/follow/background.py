@@ -25,6 +25,9 @@ class BackgroundWatch(Watch):
             await (self.read(host) if thorough else self._read_news(host))
             if self.final_end:
                 return self.final_end
+            if thorough and job.started and not reader.size:
+                # Its folder has been removed. This makes it again, so that its end can be recorded.
+                await host.void(job.id)
         if process is None:
             number = self.address.runner_id
             raise Doubt(f"its files have gone, so process {number} cannot be told from another")
