@@ -9,6 +9,8 @@ import asyncio
 import itertools
 import logging
 import sys
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from platforms.dispatcher import Dispatcher
@@ -52,7 +54,7 @@ class Rig(logging.Handler):
         self.specs = {}
         self.reports = []
         self._by_job = {}
-        self._errors = []
+        self._logged = self._errors = []
         self._names = (f"t{number}" for number in itertools.count(1))
         self._loop = asyncio.Runner()
         self._news = asyncio.Event()
@@ -78,7 +80,15 @@ class Rig(logging.Handler):
 
     def emit(self, record):
         """As a logging handler: an internal error fails the test."""
-        self._errors.append(self.format(record))
+        self._logged.append(self.format(record))
+
+    @contextmanager
+    def errors_expected(self):
+        self._logged = []
+        try:
+            yield self._logged
+        finally:
+            self._logged = self._errors
 
     def start(self):
         self.dispatcher = Dispatcher(
@@ -99,10 +109,10 @@ class Rig(logging.Handler):
         self.specs.update({each.spec.job: each.spec for each in known})
         self.call(self.dispatcher.adopt, known)
 
-    def known(self, job):
+    def known(self, job, **changes):
         where = (self.of(job, (Routed, Accepted)) or [None])[-1]
         accepted, started = self.of(job, Accepted), self.of(job, Started)
-        return KnownJob(
+        known = KnownJob(
             self.specs[job],
             platform=where and where.platform,
             host=where and where.host,
@@ -112,6 +122,7 @@ class Rig(logging.Handler):
             lines_read=max((getattr(each, "line", 0) for each in self.of(job)), default=0),
             address=where and where.address,
         )
+        return replace(known, **changes)
 
     def spec(self, script="true", platform=None, *, job=None, scripts=(), **fields):
         platform = platform or self.platform

@@ -298,3 +298,78 @@ def test_after_a_reload_polls_use_the_platform_as_it_now_is(hpc, cluster, tmp_pa
     hpc.poll(job)
     hpc.first(job, Polled, request="p")
     assert moved.count("squeue")
+
+
+def test_a_job_is_followed_by_the_runner_that_started_it(hpc):
+    job = hpc.submit("sleep 300")
+    hpc.first(job, Started)
+    hpc.platforms["hpc"] = local_platform("hpc")
+    hpc.restart()
+    hpc.poll(job)
+    assert hpc.first(job, Polled, request="p").state == "running"
+    hpc.kill(job)
+    assert hpc.end(job).exit_code == 143
+
+
+def test_a_job_that_is_called_lost_can_never_start(hpc, commands, cluster, monkeypatch):
+    monkeypatch.setattr(batch, "HIDDEN_SECONDS", 0.2)
+    job = hpc.submit(COUNT_RUN, directives=HELD)
+    runner_id = hpc.first(job, Accepted).runner_id
+    commands.wrap("squeue", "true")
+    hpc.poll(job)
+    assert hpc.end(job).cause == "lost"
+    cluster.run("scontrol", "release", runner_id)
+    wait_until(lambda: not cluster.run("squeue", "-h"), "an empty queue")
+    assert not (hpc.there / "runs").exists()
+
+
+def test_a_job_that_has_run_is_not_submit_failed_while_its_status_file_is_hidden(
+    hpc, commands, cluster, monkeypatch
+):
+    monkeypatch.setattr(batch, "HIDDEN_SECONDS", 0)
+    reads = []
+
+    async def hidden(*_):
+        reads.append(hpc.of(job, Remark)[-1:])
+        return b""
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(hpc.dispatcher._hosts.local), "read_status", hidden)
+        job = hpc.submit(COUNT_RUN, submission_polling_seconds=(0.2,))
+        hpc.wait(lambda: any(said and "left the queue" in said[0].text for said in reads))
+    assert hpc.end(job).exit_code == 0
+
+
+def test_a_refusal_that_is_untrue_does_not_let_the_job_run(hpc, commands, cluster):
+    commands.wrap("sbatch", "real >/dev/null; echo 'sbatch: error: invalid partition' >&2; exit 1")
+    job = hpc.submit(COUNT_RUN, directives=HELD)
+    assert isinstance(hpc.end(job), Refused)
+    cluster.run("scontrol", "release", cluster.run("squeue", "-h", "-o%i").strip())
+    wait_until(lambda: not cluster.run("squeue", "-h"), "an empty queue")
+    assert not (hpc.there / "runs").exists()
+
+
+def test_an_end_is_heard_while_a_query_hangs(hpc, commands):
+    job = hpc.submit(AWAIT_GO)
+    hpc.first(job, Started)
+    commands.wrap("squeue", f"until [[ -e {commands.folder}/go ]]; do sleep 0.05; done; real")
+    asked = commands.count("squeue")
+    hpc.poll(job)
+    hpc.wait(lambda: commands.count("squeue") > asked)
+    hpc.go()
+    assert hpc.end(job).exit_code == 0
+    (commands.folder / "go").touch()
+
+
+def test_another_login_nodes_batch_system_proves_nothing_by_not_knowing_a_job(hpc, commands):
+    job = hpc.submit(AWAIT_GO)
+    hpc.first(job, Started)
+    hpc.stop()
+    commands.wrap("squeue", "true")
+    address = hpc.first(job, Accepted).address
+    settings = {**address.settings, "ssh command": "false", "ssh transport": "openssh"}
+    hpc.start()
+    hpc.adopt(hpc.known(job, address=address._replace(sent_from="login1", settings=settings)))
+    assert "not submitted this way" in hpc.first(job, Remark, kind="doubt").text
+    hpc.go()
+    assert hpc.end(job).exit_code == 0
