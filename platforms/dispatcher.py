@@ -178,6 +178,8 @@ class Dispatcher:
                 if job.report_doubt(as_doubt(error)) and not isinstance(error, Doubt):
                     self._tasks.log(error)
             job.route = None
+            # The stage may have woken the job itself, which must not make this a busy loop.
+            await asyncio.sleep(FIRST_RETRY_SECONDS)
             await job.wait(asyncio.get_running_loop().time() + seconds)
             seconds = min(2 * seconds, LONGEST_RETRY_SECONDS)
 

@@ -130,7 +130,7 @@ class LiveJob:
     def start(self, work: Coroutine[object, None, Result]) -> asyncio.Task[Result]:
         """Run the work beside the job's coroutine, which must take its result or cancel it."""
         task = asyncio.create_task(work)
-        task.add_done_callback(lambda _: self.wake())
+        task.add_done_callback(lambda _: None if task.cancelled() else self.wake())
         return task
 
     async def unless_killed(self, work: Coroutine[object, None, Result]) -> Result:

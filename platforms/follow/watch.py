@@ -36,7 +36,7 @@ class Watch(ABC):
         self.route = route
         self.reader = StatusReader(job.id, job.lines_read)
         self.process = Process.parse(f"{address.process}\n")
-        # Whether the last look ended in doubt. The next one then takes nothing for granted.
+        # Set after a doubt or a restart. The next look then takes nothing for granted.
         self.in_doubt = False
         self._committed = committed
         self._now = asyncio.get_running_loop().time

@@ -45,13 +45,13 @@ class Watcher:
         watch: Watch
         address = job.address
         assert address
-        if job.route is None:
-            job.route = self._routes(job, address)[0]
-            job.post(CheckAlive())
+        just_sent = job.route is not None
+        job.route = job.route or self._routes(job, address)[0]
         if job.route.runner:
             watch = BatchWatch(job, address, job.route, self._committed, self._queues)
         else:
             watch = BackgroundWatch(job, address, job.route, self._committed)
+        watch.in_doubt = not just_sent
         self._enter(watch, job.route)
         try:
             while True:

@@ -12,7 +12,7 @@ from platforms.closing import close
 from platforms.doubt import Doubt
 from platforms.hosts.interface import Evidence, HostError, JobHost
 from platforms.hosts.replies import read_reply
-from platforms.job import KILLED_EARLY, CheckAlive, KilledWhileWaiting, LiveJob
+from platforms.job import KILLED_EARLY, KilledWhileWaiting, LiveJob
 from platforms.model import Accepted, JobAddress, JobId, Refused, Uncertain, Voided
 from platforms.queues import BatchQueues
 from platforms.routing import Route, Router
@@ -60,7 +60,6 @@ class Recovery:
                 await job.wait()
             else:
                 router.retry(routes[0].host).reset()
-                job.post(CheckAlive())
                 return outcome
 
     async def _ask_hosts(self, routes: list[Route]) -> Outcome:
