@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms.resources.layout import Layout
+from platforms.resources.layout import LedgerPaths
 from tests.support.engine import lines
 from tests.support.sshd import SshHost
 from workflow.client import Run
@@ -57,7 +57,7 @@ def far(weir, tmp_path):
         weir.site(SITE.format(ssh=host.ssh_command))
         run = weir.install((SAMPLE / "flow.cylc").read_text())
         shutil.copy(SAMPLE / "run.sqlite", run.database)
-        ledger = Layout(weir.root)
+        ledger = LedgerPaths(weir.root)
         ledger.folder.mkdir(parents=True)
         shutil.copy(SAMPLE / "ledger.sqlite", ledger.database)
         with closing(sqlite3.connect(ledger.database)) as database, database:

@@ -1,0 +1,1 @@
+from tests.support.job_fixtures import *  # noqa: F403
