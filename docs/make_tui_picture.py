@@ -6,21 +6,16 @@ Usage: python docs/make_tui_picture.py
 from __future__ import annotations
 
 import asyncio
-import io
 import os
 import re
 import tempfile
 import time
 from pathlib import Path
 
-from rich.console import Console
 from rich.terminal_theme import TerminalTheme
-from rich.text import Text
 
-from workflow.client import Run
-from workflow.rundir.locate import find_run
+from workflow.client import AsyncRun, Run
 from workflow.tui.app import WeirApp
-from workflow.tui.text import Line, fit, plain
 
 WIDTH, HEIGHT = 120, 30
 PATIENCE_SECONDS = 120
@@ -65,28 +60,26 @@ _PALETTE = [(r, g, b) for r, g, b in map(bytes.fromhex, _COLORS.split())]
 THEME = TerminalTheme((30, 33, 39), (220, 223, 228), _PALETTE, _PALETTE)
 
 
-def picture(lines: list[Line], width: int) -> str:
-    console = Console(width=width, record=True, file=io.StringIO(), color_system="truecolor")
-    for line in lines:
-        console.print(Text.assemble(*fit(line, width)), no_wrap=True)
-    svg = console.export_svg(title="weir tui forecast", theme=THEME, unique_id="tui")
-    # The picture fetches no font: it takes the reader's own.
-    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
-    return svg.replace("Fira Code, monospace", "Menlo, Consolas, DejaVu Sans Mono, monospace")
-
-
-async def photograph() -> list[Line]:
-    app = WeirApp(find_run("forecast"), PATIENCE_SECONDS)
+async def photograph() -> str:
+    app = WeirApp(AsyncRun("forecast"), PATIENCE_SECONDS)
+    # The picture takes its colours from the theme, in place of a terminal's.
+    app.ansi_color, app.ansi_theme_dark = False, THEME
     async with app.run_test(size=(WIDTH, HEIGHT)) as pilot, asyncio.timeout(PATIENCE_SECONDS):
 
-        async def until(*texts: str) -> None:
-            while not all(text in "\n".join(map(plain, app.pane.lines)) for text in texts):
+        async def until(*texts: str) -> str:
+            while True:
+                svg = app.export_screenshot(title="weir tui forecast", simplify=True)
+                if all(text in svg for text in texts):
+                    return svg
                 await pilot.pause(0.1)
 
-        await until("▾ ENSEMBLE", "member_m4")
+        await until("ENSEMBLE", "member_m4")
         await pilot.press("F")
-        await until("FATAL", "weir trigger", "started")
-        return list(app.pane.lines)
+        svg = await until("FATAL", "trigger&#160;forecast", "started")
+    # The picture fetches no font: it takes the reader's own.
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    svg = re.sub(r"terminal-\d+", "tui", svg)
+    return svg.replace("Fira Code, monospace", "Menlo, Consolas, DejaVu Sans Mono, monospace")
 
 
 def main() -> None:
@@ -104,11 +97,11 @@ def main() -> None:
             run.wait("20260314T1200Z/member_m3", "start", timeout=PATIENCE_SECONDS)
             # So that the running jobs have a time to show.
             time.sleep(3)
-            lines = asyncio.run(photograph())
+            svg = asyncio.run(photograph())
         finally:
             run.stop("kill")
             run.wait_stopped(timeout=PATIENCE_SECONDS)
-    Path(__file__).with_name("tui.svg").write_text(picture(lines, WIDTH))
+    Path(__file__).with_name("tui.svg").write_text(svg)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pty
 import signal
 import subprocess
 
-from workflow.cli.progress import tally
+from workflow.client.live import progress as tally
 from workflow.pool.model.rows import JobRow
 
 

@@ -4,9 +4,13 @@ import re
 import time
 from contextlib import asynccontextmanager
 
+from textual import events
+from textual.keys import _character_to_key
+
 from tests.support.waiting import PATIENCE_SECONDS
+from workflow.client import AsyncRun
 from workflow.pool.model.rows import TaskRow
-from workflow.rundir.locate import find_run
+from workflow.protocol.watch import task_update
 from workflow.tui.app import WeirApp
 
 _KEY = re.compile(r"<([a-z+]+)>|(.)")
@@ -19,7 +23,8 @@ class Ui:
 
     @property
     def strips(self):
-        return [self.app.pane.render_line(y) for y in range(self.app.pane.size.height)]
+        with self.app._context():
+            return self.app.screen._compositor.render_strips()
 
     @property
     def rows(self):
@@ -32,12 +37,26 @@ class Ui:
     @property
     def cursor(self):
         """The selected line."""
-        firsts = (next(iter(strip)) for strip in self.strips[1:])
-        return next((first.text for first in firsts if first.style.reverse), "")
+        for strip in self.strips[1:]:
+            if (style := next(iter(strip)).style) and style.reverse:
+                return "".join(each.text for each in strip if each.style and each.style.reverse)
+        return ""
 
     async def type(self, keys):
         """As in `/model<enter>K`."""
         await self.pilot.press(*(name or character for name, character in _KEY.findall(keys)))
+
+    def burst(self, *keys):
+        """All at once, as over a slow link."""
+        for key in keys:
+            character = key if len(key) == 1 else None
+            self.app.post_message(
+                events.Key(_character_to_key(key) if character else key, character)
+            )
+
+    def mouse(self, spot, *kinds):
+        for kind in kinds:
+            self.app.post_message(kind(None, *spot, 0, 0, 1, False, False, False))
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -65,7 +84,7 @@ class Ui:
 
 @asynccontextmanager
 async def open_ui(workflow="flow", size=(160, 40), silence=PATIENCE_SECONDS):
-    app = WeirApp(workflow and find_run(workflow), silence)
+    app = WeirApp(workflow and AsyncRun(workflow), silence)
     async with app.run_test(size=size) as pilot:
         yield Ui(pilot)
 
@@ -73,4 +92,7 @@ async def open_ui(workflow="flow", size=(160, 40), silence=PATIENCE_SECONDS):
 def row(task_id, state="waiting", *, in_pool=None, held=0, submit=0, detail=""):
     cycle, name = task_id.split("/")
     in_pool = int(state != "succeeded") if in_pool is None else in_pool
-    return TaskRow(int(cycle), name, cycle, state, submit, "1", "", in_pool, held, 0, 0, 0, detail)
+    stored = TaskRow(
+        int(cycle), name, cycle, state, submit, "1", "", in_pool, held, 0, 0, 0, detail
+    )
+    return task_update(stored)

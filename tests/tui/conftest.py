@@ -1,16 +1,1 @@
-"""Textual's pilot needs an event loop, so tests here may be coroutines."""
-
-import asyncio
-import inspect
-
-import pytest
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_pyfunc_call(pyfuncitem):
-    test = pyfuncitem.obj
-    if not inspect.iscoroutinefunction(test):
-        return None
-    names = inspect.signature(test).parameters
-    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in names}))
-    return True
+from tests.support.coroutines import pytest_pyfunc_call  # noqa: F401

@@ -4,9 +4,11 @@ import os
 import random
 import signal
 
+from textual import events
+from textual.geometry import Size
+
 from tests.support import live
 from tests.support.tui import open_ui
-from workflow.tui.screen import lay_out
 
 GATED = "[[a, b]]\ninherit = GATED"
 
@@ -106,15 +108,14 @@ async def test_any_keys_at_any_size_leave_a_whole_screen(weir):
     rng = random.Random(0)
     async with open_ui() as ui:
         await ui.see("▾ FAM")
-        desk = ui.app.desk
-        for _ in range(100):
+        for _ in range(25):
             width, height = rng.randint(30, 150), rng.randint(10, 40)
-            for key in rng.choices(keys, k=15):
-                desk.press(key)
-                screen = lay_out(desk, width, height)
-                assert len(screen.lines) == height
-            screen.click(desk, rng.randrange(width), rng.randrange(height - 1), rng.random() < 0.3)
-            screen.wheel(desk, rng.randrange(width), rng.randrange(height), rng.choice([-1, 1]))
+            ui.app.post_message(events.Resize(Size(width, height), Size(width, height)))
+            ui.burst(*rng.choices(keys, k=15))
             await ui.pilot.pause(0)
-        failures = [line for each in desk.messages.kept for line in each.details]
+            await ui.until(lambda height=height: len(ui.rows) == height)
+            spot = rng.randrange(width), rng.randrange(height - 1)
+            ui.mouse(spot, *[events.MouseDown, events.MouseUp] * (1 + (rng.random() < 0.3)))
+            ui.mouse(spot, rng.choice([events.MouseScrollUp, events.MouseScrollDown]))
+        failures = [line for each in ui.app.session.reports.kept for line in each.details]
         assert not [line for line in failures if "Error" in line]

@@ -1,5 +1,7 @@
 """Each key that changes a run, against a real scheduler."""
 
+from textual import events
+
 from tests.support import live
 from tests.support.tui import open_ui
 
@@ -7,8 +9,8 @@ FAMILY = "[[FAM]]\n[[a1, a2, b1]]\ninherit = FAM, GATED"
 
 
 def requests(run):
-    events = [event for event in run.events() if event.name == "request" and not event.task]
-    return [event.context["command"] for event in events]
+    asked = [event for event in run.events() if event.name == "request" and not event.task]
+    return [event.context["command"] for event in asked]
 
 
 def held(run):
@@ -162,3 +164,24 @@ async def test_resources_are_shown_and_drained_with_no_scheduler(weir):
         assert [node["reason"] for node in weir.json("resources", "lab")] == [None, "[b]ad fan"]
         await ui.type("u")
         await ui.see("test2 +○ free")
+
+
+async def test_keys_in_one_burst_mean_the_same_as_keys_typed_slowly(weir):
+    run = live.start(weir, "ab & ac & other", paused=True)
+    async with open_ui() as ui:
+        await ui.see("○ ab", "○ ac", "○ other")
+        ui.burst(
+            *"/ab", "backspace", "c", "enter", *"hxn", "e", "escape", "escape", *"/o", "escape"
+        )
+        await ui.see("─ Tasks ─", "○ other", "ac +waiting held")
+        await ui.at("ac")
+        assert (held(run), requests(run)) == (["1/ac"], ["hold"])
+
+
+async def test_what_is_pasted_or_typed_stays_text(weir):
+    live.start(weir, "a", paused=True)
+    async with open_ui() as ui:
+        await ui.see("○ a")
+        await ui.type("/")
+        ui.app.post_message(events.Paste("[b]x\x1b[2J"))
+        await ui.see(r"─ Tasks  / \[b\]x \[2J ─", r"\n / \[b\]x \[2J")

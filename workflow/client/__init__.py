@@ -10,6 +10,16 @@ if TYPE_CHECKING:
     from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
     from workflow.client.connection import Disconnected, NotRunning
+    from workflow.client.live.records import (
+        JobSummary,
+        LiveStatus,
+        Neighbour,
+        Row,
+        RowState,
+        Subject,
+    )
+    from workflow.client.live.tree import Tree
+    from workflow.client.live.view import LiveView
     from workflow.client.records import Advice, Event, Explanation, Job, Plan, Reason, Status, Task
     from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
     from workflow.client.run import Run
@@ -23,22 +33,40 @@ __all__ = [
     "Event",
     "Explanation",
     "Job",
+    "JobSummary",
+    "LiveStatus",
+    "LiveView",
+    "Neighbour",
     "NeverHappened",
     "NoMatch",
     "NotRunning",
     "Plan",
     "Reason",
     "Result",
+    "Row",
+    "RowState",
     "Run",
     "RunNotFound",
     "Status",
+    "Subject",
     "Task",
+    "Tree",
     "WeirError",
 ]
 
 _HOMES = {
     "workflow.client.async_run": ("AsyncRun",),
     "workflow.client.connection": ("Disconnected", "NotRunning"),
+    "workflow.client.live.records": (
+        "JobSummary",
+        "LiveStatus",
+        "Neighbour",
+        "Row",
+        "RowState",
+        "Subject",
+    ),
+    "workflow.client.live.tree": ("Tree",),
+    "workflow.client.live.view": ("LiveView",),
     "workflow.client.records": (
         "Advice",
         "Event",

@@ -13,10 +13,11 @@ from workflow.client.connection import (
     open_socket,
     with_release_hint,
 )
-from workflow.client.updates import Update
+from workflow.client.threads import in_thread
 from workflow.protocol import wire
 from workflow.protocol.messages import ClientCommand, CommandReply, call_for
-from workflow.protocol.wire import Call, Method
+from workflow.protocol.watch import WATCH, Update, decode_update
+from workflow.protocol.wire import Call
 from workflow.rundir.paths import RunDir
 
 
@@ -36,10 +37,10 @@ class AsyncConnection:
 
     async def watch(self) -> AsyncGenerator[Update, None]:
         """A snapshot, then changes, until the scheduler ends."""
-        answers = self._answers(Call(Method.WATCH, "", {}))
+        answers = self._answers(WATCH)
         try:
             async for answer in answers:
-                update = Update.from_json(answer)
+                update = decode_update(answer)
                 yield update
                 if update.ending:
                     return
@@ -56,7 +57,7 @@ class AsyncConnection:
     async def _answers(self, call: Call) -> AsyncGenerator[Any, None]:
         request = wire.encode_call(call)
         # In a thread: it reads a file that may be on a slow disk, and may log in to another host.
-        link = await asyncio.to_thread(open_socket, self.run, self._timeout)
+        link = await in_thread(open_socket, self.run, self._timeout)
         reader, writer = await asyncio.open_unix_connection(sock=link, limit=wire.MAX_ANSWER_BYTES)
         try:
             writer.write(request)
@@ -66,6 +67,6 @@ class AsyncConnection:
                         line = await reader.readuntil()
                 yield wire.decode_answer(line)
         except wire.Refusal as refusal:
-            raise await asyncio.to_thread(with_release_hint, self.run, refusal) from None
+            raise await in_thread(with_release_hint, self.run, refusal) from None
         finally:
             writer.transport.abort()

@@ -12,6 +12,8 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.events import EventName
+from workflow.base.states import JobState, RunMode, TaskState
 from workflow.client.history import EventCursor
 from workflow.client.job_hosts.job_logs import job_file
 from workflow.client.records import Event
@@ -23,6 +25,7 @@ from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
 
 _FILES = ("job.out", "job.err")
+_MODES_WITH_FILES = (RunMode.LIVE, RunMode.DUMMY)
 _CHUNKS_AHEAD = 64
 _STATUS_FILE_SECONDS = 1.0
 
@@ -59,7 +62,7 @@ def attach(
             with Reader(run.database) as reader:
                 job = next((j for j in reader.jobs(cycle, name) if j.submit == submit), None)
             for event in events:
-                if event.name == "finish" and job:
+                if event.name == EventName.FINISH and job:
                     yield from files.rest(job)
                 yield event
             if job is None:
@@ -70,7 +73,7 @@ def attach(
                     )
             elif is_over or (job.finished_at and not is_live):
                 yield from files.rest(job)
-                yield Exit(0 if job.state == "succeeded" else job.exit_code or 1)
+                yield Exit(0 if job.state == JobState.SUCCEEDED else job.exit_code or 1)
                 return
             elif is_live:
                 unwatched_since = None
@@ -84,7 +87,7 @@ def attach(
                 if unwatched_since is None:
                     yield Remark(f"{run.id} is not running; following the job without its events")
                 unwatched_since = time.monotonic()
-            if job and job.state in ("submitted", "running"):
+            if job and job.state in (JobState.SUBMITTED, JobState.RUNNING):
                 files.follow(job)
             if job is None or job.open:
                 before_waiting()
@@ -100,7 +103,8 @@ def _choose(run: RunDir, pattern: str) -> tuple[str, str, int]:
     if wanted.job:
         return (*wanted.exact, int(wanted.job))
     latest = rows[0].submit if rows else 0
-    will_run_again = rows and rows[0].in_pool and rows[0].state == "waiting" and live_contact(run)
+    is_waiting = rows and rows[0].in_pool and rows[0].state == TaskState.WAITING
+    will_run_again = is_waiting and live_contact(run)
     return (*wanted.exact, latest + 1 if will_run_again or not latest else latest)
 
 
@@ -138,7 +142,7 @@ class _Files:
         self._is_closed = False
 
     def follow(self, job: JobRow) -> None:
-        if self._threads or job.mode not in ("live", "dummy"):
+        if self._threads or job.mode not in _MODES_WITH_FILES:
             return
         for name in _FILES:
             self._threads.append(threading.Thread(target=self._pump, args=[job, name], daemon=True))
@@ -160,7 +164,7 @@ class _Files:
         if self._is_closed:
             return
         self._is_closed = True
-        if job.mode not in ("live", "dummy"):
+        if job.mode not in _MODES_WITH_FILES:
             return
         for name in _FILES:
             skip = self._given[name]

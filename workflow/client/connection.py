@@ -17,7 +17,7 @@ from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
 
 if TYPE_CHECKING:
-    from workflow.client.updates import Update
+    from workflow.protocol.watch import Update
 
 # Long, because reload, poll and kill are answered when they are done.
 DEFAULT_TIMEOUT_SECONDS = 300.0
@@ -115,16 +115,15 @@ class Connection:
 
     def watch(self) -> Iterator[Update]:
         """A snapshot, then changes, until the scheduler ends. This uses up the connection."""
-        from workflow.client.updates import Update
+        from workflow.protocol.watch import WATCH, decode_update
 
-        call = Call(Method.WATCH, "", {})
         try:
-            update = Update.from_json(self.call(call))
+            update = decode_update(self.call(WATCH))
             yield update
             while update.ending is None:
-                with link_errors(self.run, call):
+                with link_errors(self.run, WATCH):
                     line = self._read_line()
-                update = Update.from_json(wire.decode_answer(line))
+                update = decode_update(wire.decode_answer(line))
                 yield update
         finally:
             self.close()

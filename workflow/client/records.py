@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from workflow.pool.model.rows import EventRow, JobRow
 
 
-class _Record:
+class Record:
     def to_json(self) -> dict[str, Any]:
         """The same as the matching command prints with `--json`."""
         fields = vars(self).items()
@@ -21,11 +21,11 @@ class _Record:
 def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
-    return value.to_json() if isinstance(value, _Record) else value
+    return value.to_json() if isinstance(value, Record) else value
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(_Record):
+class Task(Record):
     id: str
     state: str
     # Of its latest job; 0 before the first.
@@ -37,7 +37,7 @@ class Task(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status(_Record):
+class Status(Record):
     workflow: str
     # `running`, `paused`, `stalled`, `stopping`, `stopped` or `disconnected`.
     state: str
@@ -49,7 +49,7 @@ class Status(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(_Record):
+class Job(Record):
     id: str
     state: str
     platform: str | None
@@ -59,6 +59,8 @@ class Job(_Record):
     exit_code: int | None
     request: str | None
     resources: Mapping[str, Any] | None
+    # `live`, `dummy`, `simulation` or `skip`.
+    mode: str
     try_number: int
     flows: tuple[int, ...]
     # Why it did not succeed, in a word and in a sentence.
@@ -71,7 +73,7 @@ class Job(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Event(_Record):
+class Event(Record):
     seq: int
     timestamp: float
     name: str
@@ -83,7 +85,7 @@ class Event(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reason(_Record):
+class Reason(Record):
     kind: str
     task: str | None
     message: str
@@ -95,7 +97,7 @@ class Reason(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Advice(_Record):
+class Advice(Record):
     # Completes "To ...".
     purpose: str
     # A line for a POSIX shell.
@@ -103,7 +105,7 @@ class Advice(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(_Record):
+class Explanation(Record):
     workflow: str
     task: str | None
     state: str
@@ -116,7 +118,7 @@ class Explanation(_Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(_Record):
+class Plan(Record):
     """What reloading from the source would do to the definition of this `version`."""
 
     version: int
@@ -161,7 +163,7 @@ def explanation_from(view: Mapping[str, Any]) -> Explanation:
             message=reason["message"],
             depth=reason["depth"],
             job=reason["job"],
-            stderr=tuple(reason["stderr"]),
+            stderr=tuple(reason.get("stderr", ())),
         )
         for reason in view["reasons"]
     )
@@ -187,6 +189,7 @@ def job_from(row: JobRow) -> Job:
         exit_code=row.exit_code,
         request=row.request,
         resources=json.loads(row.resources) if row.resources else None,
+        mode=row.mode,
         try_number=row.try_number,
         flows=flows_of(row.flows),
         cause=row.cause,

@@ -1,176 +1,144 @@
-"""The keys that change tasks. Each ends with the scheduler's own account of what it did."""
+"""The keys that change tasks. An action that asks first returns its dialog."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
-from platforms.wording import counted
-from workflow.client.results import CommandFailed, Result
+from workflow.base.states import ACTIVE_STATES
+from workflow.client import LiveView, Result, RowState, Subject
 from workflow.tui import look
-from workflow.tui.board import Group, Subject, Task
-from workflow.tui.dialogs import Dialog, Prompt
-from workflow.tui.keys import Key
-from workflow.tui.text import Line
-from workflow.tui.watched import Watched
+from workflow.tui.dialogs import Choice, Dialog
+from workflow.tui.reports import Reports
+from workflow.tui.text import Line, line
+from workflow.tui.widgets import Prompt, Question
 
-_ACTIVE = ("preparing", "submitted", "running")
+Command = Callable[..., Awaitable[Result]]
+
 _MOST_LISTED = 8
 
 
-class Targets(NamedTuple):
+@dataclass
+class Targets:
     subjects: Sequence[Subject]
     # As in "3 marked".
     label: str
-    # Called once a command has been sent.
-    used: Callable[[], object] = lambda: None
+    on_sent: Callable[[], object] = lambda: None
 
 
-def send(watched: Watched, action: str, command: Callable[[], Result]) -> None:
-    def work() -> Result:
-        try:
-            return command()
-        except CommandFailed as failure:
-            return failure.result
-
-    desk = watched.desk
-    desk.perform(action, work, desk.messages.end_with)
+def name_of(view: LiveView, subject: Subject) -> str:
+    if not subject.cycle:
+        return view.run.id
+    return f"{subject.id}/{subject.submit:02d}" if subject.submit else subject.id
 
 
+@dataclass
 class TaskActions:
     """On what was selected when the key was pressed, however the tree moves after that."""
 
-    def __init__(self, watched: Watched, targets: Targets) -> None:
-        self._watched = watched
-        self._client = watched.client
-        self._targets = targets
-        self._nodes = [watched.board.find(subject) for subject in targets.subjects]
-        self._is_one_task = [subject.kind for subject in targets.subjects] == ["task"]
+    view: LiveView
+    reports: Reports
+    prompt: Prompt
+    targets: Targets
 
     def poll(self) -> None:
-        self._send("poll", self._client.poll)
+        self._send("poll", self.view.run.poll)
 
-    def kill(self) -> None:
+    def kill(self) -> Dialog:
         note = "It has no active job, as far as this screen knows."
-        if active := sum(self._count(state) for state in _ACTIVE):
-            jobs = counted(active, "active job")
+        if active := self._count(*map(RowState, ACTIVE_STATES)):
+            jobs = look.counted(active, "active job")
             note = f"{jobs} will be killed. A task that is due a retry is then held."
-        self._confirm("kill", note, self._client.kill)
+        return self._confirm("kill", note, self.view.run.kill)
 
-    def trigger(self) -> None:
-        if self._is_one_task:
-            self._send("trigger", self._client.trigger)
-        else:
+    def trigger(self) -> Dialog | None:
+        first, *others = self.targets.subjects
+        if others or not first.task:
             note = "Every task in it will run, in the graph's order, even if it has run before."
-            self._confirm("trigger", note, self._client.trigger)
+            return self._confirm("trigger", note, self.view.run.trigger)
+        self._send("trigger", self.view.run.trigger)
+        return None
 
-    def hold_or_release(self) -> None:
-        in_pool = sum(n.in_pool if isinstance(n, Group) else n.row.in_pool for n in self._found)
+    def hold(self) -> None:
+        """Or release, if all of it is held."""
+        in_pool = sum(row.in_pool for row in map(self.view.row, self.targets.subjects) if row)
         if not in_pool:
             self._send("hold or release", self._toggle_future_hold)
-        elif self._count("held") == in_pool:
-            self._send("release", self._client.release)
+        elif self._count(RowState.HELD) == in_pool:
+            self.release()
         else:
-            self._send("hold", self._client.hold)
+            self._send("hold", self.view.run.hold)
 
     def release(self) -> None:
-        self._send("release", self._client.release)
+        self._send("release", self.view.run.release)
 
-    def remove(self) -> None:
+    def remove(self) -> Dialog:
         note = "It leaves the pool and its flows' history, and any active job is killed."
-        self._confirm("remove", note, self._client.remove)
+        return self._confirm("remove", note, self.view.run.remove)
 
-    def set(self) -> None:
-        def setting(what: str, **options: str) -> Callable[[], None]:
-            return partial(self._send, f"set {what} of", self._setter(**options))
-
+    def set(self) -> Dialog:
+        required = partial(self._set, "required outputs")
+        failed = partial(self._set, "failed", outputs="failed")
+        satisfied = partial(self._set, "all prerequisites", prerequisites="all")
+        outputs = partial(self._ask, "outputs", "succeeded, expired, or a custom output's name")
+        prerequisites = partial(self._ask, "prerequisites", "1/model:succeeded, or xtrigger/LABEL")
         choices = [
-            Key("y", "complete its required outputs", setting("required outputs"), "complete"),
-            Key("f", "mark it failed", setting("failed", outputs="failed"), "failed"),
-            Key("o", "complete outputs that you name", self._ask_for_outputs, "outputs"),
-            Key(
-                "a", "satisfy all prerequisites", setting("all prerequisites", prerequisites="all")
-            ),
-            Key("p", "satisfy prerequisites that you name", self._ask_for_prerequisites),
+            Choice("y", "complete its required outputs", required, "complete"),
+            Choice("f", "mark it failed", failed, "failed"),
+            Choice("o", "complete outputs that you name", outputs, "outputs"),
+            Choice("a", "satisfy all prerequisites", satisfied),
+            Choice("p", "satisfy prerequisites that you name", prerequisites),
         ]
-        self._watched.desk.ask(Dialog(f"Set {self._targets.label}", self._listing(), choices))
+        return Dialog(f"Set {self.targets.label}", self._listing(), choices)
 
-    @property
-    def _found(self) -> list[Group | Task]:
-        return [node for node in self._nodes if node]
+    def _count(self, *states: RowState) -> int:
+        rows = filter(None, map(self.view.row, self.targets.subjects))
+        return sum(row.counts.get(state, 0) for row in rows for state in states)
 
-    def _count(self, status: str) -> int:
-        return sum(
-            node.counts.get(status, 0)
-            if isinstance(node, Group)
-            else (node.row.held if status == "held" else node.status == status)
-            for node in self._found
-        )
-
-    def _toggle_future_hold(self, *tasks: str) -> Result:
+    async def _toggle_future_hold(self, *tasks: str) -> Result:
         # No row says that a task outside the pool is held.
-        result = self._client.hold(*tasks)
-        return self._client.release(*tasks) if result.unchanged and not result.changed else result
+        result = await self.view.run.hold(*tasks)
+        was_held = result.unchanged and not result.changed
+        return await self.view.run.release(*tasks) if was_held else result
 
-    def _setter(self, outputs: str = "", prerequisites: str = "") -> Callable[..., Result]:
-        words = (text.replace(",", " ").split() for text in (outputs, prerequisites))
-        return partial(self._client.set, outputs=next(words), prerequisites=next(words))
+    def _set(self, what: str, outputs: str = "", prerequisites: str = "") -> None:
+        command = partial(
+            self.view.run.set, outputs=_words(outputs), prerequisites=_words(prerequisites)
+        )
+        self._send(f"set {what} of", command)
 
-    def _ask_for_outputs(self) -> None:
-        self._ask_for("outputs", "as in: succeeded, expired, or a custom output's name")
-
-    def _ask_for_prerequisites(self) -> None:
-        self._ask_for("prerequisites", "as in: 1/model:succeeded, or xtrigger/LABEL")
-
-    def _ask_for(self, what: str, hint: str) -> None:
+    def _ask(self, what: str, examples: str) -> None:
         def enter(text: str) -> None:
             # To `set`, no name at all means the required outputs.
-            if text.replace(",", " ").strip():
-                self._send(f"set {text} of", self._setter(**{what: text}))
+            if _words(text):
+                self._set(text, **{what: text})
 
-        self._watched.desk.prompt = Prompt(f"{what}:", hint, enter)
+        self.prompt.ask(Question(f"{what}:", f"as in: {examples}", enter))
 
-    def _confirm(self, verb: str, note: str, command: Callable[..., Result]) -> None:
-        yes = Key("y", verb, partial(self._send, verb, command), verb)
-        title = f"{verb.title()} {self._targets.label}?"
-        self._watched.desk.ask(Dialog(title, [*self._listing(), [], [(note, "")]], [yes]))
+    def _confirm(self, verb: str, note: str, command: Command) -> Dialog:
+        yes = Choice("y", verb, partial(self._send, verb, command), verb)
+        title = f"{verb.title()} {self.targets.label}?"
+        return Dialog(title, [*self._listing(), line(), line(note)], [yes])
 
     def _listing(self) -> list[Line]:
         lines: list[Line] = []
-        for subject, node in zip(self._targets.subjects[:_MOST_LISTED], self._nodes, strict=False):
-            name = f"{self._watched.name_of(subject)}  ", "bold"
-            if isinstance(node, Group):
-                lines.append([name, *look.counts(node.counts, words=True)])
-            else:
-                lines.append([name, look.labelled(node.status)] if node else [name])
-        if (more := len(self._nodes) - len(lines)) > 0:
+        for subject in self.targets.subjects[:_MOST_LISTED]:
+            name, row = look.heading(f"{name_of(self.view, subject)}  "), self.view.row(subject)
+            if row and row.state:
+                name += line(look.signed(row.state))
+            elif row:
+                name += look.tally(look.STATES, row.counts, words=True)
+            lines.append(name)
+        if (more := len(self.targets.subjects) - len(lines)) > 0:
             lines.append(look.remark(f"and {more:,} more"))
         return lines
 
-    def _send(self, verb: str, command: Callable[..., Result]) -> None:
-        subjects = self._targets.subjects
-        action = f"{verb} {self._targets.label}"
-        send(self._watched, action, lambda: command(*(subject.id for subject in subjects)))
-        self._targets.used()
+    def _send(self, verb: str, command: Command) -> None:
+        ids = (subject.id for subject in self.targets.subjects)
+        self.reports.perform(f"{verb} {self.targets.label}", partial(command, *ids))
+        self.targets.on_sent()
 
 
-def task_keys(watched: Watched, targets: Callable[[], Targets]) -> list[Key]:
-    def doing(action: Callable[[TaskActions], None]) -> Callable[[], None]:
-        def act() -> None:
-            if (found := targets()).subjects:
-                action(TaskActions(watched, found))
-            else:
-                watched.desk.messages.tell("nothing done", "unchanged", "no task is selected")
-
-        return act
-
-    return [
-        Key("p", "poll", doing(TaskActions.poll), "poll"),
-        Key("K", "kill", doing(TaskActions.kill), "kill"),
-        Key("t", "trigger", doing(TaskActions.trigger), "trigger"),
-        Key("h", "hold, or release", doing(TaskActions.hold_or_release), "hold"),
-        Key("H", "release whatever is held", doing(TaskActions.release)),
-        Key("s", "set, as with `weir set`", doing(TaskActions.set), "set", 4),
-        Key("x", "remove", doing(TaskActions.remove), "remove", 5),
-    ]
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()

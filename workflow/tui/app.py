@@ -1,103 +1,144 @@
-"""The Textual application: keys, mouse and size in, and one screen of lines out."""
+"""The Textual application: its style, and the keys that lead from one page to another."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from contextlib import suppress
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import App
+from textual.scrollbar import ScrollBar
 
-from workflow.rundir.paths import RunDir
-from workflow.tui.desk import Desk
-from workflow.tui.pages.runs import RunsPage
-from workflow.tui.pages.tree import TreePage
-from workflow.tui.pane import Pane
-from workflow.tui.screen import Screen, lay_out
-from workflow.tui.worker import Worker
+from workflow.client import AsyncRun, Subject
+from workflow.tui.keys import Section
+from workflow.tui.reports import Reports, Verdict
+from workflow.tui.screens.events import EventsPage
+from workflow.tui.screens.graph import GraphPage
+from workflow.tui.screens.logs import LogPage
+from workflow.tui.screens.page import CHANGE_SECONDS, Page, Session
+from workflow.tui.screens.resources import ResourcesPage
+from workflow.tui.screens.run_page import RunPage
+from workflow.tui.screens.runs import RunsPage
+from workflow.tui.screens.tree import TreePage
+from workflow.tui.screens.why import WhyPage
+from workflow.tui.widgets import WHEEL_ROWS, Prompt, ThinScrollBar
 
-# For clocks, silences and lookups that have become due.
+# For clocks, and for lookups that have become due.
 _TICK_SECONDS = 0.5
-# News is painted at most this often. A key is painted at once.
-_NEWS_SECONDS = 0.05
+_TEXT_PAGES = {"logs": LogPage, "events": EventsPage, "why": WhyPage}
+
+_CSS = """
+Screen { overflow: hidden; }
+#header { text-style: not dim; }
+#body { height: 1fr; }
+#main { height: 1fr; }
+#side { height: 46vh; }
+#divider { display: none; width: 1; height: 100%; text-style: dim; }
+.-wide #body { layout: horizontal; }
+.-wide #main { width: 50%; max-width: 90; }
+.-wide #main:last-child { width: 100%; max-width: 100%; }
+.-wide #side { width: 1fr; height: 1fr; }
+.-wide #divider { display: block; }
+.-narrow.-short #side { display: none; }
+.rule, #asking, #footer { height: 1; }
+#footer { dock: bottom; background: ansi_default; }
+#asking { display: none; }
+#question { width: auto; max-width: 70%; }
+#asking Prompt { width: 1fr; height: 1; border: none; padding: 0; background: ansi_default; }
+#asking Prompt > .input--cursor {
+    background: ansi_default; color: ansi_default; text-style: reverse;
+}
+LongList, TextPane {
+    height: 1fr; overflow: hidden auto; scrollbar-gutter: stable; scrollbar-size-vertical: 1;
+}
+TextPane, StreamPage LongList { padding-left: 1; }
+Dialog { align: center middle; }
+#box {
+    height: auto; max-width: 100%; max-height: 100%; margin-top: 1;
+    border: round ansi_cyan; border-title-color: ansi_default; background: ansi_default;
+}
+#box TextPane { height: auto; }
+#menu { padding-left: 1; }
+#too-small { display: none; dock: top; height: 100%; background: ansi_default; }
+.-too-narrow #too-small, .-too-short #too-small { display: block; }
+"""
 
 
 class WeirApp(App[None], inherit_bindings=False):
-    ENABLE_COMMAND_PALETTE = False
+    CSS = _CSS
+    AUTO_FOCUS = None
+    # Dims the page under a dialog.
+    SUSPENDED_SCREEN_CLASS = "-screen-suspended"
     ALLOW_SELECT = False
-    CSS = "Screen { overflow: hidden; } Pane { width: 100%; height: 100%; }"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-too-narrow"), (30, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-too-short"), (10, "-short"), (13, "-tall")]
+    BINDINGS = [
+        Section.ANYWHERE.key("ctrl+z", "suspend_process", "suspend"),
+        Section.ANYWHERE.key("q,ctrl+c", "quit", "leave; runs go on", "quit"),
+    ]
 
-    def __init__(
-        self, run: RunDir | None, silence_seconds: float, worker: Worker | None = None
-    ) -> None:
+    def __init__(self, run: AsyncRun | None, silence_seconds: float) -> None:
         super().__init__(ansi_color=True)
+        ScrollBar.renderer = ThinScrollBar
         self.theme = "ansi-dark"
-        self.desk = Desk(self._post, self.exit, self.action_suspend_process, silence_seconds)
-        self.pane = Pane()
-        self._run_dir = run
-        self._first_worker = worker
-        self._laid_out = Screen([])
-        self._painted_at = 0.0
-        self._next_paint: asyncio.TimerHandle | None = None
+        self.animation_level = "none"
+        self.scroll_sensitivity_y = WHEEL_ROWS
+        self.session = Session(Reports(self._redraw), silence_seconds)
+        self._first_run = run
 
-    def compose(self) -> ComposeResult:
-        yield self.pane
-
-    def on_load(self) -> None:
-        desk, run = self.desk, self._run_dir
-        desk.push(TreePage(desk, run, self._first_worker) if run else RunsPage(desk))
-
-    def on_mount(self) -> None:
-        # After Ctrl-Z and `fg` the terminal is blank, though no line has changed.
-        self.app_resume_signal.subscribe(self, lambda _: self.pane.refresh())
-        self.set_interval(_TICK_SECONDS, self._paint)
-        self._paint()
-
-    def on_unmount(self) -> None:
-        self.desk.ask(None)
-        self.desk.pop_to(0)
-
-    def on_resize(self) -> None:
-        self._paint_soon(0)
+    async def on_mount(self) -> None:
+        run, session = self._first_run, self.session
+        await self.push_screen(TreePage(session, run) if run else RunsPage(session))
+        # After Ctrl-Z and `fg` the terminal is blank, though nothing has changed.
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())
+        self.set_interval(_TICK_SECONDS, self._redraw)
 
     async def on_event(self, event: events.Event) -> None:
-        """Input is taken here, in order, before Textual can route it by focus."""
-        desk = self.desk
-        if isinstance(event, events.Key):
-            is_text = event.is_printable and event.key != "space"
-            desk.press(event.character if is_text and event.character else event.key)
-        elif isinstance(event, events.Paste):
-            if desk.prompt:
-                desk.prompt.insert(event.text)
-        elif isinstance(event, events.MouseScrollDown | events.MouseScrollUp):
-            step = 1 if isinstance(event, events.MouseScrollDown) else -1
-            self._laid_out.wheel(desk, event.screen_x, event.screen_y, step)
+        """Keys that arrive in one burst, as over SSH, must mean the same as keys typed slowly."""
+        await super().on_event(event)
+        if isinstance(event, events.Key | events.Paste) and self.screen_stack:
+            if isinstance(self.focused, Prompt):
+                # The prompt takes its text from a queue of its own, which Enter would overtake.
+                taken = asyncio.Event()
+                self.focused.call_later(taken.set)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(taken.wait(), 1.0)
+            self._redraw(0)
+
+    async def action_show(self, kind: str, of_run: bool = False) -> None:
+        page = self._run_page
+        shown = _TEXT_PAGES[kind](self.session, page.view, Subject() if of_run else page.subject)
+        await self._open(shown)
+
+    async def action_neighbours(self) -> None:
+        page = self._run_page
+        if page.subject.task:
+            await self._open(GraphPage(self.session, page.view, page.subject.without_job))
         else:
-            await super().on_event(event)
-            return
-        self._paint_soon(0)
+            self.session.reports.tell("neighbours", Verdict.UNCHANGED, "select a task first")
 
-    def on_click(self, event: events.Click) -> None:
-        self._laid_out.click(self.desk, event.screen_x, event.screen_y, event.chain == 2)
-        self._paint_soon(0)
+    async def action_resources(self) -> None:
+        await self._open(ResourcesPage(self.session))
 
-    def _post(self, change: Callable[[], object]) -> None:
-        def apply() -> None:
-            change()
-            self._paint_soon(_NEWS_SECONDS)
+    async def action_runs(self) -> None:
+        run = self._run_page.view.run
+        self.pop_screen()
+        if not isinstance(self.screen, RunsPage):
+            await self.push_screen(RunsPage(self.session, run.id))
 
-        self.call_later(apply)
+    @property
+    def _run_page(self) -> RunPage:
+        assert isinstance(self.screen, RunPage)
+        return self.screen
 
-    def _paint_soon(self, rest_seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        due = self._painted_at + rest_seconds
-        if self._next_paint is None or due < self._next_paint.when():
-            if self._next_paint:
-                self._next_paint.cancel()
-            self._next_paint = loop.call_at(due, self.call_later, self._paint)
+    async def _open(self, page: Page) -> None:
+        # Pages of text take each other's place, so that one Esc leaves them all.
+        if type(self.screen) in _TEXT_PAGES.values():
+            self.pop_screen()
+        await self.push_screen(page)
 
-    def _paint(self) -> None:
-        self._next_paint, self._painted_at = None, asyncio.get_running_loop().time()
-        if self.desk.pages:
-            self._laid_out = lay_out(self.desk, *self.size)
-            self.pane.show(self._laid_out.lines)
+    def _redraw(self, rest_seconds: float = CHANGE_SECONDS) -> None:
+        # The page on top, which may be under a dialog.
+        for page in [screen for screen in self.screen_stack if isinstance(screen, Page)][-1:]:
+            page.draw_soon(rest_seconds)

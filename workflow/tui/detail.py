@@ -2,183 +2,148 @@
 
 from __future__ import annotations
 
-import json
-import time
 from functools import partial
-from typing import Any
 
-from platforms.model import Resources
-from platforms.wording import counted
-from workflow.pool.model.rows import JobRow
-from workflow.rundir.paths import RunDir
-from workflow.tui import look, stored
-from workflow.tui.background import Lookup
-from workflow.tui.board import Brief, Group, Subject, Task
-from workflow.tui.text import Line, Span, paragraphs, wrap
-from workflow.tui.watched import Watched
+from rich.text import Text
+from textual.dom import DOMNode
+from textual.geometry import Size
+
+from workflow.base.states import FAILED_STATES, JobState, RunMode
+from workflow.client import Explanation, Job, JobSummary, LiveView, Row, RowState, Subject
+from workflow.client.live.nodes import resources_text
+from workflow.tui import look
+from workflow.tui.lookup import Lookup
+from workflow.tui.text import Line, labelled, line, paragraphs, wrap
 
 _STDERR_LINES = 12
 _LEAST_STDERR_ROWS = 4
 _LONGEST_LINE = 300
 _DEEPEST = 5
-# The shell traps that report an ordinary exit: the code says it all.
-_PLAIN_EXITS = ("ERR", "EXIT")
 _MOST_JOBS = 20
-_TAGS = {"held": look.STATES["held"][1], "queued": "", "runahead": look.FAINT}
-
-
-def tags(task: Task) -> list[Span]:
-    return [(f" {name}", style) for name, style in _TAGS.items() if getattr(task.row, name)]
-
-
-def outcome(job: Brief) -> list[Span]:
-    """As in `exit 3  12s  host`."""
-    spans: list[Span] = []
-    if job.state in look.FAILURES:
-        how = [] if job.exit_code is None else [f"exit {job.exit_code}"]
-        how += [job.cause] if job.cause and job.cause not in _PLAIN_EXITS else []
-        spans += [(f"{', '.join(how)}  ", "red")] if how else []
-    if job.started_at:
-        seconds = (job.finished_at or time.time()) - job.started_at
-        spans.append((f"{look.duration(seconds)}  ", look.FAINT))
-    if job.host and job.host != "localhost":
-        spans.append((job.host, look.FAINT))
-    return spans
 
 
 class Detail:
-    """What the board knows is there at once, and the rest as it arrives."""
+    """What the view holds is there at once, and the rest as it arrives."""
 
-    def __init__(self, watched: Watched) -> None:
-        self._watched = watched
-        post = watched.desk.post
-        # By whether there is a link: questions stuck at a frozen scheduler must not hold up others.
-        self._why = {each: Lookup[dict[str, Any]](post, every=1.0) for each in (True, False)}
-        self._jobs: Lookup[list[JobRow]] = Lookup(post)
-        self._stderr: Lookup[list[str]] = Lookup(post)
-        self._explained: object = None
-        self._size = 0, 0
+    def __init__(self, page: DOMNode, view: LiveView) -> None:
+        self._view = view
+        self._why: Lookup[Explanation] = Lookup(page, every=1.0)
+        self._jobs: Lookup[list[Job]] = Lookup(page)
+        self._stderr: Lookup[list[str]] = Lookup(page)
+        self._size = Size()
 
-    def lines(self, subject: Subject, size: tuple[int, int]) -> list[Line]:
-        """`size` is that of the view, in which the end of a failure's stderr must be."""
-        if not self._watched.standing.seq:
+    def lines(self, subject: Subject, size: Size) -> list[Line]:
+        """`size` is that of the pane, in which the end of a failure's stderr must be."""
+        if not self._view.status.seq:
             return []
         self._size = size
-        node = self._watched.board.find(subject.whole)
-        if subject.kind != "task":
-            lines = _progress(node) if isinstance(node, Group) else []
-            self._explain(lines, subject)
+        task = subject.without_job
+        row = self._view.row(task)
+        lines: list[Line] = []
+        if not subject.task:
+            lines += _progress(row, len(self._view.cycles)) if row else []
+            self._add_why(lines, subject, None)
             return lines
-        task = node if isinstance(node, Task) else None
-        fetch = partial(stored.jobs_of, self._watched.run, subject)
-        jobs = self._jobs.get(subject.whole, fetch, task and (task.row.submit, task.job)) or []
-        submit = subject.submit or (task.row.submit if task else len(jobs))
-        job = next((each for each in jobs if each.submit == submit), None)
-        brief = Brief.of(job) if job else None
-        brief = task.job if task and task.job and task.job.submit == submit else brief
-        lines = [_headline(task, brief, is_job=bool(subject.submit))] if task else []
-        has_failed = brief is not None and brief.state == "failed"
-        if job and job.note and job.state in look.FAILURES and job.cause not in _PLAIN_EXITS:
+        jobs = self._jobs.get(task, partial(self._view.jobs, task), row and row.job) or []
+        submit = subject.submit or (row.submit if row else len(jobs))
+        job = next((each for each in jobs if _submit_of(each) == submit), None)
+        # The row's is the fresher.
+        summary = row.job if row and row.job and row.job.submit == submit else job
+        if row:
+            is_job = subject.submit and summary
+            lines.append(look.job_line(submit, summary) if is_job else _headline(row, summary))
+        if job and job.note and job.state in FAILED_STATES and job.cause not in look.PLAIN_EXITS:
             lines += paragraphs(job.note, "red")
+        has_failed = summary is not None and summary.state == JobState.FAILED
         if has_failed:
-            self._add_stderr(lines, f"{subject.id}/{submit:02d}", "job.err")
+            self._add_stderr(lines, Subject(task.cycle, task.task, submit), "job.err")
         if not subject.submit:
-            self._explain(lines, subject, with_stderr=not has_failed)
+            self._add_why(lines, subject, row, with_stderr=not has_failed)
         if job:
-            lines += [[], look.heading(f"Job {job.submit:02d}"), *_facts(job)]
+            lines += [line(), look.heading(f"Job {submit:02d}"), *_facts(job)]
         if others := [each for each in reversed(jobs) if each is not job][:_MOST_JOBS]:
-            lines += [[], look.heading("Other jobs")]
-            lines += [job_line(each.submit, Brief.of(each)) for each in others]
+            lines += [line(), look.heading("Other jobs")]
+            lines += [look.job_line(_submit_of(each), each) for each in others]
         return lines
 
-    def _explain(self, lines: list[Line], subject: Subject, with_stderr: bool = True) -> None:
-        watched, standing = self._watched, self._watched.standing
-        task, why = watched.task(subject), self._why[standing.is_linked]
-        # Its own change is news at once; what goes on elsewhere can wait.
-        if (state := (task and task.row, standing.condition, standing.version)) != self._explained:
-            self._explained = state
-            why.expire()
-        answer = why.get(subject, partial(watched.why, subject, standing.is_linked))
+    def _add_why(
+        self, lines: list[Line], subject: Subject, task: Row | None, with_stderr: bool = True
+    ) -> None:
+        status = self._view.status
+        # A question that is stuck at a frozen scheduler is dropped once that shows.
+        about, stamp = (subject, status.is_connected), (task, status.state, status.version)
+        answer = self._why.get(about, partial(self._view.why, subject), stamp)
         self._add_gap(lines)
         lines.append(look.heading("Why"))
         if answer is None:
-            lines += paragraphs(why.error or "…", look.FAINT)
+            lines += paragraphs(self._why.error or "…", look.FAINT)
             return
-        if subject.kind == "task" and task is None:
-            lines.append([(answer["summary"], "")])
-        for reason in answer["reasons"]:
-            depth = min(reason["depth"], _DEEPEST)
+        if subject.task and task is None:
+            lines.append(line(answer.summary))
+        for reason in answer.reasons:
+            depth = min(reason.depth, _DEEPEST)
             indent = "  " * depth + ("└ " if depth else "· ")
-            first, *rest = reason["message"].split("\n")
-            lines.append([(indent, look.FAINT), (first, "red" if reason["job"] else "")])
-            lines += [[(" " * (len(indent) + 2), ""), (each, look.FAINT)] for each in rest]
-        failed = [reason["job"] for reason in answer["reasons"] if reason["job"]]
+            first, *rest = reason.message.split("\n")
+            lines.append(labelled((indent, look.FAINT), (first, "red" if reason.job else "")))
+            lines += [labelled(" " * (len(indent) + 2), (each, look.FAINT)) for each in rest]
+        failed = [reason.job for reason in answer.reasons if reason.job]
         if failed and with_stderr:
-            self._add_stderr(lines, failed[-1], f"job.err of {failed[-1]}")
-        if answer["advice"]:
+            cycle, name, submit = failed[-1].split("/")
+            self._add_stderr(lines, Subject(cycle, name, int(submit)), f"job.err of {failed[-1]}")
+        if answer.advice:
             self._add_gap(lines)
-        for advice in answer["advice"]:
-            lines.append(look.remark(f"To {advice['purpose']}:"))
-            lines.append([("  ", ""), (advice["command"], "cyan")])
+        for advice in answer.advice:
+            lines += [
+                look.remark(f"To {advice.purpose}:"),
+                labelled("  ", (advice.command, "cyan")),
+            ]
 
-    def _add_stderr(self, lines: list[Line], job: str, title: str) -> None:
-        found = self._stderr.get(job, partial(_read_stderr, self._watched.run, job), None)
+    def _add_stderr(self, lines: list[Line], job: Subject, title: str) -> None:
+        found = self._stderr.get(job, partial(self._view.stderr, job, last=_STDERR_LINES))
         self._add_gap(lines)
         if not found:
             state = self._stderr.error or ("…" if found is None else "is empty")
-            lines.append([(title, "bold"), (f"  {state}", look.FAINT)])
+            lines.append(line((title, "bold"), (f"  {state}", look.FAINT)))
             return
         lines.append(look.heading(title))
         width, height = self._size
-        room = height - sum(len(wrap(line, width)) for line in lines)
-        # A tall view keeps half of itself for what follows.
+        room = height - sum(len(wrap(each, width)) for each in lines)
+        # A tall pane keeps half of itself for what follows.
         room = max(min(room, max(height // 2 - 2, 2 * _LEAST_STDERR_ROWS)), _LEAST_STDERR_ROWS)
         rows: list[Line] = []
         for text in reversed(found):
-            more = wrap([(text[:_LONGEST_LINE], "")], width - 2)
+            more = wrap(line(text[:_LONGEST_LINE]), width - 2)
             if rows and len(rows) + len(more) > room:
                 break
-            rows[:0] = [[("│ ", "red"), *row] for row in more]
+            rows[:0] = [line(("│ ", "red"), row) for row in more]
         lines += rows
 
     def _add_gap(self, lines: list[Line]) -> None:
-        if lines and self._size[1] > _STDERR_LINES:
-            lines.append([])
+        if lines and self._size.height > _STDERR_LINES:
+            lines.append(line())
 
 
-def job_line(submit: int, job: Brief | None) -> Line:
-    if job is None:
-        return [(f"job {submit:02d}", "")]
-    mark, style = look.labelled(job.state)
-    return [(f"job {submit:02d}  ", ""), (f"{mark}  ", style), *outcome(job)]
+def _submit_of(job: Job) -> int:
+    return int(job.id.rpartition("/")[2])
 
 
-def _read_stderr(run: RunDir, job_id: str) -> list[str]:
-    from workflow.client.job_hosts.job_logs import find_job, last_stderr_lines
-
-    cycle, name, submit = job_id.split("/")
-    job = find_job(run, cycle, name, int(submit))
-    return last_stderr_lines(run, job, _STDERR_LINES) if job else []
-
-
-def _progress(group: Group) -> list[Line]:
-    done, size = group.counts.get("succeeded", 0), group.size
+def _progress(group: Row, cycles: int) -> list[Line]:
+    done = group.counts.get(RowState.SUCCEEDED, 0)
+    size = sum(count for state, count in group.counts.items() if state is not RowState.HELD)
     text = f" {done:,} of {size:,} succeeded"
-    if group.subject.kind == "run":
-        text += f" in {counted(len(group.groups), 'cycle')}"
-    return [[*look.bar(done, size, 16, "green"), (text, "")]] if size else []
+    if not group.subject.cycle:
+        text += f" in {look.counted(cycles, 'cycle')}"
+    return [line(look.bar(done, size, 16, "green"), text)] if size else []
 
 
-def _headline(task: Task, job: Brief | None, is_job: bool) -> Line:
-    if is_job and job:
-        return job_line(job.submit, job)
-    line = [look.labelled(task.status), *tags(task)]
-    if task.row.flows != "1" and task.status != "removed":
-        line.append((f"  flow {task.row.flows or 'none'}", look.FAINT))
-    return [*line, (f"  job {job.submit:02d}  ", ""), *outcome(job)] if job else line
+def _headline(task: Row, job: JobSummary | Job | None) -> Text:
+    made = line(look.signed(task.state or RowState.WAITING), look.flags(task))
+    if task.flows != (1,) and task.state is not RowState.REMOVED:
+        made += look.remark(f"  flow {','.join(map(str, task.flows)) or 'none'}")
+    return line(made, f"  job {task.submit:02d}  ", look.outcome(job)) if job else made
 
 
-def _facts(job: JobRow) -> list[Line]:
+def _facts(job: Job) -> list[Line]:
     runner = " ".join(filter(None, (job.runner, job.runner_id)))
     place = ", ".join(dict.fromkeys(filter(None, (job.platform, job.host, runner))))
     moments = {"submitted": job.submitted_at, "started": job.started_at, "ended": job.finished_at}
@@ -186,16 +151,8 @@ def _facts(job: JobRow) -> list[Line]:
         "where": place,
         **{name: look.clock(moment) for name, moment in moments.items() if moment},
         "try": job.try_number if job.try_number > 1 else None,
-        "mode": job.mode if job.mode != "live" else None,
-        "resources": job.resources and _resources(json.loads(job.resources)),
+        "mode": job.mode if job.mode != RunMode.LIVE else None,
+        "resources": resources_text(job),
         "request": job.request,
     }
     return [look.fact(name, str(value)) for name, value in facts.items() if value]
-
-
-def _resources(asked: dict[str, Any]) -> str:
-    from platforms.resources import hostlist, wording
-
-    nodes = [share["node"] for share in asked.pop("granted", ())]
-    amounts = wording.amounts(Resources(**asked))
-    return f"{amounts}: {hostlist.fold(nodes)}" if nodes else amounts

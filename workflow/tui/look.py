@@ -4,52 +4,96 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from typing import TypeVar
 
-from workflow.tui.text import Line, Span
+from rich.text import Text
+
+from workflow.base.states import FAILED_STATES, RunState
+from workflow.client import Job, JobSummary, Row, RowState
+from workflow.tui.text import Line, labelled, line
+
+State = TypeVar("State")
+# A sign, and its style.
+Sign = tuple[str, str]
 
 KEY = "bold cyan"
 FAINT = "dim"
 
 # Each has a sign of its own, for terminals without colour. What needs attention comes first.
-STATES: dict[str, Span] = {
-    "failed": ("✗", "bold red"),
-    "submit-failed": ("⊘", "bold magenta"),
-    "running": ("●", "bright_blue"),
-    "submitted": ("◑", "cyan"),
-    "preparing": ("◔", "cyan"),
-    "waiting": ("○", ""),
-    "held": ("‖", "yellow"),
-    "succeeded": ("✓", "green"),
-    "expired": ("◌", FAINT),
-    "removed": ("-", FAINT),
+STATES: dict[RowState, Sign] = {
+    RowState.FAILED: ("✗", "bold red"),
+    RowState.SUBMIT_FAILED: ("⊘", "bold magenta"),
+    RowState.RUNNING: ("●", "bright_blue"),
+    RowState.SUBMITTED: ("◑", "cyan"),
+    RowState.PREPARING: ("◔", "cyan"),
+    RowState.WAITING: ("○", ""),
+    RowState.HELD: ("‖", "yellow"),
+    RowState.SUCCEEDED: ("✓", "green"),
+    RowState.EXPIRED: ("◌", FAINT),
+    RowState.REMOVED: ("-", FAINT),
 }
-FAILURES = ("failed", "submit-failed")
-CONDITIONS: dict[str, Span] = {
-    "running": ("●", "green"),
-    "paused": ("‖", "yellow"),
-    "stalled": ("!", "red"),
-    "stopping": ("◐", "yellow"),
-    "stopped": ("■", ""),
-    "disconnected": ("?", "magenta"),
-    "connecting": ("…", FAINT),
+CONDITIONS: dict[RunState | None, Sign] = {
+    RunState.RUNNING: ("●", "green"),
+    RunState.PAUSED: ("‖", "yellow"),
+    RunState.STALLED: ("!", "red"),
+    RunState.STOPPING: ("◐", "yellow"),
+    RunState.STOPPED: ("■", ""),
+    RunState.DISCONNECTED: ("?", "magenta"),
+    None: ("…", FAINT),
 }
+# The shell traps that report an ordinary exit, of which the exit code says all.
+PLAIN_EXITS = ("ERR", "EXIT")
 
 
-def sign(state: str) -> Span:
-    return STATES.get(state, ("·", FAINT))
+def sign(state: str | None) -> Sign:
+    return STATES[RowState(state)] if state else ("·", FAINT)
 
 
-def labelled(state: str) -> Span:
+def signed(state: str) -> tuple[str, str]:
     mark, style = sign(state)
     return f"{mark} {state}", style
 
 
-def counts(numbers: Mapping[str, int], *, words: bool = False) -> list[Span]:
-    return [
-        (f"{mark} {numbers[state]:,}{f' {state}' if words else ''}  ", style)
-        for state, (mark, style) in STATES.items()
-        if numbers.get(state)
-    ]
+def condition(state: RunState | None) -> tuple[str, str]:
+    mark, style = CONDITIONS[state]
+    return f"{mark} {state or 'connecting'}", style
+
+
+def tally(signs: Mapping[State, Sign], numbers: Mapping[State, int], words: bool = False) -> Text:
+    return line(
+        *(
+            (f"{mark} {numbers[state]:,}{f' {state}' if words else ''}  ", style)
+            for state, (mark, style) in signs.items()
+            if numbers.get(state)
+        )
+    )
+
+
+def flags(row: Row) -> Text:
+    return line(
+        (" held" * row.held, STATES[RowState.HELD][1]),
+        " queued" * row.queued,
+        (" runahead" * row.runahead, FAINT),
+    )
+
+
+def outcome(job: JobSummary | Job) -> Text:
+    """As in `exit 3  12s  host`."""
+    how = []
+    if job.state in FAILED_STATES:
+        how = [] if job.exit_code is None else [f"exit {job.exit_code}"]
+        how += [job.cause] if job.cause and job.cause not in PLAIN_EXITS else []
+    took = job.started_at and f"{duration((job.finished_at or time.time()) - job.started_at)}  "
+    host = job.host if job.host != "localhost" else None
+    return line((f"{', '.join(how)}  " * bool(how), "red"), (f"{took or ''}{host or ''}", FAINT))
+
+
+def job_line(submit: int, job: JobSummary | Job | None) -> Text:
+    return line(f"job {submit:02d}  ", *((signed(job.state), "  ", outcome(job)) if job else ()))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def duration(seconds: float) -> str:
@@ -68,19 +112,19 @@ def clock(moment: float) -> str:
     return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%F %H:%M:%S", then)
 
 
-def heading(text: str) -> Line:
-    return [(text, "bold")]
+def heading(text: str) -> Text:
+    return line((text, "bold"))
 
 
-def remark(text: str) -> Line:
-    return [(text, FAINT)]
+def remark(text: str) -> Text:
+    return line((text, FAINT))
 
 
 def fact(label: str, text: str, style: str = "") -> Line:
-    return [(f"{label:<10}", FAINT), (text, style)]
+    return labelled((f"{label:<10}", FAINT), (text, style))
 
 
-def bar(part: int, whole: int, width: int, style: str) -> list[Span]:
+def bar(part: int, whole: int, width: int, style: str) -> Text:
     """Never quite empty or full unless it is exactly so."""
     filled = width if part >= whole > 0 else max(part * width // max(whole, 1), min(part, 1))
-    return [("━" * filled, style), ("┄" * (width - filled), FAINT)]
+    return line(("━" * filled, style), ("┄" * (width - filled), FAINT))

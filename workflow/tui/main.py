@@ -2,43 +2,35 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import signal
 import sys
-from contextlib import closing
-from functools import partial
 
-from workflow.rundir.paths import RunDir
-from workflow.tui.background import in_thread
+from workflow.client import AsyncRun
+from workflow.tui.app import WeirApp
+from workflow.tui.reports import Verdict
 from workflow.tui.text import safe
-from workflow.tui.worker import Worker
 
-_PARTING_SECONDS = 3.0
+# How long leaving waits for the answers to actions.
+_LEAVING_SECONDS = 3.0
 
 
-def run_app(run: RunDir | None, silence_seconds: float) -> int:
+def run_app(run: AsyncRun | None, silence_seconds: float) -> int:
     """Take over the terminal until the user leaves, and return the exit status."""
     # After each system call, the UI's thread waits this long for a busy one to give way.
     sys.setswitchinterval(0.001)
-    with closing(Worker()) as worker:
-        if run:
-            # The worker reads the definition, and keeps it, while Textual is imported.
-            in_thread(_ignore, partial(worker.call, "read_definition", run), _ignore, _ignore)
-        from workflow.tui.app import WeirApp
+    # What has been imported need never be walked again, so that collections stay short.
+    gc.freeze()
+    return asyncio.run(_run(WeirApp(run, silence_seconds)))
 
-        app = WeirApp(run, silence_seconds, worker)
-        # What has been imported need never be walked again, so that collections stay short.
-        gc.freeze()
-        signal.signal(
-            signal.SIGTERM, lambda number, _: app.call_later(app.exit, None, 128 + number)
-        )
-        app.run()
-    for message in app.desk.settle(_PARTING_SECONDS):
+
+async def _run(app: WeirApp) -> int:
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, app.exit, None, 128 + signal.SIGTERM)
+    await app.run_async()
+    for report in await app.session.reports.finish(_LEAVING_SECONDS):
         doubt = ["no answer yet; `weir events` shows whether it was done"]
-        for detail in doubt if message.verdict == "pending" else message.details:
-            print(safe(f"{message.action}: {detail}"), file=sys.stderr)
+        for detail in doubt if report.verdict is Verdict.PENDING else report.details:
+            print(safe(f"{report.action}: {detail}"), file=sys.stderr)
     return app.return_code or 0
-
-
-def _ignore(_: object) -> None:
-    return None

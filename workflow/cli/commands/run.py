@@ -17,10 +17,9 @@ from workflow.cli.commands.vip import validate_and_install, vip_options
 from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
-from workflow.cli.progress.tally import Tally
+from workflow.client import Run
+from workflow.client.live.progress import Tally, job_counts
 from workflow.protocol.launch import PlayOptions
-from workflow.rundir.paths import RunDir
-from workflow.store import history
 
 if TYPE_CHECKING:
     from workflow.pool.model.rows import Changes
@@ -78,19 +77,20 @@ def command(
     from workflow.scheduler.lifetime.main import serve
 
     as_json = output_format == "json"
-    run, options = validate_and_install(source, options, output.info, **rest)
+    folder, options = validate_and_install(source, options, output.info, **rest)
+    run = Run(folder)
     on_terminal = sys.stdout.isatty() and not as_json
     observer = _Observer(stop_at_stall=not on_terminal)
     started = time.monotonic()
     with nullcontext() if as_json else _progress(run, observer.tally):
         echo = sys.stderr if output.flags.verbosity > 0 else None
-        ending = serve(run, options, echo=echo, on_commit=observer)
+        ending = serve(folder, options, echo=echo, on_commit=observer)
     seconds = time.monotonic() - started
     stall = [] if ending.kind == "completed" else observer.stall
     outcome = "stalled" if stall else ending.kind
     if as_json:
         facts = {"workflow": run.id, "outcome": outcome, "reason": ending.reason, "stall": stall}
-        output.print_json({**facts, "seconds": seconds, "jobs": history.job_counts(run)})
+        output.print_json({**facts, "seconds": seconds, "jobs": job_counts(run)})
     else:
         print("\n".join(summary_lines(run, outcome, seconds, stall)), flush=True)
     if outcome != "completed":
@@ -98,7 +98,7 @@ def command(
         raise WeirError(f"{run.id} did not complete: {reason}\n  `weir play {run.id}` carries on")
 
 
-def _progress(run: RunDir, tally: Tally) -> AbstractContextManager[None]:
+def _progress(run: Run, tally: Tally) -> AbstractContextManager[None]:
     if output.flags.verbosity:
         return nullcontext()
     if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":

@@ -44,6 +44,7 @@ def command(workflow: str | None, silence_seconds: float) -> None:
         os.environ["NO_COLOR"] = "1"
     elif output.flags.color == "always" or not os.environ.get("NO_COLOR"):
         os.environ.pop("NO_COLOR", None)
+    from workflow.client import AsyncRun
     from workflow.tui.main import run_app
 
-    sys.exit(run_app(run, silence_seconds))
+    sys.exit(run_app(AsyncRun(run) if run else None, silence_seconds))

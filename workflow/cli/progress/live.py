@@ -10,13 +10,14 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from workflow.base.states import FINAL_STATES, JobState, RunState
 from workflow.cli import output
-from workflow.cli.progress.tally import FINAL_STATES, Snapshot
-from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, job_id, span
-from workflow.pool.model.rows import JobRow
+from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, span
+from workflow.client import Job
+from workflow.client.live.progress import Snapshot
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_CONDITION_STYLES = {"running": "cyan", "stalled": "bold red"}
+_CONDITION_STYLES = {RunState.RUNNING: "cyan", RunState.STALLED: "bold red"}
 _RECENT_JOBS = 4
 _FAILURES_PER_FRAME = 20
 _WAIT_LINES = 12
@@ -30,7 +31,7 @@ class LivePanel:
         self._workflow_id = workflow_id
         self._started = time.monotonic()
         self._frames = 0
-        self._recent: deque[JobRow] = deque(maxlen=_RECENT_JOBS)
+        self._recent: deque[Job] = deque(maxlen=_RECENT_JOBS)
         self._live = Live(
             console=Console(no_color=not output.use_color(), highlight=False),
             auto_refresh=False,
@@ -44,14 +45,14 @@ class LivePanel:
 
     def show(self, snapshot: Snapshot, waits: list[str]) -> None:
         ended = [job for _, job in snapshot.news if job.state in FINAL_STATES]
-        self._recent.extend(job for job in ended if job.state == "succeeded")
-        failures = [job for job in ended if job.state != "succeeded"]
+        self._recent.extend(job for job in ended if job.state == JobState.SUCCEEDED)
+        failures = [job for job in ended if job.state != JobState.SUCCEEDED]
         lines = [self._heading(snapshot), *map(_job_line, [*self._recent, *snapshot.active])]
         active = sum(n for state, n in snapshot.counts.items() if state not in FINAL_STATES)
         if more := active - len(snapshot.active):
             lines.append(Text(f"  and {more:,} more", "dim"))
         lines += [Text(f"  {output.safe_line(line)}", "yellow") for line in waits[-_WAIT_LINES:]]
-        if snapshot.condition == "stalled":
+        if snapshot.condition is RunState.STALLED:
             lines.append(Text("  Steer it from another terminal, or stop it with Ctrl-C.", "dim"))
         # The terminal may have hung up.
         with suppress(OSError):
@@ -65,7 +66,7 @@ class LivePanel:
 
     def _heading(self, snapshot: Snapshot) -> Text:
         self._frames += 1
-        is_moving = snapshot.condition in ("running", "stopping")
+        is_moving = snapshot.condition in (RunState.RUNNING, RunState.STOPPING)
         heading = Text.assemble(
             f"{_SPINNER[self._frames % len(_SPINNER)] if is_moving else '‖'} ",
             (output.safe_line(self._workflow_id), "bold"),
@@ -77,13 +78,13 @@ class LivePanel:
         return heading
 
 
-def _job_line(job: JobRow) -> Text:
+def _job_line(job: Job) -> Text:
     details = job_details(job)
-    if job.state == "running" and job.started_at:
+    if job.state == JobState.RUNNING and job.started_at:
         details = f" for {span(time.time() - job.started_at)}{details}"
     return Text.assemble(
         (f"  {job.state:13} ", STATE_COLORS[job.state]),
-        output.safe_line(job_id(job)),
+        output.safe_line(job.id),
         (output.safe_line(details), "dim"),
         no_wrap=True,
         overflow="ellipsis",

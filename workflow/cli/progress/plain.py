@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
+from workflow.base.states import RunState
 from workflow.cli import output
-from workflow.cli.progress.tally import Snapshot
-from workflow.cli.progress.wording import job_details, job_id
+from workflow.cli.progress.wording import job_details
+from workflow.client.live.progress import Snapshot
 
 # The reason for a wait is worth a line in a log only once the wait is long.
 PATIENCE_SECONDS = 10.0
@@ -19,15 +20,13 @@ class PlainLines:
 
     def __init__(self) -> None:
         self._waits: list[str] = []
-        self._condition = "running"
+        self._condition = RunState.RUNNING
 
     def show(self, snapshot: Snapshot, waits: list[str]) -> None:
         now = time.time()
         lines = [(now, f"({snapshot.missed:,} lines left out)")] if snapshot.missed else []
-        lines += [
-            (when, f"{job_id(job)} {job.state}{job_details(job)}") for when, job in snapshot.news
-        ]
-        if snapshot.condition not in (self._condition, "stopping"):
+        lines += [(when, f"{job.id} {job.state}{job_details(job)}") for when, job in snapshot.news]
+        if snapshot.condition not in (self._condition, RunState.STOPPING):
             lines.append((now, f"the run is {snapshot.condition}"))
         if waits != self._waits and not snapshot.stall:
             lines += [(now, f"waiting: {line}") for line in waits]

@@ -6,15 +6,11 @@ import threading
 import time
 from typing import Protocol
 
-from workflow.base.errors import WeirError
-from workflow.base.queries import WhyQuery
-from workflow.base.why_text import reason_lines
-from workflow.cli.progress.tally import Snapshot, Tally
-from workflow.client.connection import Connection
-from workflow.rundir.paths import RunDir
+from workflow.base.states import JobState
+from workflow.client import Run
+from workflow.client.live.progress import Snapshot, Tally, waiting_lines
 
 FRAME_SECONDS = 0.2
-_ANSWER_SECONDS = 2.0
 
 
 class Display(Protocol):
@@ -31,7 +27,7 @@ class Display(Protocol):
 class Reporter:
     """Shows the tally for the length of a `with` block."""
 
-    def __init__(self, run: RunDir, tally: Tally, display: Display) -> None:
+    def __init__(self, run: Run, tally: Tally, display: Display) -> None:
         self._run = run
         self._tally = tally
         self._display = display
@@ -59,15 +55,7 @@ class Reporter:
             is_quiet = time.monotonic() - quiet_since >= display.patience_seconds
             if snapshot.stall:
                 waits = list(snapshot.stall)
-            elif waits is None and is_quiet and not snapshot.counts["running"]:
-                waits = self._ask_why()
+            elif waits is None and is_quiet and not snapshot.counts[JobState.RUNNING]:
+                waits = waiting_lines(self._run)
             display.show(snapshot, waits or [])
         display.show(self._tally.take(0), [])
-
-    def _ask_why(self) -> list[str] | None:
-        # Through the socket, because the pool belongs to the scheduler's thread.
-        try:
-            with Connection(self._run, _ANSWER_SECONDS) as connection:
-                return list(reason_lines(connection.query(WhyQuery())))
-        except WeirError:
-            return None

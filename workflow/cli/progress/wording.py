@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from workflow.pool.model.rows import JobRow
+from workflow.base.states import JobState, RunMode
+from workflow.client import Job
 
-STATE_COLORS = {
-    "succeeded": "green",
-    "failed": "red",
-    "submit-failed": "red",
-    "running": "cyan",
-    "submitted": "blue",
-    "preparing": "blue",
+STATE_COLORS: dict[str, str] = {
+    JobState.SUCCEEDED: "green",
+    JobState.FAILED: "red",
+    JobState.SUBMIT_FAILED: "red",
+    JobState.RUNNING: "cyan",
+    JobState.SUBMITTED: "blue",
+    JobState.PREPARING: "blue",
 }
-
-
-def job_id(job: JobRow) -> str:
-    return f"{job.cycle}/{job.name}/{job.submit:02d}"
 
 
 def span(seconds: float) -> str:
@@ -27,12 +24,12 @@ def span(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}"
 
 
-def job_details(job: JobRow) -> str:
+def job_details(job: Job) -> str:
     """What follows the job's ID and state, as in ` after 2.0 s: exit code 3`."""
     text = ""
     if job.started_at and job.finished_at:
         text += f" after {span(job.finished_at - job.started_at)}"
-    if job.platform not in (None, "localhost") and job.mode in ("live", "dummy"):
+    if job.platform not in (None, "localhost") and job.mode in (RunMode.LIVE, RunMode.DUMMY):
         text += f" on {job.platform}"
     if job.note:
         return f"{text}: {job.note}"

@@ -15,7 +15,8 @@ from workflow.base.queries import (
 from workflow.pool.model.messages import Reply
 from workflow.protocol.decoding import decode_command, decode_query
 from workflow.protocol.messages import CommandReply
-from workflow.protocol.wire import Call, Method
+from workflow.protocol.watch import WATCH, encode_update
+from workflow.protocol.wire import Call, Method, ProtocolError
 
 if TYPE_CHECKING:
     from workflow.scheduler.broker import RequestBroker
@@ -40,10 +41,14 @@ class Calls:
             yield _as_json(await self._command(call))
         elif call.method == Method.QUERY:
             yield await self._query(decode_query(call.name, call.args))
+        elif call.name != WATCH.name:
+            raise ProtocolError(
+                "this scheduler is newer than the client; watch it with its release"
+            )
         else:
             async with aclosing(self._watchers.watch()) as updates:
                 async for update in updates:
-                    yield update._asdict()
+                    yield encode_update(update)
 
     async def _query(self, query: Query) -> object:
         answer: Any = await self._broker.query(query)

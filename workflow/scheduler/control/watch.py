@@ -1,4 +1,4 @@
-"""Streams of committed changes, for the terminal UI and the API.
+"""Streams of committed changes, for the live view.
 
 Each watcher gathers the latest row of what has changed, so a slow one gets fewer updates and
 never a backlog. With nobody watching, a commit costs nothing here.
@@ -12,9 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workflow.client.updates import Update
+from workflow.base import states
+from workflow.base.states import RunState
 from workflow.pool.model.messages import Ending
 from workflow.pool.model.rows import Changes, JobRow, TaskRow
+from workflow.protocol.watch import Update, job_update, task_update
 from workflow.protocol.wire import HEARTBEAT_SECONDS
 from workflow.store.reader import Reader
 
@@ -31,19 +33,19 @@ class _Watcher:
         self.tasks: dict[tuple[int, str], TaskRow] = {}
         self.jobs: dict[tuple[int, str, int], JobRow] = {}
         self.needs_snapshot = True
-        self.news = asyncio.Event()
+        self.changed = asyncio.Event()
 
     def gather(self, changes: Changes) -> None:
         if len(self.tasks) + len(self.jobs) > MOST_ROWS_BEHIND:
             self.needs_snapshot = True
         if not self.needs_snapshot:
-            self.tasks.update({row[:2]: row for row in changes.tasks})
-            self.jobs.update({row[:3]: row for row in changes.jobs})
+            self.tasks.update({(row.point, row.name): row for row in changes.tasks})
+            self.jobs.update({(row.point, row.name, row.submit): row for row in changes.jobs})
 
     def take(self) -> tuple[list[TaskRow], list[JobRow]]:
         rows = list(self.tasks.values()), list(self.jobs.values())
         self.tasks, self.jobs = {}, {}
-        self.news.clear()
+        self.changed.clear()
         return rows
 
 
@@ -53,24 +55,24 @@ class Watchers:
         self._database = database
         self._watchers: set[_Watcher] = set()
         # As last committed.
-        self._state = ("running", 0, 0)
+        self._state = (RunState.RUNNING, 0, 0)
         self._ending: Ending | None = None
 
     def publish(self, changes: Changes) -> None:
         pool = self._pool
         seq = changes.events[-1].seq if changes.events else self._state[2]
-        state = (pool.condition, pool.version, seq)
+        state = (RunState(pool.condition), pool.version, seq)
         if changes or state != self._state:
             self._state = state
             for watcher in self._watchers:
                 watcher.gather(changes)
-                watcher.news.set()
+                watcher.changed.set()
 
     def end(self, ending: Ending) -> None:
         self._ending = ending
-        self._state = ("stopped", *self._state[1:])
+        self._state = (RunState.STOPPED, *self._state[1:])
         for watcher in self._watchers:
-            watcher.news.set()
+            watcher.changed.set()
 
     async def watch(self) -> AsyncGenerator[Update, None]:
         watcher = _Watcher()
@@ -83,7 +85,7 @@ class Watchers:
                     return
                 await asyncio.sleep(PAUSE_SECONDS)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(watcher.news.wait(), HEARTBEAT_SECONDS)
+                    await asyncio.wait_for(watcher.changed.wait(), HEARTBEAT_SECONDS)
         finally:
             self._watchers.discard(watcher)
 
@@ -94,9 +96,8 @@ class Watchers:
         if snapshot:
             # What is committed meanwhile may be in it, and comes again in the next update.
             tasks, jobs = await asyncio.to_thread(self._read_pool)
-        jobs = [row._replace(detail="") if row.detail else row for row in jobs]
-        last = (ending.kind, ending.reason) if ending else None
-        return Update(snapshot, *state, tasks, jobs, last)
+        last = (states.Ending(ending.kind), ending.reason) if ending else None
+        return Update(snapshot, *state, [*map(task_update, tasks)], [*map(job_update, jobs)], last)
 
     def _read_pool(self) -> tuple[list[TaskRow], list[JobRow]]:
         with Reader(self._database) as reader:

@@ -1,0 +1,119 @@
+"""The nodes that Weir places jobs on, and who holds them. None of it needs a scheduler.
+
+What reads the site file blocks, and is meant for the worker process.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from platforms.model import Platform, Resources
+from platforms.resources import wording
+from platforms.wording import first_few
+from workflow.client.records import Job
+from workflow.client.results import Result
+from workflow.rundir.paths import run_root
+
+if TYPE_CHECKING:
+    from platforms.resources.admin import Change
+
+
+class NodeState(StrEnum):
+    FREE = "free"
+    ALLOCATED = "allocated"
+    DRAINED = "drained"
+    # No longer in the site file, but a job still holds it.
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Node:
+    """As `weir resources --json` prints it."""
+
+    platform: str
+    node: str
+    state: NodeState
+    partitions: list[str]
+    cores: int
+    free_cores: int
+    gpus: int
+    free_gpus: int
+    memory: int
+    free_memory: int
+    jobs: list[str]
+    # The jobs whose scheduler is not running.
+    orphans: list[str]
+    # Of its drain.
+    reason: str | None
+    deadline: float | None
+    platform_stopped: bool
+    stopped_partitions: list[str]
+
+
+class Cluster(NamedTuple):
+    nodes: list[Node]
+    double_bookings: list[str]
+    # Platforms whose true state is in another machine's ledger, and that machine.
+    elsewhere: Mapping[str, str]
+    # How many requests wait, by platform.
+    waiting: Mapping[str, int]
+
+
+def read_cluster() -> Cluster:
+    from platforms.resources import admin
+
+    view = admin.view(run_root(), _platforms())
+    nodes = msgspec.convert(view.nodes, list[Node], from_attributes=True)
+    return Cluster(nodes, view.double_bookings, view.elsewhere, view.waiting)
+
+
+def drain(hosts: str, reason: str) -> Result:
+    from platforms.resources import admin
+
+    return _result(admin.drain(run_root(), _platforms(), hosts, reason or None), "drained")
+
+
+def undrain(hosts: str) -> Result:
+    from platforms.resources import admin
+
+    return _result(admin.undrain(run_root(), _platforms(), hosts), "undrained")
+
+
+def host_list(names: Iterable[str]) -> str:
+    """As in `n[1-3]`."""
+    from platforms.resources.hostlist import fold
+
+    return fold(names)
+
+
+def memory_text(size_bytes: int) -> str:
+    return wording.size(size_bytes)
+
+
+def resources_text(job: Job) -> str:
+    """What a job asked for, and the nodes that it was given."""
+    if not job.resources:
+        return ""
+    amounts = wording.amounts(
+        Resources(**{k: v for k, v in job.resources.items() if k != "granted"})
+    )
+    nodes = [share["node"] for share in job.resources.get("granted", ())]
+    return f"{amounts}: {host_list(nodes)}" if nodes else amounts
+
+
+def _platforms() -> list[Platform]:
+    from workflow.definition.site import load_site
+
+    site = load_site()
+    return [site.platform("localhost"), *site.with_nodes()]
+
+
+def _result(change: Change, done: str) -> Result:
+    notes = (f"{first_few(change.changed, 3)}: {done}",) if change.changed else ()
+    left = {first_few(change.unchanged, 3): f"already {done}"} if change.unchanged else {}
+    return Result(request=None, notes=notes, unchanged=left)

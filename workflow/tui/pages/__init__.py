@@ -1,1 +1,0 @@
-"""What can fill the screen, one kind to a file."""
