@@ -67,14 +67,14 @@ def array_refusal(option: str) -> str:
 
 
 def through_header(
-    platform: Platform, default: Sequence[str], job: Submission, directives: Sequence[str]
+    platform: Platform, default: Sequence[str], job: Submission, lines: Sequence[str]
 ) -> str:
     """For a batch system that looks for directives in every line: keep the user's scripts from it.
 
-    It is given `job.header`, which holds the directives and then becomes the job file.
+    It is given `job.header`, which holds `lines` and then becomes the job file.
     """
     header = f"{job.job_dir}/job.header"
-    text = "\n".join(["#!/bin/bash", *directives, run_script(shlex.quote(job.script)), ""])
+    text = "\n".join(["#!/bin/bash", *lines, run_script(shlex.quote(job.script)), ""])
     write = f"{write_file(header, text)} && chmod +x {shlex.quote(header)} || exit 1"
     return f"{write}\n{submit_line(platform, default, header)}"
 

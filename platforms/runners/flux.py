@@ -45,6 +45,8 @@ ROW = re.compile(r"^(\d+)\|(\w+)\|(\w*)\|([^|\n]*)\|([^|\n]*)\|([^\t\n]*)", re.M
 NAME = re.compile(r"^(\d+)\|[^\t]*\t(.*)$", re.MULTILINE)
 # Without `--count=0` the list stops at 1,000 jobs.
 LIST = ("flux", "jobs", "--count=0", "--no-header", f"--format={FIELDS}")
+# The script runs in a Flux instance of its own, which knows the job that encloses it.
+OWN_ID = "$(flux job id --to=dec $(flux getattr jobid))"
 CAUSES = {"cancel": Cause.CANCEL, "preempt": Cause.PREEMPTED, "timeout": Cause.TIME_LIMIT}
 WAITS = {"NEW": "", "DEPEND": "dependency", "PRIORITY": "waiting for a priority", "SCHED": ""}
 
@@ -68,8 +70,10 @@ class Flux(Runner):
         return lines + directives.redirections(job)
 
     def own_id(self, job: Submission) -> str:
-        # The script runs in a Flux instance of its own, which knows the job that encloses it.
-        return "$(flux job id --to=dec $(flux getattr jobid))"
+        return f"${{WEIR_FLUX_ID:-{OWN_ID}}}"
+
+    def prologue(self, job: Submission) -> list[str]:
+        return ["unset WEIR_FLUX_ID"]
 
     def listed_name(self, job: Submission) -> str:
         template = commands.command_template(self.platform)
@@ -79,7 +83,7 @@ class Flux(Runner):
         if job.spec.resources and job.spec.resources.memory_bytes:
             return commands.refusal("Flux does not schedule memory: remove `memory`")
         batch = ("flux", "batch", "%(job)s")
-        return commands.through_header(self.platform, batch, job, self.directives(job))
+        return commands.through_header(self.platform, batch, job, self._header(job))
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status != 0 or not (found := JOB_ID.findall(reply.stdout)):
@@ -117,6 +121,19 @@ class Flux(Runner):
             return Unknown(reply.complaint)
         row = ROW.search(reply.stdout)
         return Submitted(row[1]) if row else Gone()
+
+    def _header(self, job: Submission) -> list[str]:
+        lines = self.directives(job)
+        # Flux passes output on with a delay, so the job writes its logs and Flux adds to them.
+        streams = (("--output", ">>", job.out), ("--error", "2>>", job.err))
+        direct = [
+            f"exec {operator}{path}"
+            for option, operator, path in streams
+            if f"#flux: {option}={path}" in lines
+        ]
+        # The job file's login profile may take `flux` off the PATH.
+        own_id = f"export WEIR_FLUX_ID={OWN_ID}"
+        return ["#flux: --setopt=output.mode=append", *lines, *direct, own_id]
 
 
 def _derived(spec: JobSpec) -> Iterator[Directive]:

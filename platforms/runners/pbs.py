@@ -129,7 +129,8 @@ class Pbs(Runner):
 
     def collect_command(self, job: Submission) -> str:
         return "\n".join(
-            f"cat {shlex.quote(spool)} >> {shlex.quote(log)} && rm {shlex.quote(spool)}"
+            f'spool={shlex.quote(spool)}; [[ -e $spool ]] && cat "$spool" >> {shlex.quote(log)} && '
+            'rm "$spool"'
             for spool, log in zip(_spools(job), (job.out, job.err), strict=True)
         )
 

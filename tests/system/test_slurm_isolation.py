@@ -1,0 +1,112 @@
+"""On a real Slurm, a task's job is its own: no array, enclosing job or reused ID reaches it."""
+
+import pytest
+
+from platforms.model import Accepted, Killed, Message, Refused, Started
+from platforms.runners.slurm import Slurm
+from tests.support.dispatch import AWAIT_GO, Rig, local_platform
+from tests.support.waiting import wait_until
+
+ENOUGH = Slurm.smallest_array
+HELD = {"--hold": ""}
+
+
+@pytest.fixture
+def cluster(shared_cluster, tmp_path, monkeypatch):
+    for name, value in {**shared_cluster.environment, "HOME": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    yield shared_cluster
+    shared_cluster.clear()
+
+
+@pytest.fixture
+def hpc(cluster, tmp_path):
+    with Rig(tmp_path, local_platform("hpc", "slurm")) as rig:
+        rig.platform = "hpc"
+        yield rig
+
+
+def live(cluster):
+    return set(cluster.run("squeue", "-hr", "-o%i").split())
+
+
+def ids_of(hpc, jobs):
+    return [hpc.first(job, Accepted).runner_id for job in jobs]
+
+
+@pytest.mark.parametrize("count", [3, ENOUGH], ids=["alone", "array"])
+def test_a_job_that_cancels_itself_by_id_or_by_name_hits_no_other(hpc, cluster, count):
+    script = f"""{AWAIT_GO}
+        case $CYLC_TASK_NAME in
+        t1) scancel --name "$SLURM_JOB_NAME" ;;
+        t{count}) scancel "$SLURM_JOB_ID" ;;
+        esac
+        sleep 300"""
+    jobs = hpc.submit_many(count, script)
+    ids = ids_of(hpc, jobs)
+    assert ("_" in ids[0]) == (count >= ENOUGH)
+    for job in jobs:
+        hpc.first(job, Started)
+    hpc.go()
+    assert [hpc.end(job).cause for job in (jobs[0], jobs[-1])] == ["cancel", "cancel"]
+    running = cluster.run("squeue", "-hr", "-tRUNNING", "-o%i").split()
+    assert set(running) == set(ids[1:-1])
+
+
+def test_an_element_and_its_steps_see_its_own_name_and_no_array(hpc):
+    show = "echo ${SLURM_JOB_NAME%%.*} ${!SLURM_ARRAY_@}"
+    jobs = hpc.submit_many(ENOUGH, f"cylc message \"$({show}), $(srun bash -c '{show}')\"")
+    assert "_" in ids_of(hpc, jobs)[0]
+    assert [hpc.first(job, Message).text for job in jobs] == [f"{j.task}, {j.task}" for j in jobs]
+
+
+def test_a_waiting_array_is_listed_by_its_tasks_and_leaves_no_spare(hpc, cluster):
+    jobs = hpc.submit_many(ENOUGH, directives=HELD)
+    ids = ids_of(hpc, jobs)
+    rows = cluster.run("squeue", "-hr", "-o%i %j").splitlines()
+    assert {row.partition(".")[0] for row in rows} == {
+        f"{runner_id} {job.task}" for runner_id, job in zip(ids, jobs, strict=True)
+    }
+
+
+def test_a_tasks_own_array_is_refused(hpc, cluster):
+    refusal = hpc.first(hpc.submit(directives={"-a": "1-3"}), Refused)
+    assert "use a task parameter" in refusal.reason
+    assert not live(cluster)
+
+
+def test_a_scheduler_inside_a_job_passes_nothing_of_it_on(hpc, cluster, tmp_path, monkeypatch):
+    outer = tmp_path / "outer"
+    request = ("--ntasks=3", "--mem-per-cpu=0", "--array=4", f"--output={outer}")
+    cluster.run("sbatch", "--wait", *request, "--wrap", "env | grep ^SLURM")
+    for line in [*outer.read_text().splitlines(), "CUDA_VISIBLE_DEVICES=3"]:
+        monkeypatch.setenv(*line.split("=", 1))
+    hpc.restart()
+    script = 'cylc message "$(srun echo step 2>&1) ${CUDA_VISIBLE_DEVICES-}"'
+    job = hpc.submit(script, directives={"--cpus-per-task": "2"})
+    assert hpc.first(job, Message).text.split() == ["step"]
+
+
+def test_a_directive_beats_a_variable_and_other_variables_still_count(hpc, cluster, monkeypatch):
+    monkeypatch.setenv("SBATCH_TIMELIMIT", "1")
+    monkeypatch.setenv("SBATCH_MEM_PER_CPU", "7")
+    monkeypatch.setenv("SBATCH_PARTITION", "urgent")
+    hpc.restart()
+    script = "#PBS -l walltime=2:00:00"
+    job = hpc.submit(script, time_limit_seconds=300, directives={**HELD, "--mem": "9"})
+    shown = cluster.show(hpc.first(job, Accepted).runner_id)
+    fields = ("TimeLimit", "MinMemoryNode", "Partition")
+    assert [shown[each] for each in fields] == ["00:05:00", "9M", "urgent"]
+
+
+def test_an_id_that_slurm_gives_out_again_is_neither_followed_nor_killed(hpc, cluster):
+    job = hpc.submit(directives=HELD)
+    runner_id = hpc.first(job, Accepted).runner_id
+    hpc.stop()
+    cluster.forget_jobs(next_id=runner_id)
+    other = cluster.run("sbatch", "--parsable", "--hold", "--wrap", "true").strip()
+    assert other == runner_id
+    hpc.restart()
+    hpc.kill(job)
+    assert hpc.first(job, Killed).error == ""
+    assert wait_until(lambda: live(cluster), "the queue") == {other}
