@@ -89,6 +89,11 @@ def option_value(texts: Iterable[str], *spellings: str) -> str | None:
     return value
 
 
+def is_range(value: str | None) -> bool:
+    """Whether an option's value can be an array's indexes, which those of `-terse` cannot."""
+    return re.match(r"\[?\d", value or "") is not None
+
+
 def long_option_subjects(directive: Directive, long_names: Mapping[str, str]) -> set[str]:
     option = re.split(r"[\s=]", directive.key)[0]
     return {option if option.startswith("--") else long_names.get(option[:2], option)}

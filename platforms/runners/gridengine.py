@@ -24,7 +24,7 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive, option_value
+from platforms.runners.directives import Directive, is_range, option_value
 
 # The second form is that of `qsub -terse`.
 ACCEPTED = re.compile(r"^(?:Your job(?:-array)? (\d+)|(\d+)\s*$)", re.MULTILINE)
@@ -61,7 +61,7 @@ class GridEngine(Runner):
 
     def submit_command(self, job: Submission) -> str:
         lines = self.directives(job)
-        if "-t" in " ".join([*lines, commands.command_template(self.platform)]).split():
+        if is_range(option_value([*lines, commands.command_template(self.platform)], "-t")):
             return commands.array_refusal("-t")
         return commands.through_header(self.platform, ("qsub", "%(job)s"), job, lines)
 

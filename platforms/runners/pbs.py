@@ -29,7 +29,7 @@ from platforms.runners.base import (
     Submitted,
     Unknown,
 )
-from platforms.runners.directives import Directive, option_value
+from platforms.runners.directives import Directive, is_range, option_value
 from platforms.runners.naming import shortened
 
 LONGEST_NAME = 236
@@ -93,7 +93,7 @@ class Pbs(Runner):
 
     def submit_command(self, job: Submission) -> str:
         for option in ("-J", "-t"):
-            if self._option(job, option) is not None:
+            if is_range(self._option(job, option)):
                 return commands.array_refusal(option)
         return commands.submit_line(self.platform, ("qsub", "%(job)s"), job.script)
 

@@ -29,7 +29,7 @@ from platforms.runners.base import (
     Unknown,
     Unsure,
 )
-from platforms.runners.directives import Directive, option_value
+from platforms.runners.directives import Directive, is_range, option_value
 
 # Or sbatch would take a `#PBS` or `#BSUB` comment in the user's script for a directive.
 SBATCH = ("sbatch", "--parsable", "--ignore-pbs", "%(job)s")
@@ -92,7 +92,7 @@ class Slurm(ArrayRunner):
         return self._option(job, "-J", "--job-name") or job.name
 
     def submit_command(self, job: Submission) -> str:
-        if self._option(job, "-a", "--array") is not None:
+        if is_range(self._option(job, "-a", "--array")):
             return commands.array_refusal("--array")
         return self._sbatch(job, job.script)
 
@@ -177,7 +177,7 @@ class Slurm(ArrayRunner):
         return Gone()
 
     def array_key(self, job: Submission) -> Hashable | None:
-        if self.platform.settings.get("job arrays") is False:
+        if not self.platform.settings.get("job arrays"):
             return None
         shared = self._shared_lines(job)
         template = f"{slurm_directives.PREFIX} {commands.command_template(self.platform)}"

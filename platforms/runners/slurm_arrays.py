@@ -1,4 +1,4 @@
-"""Submit like jobs as one Slurm array, and then make each element an ordinary job.
+"""Submit like jobs as one Slurm array, and keep the elements from acting on each other.
 
 The last element to start keeps the array's own ID, by which `scancel` and `scontrol` reach every
 element. So the array has a spare last element that runs nothing. After `sbatch`, each other element
@@ -93,7 +93,7 @@ true"""
 
 
 def prologue(job: Submission) -> list[str]:
-    """An element sees what it would see had it gone alone."""
+    """An element's scripts see its own name, and no array."""
     name = shlex.quote(job.name)
     return [
         f"[[ ! ${{SLURM_ARRAY_JOB_ID-}} ]] || export SLURM_JOB_NAME={name}",

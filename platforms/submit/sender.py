@@ -158,7 +158,7 @@ class Sender:
         if (
             self._array_limit is None
             and isinstance(runner, ArrayRunner)
-            and platform.settings.get("job arrays", True)
+            and platform.settings.get("job arrays")
             and sum(parcel.outcome is None for parcel in self._line) > 1
         ):
             try:

@@ -15,13 +15,16 @@ SITE = """
     [[far]]
         hosts = far1, far2
         job runner = {far}
+        job arrays = True
     [[hpc]]
         hosts = login1, login2
         job runner = {hpc}
+        job arrays = True
     [[near]]
         hosts = localhost
         install target = localhost
         job runner = {near}
+        job arrays = True
     [[lab]]
         [[[nodes]]]
             [[[[rack]]]]

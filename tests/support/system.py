@@ -42,7 +42,9 @@ class SlurmCommands:
         folder.mkdir()
         for name in ("sbatch", "squeue", "scancel", "scontrol"):
             self.wrap(name)
-        self.settings = f"job runner = slurm\njob submission executable paths = {folder}"
+        self.settings = (
+            f"job runner = slurm\njob arrays = True\njob submission executable paths = {folder}"
+        )
 
     def wrap(self, name, before=":"):
         """`before` is shell code that runs ahead of the real command."""

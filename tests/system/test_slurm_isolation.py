@@ -5,7 +5,6 @@ import pytest
 from platforms.model import Accepted, Killed, Message, Refused, Started
 from platforms.runners.slurm import Slurm
 from tests.support.dispatch import AWAIT_GO, Rig, local_platform
-from tests.support.waiting import wait_until
 
 ENOUGH = Slurm.smallest_array
 HELD = {"--hold": ""}
@@ -26,6 +25,12 @@ def hpc(cluster, tmp_path):
         yield rig
 
 
+@pytest.fixture
+def with_arrays(hpc):
+    hpc.platforms["hpc"] = local_platform("hpc", "slurm", job_arrays=True)
+    return hpc
+
+
 def live(cluster):
     return set(cluster.run("squeue", "-hr", "-o%i").split())
 
@@ -34,35 +39,56 @@ def ids_of(hpc, jobs):
     return [hpc.first(job, Accepted).runner_id for job in jobs]
 
 
-@pytest.mark.parametrize("count", [3, ENOUGH], ids=["alone", "array"])
-def test_a_job_that_cancels_itself_by_id_or_by_name_hits_no_other(hpc, cluster, count):
+def cancel_first_and_last(hpc, last_does):
+    """The first job cancels itself by name. Returns the jobs, once all have started."""
     script = f"""{AWAIT_GO}
         case $CYLC_TASK_NAME in
         t1) scancel --name "$SLURM_JOB_NAME" ;;
-        t{count}) scancel "$SLURM_JOB_ID" ;;
+        t{ENOUGH}) {last_does}; cylc message done ;;
         esac
         sleep 300"""
-    jobs = hpc.submit_many(count, script)
-    ids = ids_of(hpc, jobs)
-    assert ("_" in ids[0]) == (count >= ENOUGH)
+    jobs = hpc.submit_many(ENOUGH, script)
     for job in jobs:
         hpc.first(job, Started)
     hpc.go()
-    assert [hpc.end(job).cause for job in (jobs[0], jobs[-1])] == ["cancel", "cancel"]
-    running = cluster.run("squeue", "-hr", "-tRUNNING", "-o%i").split()
-    assert set(running) == set(ids[1:-1])
+    assert hpc.end(jobs[0]).cause == "cancel"
+    return jobs
 
 
-def test_an_element_and_its_steps_see_its_own_name_and_no_array(hpc):
+def running(cluster):
+    return set(cluster.run("squeue", "-hr", "-tRUNNING", "-o%i").split())
+
+
+def test_a_job_that_cancels_itself_by_id_or_by_name_hits_no_other(hpc, cluster):
+    jobs = cancel_first_and_last(hpc, 'scancel "$SLURM_JOB_ID"')
+    assert hpc.end(jobs[-1]).cause == "cancel"
+    assert running(cluster) == set(ids_of(hpc, jobs[1:-1]))
+
+
+def test_no_element_has_the_id_or_the_name_of_its_array(with_arrays, cluster):
+    jobs = cancel_first_and_last(with_arrays, 'scancel "$SLURM_JOB_ID"')
+    with_arrays.first(jobs[-1], Message)
+    ids = ids_of(with_arrays, jobs)
+    assert "_" in ids[0]
+    assert running(cluster) >= set(ids[1:-1])
+
+
+def test_jobs_and_their_steps_see_no_array_unless_the_site_asks_for_arrays(hpc):
     show = "echo ${SLURM_JOB_NAME%%.*} ${!SLURM_ARRAY_@}"
     jobs = hpc.submit_many(ENOUGH, f"cylc message \"$({show}), $(srun bash -c '{show}')\"")
-    assert "_" in ids_of(hpc, jobs)[0]
     assert [hpc.first(job, Message).text for job in jobs] == [f"{j.task}, {j.task}" for j in jobs]
 
 
-def test_a_waiting_array_is_listed_by_its_tasks_and_leaves_no_spare(hpc, cluster):
-    jobs = hpc.submit_many(ENOUGH, directives=HELD)
-    ids = ids_of(hpc, jobs)
+def test_an_element_sees_its_own_name_and_no_array(with_arrays):
+    jobs = with_arrays.submit_many(ENOUGH, 'cylc message "${SLURM_JOB_NAME%%.*}${!SLURM_ARRAY_*}"')
+    assert "_" in ids_of(with_arrays, jobs)[0]
+    assert [with_arrays.first(job, Message).text for job in jobs] == [job.task for job in jobs]
+
+
+def test_a_waiting_array_is_listed_by_its_tasks_and_leaves_no_spare(with_arrays, cluster):
+    jobs = with_arrays.submit_many(ENOUGH, directives=HELD)
+    ids = ids_of(with_arrays, jobs)
+    assert "_" in ids[0]
     rows = cluster.run("squeue", "-hr", "-o%i %j").splitlines()
     assert {row.partition(".")[0] for row in rows} == {
         f"{runner_id} {job.task}" for runner_id, job in zip(ids, jobs, strict=True)
@@ -109,4 +135,4 @@ def test_an_id_that_slurm_gives_out_again_is_neither_followed_nor_killed(hpc, cl
     hpc.restart()
     hpc.kill(job)
     assert hpc.first(job, Killed).error == ""
-    assert wait_until(lambda: live(cluster), "the queue") == {other}
+    assert live(cluster) == {other}

@@ -39,7 +39,7 @@ class Commands:
         folder.mkdir()
         for name in ("sbatch", "squeue", "scancel", "scontrol"):
             self.wrap(name)
-        self.settings = {"job_submission_executable_paths": (str(folder),)}
+        self.settings = {"job_submission_executable_paths": (str(folder),), "job_arrays": True}
 
     def wrap(self, name, body="real"):
         """In `body`, `real` runs the real command."""

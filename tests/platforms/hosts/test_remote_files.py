@@ -66,6 +66,23 @@ def test_logs_are_retrieved_up_to_a_size_before_the_dispatcher_closes(tmp_path, 
     assert (here / "job.err").read_bytes() == (rig.folder(job) / "job.err").read_bytes()
 
 
+def test_output_that_a_batch_system_delivers_after_the_end_is_retrieved(tmp_path, far, monkeypatch):
+    monkeypatch.setattr("platforms.retrieval.LATE_OUTPUT_SECONDS", (0.1,) * 600)
+    sbatch = tmp_path / "sbatch"
+    sbatch.write_text(
+        '#!/bin/bash\njob=${!#}; : >"$job.out"\n'
+        'SLURM_JOB_ID=7 bash "$job" &>"$job.spool" </dev/null & echo 7\n'
+    )
+    sbatch.chmod(0o755)
+    settings = {"job_runner": "slurm", "job_submission_executable_paths": (str(tmp_path),)}
+    with FarRig(tmp_path, far, retrieve_job_logs=True, **settings) as rig:
+        job = rig.submit("echo late")
+        out = rig.run_dir / "log/job" / str(job) / "job.out"
+        rig.wait(out.exists)
+        (rig.folder(job) / "job.spool").replace(rig.folder(job) / "job.out")
+        assert "late\n" in rig.wait(out.read_text)
+
+
 def test_sizes_are_read_as_rsync_reads_them():
     assert [size_in_bytes(text) for text in ("10", "1.5k", "1MB", "1MiB")] == [10, 1536, 1e6, 2**20]
     with pytest.raises(ValueError, match="like 10M"):

@@ -85,6 +85,39 @@ def test_a_second_start_of_one_id_is_a_restart_and_another_id_is_not(tmp_path, n
     assert batch.starts(job) == ["7 0", "7 1", "8 0", "7 2"]
 
 
+@pytest.mark.parametrize(
+    ("name", "directive"),
+    [
+        ("slurm", {"--array": "1-3"}),
+        ("slurm", {"-a1-3": ""}),
+        ("pbs", {"-J": "1-3"}),
+        ("sge", {"-t": "1-3"}),
+        ("lsf", {"-J": '"model[1-3]"'}),
+    ],
+)
+def test_a_tasks_own_array_is_refused(tmp_path, name, directive):
+    batch = Batch(name, tmp_path)
+    outcome = batch.submit(batch.job(directives=directive))
+    assert isinstance(outcome, Rejected) and "use a task parameter" in outcome.reason
+
+
+@pytest.mark.parametrize("name", ["pbs", "lsf"])
+def test_logs_are_there_before_the_batch_system_copies_any_back(tmp_path, name):
+    batch = Batch(name, tmp_path)
+    job = batch.job("echo out; echo err >&2")
+    assert batch.run(f"bash {job.script}") == Reply(0)
+    assert (Path(job.out).read_text(), Path(job.err).read_text()) == ("out\n", "err\n")
+    elsewhere = batch.job("echo out; echo err >&2", directives={"-o": "/mine"})
+    assert batch.run(f"bash {elsewhere.script}") == Reply(0, "out\n")
+
+
+def test_a_sites_own_directives_reach_an_array(site_package, tmp_path):
+    batch = Batch("charged", tmp_path, job_arrays=True)
+    batch.program("sbatch", 'grep wckey "${!#}" >&2; false')
+    reply = batch.run(batch.runner.array_submit_command([batch.job(), batch.job()]))
+    assert reply.stderr == "#SBATCH --wckey=cluster\n"
+
+
 def test_a_command_template_is_words_and_not_shell(tmp_path):
     template = "site-submit --note '$HOME; 5%%' --file=%(job)s"
     batch = Batch("slurm", tmp_path / "a $(b)", job_runner_command_template=template)

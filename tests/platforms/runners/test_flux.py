@@ -1,4 +1,10 @@
-"""The Flux runner on the replies that flux-core's manual pages and messages describe."""
+"""The Flux runner on replies as flux-core 0.88 printed them.
+
+A scheduler's reason, exceptions other than `timeout` and `cancel`, and the complaints about an
+inactive job or a missing service follow its manual pages and messages.
+"""
+
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +12,8 @@ from platforms.model import Resources
 from platforms.runners.base import Ended, Gone, Pending, Rejected, Running, Submitted, Unknown
 from tests.support.batch import Batch
 
-DOWN = "flux-jobs: ERROR: Unable to connect to Flux: broker socket was not found\n"
+IGNORED = "flux-jobs: WARNING: Filtering options ignored with jobid list\n"
+DOWN = "flux-jobs: ERROR: Unable to connect to Flux: broker socket /run/none was not found\n"
 
 
 @pytest.fixture
@@ -50,8 +57,8 @@ def test_an_id_is_the_same_in_any_locale(batch, spelling):
 
 
 def test_a_refusal_gives_its_reason(batch):
-    batch.answers("flux", stderr="flux-batch: ERROR: Invalid queue 'x' specified\n", status=1)
-    assert batch.submit(batch.job()) == Rejected("flux-batch: ERROR: Invalid queue 'x' specified")
+    batch.answers("flux", stderr="flux-batch: ERROR: 'nope' is not a valid queue\n", status=1)
+    assert batch.submit(batch.job()) == Rejected("flux-batch: ERROR: 'nope' is not a valid queue")
 
 
 def test_one_query_gives_every_state(batch):
@@ -65,7 +72,7 @@ def test_one_query_gives_every_state(batch):
         "7|INACTIVE|CANCELED|cancel||",
         "8|INACTIVE|FAILED|alloc||unsatisfiable request",
     ]
-    batch.answers("flux", "\n".join(rows) + "\n", "JobID 9 unknown\n")
+    batch.answers("flux", "".join(f"{row}\tname\n" for row in rows), IGNORED + "JobID 9 unknown\n")
     assert list(batch.poll(*"123456789").values()) == [
         Pending("insufficient resources"),
         Pending("dependency"),
@@ -77,7 +84,18 @@ def test_one_query_gives_every_state(batch):
         Ended("alloc", "unsatisfiable request"),
         Gone(),
     ]
-    assert len(batch.calls) == 1
+    (call,) = batch.calls
+    assert "--count=0" in call.split()
+
+
+def test_flux_sees_no_line_of_a_script_and_the_job_knows_its_id_without_flux(batch):
+    job = batch.job("cat <<END\nflux: 3\nEND")
+    login = "#!/usr/bin/env -S PATH=/usr/bin:/bin bash"
+    Path(job.script).write_text(Path(job.script).read_text().replace("#!/bin/bash", login))
+    batch.program("flux", 'if [[ $1 == batch ]]; then cp "$2" ~/seen; "$2"; fi; echo 7')
+    assert batch.submit(job) == Submitted("7")
+    assert "flux: 3" not in (batch.folder / "seen").read_text()
+    assert (Path(job.out).read_text(), batch.starts(job)) == ("flux: 3\n", ["7 0"])
 
 
 @pytest.mark.parametrize(("stderr", "status"), [(DOWN, 1), ("rpc: Function not implemented\n", 0)])

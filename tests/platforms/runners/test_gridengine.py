@@ -133,3 +133,9 @@ def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
         assert rig.end(again).exit_code == 99
         wait_until(lambda: again.task not in cell.run("qstat"), "the job to leave the queue")
         assert rig.runs() == [str(again)]
+
+
+def test_a_comment_in_a_script_is_no_directive(batch):
+    job = batch.job("#$ -no-such-option\necho ran")
+    batch.reaches(batch.accepted(job), Gone)
+    assert Path(job.out).read_text() == "ran\n"

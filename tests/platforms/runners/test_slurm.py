@@ -39,7 +39,9 @@ def cluster():
 
 @pytest.fixture
 def batch(cluster, tmp_path):
-    yield Batch("slurm", tmp_path / 'it\'s "é" 100%j #1', environment=cluster.environment)
+    yield Batch(
+        "slurm", tmp_path / 'it\'s "é" 100%j #1', environment=cluster.environment, job_arrays=True
+    )
     cluster.clear()
 
 

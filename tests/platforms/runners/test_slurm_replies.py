@@ -9,7 +9,7 @@ from tests.support.batch import Batch
 
 @pytest.fixture
 def batch(tmp_path):
-    return Batch("slurm", tmp_path)
+    return Batch("slurm", tmp_path, job_arrays=True)
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,17 @@ def test_only_like_jobs_share_an_array(batch, tmp_path):
 
     different = [key(), key(time_limit_seconds=60), key(resources=Resources(cores=2))]
     assert len({*different, key()} - {None}) == 3
-    for own in ("-J", "--output", "--array", "hetjob_1_--ntasks"):
+    for own in ("-J", "--output", "--array", "-d", "--mail-type", "hetjob_1_--ntasks"):
         assert key(directives={"hetjob_0_--ntasks": "1", own: "2"}) is None
     assert key(Batch("slurm", tmp_path / "off", job_arrays=False)) is None
+    template = {"job_arrays": True, "job_runner_command_template": "sbatch -J mine %(job)s"}
+    assert key(Batch("slurm", tmp_path / "named", **template)) is None
+
+
+@pytest.mark.parametrize(("reason", "cause"), [("", "cancel"), (" DUE TO TIME LIMIT", "")])
+def test_a_cancel_is_read_from_the_log_once_slurm_has_forgotten_the_job(batch, reason, cause):
+    remark = f"slurmstepd-n1: error: *** JOB 12 ON n1 CANCELLED AT 2026-12-26T07:38:16{reason} ***"
+    assert batch.runner.cause_in_log(remark) == cause
 
 
 def test_the_platforms_defaults_yield_to_the_request_and_to_the_task(tmp_path):

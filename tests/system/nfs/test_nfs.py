@@ -33,7 +33,15 @@ def seen(tmp_path_factory):
     command = [
         # Or the rest of the test suite would be part of what is timed.
         *("nice", "-n", "-10", "unshare", "--net", require("linux.uml")),
-        *("mem=512M", "rootfstype=hostfs", "rootflags=/", "ro", "quiet", "con=null", "con0=null,fd:1"),
+        *(
+            "mem=512M",
+            "rootfstype=hostfs",
+            "rootflags=/",
+            "ro",
+            "quiet",
+            "con=null",
+            "con0=null,fd:1",
+        ),
         f"uml_dir={folder}",
         f"ubd0={disk}",
         f"init={Path(__file__).with_name('boot.sh')}",

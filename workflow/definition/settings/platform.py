@@ -118,7 +118,7 @@ PLATFORM = Section(
         "The least time between two queries of its batch system. Weir's own.",
         5.0,
     ),
-    Setting("job arrays", BOOLEAN, "Whether like jobs may go as one array. Weir's own.", True),
+    Setting("job arrays", BOOLEAN, "Whether like jobs may go as one array. Weir's own.", False),
     Setting(
         "policy",
         one_of("backfill", "fifo"),
