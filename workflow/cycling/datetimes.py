@@ -62,6 +62,9 @@ class DateTimeCycling(RecurrenceReader):
             text = self._texts[point] = self._format.format(point)
         return text
 
+    def check_point(self, point: Point) -> None:
+        self._format.check(point)
+
     def parse_interval(self, text: str) -> Step:
         return self._interval(parse_duration(text))
 
@@ -120,7 +123,7 @@ class DateTimeCycling(RecurrenceReader):
 
     def _printable(self, point: Point) -> Point:
         point = self._format.floor(point)
-        self.format_point(point)
+        self.check_point(point)
         return point
 
     def _read(self, text: str) -> Moment | Truncated:

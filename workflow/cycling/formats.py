@@ -115,7 +115,17 @@ class PointFormat:
         longest = self._seconds or self._months * 31 * DAY
         return self.floor(self.floor(point) + longest) - 1
 
+    def check(self, point: Point) -> None:
+        days = (point + self.zone) // DAY
+        year = (self.calendar.week_date if "week" in self._names else self.calendar.date)(days)[0]
+        if not self.first_year <= year <= self.last_year:
+            raise CyclingError(
+                f'year {year} does not fit the point format "{self.text}"; '
+                "use expanded year digits for years outside 0000 to 9999"
+            )
+
     def format(self, point: Point) -> str:
+        """A year that does not fit gets a sign, since `a[-P1Y]` in year 0 needs a name too."""
         days, time = divmod(point + self.zone, DAY)
         year, month, day = self.calendar.date(days)
         ordinal = days - self.calendar.days(year, 1, 0)
@@ -124,13 +134,10 @@ class PointFormat:
             week_year, week, weekday = self.calendar.week_date(days)
             if "week" in self._names:
                 year = week_year
-        if not self.first_year <= year <= self.last_year:
-            raise CyclingError(
-                f'year {year} does not fit the point format "{self.text}"; '
-                "use expanded year digits for years outside 0000 to 9999"
-            )
-        return self._template.format(
-            year_sign="-" if year < 0 else "+",
+        sign = "-" if year < 0 else "+"
+        needs_sign = not self._expanded and not 0 <= year <= self.last_year and not self.is_epoch
+        return (sign if needs_sign else "") + self._template.format(
+            year_sign=sign,
             year=abs(year),
             century=abs(year) // 100 % 100,
             year_of_century=abs(year) % 100,

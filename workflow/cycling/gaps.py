@@ -51,7 +51,9 @@ def search(
             return point
         misses, tried = misses + 1, tried + 1
         if most is not None and tried > most:
-            raise CyclingError(f"more than {most:,} points in a row are left out")
+            raise CyclingError(
+                f"too many points in a row are passed over: the limit is {LONGEST_SEARCH:,}"
+            )
         # Trying at each power of two keeps the proofs as cheap as the search itself.
         due = misses >= _MISSES_BEFORE_PROOF and misses.bit_count() == 1
         if due and _is_covered(wanted, covers, point, misses):
@@ -79,9 +81,7 @@ def _edges(wanted: Pattern, covers: Collection[Pattern], forward: bool) -> set[P
     back = 0 if forward else 1
     found = {point for cover in covers for point in cover.points}
     for stretch in _stretches(wanted, covers):
-        found.add(stretch.first - back)
-        if stretch.limit is not None:
-            found.add(stretch.limit + 1 - back)
+        found.update((stretch.first - back, stretch.limit + 1 - back))
     return found
 
 

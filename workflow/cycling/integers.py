@@ -19,6 +19,8 @@ def _interval(size: int) -> ExactInterval:
 class IntegerCycling(RecurrenceReader):
     mode = "integer"
     time_zone = None
+    # Twice this still fits the database.
+    horizon = 10**18 - 1
 
     def parse_point(self, text: str) -> Point:
         if not _POINT.fullmatch(text.strip()):
@@ -30,6 +32,10 @@ class IntegerCycling(RecurrenceReader):
 
     def format_point(self, point: Point) -> str:
         return str(point)
+
+    def check_point(self, point: Point) -> None:
+        if abs(point) > self.horizon:
+            raise CyclingError(f"the cycle point {point} has too many digits: the limit is 18")
 
     def parse_interval(self, text: str) -> Step:
         match = _INTERVAL.fullmatch(text.strip())
@@ -46,7 +52,9 @@ class IntegerCycling(RecurrenceReader):
             base = self.parse_point(origin)
         elif base is None:
             raise CyclingError(f'"{text}" has no point to count from; give a whole number')
-        return base + self._total(intervals)
+        point = base + self._total(intervals)
+        self.check_point(point)
+        return point
 
     def parse_offset(self, text: str, initial: Point, final: Point | None) -> Offset:
         text = "".join(text.split())
@@ -79,4 +87,4 @@ class IntegerCycling(RecurrenceReader):
         return bool(split_chain(text)[0])
 
     def _exclusion_context(self, written: Bounds, sequence: Stretch) -> Bounds:
-        return Bounds(sequence.first, sequence.limit)
+        return Bounds(sequence.first, None if sequence.limit == self.horizon else sequence.limit)

@@ -103,6 +103,9 @@ class Cycling(Protocol):
     def format_point(self, point: Point) -> str:
         """The point as it appears in task IDs."""
 
+    def check_point(self, point: Point) -> None:
+        """Raise CyclingError unless a task could have this point."""
+
     def parse_interval(self, text: str) -> Interval: ...
 
     def resolve_point(self, text: str, base: Point | None, now: float | None = None) -> Point:

@@ -52,8 +52,8 @@ def named_bound(name: str, workflow: Bounds) -> Point:
 class RecurrenceReader(ABC):
     """The part of a `Cycling` that is the same for integers and date-times."""
 
-    #: The last point that can be printed, if there is one.
-    horizon: Point | None = None
+    #: The last point that a task can have, at which every recurrence ends.
+    horizon: Point
 
     @abstractmethod
     def format_point(self, point: Point) -> str: ...
@@ -130,14 +130,13 @@ class RecurrenceReader(ABC):
 
     def _cut(self, run: _Run, workflow: Bounds) -> Stretch:
         series = self._series(run.start, run.step)
-        ends = [end for end in (run.end, workflow.end, self.horizon) if end is not None]
-        limit = min(ends, default=None)
+        limit = min(end for end in (run.end, workflow.end, self.horizon) if end is not None)
         skipped = max(0, series.index(workflow.start - 1) + 1)
         first = series.nth(skipped)
-        if (limit is not None and first > limit) or (run.step is None and skipped):
+        if first > limit or (run.step is None and skipped):
             return _NOTHING
         start = self.format_point(first)
-        if limit is None or limit == self.horizon:
+        if limit == self.horizon:
             return Stretch(f"R/{start}/{run.step}", series, first, limit)
         last = series.index(limit) if run.step else 0
         text = f"R1/{start}" if last == skipped else f"R{last - skipped + 1}/{start}/{run.step}"

@@ -123,22 +123,22 @@ class Stretch:
     text: str
     series: Series = field(compare=False)
     first: Point = field(compare=False)
-    limit: Point | None = field(compare=False)
+    limit: Point = field(compare=False)
 
     def spans(self, point: Point) -> bool:
-        return self.first <= point and (self.limit is None or point <= self.limit)
+        return self.first <= point <= self.limit
 
     def __contains__(self, point: Point) -> bool:
         return self.spans(point) and self.series.nth(self.series.index(point)) == point
 
     def next_after(self, point: Point) -> Point | None:
-        if self.limit is not None and point >= self.limit:
+        if point >= self.limit:
             return None
         found = self.first if point < self.first else self.series.nth(self.series.index(point) + 1)
-        return found if self.limit is None or found <= self.limit else None
+        return found if found <= self.limit else None
 
     def previous_before(self, point: Point) -> Point | None:
-        latest = point - 1 if self.limit is None else min(point - 1, self.limit)
+        latest = min(point - 1, self.limit)
         return None if latest < self.first else self.series.nth(self.series.index(latest))
 
     def __str__(self) -> str:

@@ -74,7 +74,9 @@ class WrittenPoint(NamedTuple):
         if not template:
             time = f"T{self.time_format}{self.zone_format}" if self.time_format else ""
             template = self.date_format + time
-        return PointFormat(template, _GREGORIAN, self.zone, self.year_digits).format(self.point)
+        point_format = PointFormat(template, _GREGORIAN, self.zone, self.year_digits)
+        point_format.check(self.point)
+        return point_format.format(self.point)
 
 
 def _time_format(time: str) -> str:

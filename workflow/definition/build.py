@@ -23,6 +23,7 @@ from workflow.definition.runtime.inheritance import ROOT
 from workflow.definition.runtime.namespaces import Namespaces
 from workflow.definition.runtime.urls import fill_url, has_templates
 from workflow.definition.runwide import run_wide_settings
+from workflow.definition.scheduling.bounds import check_bounds
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.timeline import read_timeline
@@ -37,26 +38,36 @@ def load_definition(
     site: Site | None = None,
     *,
     refuse_loops_up_to: int = 0,
+    accepted_text: str | None = None,
 ) -> Definition:
     """Read a definition file, or the folder that holds one.
 
     A circular graph of more tasks than `refuse_loops_up_to` gets only a warning: with `|`, or
-    with a task triggered by hand, it can run.
+    with a task triggered by hand, it can run. `accepted_text` is the text that a run has applied
+    already, which a limit added since then must not keep from playing.
     """
     options = options or LoadOptions()
     with _no_collection():
         document = read_document(path, options)
-        return _build(document, options, site or load_site(), refuse_loops_up_to)
+        accepted = document.text == accepted_text
+        return _build(document, options, site or load_site(), refuse_loops_up_to, accepted)
 
 
 def definition_from_text(
-    processed_text: str, options: LoadOptions | None = None, site: Site | None = None
+    processed_text: str,
+    options: LoadOptions | None = None,
+    site: Site | None = None,
+    *,
+    accepted: bool = False,
 ) -> Definition:
-    """Read a `Definition.text` again, with none of its source files."""
+    """Read a `Definition.text` again, with none of its source files.
+
+    If a run has `accepted` it already, a limit added since then only warns.
+    """
     options = options or LoadOptions()
     with _no_collection():
         document = document_from_text(processed_text, options)
-        return _build(document, options, site or load_site(), 0)
+        return _build(document, options, site or load_site(), 0, accepted)
 
 
 @contextmanager
@@ -75,7 +86,7 @@ def _no_collection() -> Iterator[None]:
 
 
 def _build(
-    document: Document, options: LoadOptions, site: Site, refuse_loops_up_to: int
+    document: Document, options: LoadOptions, site: Site, refuse_loops_up_to: int, accepted: bool
 ) -> Definition:
     if not any(document.settings.get("scheduling", {}).get("graph", {}).values()):
         raise _no_graph(document)
@@ -90,6 +101,12 @@ def _build(
     warnings += graph.warnings
     if not graph.tasks:
         raise _no_graph(document)
+    try:
+        check_bounds(document, graph, timeline, warnings)
+    except DefinitionError as error:
+        if not accepted:
+            raise
+        warnings.append(str(error))
     special = SpecialTasks(document, timeline.cycling, parameters, graph)
     _admit_implicit_tasks(graph, special, namespaces, run.scheduler.allow_implicit_tasks)
     _check_namespaces(namespaces)

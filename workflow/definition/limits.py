@@ -26,3 +26,7 @@ ENDLESS_RUNAHEAD = 100_000
 def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionError:
     """The refusal for any of the limits; `what` is a plural such as "lines"."""
     return DefinitionError(f"too many {what}: the limit is {limit:,}", origin)
+
+
+def runahead_exceeded() -> DefinitionError:
+    return exceeded("cycles of runahead for a workflow with no final cycle point", ENDLESS_RUNAHEAD)

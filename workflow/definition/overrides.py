@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any, overload
 
 from workflow.definition.errors import DefinitionError
-from workflow.definition.model import Definition, Settings
-from workflow.definition.runtime.checks import check_namespace
+from workflow.definition.graph.outputs import check_completion
+from workflow.definition.model import Completion, Definition, Settings
+from workflow.definition.runtime.checks import check_namespace, check_task
+from workflow.definition.runtime.inheritance import NO_FIRST_PARENT
+from workflow.definition.runtime.urls import fill_url
 from workflow.definition.settings.lookup import declaration, with_defaults
 from workflow.definition.settings.runtime import NAMESPACE, TaskSettings
 from workflow.definition.settings.schema import Setting, format_path
 from workflow.definition.settings.typed import overridden
 from workflow.definition.settings.upgrades import RUNTIME_RULES
+
+# These shape the graph or other settings as the definition is read.
+_READ_ONCE = ("completion", "inherit", "outputs", "environment filter", "workflow state polling")
 
 
 def canonical_runtime_path(path: tuple[str, ...]) -> tuple[str, ...]:
@@ -29,6 +36,8 @@ def parse_runtime_setting(path: tuple[str, ...], text: str) -> Any:
     """The typed value of what follows the equals sign."""
     setting = _setting(path)
     try:
+        if odd := re.search(r"[\0\ud800-\udfff]", text + "".join(path)):
+            raise DefinitionError(f"{odd[0]!a} is not text", hint="give the value in UTF-8")
         return setting.kind.parse(text.strip())
     except DefinitionError as error:
         raise DefinitionError(f"{format_path(path)}: {error.message}", hint=error.hint) from None
@@ -68,14 +77,42 @@ def _replaced(settings: Settings, path: tuple[str, ...], value: Any) -> Settings
 
 
 def check_overrides(
-    definition: Definition, namespace: str, settings: Iterable[tuple[tuple[str, ...], str]]
-) -> None:
-    """Refuse what would be refused if it were written in the namespace's own section."""
-    known = definition.namespaces.get(namespace) or definition.tasks[namespace]
-    changed = known.settings
-    for path, text in settings:
-        changed = apply_override(changed, path, parse_runtime_setting(path, text))
-    check_namespace(namespace, changed, lambda *_: None)
+    definition: Definition, namespace: str, overrides: Iterable[tuple[tuple[str, ...], str]]
+) -> list[str]:
+    """Refuse what would be refused in the namespace's own section. Returns warnings."""
+    values = [(path, parse_runtime_setting(path, text)) for path, text in overrides]
+    warnings = [
+        f"a broadcast of {format_path(path)} has no effect; edit the definition and reload"
+        for path, _ in values
+        if path[0] in _READ_ONCE
+    ]
+
+    def changed(settings: TaskSettings) -> TaskSettings:
+        for path, value in values:
+            settings = apply_override(settings, path, value)
+        return settings
+
+    own = changed((definition.namespaces.get(namespace) or definition.tasks[namespace]).settings)
+    check_namespace(namespace, own, _nowhere)
+    for parent in own.inherit if any(path == ("inherit",) for path, _ in values) else ():
+        if parent != NO_FIRST_PARENT and parent not in definition.namespaces:
+            raise DefinitionError(f'there is no family "{parent}" to inherit from')
+    members = definition.families.get(namespace, (namespace,))
+    tasks = (definition.tasks[name] for name in members if name in definition.tasks)
+    found: list[str] = []
+    for task in {id(task.settings): task for task in tasks}.values():
+        settings = changed(task.settings)
+        check_namespace(task.name, settings, _nowhere)
+        check_task(task.name, settings, definition.meta, _nowhere, found)
+        if settings.meta["URL"] != task.settings.meta["URL"]:
+            fill_url(settings.meta["URL"], "", task.name)
+        if settings.completion and settings.completion != task.settings.completion:
+            check_completion(task.name, Completion(settings.completion), {}, settings.outputs)
+    return list(dict.fromkeys([*warnings, *found]))
+
+
+def _nowhere(*path: str) -> None:
+    """A broadcast has no file and line."""
 
 
 def format_runtime_setting(path: tuple[str, ...], value: Any) -> str:

@@ -32,7 +32,7 @@ def stored_definition(row: DefinitionRow) -> Definition:
     from workflow.definition.site import site_from_text
 
     options = LoadOptions.from_json(row.options)
-    definition = definition_from_text(row.text, options, site_from_text(row.site))
+    definition = definition_from_text(row.text, options, site_from_text(row.site), accepted=True)
     return replace(definition, environment=json.loads(row.environment))
 
 

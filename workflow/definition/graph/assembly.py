@@ -39,6 +39,7 @@ class Graph:
         self.reader = GraphReader(parameters, families, parse_offset)
         self.warnings: list[str] = []
         self.sequences: dict[Sequence, None] = {}
+        self.headings: dict[str, tuple[Sequence, ...]] = {}
         for heading, text in document.settings["scheduling"]["graph"].items():
             self._read(heading, text)
         self._refuse_offset_targets()
@@ -96,10 +97,7 @@ class Graph:
                 for recurrence in split_recurrences(heading)
             )
         self.sequences.update(parsed)
-        if all(sequence.first_from(timeline.initial) is None for sequence in parsed):
-            message = f'"{heading}" has no cycle points in this run'
-            self.warnings.append(errors.describe(message, origin_of()))
-        sequences = tuple(parsed)
+        sequences = self.headings[heading] = tuple(parsed)
         line = 0
         with located(lambda: origin_of(line)):
             for chain in parse_graph(text or "", origin_of):

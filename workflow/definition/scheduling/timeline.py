@@ -59,7 +59,7 @@ def read_timeline(
         raise DefinitionError(
             f"the final cycle point {cycling.format_point(final)} is before "
             f"the initial cycle point {cycling.format_point(initial)}",
-            document.origin(("scheduling", FINAL)),
+            None if options.final_point else document.origin(("scheduling", FINAL)),
         )
     stop, hold = (
         point(key, scheduling[key], initial) if scheduling[key] else None
@@ -74,8 +74,7 @@ def read_timeline(
     with located(document.origin, ("scheduling", "runahead limit")):
         limit = _runahead_limit(str(scheduling["runahead limit"]), cycling)
         if final is None and isinstance(limit, int) and limit > limits.ENDLESS_RUNAHEAD:
-            what = "cycles of runahead for a workflow with no final cycle point"
-            raise limits.exceeded(what, limits.ENDLESS_RUNAHEAD)
+            raise limits.runahead_exceeded()
     return Timeline(cycling, initial, final, stop, hold, limit)
 
 

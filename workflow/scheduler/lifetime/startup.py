@@ -43,7 +43,7 @@ def prepare(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
         return _first_start(run, options, reader)
     load = stored_options(row, run, options.load)
     _refuse_flags_of_a_first_start(run, options, load, info)
-    definition = load_definition(run.definition, load)
+    definition = load_definition(run.definition, load, accepted_text=row.text)
     unchanged = definition_row(definition, row.version, row.applied_at) == row
     context = _context(run, info, options, definition)
     with restoring(run):
