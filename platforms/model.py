@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from platforms.settings import PlatformSettings
+
 
 class Cause(StrEnum):
     """Why a job failed, where Weir has a word for it.
@@ -69,10 +71,15 @@ class Platform:
     hosts: tuple[str, ...]
     install_target: str
     job_runner: str
-    # All of its settings by their names in `global.cylc`, typed, with defaults filled in.
+    # All of its settings by their names in `global.cylc`. Weir's own code reads `config`.
     settings: Mapping[str, Any]
     # The `[install][symlink dirs]` of its install target.
     symlink_dirs: Mapping[str, str] = field(default_factory=dict)
+    # The same settings, typed.
+    config: PlatformSettings = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "config", PlatformSettings.from_values(self.settings))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,6 @@ from itertools import accumulate, chain, repeat
 
 from platforms.model import JobSpec, Platform
 
-USUAL_SECONDS = (900.0,)
-PAST_LIMIT_SECONDS = (60.0, 120.0, 420.0)
 SHORTEST_SECONDS = 0.1
 # Early looks at a job in a batch system's queue, to learn why it waits.
 GLANCE_SECONDS = (2.0, 30.0)
@@ -18,7 +16,7 @@ GLANCE_SECONDS = (2.0, 30.0)
 class PollTimer:
     def __init__(self, spec: JobSpec, platform: Platform, *, batch: bool) -> None:
         self._spec = spec
-        self._settings = platform.settings
+        self._settings = platform.config
         self._batch = batch
         self._set_at = 0.0
         self._regular: Iterator[float] = iter(())
@@ -39,15 +37,15 @@ class PollTimer:
     def queued(self, now: float) -> None:
         own = self._spec.submission_polling_seconds
         glances = (now + seconds for seconds in GLANCE_SECONDS if self._batch)
-        self._begin(now, own or self._settings.get("submission polling intervals"), glances)
+        self._begin(now, own or self._settings.submission_polling_intervals, glances)
 
     def running(self, now: float, for_seconds: float) -> None:
         past_limit: Iterator[float] = iter(())
         if limit := self._spec.time_limit_seconds:
-            waits = self._settings.get("execution time limit polling intervals")
-            past_limit = _times(now + max(0, limit - for_seconds), waits or PAST_LIMIT_SECONDS)
+            waits = self._settings.execution_time_limit_polling_intervals
+            past_limit = _times(now + max(0, limit - for_seconds), waits)
         own = self._spec.execution_polling_seconds
-        self._begin(now, own or self._settings.get("execution polling intervals"), past_limit)
+        self._begin(now, own or self._settings.execution_polling_intervals, past_limit)
 
     def advance(self, now: float) -> bool:
         """Move past the polls that are due. Returns whether a regular one was among them."""
@@ -59,9 +57,9 @@ class PollTimer:
             self._next_extra = next(self._extra, math.inf)
         return regular
 
-    def _begin(self, now: float, waits: Sequence[float] | None, extra: Iterator[float]) -> None:
+    def _begin(self, now: float, waits: Sequence[float], extra: Iterator[float]) -> None:
         self._set_at = now
-        self._regular, self._extra = _times(now, waits or USUAL_SECONDS), extra
+        self._regular, self._extra = _times(now, waits), extra
         self._next_regular, self._next_extra = next(self._regular), next(extra, math.inf)
 
 

@@ -77,7 +77,7 @@ class _Turns:
         """The command is built when its turn comes, so that it covers all who asked meanwhile."""
         now = asyncio.get_running_loop().time
         async with self._lock:
-            interval = route.platform.settings.get("minimum query interval") or 0.0
+            interval = route.platform.config.minimum_query_interval
             if (wait := self._last_at + interval - now()) > 0:
                 await asyncio.sleep(wait)
             try:

@@ -36,7 +36,7 @@ class Retrieval:
         self._slots: dict[Host, asyncio.Semaphore] = {}
 
     def fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
-        if platform.settings.get("retrieve job logs") and not host.shares_files:
+        if platform.config.retrieve_job_logs and not host.shares_files:
             self._tasks.start(self._fetch(host, platform, end))
 
     async def close(self) -> None:
@@ -44,18 +44,18 @@ class Retrieval:
         await self._tasks.close(patience_seconds=CLOSING_SECONDS)
 
     async def _fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
-        settings = platform.settings
-        expected = {"job.out", *(settings.get("retrieve job log expected files") or ())}
+        settings = platform.config
+        expected = {"job.out", *settings.retrieve_job_log_expected_files}
         if isinstance(end, Lost) or end.exit_code:
             expected.add("job.err")
         slots = self._slots.setdefault(host, asyncio.Semaphore(JOBS_AT_ONCE))
         problem = ""
         may_be_late = platform.job_runner != BACKGROUND
         usual_delays = LATE_OUTPUT_SECONDS if may_be_late else (0.0,)
-        for delay in settings.get("retrieve job logs retry delays") or usual_delays:
+        for delay in settings.retrieve_job_logs_retry_delays or usual_delays:
             await pause(delay, unless=self._closing)
             try:
-                largest = size_in_bytes(settings.get("retrieve job logs max size"))
+                largest = size_in_bytes(settings.retrieve_job_logs_max_size)
                 async with slots:
                     sizes = await self._copy(host, end.job, largest)
             except (HostError, OSError, ValueError) as error:

@@ -153,7 +153,7 @@ class Router:
             self._host(other, name)
             for other in self._found.values()
             if isinstance(other, Platform) and other.install_target == address.install_target
-            if other.name != address.platform and not other.settings.get("nodes")
+            if other.name != address.platform and not other.config.nodes
             for name in other.hosts
         )
         return [host for host in hosts if not host.shunned]
@@ -244,7 +244,7 @@ class Router:
             raise Doubt(str(error)) from error
 
     def _routes_of(self, platform: Platform) -> list[Route]:
-        method = (platform.settings.get("selection") or {}).get("method", "random")
+        method = platform.config.selection_method
         return [self.route(platform.name, name) for name in self._ordered(platform.hosts, method)]
 
     def _ordered(self, names: Sequence[str], method: str) -> Sequence[str]:

@@ -77,7 +77,7 @@ def job_script(
         "CYLC_VERSION": CYLC_VERSION,
         "CYLC_DEBUG": "false",
         "CYLC_VERBOSE": "false",
-        "CYLC_TASK_COMMS_METHOD": str(platform.settings.get("communication method") or "zmq"),
+        "CYLC_TASK_COMMS_METHOD": platform.config.communication_method,
         **_copied_variables(platform),
         **spec.variables,
         **(grant_variables(spec.grant) if spec.grant else {}),
@@ -95,7 +95,7 @@ def job_script(
         *(runner.prologue(job) if runner else ()),
         OLD_EXPORTS,
     ]
-    if text := platform.settings.get("global init-script"):
+    if text := platform.config.global_init_script:
         lines.append(_function("global-init-script", text))
     if spec.work_subdirectory:
         choice = f'CYLC_TASK_WORK_DIR_BASE="{spec.work_subdirectory}"\n'
@@ -144,8 +144,8 @@ def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:
 
 def _copied_variables(platform: Platform) -> dict[str, str]:
     names = (
-        *(platform.settings.get("copyable environment variables") or ()),
-        *(platform.settings.get("ssh forward environment variables") or ()),
+        *platform.config.copyable_environment_variables,
+        *platform.config.ssh_forward_environment_variables,
     )
     return {name: os.environ[name] for name in names if name in os.environ}
 

@@ -75,8 +75,8 @@ def environment_words(platform: Platform) -> tuple[str, str]:
 
 
 def _environment_settings(platform: Platform) -> tuple[list[str] | None, list[str]]:
-    settings = platform.settings
+    settings = platform.config
     kept = None
-    if settings.get("clean job submission environment"):
-        kept = ["HOME", *(settings.get("job submission environment pass-through") or ())]
-    return kept, list(settings.get("job submission executable paths") or ())
+    if settings.clean_job_submission_environment:
+        kept = ["HOME", *settings.job_submission_environment_pass_through]
+    return kept, list(settings.job_submission_executable_paths)

@@ -68,7 +68,7 @@ class Purged(HostError):
 def bash_command(platform: Platform, host: str, code: str, *arguments: str) -> list[str]:
     """Runs `code` with the login profile's variables, and none of its options or functions."""
     command = ["bash", "-p", "-c", code, *arguments]
-    if is_local(host) or not platform.settings.get("use login shell", True):
+    if is_local(host) or not platform.config.use_login_shell:
         return command
     # Not as arguments, which the profile can change.
     steps = f"\\builtin trap - HUP INT PIPE TERM; \\builtin exec {shlex.join(command)}"

@@ -8,9 +8,12 @@ import zlib
 from platforms.hosts.agent_host import Host, Notify
 from platforms.hosts.localhost import LocalHost
 from platforms.model import Platform, RunInfo
+from platforms.settings import PlatformSettings
 from platforms.transport.connect import is_local
 
-LOGIN_SETTINGS = ("ssh command", "ssh transport", "use login shell")
+
+def _login_settings(config: PlatformSettings) -> tuple[object, ...]:
+    return config.ssh_command, config.ssh_transport, config.use_login_shell
 
 
 class Hosts:
@@ -24,7 +27,7 @@ class Hosts:
     def get(self, platform: Platform, name: str) -> Host:
         if name == "localhost" or is_local(name):
             return self.local
-        login = repr([name, platform.install_target, *map(platform.settings.get, LOGIN_SETTINGS)])
+        login = repr([name, platform.install_target, *_login_settings(platform.config)])
         if login not in self._remote:
             # The same after a restart, so that the jobs of the last scheduler are heard.
             bell = f"{zlib.crc32(login.encode()):08x}"

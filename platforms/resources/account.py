@@ -158,7 +158,7 @@ class Account:
                 self._faults[name] = str(error)
             else:
                 # A workflow started by a job must not shrink the machine for all the others.
-                partial = detect.is_confined() and not platform.settings.get("nodes")
+                partial = detect.is_confined() and not platform.config.nodes
                 self.ledger.declare(inventory, 0.0 if partial else call.time)
         self._declared.update(placed)
         for name in self._declared - set(placed):

@@ -12,13 +12,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from platforms.model import Platform, Resources
 from platforms.resources import detect, hostlist
 from platforms.resources.bits import mask_of
 from platforms.resources.errors import LedgerError
 from platforms.resources.wording import needs, size
+from platforms.settings import NodeGroupSettings
 from platforms.wording import counted
 
 # For each node. Ids are bits, so a mistyped number could otherwise fill the memory.
@@ -30,13 +31,6 @@ class Policy(StrEnum):
     # A short job may pass one that waits, if it cannot delay it.
     BACKFILL = "backfill"
     FIFO = "fifo"
-
-
-class _NodeSettings(TypedDict, total=False):
-    cores: int | None
-    gpus: int | None
-    memory: int | None
-    properties: tuple[str, ...] | None
 
 
 class Hardware(NamedTuple):
@@ -146,7 +140,7 @@ class Inventory:
 
 def is_placed(platform: Platform) -> bool:
     """Whether the ledger, and not a batch system or nobody, places this platform's jobs."""
-    return bool(platform.settings.get("nodes")) or (
+    return bool(platform.config.nodes) or (
         platform.name == "localhost" and platform.job_runner in ("background", "at")
     )
 
@@ -160,35 +154,34 @@ def why_never(platform: Platform, resources: Resources) -> str | None:
 
 
 def read_inventory(platform: Platform) -> Inventory:
-    settings = platform.settings
+    settings = platform.config
     nodes: dict[str, InventoryNode] = {}
-    for group, values in (settings.get("nodes") or {}).items():
+    for group, values in settings.nodes.items():
         where = f"[platforms][{platform.name}][nodes][{group}]"
-        hardware, address = _declared_hardware(values, where), values.get("address")
+        hardware, address = _declared_hardware(values, where), values.address
         if address and not _ADDRESS.fullmatch(address):
             raise LedgerError(f"{where}address: {address!r} is not a host")
-        for name in hostlist.expand(values.get("hosts") or group):
+        for name in hostlist.expand(values.hosts or group):
             if name in nodes:
                 raise LedgerError(f"platform {platform.name} declares node {name} twice")
             nodes[name] = InventoryNode(name, address or name, hardware)
     if not nodes:
         hardware = Hardware(mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes())
         nodes["localhost"] = InventoryNode("localhost", "localhost", hardware)
-    partitions = settings.get("partitions") or {}
     return Inventory(
         platform.name,
         tuple(nodes.values()),
-        {name: tuple(values.get("requires") or ()) for name, values in partitions.items()},
-        Policy(settings.get("policy") or Policy.BACKFILL),
-        settings.get("prolog") or "",
-        settings.get("epilog") or "",
+        dict(settings.partitions),
+        Policy(settings.policy),
+        settings.prolog,
+        settings.epilog,
     )
 
 
-def _declared_hardware(values: _NodeSettings, where: str) -> Hardware:
-    cores, gpus = values.get("cores") or 1, values.get("gpus") or 0
+def _declared_hardware(values: NodeGroupSettings, where: str) -> Hardware:
+    cores, gpus = values.cores, values.gpus
     for name, count, most in (("cores", cores, MAX_CORES), ("gpus", gpus, MAX_GPUS)):
         if count > most:
             raise LedgerError(f"{where}{name}: {count} is over the limit of {most} a node")
-    memory, properties = values.get("memory") or 0, tuple(values.get("properties") or ())
+    memory, properties = values.memory or 0, values.properties
     return Hardware((1 << cores) - 1, (1 << gpus) - 1, memory, properties)

@@ -41,7 +41,7 @@ class GridEngine(Runner):
                 # By default the queue's shell, often csh, reads the script whatever its `#!` says.
                 Directive("-S", "/bin/bash"),
             ],
-            platform=directives.written(self.platform.settings.get("directives")),
+            platform=directives.written(self.platform.config.directives),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )

@@ -53,7 +53,7 @@ class Lsf(Runner):
                 directives.log_file("-o", job.out, "-oo"),
                 directives.log_file("-e", job.err, "-eo"),
             ],
-            platform=directives.written(self.platform.settings.get("directives")),
+            platform=directives.written(self.platform.config.directives),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )

@@ -165,7 +165,7 @@ class Nomad(Runner):
         merged = directives.merge(
             lambda each: {each.key},
             own=(),
-            platform=directives.written(self.platform.settings.get("directives")),
+            platform=directives.written(self.platform.config.directives),
             derived=derived,
             task=directives.written(job.spec.directives),
         )

@@ -36,7 +36,7 @@ def runner_for(platform: Platform) -> Runner | None:
     """None stands for `background`. Raises RunnerError."""
     name = platform.job_runner
     if name == BACKGROUND:
-        if platform.settings.get("job runner command template"):
+        if platform.config.job_runner_command_template:
             raise RunnerError(
                 f'platform "{platform.name}" has a `job runner command template`, which '
                 f'"{BACKGROUND}" has no use for; remove it, or set `job runner`'

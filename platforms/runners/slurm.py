@@ -177,7 +177,7 @@ class Slurm(ArrayRunner):
         return Gone()
 
     def array_key(self, job: Submission) -> Hashable | None:
-        if not self.platform.settings.get("job arrays"):
+        if not self.platform.config.job_arrays:
             return None
         shared = self._shared_lines(job)
         template = f"{slurm_directives.PREFIX} {commands.command_template(self.platform)}"

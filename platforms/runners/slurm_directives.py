@@ -71,7 +71,7 @@ def components(
     platform: Platform, spec: JobSpec, own: Sequence[Directive] = ()
 ) -> list[list[Directive]]:
     """Directives with no `hetjob_N_` go to the first component; Slurm hands most of them on."""
-    defaults = _by_component(directives.written(platform.settings.get("directives")))
+    defaults = _by_component(directives.written(platform.config.directives))
     chosen = _by_component(directives.written(spec.directives))
     first, *others = sorted({*defaults, *chosen} - {COMMON}) or [0]
     head = directives.merge(

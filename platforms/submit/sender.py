@@ -87,7 +87,7 @@ class Sender:
         self._host = route.host
         self._senders = senders
         self._tasks = senders.tasks
-        self._size: int = route.platform.settings.get("max batch submit size") or 100
+        self._size: int = route.platform.config.max_batch_submit_size
         self._array_limit: int | None = None
         self._line: deque[Parcel] = deque()
         self._busy = False
@@ -158,7 +158,7 @@ class Sender:
         if (
             self._array_limit is None
             and isinstance(runner, ArrayRunner)
-            and platform.settings.get("job arrays")
+            and platform.config.job_arrays
             and sum(parcel.outcome is None for parcel in self._line) > 1
         ):
             try:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from platforms.model import Platform
+from platforms.settings import PlatformSettings
 from platforms.transport import openssh, remedies
 from platforms.transport.base import Broken, NeverConnected, Stream
 from platforms.transport.ssh_settings import SshSettings, is_wrapper, resolve
@@ -25,7 +26,6 @@ from platforms.transport.ssh_settings import SshSettings, is_wrapper, resolve
 if TYPE_CHECKING:
     from platforms.transport.paramiko_stream import SharedLogin
 
-DEFAULT_COMMAND = "ssh -oBatchMode=yes -oConnectTimeout=10"
 # The mark is in two halves, so that a shell that echoes its commands does not print it.
 # Over SSH, any bash at a lower SHLVL would read .bashrc again, and take on its traps and options.
 LAUNCHER = (
@@ -58,7 +58,7 @@ _by_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, _Connections] = WeakKeyDi
 
 async def open_ssh_stream(platform: Platform, host: str, command: Sequence[str]) -> Stream:
     ssh = _ssh_command(platform, host)
-    choice = platform.settings.get("ssh transport") or "auto"
+    choice = platform.config.ssh_transport
     shared = _by_loop.setdefault(asyncio.get_running_loop(), _Connections())
     try:
         settings = None
@@ -83,7 +83,7 @@ def _ssh_command(platform: Platform, host: str) -> tuple[str, ...]:
         raise NeverConnected(repr(host), "not a host name", "correct the platform's `hosts`")
     try:
         return tuple(
-            shlex.split((platform.settings.get("ssh command") or "").strip() or DEFAULT_COMMAND)
+            shlex.split(platform.config.ssh_command.strip() or PlatformSettings().ssh_command)
         )
     except ValueError as error:
         raise NeverConnected(

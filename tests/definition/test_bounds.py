@@ -28,7 +28,7 @@ def test_the_limit_on_runahead_holds_for_a_duration():
         ("P1D = a", "P101D", False),
         ("T00 = a\nT12 = b", "P2M", False),
         ("P1D = a\nR/2030/PT1H = b", "P1W", False),
-        ("P1D = a\nR50/PT1M = b", "P1M", True),
+        ("P1D = a\nR50/^/PT1M = b", "P1M", True),
     ],
 )
 def test_the_cycles_in_a_runahead_duration_are_counted(monkeypatch, graph, span, fits):

@@ -15,7 +15,9 @@ from tests.support.waiting import wait_until
 
 def platform(job_runner, **settings):
     """Underscores in the names of `settings` stand for spaces."""
-    spelt = {name.replace("_", " "): value for name, value in settings.items()}
+    spelt = {"minimum query interval": 0.0} | {
+        name.replace("_", " "): value for name, value in settings.items()
+    }
     return Platform("cluster", ("localhost",), "localhost", job_runner, spelt)
 
 

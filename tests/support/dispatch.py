@@ -37,7 +37,9 @@ AWAIT_GO = "until [[ -e $CYLC_WORKFLOW_RUN_DIR/go ]]; do sleep 0.05; done"
 
 def local_platform(name="localhost", job_runner="background", **settings):
     """Underscores in the names of `settings` stand for spaces."""
-    spelt = {key.replace("_", " "): value for key, value in settings.items()}
+    spelt = {"minimum query interval": 0.0} | {
+        key.replace("_", " "): value for key, value in settings.items()
+    }
     return Platform(name, ("localhost",), "localhost", job_runner, spelt)
 
 

@@ -103,7 +103,12 @@ class SshHost:
 
     def platform(self, transport="auto", job_runner="background", **settings):
         """Underscores in the names of `settings` stand for spaces."""
-        settings = {"ssh_command": self.ssh_command, "ssh_transport": transport, **settings}
+        settings = {
+            "minimum_query_interval": 0.0,
+            "ssh_command": self.ssh_command,
+            "ssh_transport": transport,
+            **settings,
+        }
         spelt = {name.replace("_", " "): value for name, value in settings.items()}
         return Platform(self.name, (self.name,), self.name, job_runner, spelt)
 

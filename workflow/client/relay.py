@@ -59,7 +59,7 @@ def _command(host: str) -> list[str]:
 
     if host.startswith("-"):
         raise OSError("that is no host name")
-    ssh = shlex.split(load_site().platform("localhost").settings["ssh command"])
+    ssh = shlex.split(load_site().platform("localhost").config.ssh_command)
     return [*ssh, host, shlex.join([sys.executable, "-P", "-m", __name__])]
 
 

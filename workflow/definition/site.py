@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from platforms.settings import PlatformSettings
 from workflow import CYLC_VERSION
 from workflow.definition import syntax
 from workflow.definition.errors import DefinitionError
@@ -67,6 +68,10 @@ class Site:
         """The names and patterns of platforms, then of groups."""
         return [*self.settings["platforms"], *self.settings["platform groups"]]
 
+    def symlink_dirs(self, install_target: str) -> dict[str, str]:
+        links = self.settings["install"]["symlink dirs"].get(install_target, {})
+        return {part: folder for part, folder in links.items() if folder}
+
     def with_nodes(self) -> list[Platform]:
         """The platforms that declare `[[[nodes]]]`."""
         return [
@@ -114,14 +119,13 @@ class Site:
 
         hosts = settings["hosts"] or (name,)
         target = settings["install target"] or name
-        links = self.settings["install"]["symlink dirs"].get(target, {})
         return Platform(
             name=name,
             hosts=hosts,
             install_target=target,
-            job_runner=settings["job runner"] or "background",
+            job_runner=settings["job runner"] or PlatformSettings().job_runner,
             settings={**settings, "hosts": hosts, "install target": target},
-            symlink_dirs={part: folder for part, folder in links.items() if folder},
+            symlink_dirs=self.symlink_dirs(target),
         )
 
 

@@ -5,31 +5,35 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
-from workflow.rundir.locate import MAX_DEPTH, is_path, walk
+from workflow.rundir.locate import is_path, walk
 from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
 
+if TYPE_CHECKING:
+    from workflow.definition.site import Site
 
-def _install_setting(name: str, default: Any) -> Any:
+
+def _site() -> Site:
+    # Imported late: most commands never read the site file.
     from workflow.definition.site import load_site
 
-    return load_site().settings.get("install", {}).get(name, default)
+    return load_site()
 
 
 def max_depth() -> int:
     """How many folders deep a workflow ID may be."""
-    return int(_install_setting("max depth", MAX_DEPTH))
+    return _site().install.max_depth
 
 
 def site_symlink_dirs() -> dict[str, str]:
     """Those of this machine."""
-    return dict(_install_setting("symlink dirs", {}).get("localhost", {}))
+    return _site().symlink_dirs("localhost")
 
 
 def source_dirs() -> list[Path]:
-    folders = _install_setting("source dirs", ["~/cylc-src"])
+    folders = _site().install.source_dirs
     return [Path(os.path.abspath(os.path.expanduser(os.path.expandvars(f)))) for f in folders]
 
 

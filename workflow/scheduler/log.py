@@ -41,9 +41,9 @@ class SchedulerLog(logging.Handler):
         self._stamped = (0, "")
 
     def configure(self, site: Site, utc: bool) -> None:
-        settings = site.settings["scheduler"]["logging"]
-        self._file.maxBytes = settings["maximum size in bytes"]
-        self._file.backupCount = settings["rolling archive length"]
+        settings = site.scheduler.logging
+        self._file.maxBytes = settings.maximum_size_in_bytes
+        self._file.backupCount = settings.rolling_archive_length
         self._utc = utc
 
     @contextmanager

@@ -50,16 +50,16 @@ class Versions:
 
 
 def _how_points_are_written(definition: Definition) -> dict[str, str]:
-    cycling, settings = definition.cycling, definition.settings["scheduler"]
-    digits = settings["cycle point num expanded year digits"] or 0
+    cycling, settings = definition.cycling, definition.scheduler
+    digits = settings.cycle_point_num_expanded_year_digits
     info = {
         "cycling_mode": cycling.mode,
         "expanded_year_digits": str(digits),
         "icp": cycling.format_point(definition.initial_point),
-        "UTC_mode": str(int(bool(settings["UTC mode"]))),
+        "UTC_mode": str(int(bool(settings.utc_mode))),
     }
     if zone := cycling.time_zone:
         usual = f"{'+X' if digits else ''}CCYYMMDDThhmm{zone}"
-        info["cycle_point_format"] = settings["cycle point format"] or usual
+        info["cycle_point_format"] = settings.cycle_point_format or usual
         info["cycle_point_tz"] = zone
     return info

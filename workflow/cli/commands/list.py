@@ -20,7 +20,7 @@ _ASCII, _BOX = ("|-", "`-", "|"), ("├─", "└─", "│")
 
 
 def _title(definition: Definition, name: str) -> str:
-    return output.safe_line(definition.namespaces[name].runtime["meta"]["title"] or "")
+    return output.safe_line(definition.namespaces[name].settings.meta["title"])
 
 
 def _instances(definition: Definition, points: str) -> list[str]:

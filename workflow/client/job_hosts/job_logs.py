@@ -25,7 +25,7 @@ def _site_command(platform: Platform, job: JobRow, name: str, kind: str) -> str 
     """The site's `viewer` or `tailer`, where the batch system holds a running job's output."""
     if job.state != JobState.RUNNING or not job.runner_id or name not in _STREAMS:
         return None
-    template: str | None = platform.settings.get(f"{_STREAMS[name]} {kind}")
+    template: str | None = getattr(platform.config, f"{_STREAMS[name]}_{kind}")
     return template.replace("%(job_id)s", quote(job.runner_id)) if template else None
 
 

@@ -98,7 +98,7 @@ class Resources:
             from platforms.resources.client import LedgerClient
 
             tasks = self._config.definition.tasks.values()
-            self._names = {task.runtime["platform"] or "localhost" for task in tasks}
+            self._names = {task.settings.platform or "localhost" for task in tasks}
             run = self._config.run_info
             self._client = LedgerClient(run_root(), run, self._hear, self._private)
             self._client.hello(self._platforms(), self._granted, ())

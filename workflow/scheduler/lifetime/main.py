@@ -254,13 +254,12 @@ class _Scheduler:
 
     def _configure_log(self) -> None:
         definition = self._config.definition
-        self._log.configure(definition.site, definition.settings["scheduler"]["UTC mode"])
+        self._log.configure(definition.site, bool(definition.scheduler.utc_mode))
 
     def _final_ending(self, ending: Ending) -> Ending:
         fault = self._stopper.fault
         if not fault and self._caller.options.reference_test and ending.kind != "aborted":
-            events = self._config.definition.settings["scheduler"]["events"]
-            expected = events["expected task failures"] or ()
+            expected = self._config.definition.scheduler.events.expected_task_failures
             fault = self._reference.differences(self._reader, expected)
         return Ending("aborted", fault) if fault else ending
 

@@ -105,7 +105,7 @@ def _refuse_flags_of_a_first_start(
 def _context(
     run: RunDir, info: dict[str, str], options: PlayOptions, definition: Definition
 ) -> RunContext:
-    expects_failures = definition.settings["scheduler"]["events"]["expected task failures"]
+    expects_failures = definition.scheduler.events.expected_task_failures
     return replace(
         run_context(run, info),
         abort_on_failure=options.abort_on_failure
