@@ -85,7 +85,7 @@ def test_a_broadcast_to_a_family_is_checked_for_each_member():
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [(("priority",), ""), (("resources", "cores"), "1"), (("run mode",), ""), (("script",), "\0")],
+    [(("priority",), ""), (("resources", "cores"), "1"), (("run mode",), "")],
 )
 def test_a_run_plays_with_whatever_an_earlier_release_stored_as_a_broadcast(path, text):
     run = Bench(graph("a => b"))

@@ -177,8 +177,9 @@ class Namespaces:
         key = repr(merged)
         if key not in self._runtimes:
             sparse = _filter_environment(merged)
-            complete = with_defaults(("runtime", ROOT), overlay(self._beneath, sparse))
-            settings = from_values(TaskSettings, overlay(self._beneath, sparse))
+            values = overlay(self._beneath, sparse)
+            complete = with_defaults(("runtime", ROOT), values)
+            settings = from_values(TaskSettings, values)
             self._runtimes[key] = (sparse, settings, complete)
         made = Namespace(*lineage, *self._runtimes[key])
         namespace = self._alike.setdefault((lineage, id(made.settings)), made)

@@ -94,11 +94,11 @@ def overridden(settings: _Group, values: SettingValues) -> _Group:
             continue
         attribute, declared = members[name]
         present = getattr(settings, attribute)
-        if not isinstance(value, Mapping):
+        if not isinstance(value, dict):
             changes[attribute] = getattr(defaults, attribute) if value in (None, "") else value
         elif declared.group and value:
             changes[attribute] = overridden(present or _defaults(declared.group), value)
-        elif isinstance(present, Mapping):
+        elif isinstance(present, dict):
             # New names go first, so that a task's own variables can use a broadcast one.
             texts = {key: text or "" for key, text in value.items()}
             added = {key: "" for key in texts if key not in present}
