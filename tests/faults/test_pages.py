@@ -9,7 +9,7 @@ from platforms.resources import hostlist
 from platforms.shell import script
 from platforms.submit import sender, submitter
 from workflow.client import views
-from workflow.cycling import sequences, series
+from workflow.cycling import gaps, integers, series
 from workflow.definition import limits, names
 from workflow.definition.graph import instances, syntax
 from workflow.definition.runtime import inheritance
@@ -46,7 +46,8 @@ def test_the_page_gives_the_limits_in_force():
         "characters in a task's": names.LONGEST_TASK_NAME,
         "characters in a workflow's": run_names._MAX_LENGTH,
         "steps of a recurrence": series.LONGEST_WALK,
-        "excluded points": sequences._LONGEST_GAP,
+        "points in a row": gaps.LONGEST_SEARCH,
+        "digits in an integer": len(str(integers.IntegerCycling.horizon)),
         "hosts": hostlist.MAX_HOSTS,
         "bytes in a message": in_bash("MESSAGE_BYTES"),
         "bytes in a job's status": in_bash("FLOOD_BYTES"),

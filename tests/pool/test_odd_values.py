@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tests.support.pool import Bench, cycling, define, graph
+from workflow.base.commands import SetBroadcast
 from workflow.base.errors import WeirError
 from workflow.definition.settings.runtime import NAMESPACE
 from workflow.definition.settings.schema import Section
-from workflow.base.commands import SetBroadcast
 from workflow.pool.model.messages import TriggeredOff
 
 
