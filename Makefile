@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?= -n 3 --dist loadfile
-SEEDS ?= 10000
+SEEDS ?= 20000
 FIRST ?= 0
 # By name, or by the first line.
 SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \

@@ -15,7 +15,7 @@ from tests.simulation.world import World
 from workflow.base.commands import Command
 from workflow.pool.model.messages import Reload
 
-SEEDS, AT_A_TIME = 400, 25
+SEEDS, AT_A_TIME = 300, 25
 BLOCKS = range(0, SEEDS, AT_A_TIME)
 
 
