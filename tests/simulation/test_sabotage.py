@@ -7,18 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from platforms.follow import grants
+from platforms.follow import batch, grants
 from platforms.follow.background import BackgroundWatch
 from platforms.follow.watcher import Watcher
 from platforms.model import Cause, Lost, Refused, Routed
 from platforms.queues import BatchQueue
 from platforms.routing import Router
 from platforms.runners.base import Ended, Unknown
-from platforms.submit import recovery
 from platforms.submit.recovery import Recovery
 from platforms.submit.submitter import Submitter
-from tests.simulation import faults
 from tests.simulation.__main__ import main
+from tests.simulation.disks import Mount
 from tests.simulation.faults import Injected
 from tests.simulation.hosts import Host
 from tests.simulation.promises import Violation
@@ -35,7 +34,6 @@ from workflow.scheduler.loop import MainLoop
 
 MOST_SEEDS = 200
 NO_PROCESS = SimpleNamespace(alive=False, busy=False, signal=lambda _: None)
-LOOKUP_RATES = {"cached lookup": 0.25, "cut during a batch": 0.12, "crash during a launch": 0.2}
 
 
 def is_caught(promise, words, theme="mixed"):
@@ -152,7 +150,7 @@ def test_taking_a_job_at_its_word_that_it_has_failed(monkeypatch):
         progress.finish(state, job, outcome, time)
 
     monkeypatch.setattr(progress, "report_end", close_at_once)
-    assert is_caught("one live job", "runs on")
+    assert is_caught("one live job", "runs on", "processes")
 
 
 def test_not_storing_the_retries_used(monkeypatch):
@@ -250,13 +248,14 @@ def test_looking_for_a_process_on_the_wrong_login_node(monkeypatch):
 
 
 def test_believing_a_cached_lookup(monkeypatch):
-    async def only_look(host, job, process, refused=False):
-        evidence = await host.evidence(job)
-        return evidence if evidence.owner not in (None, "void") else None
+    create = Mount.create
 
-    monkeypatch.setattr(recovery, "close", only_look)
-    monkeypatch.setattr(faults, "RATES", dict.fromkeys(faults.RATES, 0) | LOOKUP_RATES)
-    assert is_caught("one live job", "runs on", "disks")
+    def all_but_the_status_file(self, folder, name, content):
+        return name == "status" or create(self, folder, name, content)
+
+    monkeypatch.setattr(Mount, "create", all_but_the_status_file)
+    monkeypatch.setattr(batch, "HIDDEN_FILE_SECONDS", 0)
+    assert is_caught("outcome", "is recorded as submit-failed, and it succeeded", "disks")
 
 
 def test_taking_a_lost_folder_for_the_end(monkeypatch):
