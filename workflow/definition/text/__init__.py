@@ -1,0 +1,1 @@
+"""From files to lines, and the syntax of what is in them. Names mean nothing here."""
