@@ -10,9 +10,11 @@ from platforms.shell import script
 from platforms.submit import sender, submitter
 from workflow.client import views
 from workflow.cycling import gaps, integers, series
-from workflow.definition import limits, names
-from workflow.definition.graph import instances, syntax
+from workflow.definition import limits
+from workflow.definition.graph import instances
 from workflow.definition.runtime import inheritance
+from workflow.definition.text import graph_syntax as syntax
+from workflow.definition.text import names
 from workflow.pool import showing
 from workflow.protocol import wire as protocol
 from workflow.rundir import names as run_names

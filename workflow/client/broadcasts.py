@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from workflow.base.errors import WeirError
 
 if TYPE_CHECKING:
-    from workflow.definition.syntax import Node
+    from workflow.definition.text.ini import Node
 
 _ITEM = re.compile(r"((?:\s*\[[^\[\]]+\])*)([^\[\]]+)")
 
@@ -40,8 +40,8 @@ def parse_setting(text: str) -> tuple[str, ...]:
 
 def parse_file(lines: list[str], name: str) -> list[tuple[str, ...]]:
     """The settings of a file that is laid out like the inside of a task's section."""
-    from workflow.definition.source import plain_source
-    from workflow.definition.syntax import parse
+    from workflow.definition.text.ini import parse
+    from workflow.definition.text.source import plain_source
 
     return list(_settings(parse(plain_source(lines, name)), ()))
 

@@ -15,21 +15,21 @@ from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.circular import check_loops
 from workflow.definition.locating import located
 from workflow.definition.model import Definition, TaskDef
-from workflow.definition.names import first_bad_task_name
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
+from workflow.definition.run_settings import run_wide_settings
 from workflow.definition.runtime.checks import check_namespace
 from workflow.definition.runtime.inheritance import ROOT
 from workflow.definition.runtime.namespaces import Namespaces
 from workflow.definition.runtime.urls import fill_url, has_templates
-from workflow.definition.runwide import run_wide_settings
 from workflow.definition.scheduling.bounds import check_bounds
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
-from workflow.definition.scheduling.timeline import read_timeline
 from workflow.definition.scheduling.xtriggers import Xtriggers
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
+from workflow.definition.text.names import first_bad_task_name
+from workflow.definition.timeline import read_timeline
 
 
 def load_definition(

@@ -3,7 +3,7 @@
 import logging
 
 from workflow import CYLC_VERSION
-from workflow.definition.user_python import LOGGER_NAME
+from workflow.definition.text.user_python import LOGGER_NAME
 
 
 class CylcError(Exception):

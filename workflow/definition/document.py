@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workflow.definition import syntax
 from workflow.definition.errors import Origin
 from workflow.definition.files import split_lines
 from workflow.definition.options import LoadOptions
@@ -16,8 +15,9 @@ from workflow.definition.settings.convert import convert
 from workflow.definition.settings.flow import FLOW
 from workflow.definition.settings.quoting import lines_skipped, unquote_prose
 from workflow.definition.settings.upgrades import upgrade
-from workflow.definition.source import Source, plain_source
-from workflow.definition.syntax import Item, Node
+from workflow.definition.text import ini as syntax
+from workflow.definition.text.ini import Item, Node
+from workflow.definition.text.source import Source, plain_source
 
 
 @dataclass(frozen=True, slots=True, eq=False)

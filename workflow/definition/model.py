@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
-from workflow.definition.completion import holds, names_in, parse_completion, variable_for
 from workflow.definition.options import LoadOptions
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
 from workflow.definition.site import Site
+from workflow.definition.text.completion import holds, names_in, parse_completion, variable_for
 
 Settings = SettingValues
 

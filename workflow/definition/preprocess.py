@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from workflow import CYLC_VERSION
 from workflow.definition.errors import DefinitionError
 from workflow.definition.options import LoadOptions
-from workflow.definition.source import (
+from workflow.definition.text.source import (
     NO_MARKUP,
     Markup,
     Source,
@@ -107,7 +107,7 @@ def render_template(
     context: Mapping[str, str],
 ) -> Source:
     """`context` is given both as template variables and in the environment."""
-    from workflow.definition.template.render import render
+    from workflow.definition.text.template.render import render
 
     given = {**variables, "CYLC_VERSION": CYLC_VERSION}
     if "CYLC_WORKFLOW_SRC_DIR" in context:

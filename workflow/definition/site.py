@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from platforms.settings import PlatformSettings
 from workflow import CYLC_VERSION
-from workflow.definition import syntax
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import split_lines
 from workflow.definition.literals import parse_literal
@@ -19,7 +18,8 @@ from workflow.definition.settings.convert import convert
 from workflow.definition.settings.lookup import overlay, with_defaults
 from workflow.definition.settings.site import SITE, InstallSettings, SiteScheduler
 from workflow.definition.settings.typed import from_values
-from workflow.definition.source import (
+from workflow.definition.text import ini as syntax
+from workflow.definition.text.source import (
     Source,
     inline_includes,
     join_continuations,

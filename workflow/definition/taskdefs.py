@@ -25,10 +25,10 @@ from workflow.definition.model import (
     triggers_of,
 )
 from workflow.definition.parameters import Values
+from workflow.definition.run_settings import RunSettings
 from workflow.definition.runtime.checks import check_parameter_templates, check_task
 from workflow.definition.runtime.namespaces import Namespaces
 from workflow.definition.runtime.polling import polling_script
-from workflow.definition.runwide import RunSettings
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import Xtriggers
 from workflow.definition.settings.runtime import TaskSettings

@@ -37,11 +37,11 @@ def task_counts(run: RunDir) -> dict[str, int]:
 
 def title(run: RunDir) -> str | None:
     """The `[meta]title` of the definition that was last applied."""
-    from workflow.definition import syntax
     from workflow.definition.files import split_lines
     from workflow.definition.settings.convert import convert
     from workflow.definition.settings.flow import FLOW
-    from workflow.definition.source import plain_source
+    from workflow.definition.text import ini as syntax
+    from workflow.definition.text.source import plain_source
 
     rows = _select(run, "SELECT text FROM definitions ORDER BY version DESC LIMIT 1")
     if not rows:

@@ -5,7 +5,7 @@ import pytest
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.literals import parse_assignment, parse_list_assignment
-from workflow.definition.user_python import user_python
+from workflow.definition.text.user_python import user_python
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from workflow.cli.options.template import text_options
 from workflow.cli.verbatim import print_verbatim
 from workflow.definition.options import LoadOptions
 from workflow.definition.preprocess import preprocess
-from workflow.definition.source import Markup
+from workflow.definition.text.source import Markup
 
 
 @click.command()

@@ -9,13 +9,13 @@ from workflow.definition import errors
 from workflow.definition.bags import Bags
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, suggestion
-from workflow.definition.graph.qualifiers import FAMILY, FINISHED
 from workflow.definition.graph.reader import GraphReader, Place, Wait
-from workflow.definition.graph.syntax import parse_graph
 from workflow.definition.locating import located
 from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, Trigger, describe
 from workflow.definition.parameters import Parameters
-from workflow.definition.scheduling.timeline import Timeline
+from workflow.definition.text.graph_syntax import parse_graph
+from workflow.definition.text.qualifiers import FAMILY, FINISHED
+from workflow.definition.timeline import Timeline
 
 SECTION = ("scheduling", "graph")
 

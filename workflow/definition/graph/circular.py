@@ -13,7 +13,7 @@ from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.graph.instances import first_points
 from workflow.definition.model import Dependency, Trigger, triggers_of
-from workflow.definition.scheduling.timeline import Timeline
+from workflow.definition.timeline import Timeline
 
 POINTS_PER_SEQUENCE = 3
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from workflow.definition.bags import Bags
-from workflow.definition.completion import variable_for
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.graph.assembly import Graph
-from workflow.definition.graph.qualifiers import FAMILY, FINISHED, SHORT
 from workflow.definition.graph.reader import Claim, Place
 from workflow.definition.model import STANDARD_OUTPUTS, Completion
+from workflow.definition.text.completion import variable_for
+from workflow.definition.text.qualifiers import FAMILY, FINISHED, SHORT
 
 _OPPOSITES = (("succeeded", "failed"), ("submitted", "submit-failed"))
 # A task that ends in one of these never ran, so they can never be what is expected of it.

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from workflow.cycling.model import Offset, Sequence
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
-from workflow.definition.graph.qualifiers import FAMILY, FINISHED, SHORT
-from workflow.definition.graph.syntax import Chain, Expression, Group, Node, has_or, nodes_of
 from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
 from workflow.definition.tally import Tally
+from workflow.definition.text.graph_syntax import Chain, Expression, Group, Node, has_or, nodes_of
+from workflow.definition.text.qualifiers import FAMILY, FINISHED, SHORT
 
 
 class Place(NamedTuple):

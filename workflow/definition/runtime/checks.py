@@ -6,9 +6,9 @@ from functools import partial
 
 from workflow.definition.errors import DefinitionError, Origin, describe, suggestion
 from workflow.definition.model import STANDARD_OUTPUTS
-from workflow.definition.names import message_fault, output_name_fault, variable_name_fault
 from workflow.definition.parameters import Values
 from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.text.names import message_fault, output_name_fault, variable_name_fault
 
 # What a task's handler may ask for, besides the items of task and workflow `[meta]`.
 HANDLER_TEMPLATE_NAMES = (

@@ -14,13 +14,13 @@ from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.locating import located
 from workflow.definition.model import Namespace, Settings
-from workflow.definition.names import first_bad_task_name
 from workflow.definition.parameters import Parameters, Reference, Values, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.settings.lookup import overlay, with_defaults
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.typed import from_values
 from workflow.definition.tally import Tally
+from workflow.definition.text.names import first_bad_task_name
 
 
 class Namespaces:

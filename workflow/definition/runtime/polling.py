@@ -2,8 +2,8 @@
 
 import shlex
 
-from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.settings.runtime import StatePolling
+from workflow.definition.text.qualifiers import SHORT
 
 
 def polling_script(target: str, settings: StatePolling) -> str:

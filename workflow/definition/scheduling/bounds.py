@@ -11,7 +11,7 @@ from workflow.definition.errors import DefinitionError, describe
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.locating import located
 from workflow.definition.model import Dependency, triggers_of
-from workflow.definition.scheduling.timeline import Timeline
+from workflow.definition.timeline import Timeline
 
 
 def check_bounds(document: Document, graph: Graph, timeline: Timeline, warnings: list[str]) -> None:

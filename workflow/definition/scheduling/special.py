@@ -10,9 +10,9 @@ from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.graph.assembly import Graph
 from workflow.definition.locating import located
 from workflow.definition.model import Dependency, Trigger, XtriggerDef
-from workflow.definition.names import task_name_fault
 from workflow.definition.parameters import Parameters
 from workflow.definition.scheduling.xtriggers import WALL_CLOCK
+from workflow.definition.text.names import task_name_fault
 
 _SECTION = ("scheduling", "special tasks")
 _ITEM = re.compile(r"""(?:<[^>]*>|\(\s*"[^"]*"\s*\)|\([^)]*\)|[^,])+""")

@@ -12,7 +12,7 @@ from typing import Any
 
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.model import XtriggerDef
-from workflow.definition.user_python import user_python
+from workflow.definition.text.user_python import user_python
 
 _Parameter = inspect.Parameter
 _Arguments = Mapping[str, Any]

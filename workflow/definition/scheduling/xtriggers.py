@@ -13,7 +13,7 @@ from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, suggestion
 from workflow.definition.locating import located
 from workflow.definition.model import XtriggerDef
-from workflow.definition.names import xtrigger_label_fault
+from workflow.definition.text.names import xtrigger_label_fault
 
 WALL_CLOCK = "wall_clock"
 TEMPLATE_NAMES = (

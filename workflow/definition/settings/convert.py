@@ -11,9 +11,9 @@ from workflow.definition.files import curly_quote_hint
 from workflow.definition.settings.kinds import GRAPH, PROSE, TEXT
 from workflow.definition.settings.lookup import unknown_name
 from workflow.definition.settings.schema import Section, Setting, format_path
-from workflow.definition.source import Source
-from workflow.definition.syntax import Item, Node
 from workflow.definition.tally import Tally
+from workflow.definition.text.ini import Item, Node
+from workflow.definition.text.source import Source
 
 # What is left of `echo "a # b"` or `${a#b}` once the comment is taken off.
 _LEFT_OPEN = re.compile(r'[^"]*+(?:"[^"]*+"[^"]*+)*+"[^"]*+|.*\$\{[^}]*+')

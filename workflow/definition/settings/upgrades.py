@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from workflow.definition.errors import DefinitionError
 from workflow.definition.settings.kinds import INTEGER, TEXTS
 from workflow.definition.settings.schema import format_path
-from workflow.definition.source import Source
-from workflow.definition.syntax import Item, Node, append_graph, find
+from workflow.definition.text.ini import Item, Node, append_graph, find
+from workflow.definition.text.source import Source
 
 Path = tuple[str, ...]
 # Each rule is an old path and its new one, or None if the setting is gone. They apply in order.

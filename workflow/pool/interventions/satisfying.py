@@ -2,7 +2,7 @@
 
 from workflow.base.errors import WeirError
 from workflow.cycling.model import CyclingError
-from workflow.definition.graph.qualifiers import SHORT
+from workflow.definition.text.qualifiers import SHORT
 from workflow.pool import xtriggers
 from workflow.pool.answers import Answer
 from workflow.pool.matching import Match, parse_point

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from workflow.base.commands import Set
 from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
-from workflow.definition.graph.qualifiers import SHORT
 from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
+from workflow.definition.text.qualifiers import SHORT
 from workflow.pool import notices, outputs, pretending
 from workflow.pool.answers import Answer
 from workflow.pool.interventions import flows as flow_options

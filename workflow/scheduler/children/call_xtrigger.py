@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.definition.user_python import user_python
+from workflow.definition.text.user_python import user_python
 from workflow.scheduler.children.built_in_xtriggers import BUILT_IN
 from workflow.scheduler.children.exchange import XtriggerAnswer, XtriggerOrder, answer_with
 

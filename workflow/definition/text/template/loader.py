@@ -14,10 +14,10 @@ from jinja2.loaders import split_template_path
 from jinja2.runtime import Context
 
 from workflow.definition.errors import Origin
-from workflow.definition.source import Source, read_source
-from workflow.definition.template.functions import load_file
-from workflow.definition.template.probes import Probes
-from workflow.definition.template.tracing import Chain, Place
+from workflow.definition.text.source import Source, read_source
+from workflow.definition.text.template.functions import load_file
+from workflow.definition.text.template.probes import Probes
+from workflow.definition.text.template.tracing import Chain, Place
 
 _PYTHON_PREFIX = "__python__."
 # A workflow may well have a lib/python/platforms.py, and Weir's own are imported already.

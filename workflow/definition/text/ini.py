@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import curly_quote_hint
-from workflow.definition.source import Source
+from workflow.definition.text.source import Source
 
 _HEADING = re.compile(r"((?:\[\s*+)++)(.*?)(?<![\s\]])\s*+((?:\]\s*+)++)(?:#.*)?")
 # A key may end in a parameter list, which may hold an equals sign.

@@ -11,7 +11,7 @@ from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError
 from workflow.definition.locating import located
 from workflow.definition.options import LoadOptions
-from workflow.definition.runwide import RunSettings
+from workflow.definition.run_settings import RunSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
 
 INITIAL = "initial cycle point"

@@ -13,8 +13,8 @@ from jinja2 import Environment, TemplateNotFound, TemplateSyntaxError, Undefined
 
 from workflow.definition.errors import DefinitionError, Origin, suggestion
 from workflow.definition.files import curly_quote_hint
-from workflow.definition.template.loader import Loader
-from workflow.definition.template.tracing import Place
+from workflow.definition.text.template.loader import Loader
+from workflow.definition.text.template.tracing import Place
 
 
 def explain(

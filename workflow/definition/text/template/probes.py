@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import nodes, pass_context
 
 from workflow.definition import limits
-from workflow.definition.template.tracing import Chain, Joined, Piece, Place
+from workflow.definition.text.template.tracing import Chain, Joined, Piece, Place
 
 _REPEATABLE = (str, bytes, list, tuple)
 # Python refuses to print an integer that is nearly this long.

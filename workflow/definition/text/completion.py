@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 from workflow.definition.errors import DefinitionError
-from workflow.definition.graph.syntax import Expression, Node, nodes_of, parse_expression
+from workflow.definition.text.graph_syntax import Expression, Node, nodes_of, parse_expression
 
 _SYMBOLS = {"and": "&", "or": "|", "(": "(", ")": ")"}
 _FORM = 'join output names with "and", "or" and brackets, as in "succeeded or (failed and x)"'

@@ -16,11 +16,11 @@ from jinja2 import Environment, StrictUndefined
 
 from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.files import split_lines
-from workflow.definition.source import Source
-from workflow.definition.template import functions, tracing
-from workflow.definition.template.loader import Loader
-from workflow.definition.template.probes import bounded_range
-from workflow.definition.user_python import user_python
+from workflow.definition.text.source import Source
+from workflow.definition.text.template import functions, tracing
+from workflow.definition.text.template.loader import Loader
+from workflow.definition.text.template.probes import bounded_range
+from workflow.definition.text.user_python import user_python
 
 _FOLDERS = {"filters": "Jinja2Filters", "tests": "Jinja2Tests", "globals": "Jinja2Globals"}
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
@@ -51,7 +51,7 @@ def render(
             template = loader.compile(environment, source, _MAIN)
             text = tracing.join(template.root_render_func(template.new_context(dict(variables))))
         except (Exception, SystemExit) as error:
-            from workflow.definition.template.faults import explain
+            from workflow.definition.text.template.faults import explain
 
             raise explain(error, environment, loader, variables) from None
     return _traced_lines(text, loader, source)

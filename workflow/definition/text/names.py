@@ -6,7 +6,7 @@ Each function gives the rule that a name breaks, or None.
 import re
 from collections.abc import Collection
 
-from workflow.definition.graph.qualifiers import BUILT_IN
+from workflow.definition.text.qualifiers import BUILT_IN
 
 LONGEST_TASK_NAME = 255
 
