@@ -56,6 +56,7 @@ THEMES = {
         platforms=("localhost", "far", "lab", "bench"),
         faults=("script leaves a child", "script says it has failed", "error inside Weir"),
     ),
+    "caches": Theme(4, gentle=0.6, platforms=("near",), faults=("cached lookup",)),
     "backups": Theme(6, faults=("database is lost", "database is lost in a commit")),
     "edits": Theme(
         6,
