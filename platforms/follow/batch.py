@@ -52,9 +52,10 @@ class BatchWatch(Watch):
 
     @property
     def final_end(self) -> Exited | None:
-        """A signal may be a requeue, a time limit or a kill: only the batch system knows which."""
+        """Other ends wait until the batch system has ended the job's processes, or requeued it."""
         end = self.reader.exit
-        return end if end and end.cause not in SIGNAL_CAUSES and end.exit_code <= 128 else None
+        over = end and (end.exit_code == 0 or self.reader.cleared) and not _was_signalled(end)
+        return end if over else None
 
     def leave(self) -> None:
         if self._queue:
@@ -137,7 +138,8 @@ class BatchWatch(Watch):
             job.remark(RemarkKind.RUNNER, "")
         else:
             job.remark(RemarkKind.RUNNER, state.reason)
-            if reader.started_at is not None:
+            # A copy that is requeued after the script's own failure does nothing.
+            if reader.started_at is not None and (not reader.exit or _was_signalled(reader.exit)):
                 reader.forget_attempt()
                 self._set_timer()
                 self._report_requeue(Requeued(job.id, state.reason))
@@ -156,8 +158,11 @@ class BatchWatch(Watch):
             job.remark(RemarkKind.RUNNER, "")
         gone_seconds = self._now() - self._gone_at
         proven = route.as_sent or isinstance(state, Ended)
-        if not proven and (job.started or gone_seconds < HIDDEN_SECONDS):
-            raise _not_found_by(route)
+        if not proven:
+            # A kill that went this way has found nothing to kill.
+            self._killed_at = None
+            if job.started or gone_seconds < HIDDEN_SECONDS:
+                raise _not_found_by(route)
         if not (cause or job.must_end) and gone_seconds < HIDDEN_SECONDS:
             return None
         if started := await close(host, job.id, None):
@@ -180,8 +185,13 @@ class BatchWatch(Watch):
 
     def _with_cause(self, end: Exited, cause: str) -> Exited:
         """The batch system's reason says more than a signal's name, unless Weir sent the signal."""
-        own_kill = cause == Cause.CANCEL and (self.job.must_end or self.final_end)
+        own_kill = cause == Cause.CANCEL and (self.job.must_end or not _was_signalled(end))
         return replace(end, cause=cause) if end.exit_code and cause and not own_kill else end
+
+
+def _was_signalled(end: Exited) -> bool:
+    """A signal may be a requeue, a time limit or a kill: only the batch system knows which."""
+    return end.cause in SIGNAL_CAUSES or end.exit_code > 128
 
 
 def _not_found_by(route: Route) -> Doubt:

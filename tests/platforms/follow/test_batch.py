@@ -373,3 +373,28 @@ def test_another_login_nodes_batch_system_proves_nothing_by_not_knowing_a_job(hp
     assert "not submitted this way" in hpc.first(job, Remark, kind="doubt").text
     hpc.go()
     assert hpc.end(job).exit_code == 0
+
+
+def test_a_failure_that_left_processes_waits_for_the_batch_system_to_end_them(hpc):
+    """As the wrapper of release 0.1.0 records it."""
+    job = hpc.submit(AWAIT_GO)
+    hpc.first(job, Started)
+    hpc.append_status(job, "CYLC_JOB_EXIT=ERR\n")
+    hpc.poll(job)
+    assert hpc.first(job, Polled, request="p").state == "running"
+    hpc.go()
+    assert hpc.end(job).cause == "ERR"
+
+
+def test_old_and_new_jobs_of_a_changed_platform_ask_their_own_batch_systems(hpc, cluster, tmp_path):
+    old = hpc.submit(directives=HELD)
+    hpc.first(old, Accepted)
+    other = Commands(tmp_path / "other", cluster)
+    other.wrap("squeue", "true")
+    hpc.platforms["hpc"] = local_platform("hpc", "slurm", **other.settings)
+    hpc.call(hpc.dispatcher.reconfigure)
+    new = hpc.submit(directives=HELD)
+    hpc.first(new, Accepted)
+    hpc.poll(old, new)
+    states = [hpc.first(job, Polled, request="p").state for job in (old, new)]
+    assert states == ["submitted", "unknown"]

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -155,3 +156,11 @@ def test_a_route_file_that_cannot_be_read_is_doubt(tmp_path, line, problem):
     path.write_text(f"{line}\t.\n")
     with pytest.raises(Doubt, match=problem):
         RouteFiles(str(tmp_path)).read(JOB)
+
+
+def test_a_route_file_of_format_1_is_read(tmp_path):
+    path = tmp_path / "log/job/1/a/01/route"
+    path.parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("released") / "format-1.route", path)
+    address = RouteFiles(str(tmp_path)).read(JOB)
+    assert address == ADDRESS._replace(name="a.1.01.flow", settings={"ssh command": "ssh"})
