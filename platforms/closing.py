@@ -25,7 +25,7 @@ async def close(
 
     If it turns out to have started, returns the evidence of that. The caller must then follow it,
     or have its batch system's word that it has ended.
-    `refused` is the host's word that it took no job.
+    `refused` is the host's word that it did not take the job, the only time that it was sent.
     """
     if process:
         await _end_processes(host, job, process)

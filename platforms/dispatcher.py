@@ -31,6 +31,7 @@ from platforms.model import (
     JobSpec,
     Killed,
     KnownJob,
+    PollAnswer,
     Polled,
     Report,
     RunInfo,
@@ -111,11 +112,11 @@ class Dispatcher:
         for job_id in jobs:
             job = self._jobs.get(job_id)
             if job is None:
-                self._emit(Polled(job_id, "finished", "", request))
+                self._emit(Polled(job_id, PollAnswer.FINISHED, "", request))
             elif job.accepted:
                 job.post(PollRequest(request))
             else:
-                self._emit(Polled(job_id, "preparing", job.note, request))
+                self._emit(Polled(job_id, PollAnswer.PREPARING, job.note, request))
 
     def kill(self, jobs: Iterable[JobId], request: str | None = None) -> None:
         for job_id in jobs:
@@ -152,7 +153,7 @@ class Dispatcher:
         if isinstance(outcome, Accepted):
             await self._follow(job)
         del self._jobs[job.id]
-        job.answer_polls("finished")
+        job.answer_polls(PollAnswer.FINISHED)
         job.answer_kills()
 
     async def _follow(self, job: LiveJob) -> None:

@@ -16,6 +16,7 @@ from platforms.model import (
     JobSpec,
     Killed,
     KnownJob,
+    PollAnswer,
     Polled,
     Remark,
     RemarkKind,
@@ -163,12 +164,12 @@ class LiveJob:
         """Give the reason to all who ask. Returns whether it is a new one."""
         self.withdraw_remarks(keep=doubt.kind)
         is_news = self.remark(doubt.kind, str(doubt))
-        self.answer_polls("unknown", str(doubt))
+        self.answer_polls(PollAnswer.UNKNOWN, str(doubt))
         when = "its host answers" if doubt.kind is RemarkKind.UNREACHABLE else "that is possible"
         self.answer_kills(f"{doubt}; the job will be killed once {when}")
         return is_news
 
-    def answer_polls(self, state: str, note: str = "", most: int | None = None) -> None:
+    def answer_polls(self, state: PollAnswer, note: str = "", most: int | None = None) -> None:
         for poll in self.take(PollRequest, most):
             self.emit(Polled(self.id, state, note, poll.request))
 

@@ -40,6 +40,19 @@ class Cause(StrEnum):
     ABANDONED = "abandoned"
 
 
+class PollAnswer(StrEnum):
+    PREPARING = "preparing"
+    SUBMITTED = "submitted"
+    RUNNING = "running"
+    FINISHED = "finished"
+    UNKNOWN = "unknown"
+
+
+class Hook(StrEnum):
+    PROLOG = "prolog"
+    EPILOG = "epilog"
+
+
 class RemarkKind(StrEnum):
     # No host that could tell about the job answers.
     UNREACHABLE = "unreachable"
@@ -219,7 +232,7 @@ class KnownJob:
 
 @dataclass(frozen=True, slots=True)
 class Routed:
-    """A choice of platform or host that a restart could not work out. Committed before sending."""
+    """Where the job is about to go, unless that is the default route. Committed before sending."""
 
     job: JobId
     platform: str
@@ -294,7 +307,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Exited:
-    """The job recorded its own end. `cause` is e.g. `ERR`, `TERM`, `timelimit`, `out-of-memory`."""
+    """The job recorded its own end. `cause` is a Cause, a signal's name or an abort's reason."""
 
     job: JobId
     line: int
@@ -307,7 +320,7 @@ class Exited:
 class Lost:
     """The job is known to be gone, and its status file, read afterwards, records no end.
 
-    `cause` is `lost`, `cancel`, `timelimit`, `out-of-memory` or the batch system's own word.
+    `cause` is a Cause, or the batch system's own word.
     """
 
     job: JobId
@@ -327,7 +340,7 @@ class Requeued:
 class Polled:
     """Answers a poll, once per job, after the reports of whatever the poll found.
 
-    `state` is `preparing`, `submitted`, `running`, `finished` or `unknown`.
+    `state` is a PollAnswer.
     """
 
     job: JobId
@@ -350,7 +363,7 @@ class Killed:
 
 @dataclass(frozen=True, slots=True)
 class HookStarted:
-    """`hook` is `prolog` or `epilog`."""
+    """`hook` is a Hook."""
 
     job: JobId
     hook: str

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from platforms.concurrency import Batcher, Tasks
 from platforms.hosts.interface import JobHost
 from platforms.model import JobId, JobSpec
-from platforms.routing import Route
+from platforms.routing import Route, stored_settings
 from platforms.runners.base import (
     Ended,
     Gone,
@@ -90,13 +90,14 @@ class BatchQueues:
     def __init__(self, tasks: Tasks, name_of: Callable[[JobId], str]) -> None:
         self._tasks = tasks
         self._name_of = name_of
-        self._queues: dict[tuple[JobHost, str, str], BatchQueue] = {}
+        self._queues: dict[tuple[JobHost, str, str, str], BatchQueue] = {}
         self._turns: dict[str, _Turns] = {}
 
     def at(self, route: Route) -> BatchQueue:
         assert route.runner
         platform = route.platform
-        key = (route.host, platform.name, platform.job_runner)
+        # Jobs sent before a change of these settings may be in another batch system.
+        key = (route.host, platform.name, platform.job_runner, repr(stored_settings(platform)))
         if key not in self._queues:
             turns = self._turns.setdefault(platform.name, _Turns())
             self._queues[key] = BatchQueue(route, self._tasks, turns, self._name_of)
@@ -124,7 +125,7 @@ class BatchQueue:
         return self._route.runner
 
     def by(self, route: Route) -> BatchQueue:
-        """A reload may have changed how the platform's commands are run."""
+        """A reload may have changed the platform's other settings."""
         self._route = route
         return self
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from platforms.concurrency import Retry
 from platforms.doubt import Doubt
+from platforms.hosts.background import Process
 from platforms.hosts.interface import JobHost
 from platforms.model import JobAddress, JobSpec, Platform, PlatformGroup
 from platforms.programs import run_program
@@ -110,7 +111,7 @@ class Router:
             install_target=platform.install_target,
             sent_from=self.machine,
             hosts=() if granted else tuple(name for name in platform.hosts if name != host),
-            settings=_stored_settings(platform) if needs_settings else None,
+            settings=stored_settings(platform) if needs_settings else None,
         )
 
     def completed(self, address: JobAddress, *, granted: bool) -> JobAddress:
@@ -220,7 +221,7 @@ class Router:
     def _as_stored(self, address: JobAddress) -> tuple[Platform, Runner | None]:
         """The platform as it was. Settings that are not stored are as they now are."""
         now = self._current(address)
-        if now and address.settings in (None, _stored_settings(now)):
+        if now and address.settings in (None, stored_settings(now)):
             return self._with_runner(now, address.runner)
         base = now or self._find_platform("localhost")
         settings = dict(base.settings if base else {})
@@ -235,7 +236,7 @@ class Router:
         try:
             if platform.job_runner == runner:
                 return platform, None if runner == BACKGROUND else self._runner(platform)
-            key = repr([platform.name, platform.install_target, runner, _stored_settings(platform)])
+            key = repr([platform.name, platform.install_target, runner, stored_settings(platform)])
             if key not in self._rebuilt:
                 then = replace(platform, job_runner=runner)
                 self._rebuilt[key] = then, None if runner == BACKGROUND else runner_for(then)
@@ -253,7 +254,17 @@ class Router:
         return names
 
 
-def _stored_settings(platform: Platform) -> dict[str, object]:
+def with_process(address: JobAddress, process: Process) -> JobAddress:
+    # The job's own word for its machine also holds if an earlier scheduler sent it from another.
+    sent_from = process.machine if address.host == "localhost" else address.sent_from
+    return address._replace(runner_id=str(process.pid), process=str(process), sent_from=sent_from)
+
+
+def process_of(address: JobAddress) -> Process | None:
+    return Process.parse(f"{address.process}\n")
+
+
+def stored_settings(platform: Platform) -> dict[str, object]:
     """As they come back from JSON."""
     values = {
         name: platform.settings[name] for name in STORED_SETTINGS if name in platform.settings

@@ -25,6 +25,7 @@ from platforms.job import KillRequest, LiveJob
 from platforms.model import (
     Cause,
     Grant,
+    Hook,
     HookFinished,
     HookStarted,
     JobAddress,
@@ -35,9 +36,8 @@ from platforms.model import (
     RunInfo,
     Vacated,
 )
-from platforms.routing import LOCAL_NAMES, Router
+from platforms.routing import LOCAL_NAMES, Router, process_of, with_process
 from platforms.submit.route_files import RouteFiles
-from platforms.submit.sender import with_process
 
 Result = TypeVar("Result")
 # For a wrapper that has recorded its end to exit.
@@ -95,7 +95,7 @@ class Grants:
                 task.cancel()
 
     async def _prolog(self, job: LiveJob, holder: _Holder) -> None:
-        if failed := await self._run_hook(holder, "prolog"):
+        if failed := await self._run_hook(holder, Hook.PROLOG):
             self._failed_prologs[job.id] = failed
             job.post(KillRequest(None, wants_answer=False))
         else:
@@ -104,13 +104,13 @@ class Grants:
     async def _wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
         # A job that was never accepted has run no hook, so a host that is down holds nothing back.
         if holder := await self._until_known(job, partial(self._holder, job, grant, address)):
-            if process := Process.parse(f"{holder.address.process}\n"):
+            if process := process_of(holder.address):
                 await self._on_node(holder, 0, partial(_clear, job, process))
             if prolog := self._prologs.get(job):
                 await prolog
             elif grant.prolog:
-                await self._on_all_nodes(holder, "prolog", start=False)
-            if grant.epilog and not await self._run_hook(holder, "epilog"):
+                await self._on_all_nodes(holder, Hook.PROLOG, start=False)
+            if grant.epilog and not await self._run_hook(holder, Hook.EPILOG):
                 # Other schedulers go by this, should this one die before it frees the grant.
                 with suppress(OSError):
                     Path(self._run.run_dir, f"log/job/{job}/epilog.done").touch()
@@ -137,14 +137,14 @@ class Grants:
             address = with_process(address, process)
         return _Holder(job, grant, address)
 
-    async def _run_hook(self, holder: _Holder, hook: str) -> tuple[str, ...]:
+    async def _run_hook(self, holder: _Holder, hook: Hook) -> tuple[str, ...]:
         """Returns the nodes on which it failed."""
         self._emit(HookStarted(holder.job, hook))
         failed = await self._on_all_nodes(holder, hook, start=True)
         self._emit(HookFinished(holder.job, hook, failed))
         return failed
 
-    async def _on_all_nodes(self, holder: _Holder, hook: str, *, start: bool) -> tuple[str, ...]:
+    async def _on_all_nodes(self, holder: _Holder, hook: Hook, *, start: bool) -> tuple[str, ...]:
         shares = holder.grant.shares
         results = await asyncio.gather(
             *(
@@ -155,7 +155,7 @@ class Grants:
         return tuple(each.node for each, ok in zip(shares, results, strict=True) if not ok)
 
     async def _hook(
-        self, holder: _Holder, hook: str, node: int, start: bool, host: JobHost
+        self, holder: _Holder, hook: Hook, node: int, start: bool, host: JobHost
     ) -> bool:
         job, grant = holder.job, holder.grant
         await host.connect()
@@ -165,7 +165,7 @@ class Grants:
             "CYLC_TASK_JOB": str(job),
             "CYLC_TASK_ID": f"{job.cycle}/{job.task}",
         }
-        text = grant.prolog if hook == "prolog" else grant.epilog
+        text = grant.prolog if hook is Hook.PROLOG else grant.epilog
         name = f"{hook}.{grant.shares[node].node}"
         script = f"{exports(variables)}\n{text}" if start else ""
         now = asyncio.get_running_loop().time
@@ -240,7 +240,7 @@ def _went_with(grant: Grant, address: JobAddress) -> bool:
 
 async def _is_this_boot(holder: _Holder, local: JobHost) -> bool:
     """Whether the job ran on this very machine, which has had a new name since."""
-    process = Process.parse(f"{holder.address.process}\n")
+    process = process_of(holder.address)
     if process is None:
         return False
     try:

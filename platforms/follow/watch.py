@@ -13,12 +13,20 @@ from collections.abc import Awaitable, Callable
 
 from platforms.doubt import Doubt
 from platforms.files.status import StatusReader
-from platforms.hosts.background import Process
 from platforms.hosts.interface import JobHost
 from platforms.job import CheckAlive, LiveJob, PollRequest, ReadStatus
-from platforms.model import Exited, JobAddress, Lost, Polled, RemarkKind, Requeued, Started
+from platforms.model import (
+    Exited,
+    JobAddress,
+    Lost,
+    PollAnswer,
+    Polled,
+    RemarkKind,
+    Requeued,
+    Started,
+)
 from platforms.polling import PollTimer
-from platforms.routing import Route
+from platforms.routing import Route, process_of
 
 End = Exited | Lost
 
@@ -35,7 +43,7 @@ class Watch(ABC):
         self.address = address
         self.route = route
         self.reader = StatusReader(job.id, job.lines_read)
-        self.process = Process.parse(f"{address.process}\n")
+        self.process = process_of(address)
         # Set after a doubt or a restart. The next look then takes nothing for granted.
         self.in_doubt = False
         self._committed = committed
@@ -71,7 +79,8 @@ class Watch(ABC):
         if end is None:
             job.remark(RemarkKind.UNREACHABLE, "")
             job.remark(RemarkKind.DOUBT, doubt := self._standing_doubt())
-            state = "unknown" if doubt else "running" if job.started else "submitted"
+            known = PollAnswer.RUNNING if job.started else PollAnswer.SUBMITTED
+            state = PollAnswer.UNKNOWN if doubt else known
             if asked:
                 job.answer_polls(state, job.note, asked)
             if regular:

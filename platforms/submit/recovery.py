@@ -15,9 +15,9 @@ from platforms.hosts.replies import read_reply
 from platforms.job import KILLED_EARLY, KilledWhileWaiting, LiveJob
 from platforms.model import Accepted, JobAddress, JobId, Refused, Uncertain, Voided
 from platforms.queues import BatchQueues
-from platforms.routing import Route, Router
+from platforms.routing import Route, Router, with_process
 from platforms.runners.base import ArrayRunner, Submitted, Unknown
-from platforms.submit.sender import Senders, read_submit, with_process
+from platforms.submit.sender import Senders, read_submit
 
 # The agent of a broken link finishes its batch, so a bare claim may be about to get its receipt.
 CLAIM_SECONDS = 1.0
@@ -40,6 +40,7 @@ class Recovery:
         self._senders = senders
         self._queues = queues
         self._refusal: Refused | None = None
+        self._first_attempt_refused = False
         self._may_send = True
         self._folder_lost = False
 
@@ -49,6 +50,7 @@ class Recovery:
         """Try until some host can tell. A `refusal` stands once the job has been made void."""
         job, router = self._job, self._router
         self._may_send, self._folder_lost, self._refusal = may_send, folder_lost, refusal
+        self._first_attempt_refused = refusal is not None
         job.route = None
         while True:
             routes = router.routes_to(self._address, granted=bool(job.spec.grant))
@@ -105,7 +107,7 @@ class Recovery:
 
     async def _close(self, route: Route) -> Outcome:
         job = self._job
-        if started := await close(route.host, job.id, None, refused=bool(self._refusal)):
+        if started := await close(route.host, job.id, None, refused=self._first_attempt_refused):
             if accepted := self._acceptance(route, started):
                 return accepted
             if route.runner and (accepted := await self._find(route, started)):

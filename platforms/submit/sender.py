@@ -17,7 +17,7 @@ from platforms.hosts.background import Process
 from platforms.hosts.interface import Claimed, Failed, HostError, JobHost, Obstacle
 from platforms.job import KilledWhileWaiting, LiveJob
 from platforms.model import Accepted, JobAddress, JobId, JobSpec, Refused, RemarkKind, Uncertain
-from platforms.routing import Route
+from platforms.routing import Route, with_process
 from platforms.runners.base import (
     ArrayRunner,
     Rejected,
@@ -275,12 +275,6 @@ def read_submit(runner: Runner, job: JobId, reply: Reply) -> Submitted | Refused
     if isinstance(outcome, Rejected):
         return Refused(job, outcome.reason, runner.platform.name)
     return Uncertain(job, outcome.reason)
-
-
-def with_process(address: JobAddress, process: Process) -> JobAddress:
-    # The job's own word for its machine also holds if an earlier scheduler sent it from another.
-    sent_from = process.machine if address.host == "localhost" else address.sent_from
-    return address._replace(runner_id=str(process.pid), process=str(process), sent_from=sent_from)
 
 
 def _in_doubt(parcels: Sequence[Parcel], reason: str) -> None:
