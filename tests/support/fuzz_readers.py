@@ -10,7 +10,6 @@ from tests.support.graphs import text_of
 from tests.support.pool import Bench, define
 from workflow.base.commands import ReloadRequest
 from workflow.base.errors import WeirError
-from workflow.client.states import StateQuery
 from workflow.cycling.factory import make_cycling, split_recurrences
 from workflow.cycling.model import Span
 from workflow.definition.errors import Origin
@@ -26,6 +25,7 @@ from workflow.protocol import wire as protocol
 from workflow.protocol.decoding import decode_command, decode_query
 from workflow.rundir.ids import parse_ids
 from workflow.scheduler.control.reloading import given_options
+from workflow.store.state_query import StateQuery
 
 
 def _of_file(data):

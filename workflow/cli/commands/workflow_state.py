@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import usage
-from workflow.client.states import StateQuery, find_states
+from workflow.store.state_query import StateQuery, find_states
 from workflow.store.task_results import TaskResult
 
 _LOOK_SECONDS = 0.5

@@ -51,7 +51,7 @@ def _by_id(
     is_message: bool = False,
     alt_cylc_run_dir: str | None = None,
 ) -> Returned:
-    from workflow.client.states import StateQuery, find_states
+    from workflow.store.state_query import StateQuery, find_states
 
     by = "message" if is_message else "trigger" if is_trigger else "status"
     query = StateQuery.from_id(workflow_task_id, offset, flow_num, by, alt_cylc_run_dir)
