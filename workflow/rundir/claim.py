@@ -84,7 +84,9 @@ class Claim:
             if (previous := read_contact(run)) and previous.is_stale:
                 run.contact.unlink(missing_ok=True)
             self._publish()
-            if not cached:
+            if cached:
+                self._refresh_names()
+            else:
                 self._descriptor = os.open(run.contact, os.O_RDONLY)
                 stack.callback(os.close, self._descriptor)
             stack.callback(self._withdraw)
@@ -123,6 +125,14 @@ class Claim:
     def _withdraw(self) -> None:
         if self.holds():
             self.run.contact.unlink(missing_ok=True)
+
+    def _refresh_names(self) -> None:
+        """A cached "no such file" would pass a run that another machine started for a new one."""
+        self.check()
+        for suffix in ("", "-journal", "-wal", ".backup"):
+            # A folder cannot be linked, but FUSE first asks the server whether the name is free.
+            with suppress(OSError):
+                os.link(self.run.service, f"{self.run.database}{suffix}")
 
     def _read_contact(self) -> bytes:
         if self._descriptor is None:

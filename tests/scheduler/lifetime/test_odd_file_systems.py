@@ -12,6 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.contact import live_contact
 from workflow.scheduler.lifetime.main import serve
+from workflow.store.backup import backup_of
 
 
 def test_a_run_is_steered_where_there_are_no_sockets(weir, tmp_path):
@@ -61,3 +62,14 @@ def test_symlink_dirs_go_back_on_their_own_disks(weir, loss):
     weir("play", "flow", "-N", "--mode=simulation")
     assert run.share.resolve(strict=True) == big / "weir-run/flow/share"
     assert (run.share / "cycle").resolve(strict=True) == fast / "weir-run/flow/share/cycle"
+
+
+def test_a_machine_that_has_cached_no_database_restarts_the_run_and_does_not_begin_it(weir):
+    served, mount = weir.root, weir.home / "mount"
+    run = weir.install(flow("a"))
+    with cached_mount(served, mount):
+        for path in (run.database, backup_of(run.database)):
+            assert not (mount / path.relative_to(served)).exists()
+        weir("play", "flow", "-N", "--mode=simulation")
+        said = weir("play", "flow", "-N", env={"WEIR_RUN_ROOT": str(mount)}).stderr
+    assert "restarted flow in simulation mode" in said
