@@ -42,16 +42,16 @@ class RunConfig:
     @property
     def run_info(self) -> RunInfo:
         weir = (sys.executable, "-P", "-m", "workflow")
-        extras = tuple(self.definition.settings["scheduler"]["install"] or ())
+        extras = self.definition.scheduler.install
         return RunInfo(self.run.id, str(self.run.path), weir, extras)
 
     @property
     def most_at_once(self) -> int:
-        return int(self.definition.site.settings["scheduler"]["process pool size"])
+        return self.definition.site.scheduler.process_pool_size
 
     @property
     def limit_seconds(self) -> float | None:
-        return self.definition.site.settings["scheduler"]["process pool timeout"] or None
+        return self.definition.site.scheduler.process_pool_timeout or None
 
     def environment(self) -> dict[str, str]:
         """Raises OSError if the `cylc` command cannot be written."""
@@ -79,7 +79,7 @@ class RunConfig:
                 "None" if final is None else cycling.format_point(final)
             ),
             "CYLC_CYCLING_MODE": cycling.mode,
-            "CYLC_UTC": str(bool(definition.settings["scheduler"]["UTC mode"])),
+            "CYLC_UTC": str(bool(definition.scheduler.utc_mode)),
             "CYLC_VERBOSE": str(self._verbosity > 0).lower(),
             "CYLC_DEBUG": str(self._verbosity > 1).lower(),
         }

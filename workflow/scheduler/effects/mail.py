@@ -44,9 +44,9 @@ class Mailer:
         self._ending = asyncio.Event()
 
     def handle(self, notice: Notice) -> None:
-        wanted, settings = notice.mail or {}, self._config.definition.settings["scheduler"]["mail"]
-        to = wanted.get("to") or settings["to"] or self._context.user
-        sender = wanted.get("from") or settings["from"] or f"notifications@{self._context.host}"
+        wanted, settings = notice.mail or {}, self._config.definition.scheduler.mail
+        to = wanted.get("to") or settings.to or self._context.user
+        sender = wanted.get("from") or settings.sender or f"notifications@{self._context.host}"
         if notice.task is None:
             self._work.start(self._send(to, sender, [notice]))
             return
@@ -71,8 +71,8 @@ class Mailer:
             gathered, self._gathered = self._gathered, {}
             for (to, sender), notices in gathered.items():
                 self._work.start(self._send(to, sender, notices))
-            settings = self._config.definition.settings["scheduler"]["mail"]
-            await pause(settings["task event batch interval"] or 0.0, unless=self._ending)
+            settings = self._config.definition.scheduler.mail
+            await pause(settings.task_event_batch_interval, unless=self._ending)
         self._gathering = False
 
     async def _send(self, to: str, sender: str, notices: Sequence[Notice]) -> None:
@@ -87,7 +87,7 @@ class Mailer:
         while True:
             # Read for each try, so that `reload --global` can mend it.
             site = self._config.definition.site
-            server = site.settings["scheduler"]["mail"]["smtp"] or DEFAULT_SERVER
+            server = site.scheduler.mail.smtp or DEFAULT_SERVER
             patience = min(PATIENCE_SECONDS, self._config.limit_seconds or PATIENCE_SECONDS)
             try:
                 message = self._compose(to, sender, notices)
@@ -129,7 +129,7 @@ class Mailer:
 
     def _footer(self, notice: Notice) -> str:
         context = self._context
-        footer = self._config.definition.settings["scheduler"]["mail"]["footer"] or ""
+        footer = self._config.definition.scheduler.mail.footer or ""
         names = {"workflow": context.workflow_id, "suite": context.workflow_id, "port": ""}
         fields = {**names, "host": context.host, "owner": context.user, **notice.fields}
         try:
