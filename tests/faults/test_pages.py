@@ -15,7 +15,7 @@ from workflow.definition.graph import instances
 from workflow.definition.runtime import inheritance
 from workflow.definition.text import graph_syntax as syntax
 from workflow.definition.text import names
-from workflow.pool import showing
+from workflow.pool.queries import show as showing
 from workflow.protocol import wire as protocol
 from workflow.rundir import names as run_names
 from workflow.scheduler.control import reloading, server

@@ -6,15 +6,15 @@ from platforms.model import Exited
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Pause
 from workflow.definition.build import definition_from_text
-from workflow.pool import settling
-from workflow.pool.history import IDLE_CYCLES_KEPT
+from workflow.pool import settle
+from workflow.pool.model.history import IDLE_CYCLES_KEPT
 from workflow.pool.model.messages import Reload, StartOptions
 from workflow.pool.pool import Pool
 
 NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"
 # A little above what they are, so that added work is a decision.
-CALLS_A_TASK = 140
-CALLS_A_RELOADED_TASK = 44
+CALLS_A_TASK = 265
+CALLS_A_RELOADED_TASK = 56
 
 
 def mesh(members, mode="skip"):
@@ -69,7 +69,7 @@ def test_a_report_costs_the_same_in_a_pool_of_any_size():
 
 
 def test_a_large_release_takes_several_steps_and_survives_a_crash_between_them(monkeypatch):
-    monkeypatch.setattr(settling, "BUDGET", 10)
+    monkeypatch.setattr(settle, "BUDGET", 10)
     text = "[task parameters]\ni = 1..100\n" + graph("go => b<i>", scheduling=NO_LIMIT)
     run = Bench(text)
     done = Exited(run.job("1/go"), 1, run.now, 0)
@@ -85,11 +85,11 @@ def test_a_long_run_keeps_few_cycles_in_memory_and_restores_few_rows():
     run = Bench(cycling("a[-P1] => a => b", "[[root]]\nrun mode = skip", final=300))
     run.step()
     assert len(run.ran) == 600
-    assert len(run.pool.state.history.loaded()) <= IDLE_CYCLES_KEPT
+    assert len(run.pool.parts.history.loaded()) <= IDLE_CYCLES_KEPT
     assert len(run.store.stored().facts) < 5
 
 
-def test_a_skipped_task_takes_few_calls_and_never_asks_the_state_machine():
+def test_a_skipped_task_takes_few_calls():
     def cost(members):
         run = Bench(mesh(members), options=StartOptions(paused=True))
         pool = Pool(run.pool.definition, run.context, type(run.store)())

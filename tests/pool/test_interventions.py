@@ -221,7 +221,7 @@ def test_a_broadcast_with_one_bad_setting_sets_none():
     run = Bench(graph("a"))
     reply = run.ask(SetBroadcast((("script", "x"), ("execution time limit", "soon"))))
     assert "execution time limit" in reply.error
-    assert not run.pool.state.broadcasts
+    assert not run.pool.parts.broadcasts
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from platforms.model import Exited
 from tests.support.pool import Bench, cycling
 from workflow.base.commands import Remove, Trigger
 from workflow.cycling.model import points_of
-from workflow.pool import settling
+from workflow.pool import settle
 
 
 def dated(lines, initial, final, scheduling="", scheduler=""):
@@ -71,7 +71,7 @@ def test_uneven_offsets_spawn_what_trying_every_point_finds(seed):
 
 
 def test_the_many_children_of_one_output_are_spawned_in_steps_that_outlast_a_crash(monkeypatch):
-    monkeypatch.setattr(settling, "BUDGET", 10)
+    monkeypatch.setattr(settle, "BUDGET", 10)
     text = dated("R1/$ = a\nPT1H = a[T00] => b", "20300101T01", "20300102T00")
     run = Bench(text + "[[a]]\nrun mode = live")
     success = Exited(run.job("20300102T0000Z/a"), 1, run.now, 0)

@@ -5,7 +5,7 @@ import pytest
 from platforms.model import Evicted, Exited, Grant, Granted, NodeShare
 from tests.support.pool import Bench, graph
 from workflow.base.commands import Pause, Remove, Set, Stop, Trigger
-from workflow.pool import settling
+from workflow.pool import settle
 from workflow.pool.model.messages import (
     Allocate,
     Fault,
@@ -85,7 +85,7 @@ def test_an_eviction_in_the_step_of_its_grant_is_carried_out():
 
 def spawning_many(monkeypatch, *commands):
     """Gives each step, from the one in which 300 tasks begin to spawn."""
-    monkeypatch.setattr(settling, "BUDGET", 10)
+    monkeypatch.setattr(settle, "BUDGET", 10)
     text = "[task parameters]\ni = 1..300\n" + graph("go => b<i>\nnever => x")
     run = Bench(text)
     stimuli = [Exited(run.job("1/go"), 1, run.now, 0), *map(run.request, commands)]

@@ -4,9 +4,8 @@ from platforms.model import Grant, Granted, NodeShare, Refused, Voided
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
 from workflow.base.queries import WhyQuery
-from workflow.pool import settling
+from workflow.pool import settle
 from workflow.pool.model.messages import Allocate, CallXtrigger, XtriggerReturned
-from workflow.pool.queries.views import query
 
 LAB = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
 
@@ -55,11 +54,11 @@ def test_the_runahead_limit_stretches_only_while_a_task_waits_for_a_later_cycle(
     text = cycling("a\nb", scheduling="runahead limit = P0", final=5)
     run = Bench(text.replace("[runtime]", 'R1 = "b & a[+P2] => c"\n[runtime]'))
     run.succeed("1/b")
-    assert run.pool.state.runahead_point == 3
+    assert run.pool.parts.runahead.limit == 3
     run.ask(Remove(("1/c",)))
-    assert run.pool.state.runahead_point == 1
+    assert run.pool.parts.runahead.limit == 1
     run.restart()
-    assert run.pool.state.runahead_point == 1
+    assert run.pool.parts.runahead.limit == 1
 
 
 def test_a_start_implies_the_prolog_whose_report_was_lost():
@@ -77,7 +76,7 @@ def test_a_restart_logs_nothing_before_it_knows_the_time(monkeypatch):
     run.succeed("2/a")
     with monkeypatch.context() as patch:
         # The scheduler dies after a step that had no time left to move the runahead limit.
-        patch.setattr(settling, "BUDGET", 0)
+        patch.setattr(settle, "BUDGET", 0)
         run.store.commit(run.pool.handle([run.request(Remove(("1/a",)))], run.now).changes)
     run.restart()
     assert run.contexts("broadcast")[-1] == {"expired": ["1"]}
@@ -87,7 +86,7 @@ def test_a_restart_logs_nothing_before_it_knows_the_time(monkeypatch):
 def test_a_clock_that_has_just_come_due_is_still_the_reason():
     scheduling = "initial cycle point = 2030\n[[xtriggers]]\nclock = wall_clock()"
     run = Bench(graph("@clock => a", scheduling=scheduling))
-    answer = query(run.pool, WhyQuery("^/a"), run.pool.next_deadline + 1)
+    answer = run.pool.query(WhyQuery("^/a"), run.pool.next_deadline + 1)
     assert [reason["kind"] for reason in answer["reasons"]] == ["xtrigger"]
 
 

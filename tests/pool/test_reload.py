@@ -37,7 +37,7 @@ def test_reloading_an_unchanged_definition_changes_no_task():
     for _ in range(5):
         assert not run.reload(text).changed
     assert (run.store.stored().tasks, run.pool.next_deadline, run.ran) == before
-    assert (run.pool.state.stop_point, run.pool.version) == (5, 6)
+    assert (run.pool.parts.status.last_point, run.pool.version) == (5, 6)
 
 
 def test_inactive_orphans_are_dropped_and_the_run_ends(edit):

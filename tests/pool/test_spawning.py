@@ -5,7 +5,7 @@ from transitions import MachineError
 
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Set
-from workflow.pool.lifecycle import move
+from workflow.pool.graph.lifecycle import TaskMove
 from workflow.pool.model.messages import StartOptions, TriggeredOff
 
 
@@ -160,7 +160,7 @@ def test_a_queue_releases_by_priority_and_then_in_order_of_arrival():
 def test_the_table_refuses_a_move_that_it_lacks():
     run = Bench(graph("a"))
     with pytest.raises(MachineError):
-        move(run.task("1/a"), "succeed")
+        run.pool.parts.task_lifecycle.move(TaskMove.SUCCEED, run.task("1/a"))
 
 
 def test_the_reference_log_names_a_parent_for_each_output_that_counted():

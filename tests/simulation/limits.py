@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tests.simulation.promises import require
-from workflow.pool.lifecycle import ACTIVE
+from workflow.base.states import ACTIVE_STATES
 
 
 def check(world, definition, changes):
@@ -22,7 +22,7 @@ def check(world, definition, changes):
             require(not paused, "limits", f"{name} has started while the run is paused")
     if fresh and world.gentle:
         rows = {row[:2]: row for row in (*archive.stored().tasks, *changes.tasks)}
-        active = (row for row in rows.values() if row.in_pool and row.state in ACTIVE)
+        active = (row for row in rows.values() if row.in_pool and row.state in ACTIVE_STATES)
         for queue, count in Counter(definition.tasks[row.name].queue for row in active).items():
             limit = definition.queues[queue]
             require(count <= (limit or count), "limits", f"{count} are active in {queue} ({limit})")

@@ -7,7 +7,7 @@ from copy import copy
 
 from platforms.model import JobId
 from workflow.base.commands import Kill, SendMessage
-from workflow.pool.lifecycle import ACTIVE
+from workflow.base.states import ACTIVE_STATES
 from workflow.pool.model import messages
 
 JOB_EVENTS = ("alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start", "output")
@@ -71,7 +71,7 @@ class Promises:
 
     def scheduler_starts(self, pool):
         self._unanswered.clear()
-        self._tasks = {task.id: task for task in pool.state.history.tasks()}
+        self._tasks = {str(task.id): task for task in pool.tasks()}
 
     def scheduler_stops(self, ending):
         lost = sorted(self._unanswered & self._logged_requests)
@@ -93,7 +93,7 @@ class Promises:
         requeued = restarts and all(each.folder is wrapper.folder for each in earlier)
         require(not earlier or requeued, "at most once", f"the script of {job} started again")
         state = self.rows[job].state if job in self.rows else None
-        expected = state in ACTIVE or self._was_abandoned(job) or self._is_unknown(job)
+        expected = state in ACTIVE_STATES or self._was_abandoned(job) or self._is_unknown(job)
         require(expected, "at most once", f"{job} started after it was recorded as {state}")
         earlier.append(wrapper)
         for other, scripts in self._scripts.items():
@@ -135,7 +135,7 @@ class Promises:
         for event in changes.events:
             self._take_event(event)
         spawned = {event.task for event in changes.events if event.name == "spawn"}
-        before, self._tasks = self._tasks, {task.id: task for task in pool.state.history.tasks()}
+        before, self._tasks = self._tasks, {str(task.id): task for task in pool.tasks()}
         for name, task in self._tasks.items():
             require(name in spawned or before.get(name) is task, "one object", f"{name} is a copy")
 
@@ -199,10 +199,10 @@ class Promises:
             self.log.latest_submit[job[:2]] += 1
             expected = self.log.latest_submit[job[:2]]
             require(job.submit == expected, "submit numbers", f"{job} comes in place of {expected}")
-        elif before.state not in ACTIVE:
+        elif before.state not in ACTIVE_STATES:
             require(row.state == before.state, "outcome", f"{job} was {before.state}: {row.state}")
             require(row.open <= before.open, "outcome", f"{job} is open again")
-        if row.state not in ACTIVE and row.mode == "live" and not self._was_abandoned(job):
+        if row.state not in ACTIVE_STATES and row.mode == "live" and not self._was_abandoned(job):
             self._judge_outcome(job, row)
 
     def _judge_outcome(self, job, row):

@@ -4,9 +4,8 @@ import json
 
 from tests.simulation.promises import require
 from workflow.base.queries import WhyQuery
+from workflow.base.states import ACTIVE_STATES
 from workflow.definition.model import triggers_of
-from workflow.pool.lifecycle import ACTIVE
-from workflow.pool.queries.views import query
 
 
 def check(world, pool):
@@ -17,10 +16,10 @@ def check(world, pool):
         return
     row = waiting[stored.last_seq % len(waiting)]
     name, now = f"{row.cycle}/{row.name}", world.loop.now
-    reasons = query(pool, WhyQuery(name), now)["reasons"]
+    reasons = pool.query(WhyQuery(name), now)["reasons"]
     require(any(each["task"] == name for each in reasons), "reason", f"{name} has only {reasons}")
     if stored.last_seq % 8 == 0:
-        of_run = query(pool, WhyQuery(None), now)["reasons"]
+        of_run = pool.query(WhyQuery(None), now)["reasons"]
         require(of_run, "reason", "the run has none")
         reasons += of_run
     rows = {f"{row.cycle}/{row.name}": row for row in stored.tasks if row.state == "waiting"}
@@ -34,7 +33,7 @@ def check(world, pool):
 def _is_true(world, pool, stored, row, kind):
     detail = json.loads(row.detail or "{}")
     controls = {fact.key: json.loads(fact.value) for fact in stored.facts if fact.kind == "run"}
-    taskdef, state = pool.definition.tasks[row.name], pool.state
+    taskdef, parts = pool.definition.tasks[row.name], pool.parts
     # While a step has left work over, a task may be next in line for it.
     busy = pool.next_deadline == 0.0
     match kind:
@@ -47,7 +46,7 @@ def _is_true(world, pool, stored, row, kind):
         case "stopped":
             return pool.condition == "stopping"
         case "retry":
-            return detail.get("retry_at", 0) > (0 if busy else state.now)
+            return detail.get("retry_at", 0) > (0 if busy else parts.journal.now)
         case "stop-point":
             return row.point > controls["stop_point"]
         case "runahead":
@@ -59,7 +58,7 @@ def _is_true(world, pool, stored, row, kind):
             limit = pool.definition.queues[taskdef.queue]
             return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
         case "resources" | "unsatisfiable":
-            return not row.queued or state.stopping
+            return not row.queued or parts.status.stop_mode
         case "prerequisite":
             return _lacks_an_output(world, taskdef, row)
     return False
@@ -67,15 +66,15 @@ def _is_true(world, pool, stored, row, kind):
 
 def _is_unsettled(job, kind):
     """An open job that has ended is waiting for its nodes to be cleared."""
-    return job.state in ACTIVE or (kind != "active" and job.resources)
+    return job.state in ACTIVE_STATES or (kind != "active" and job.resources)
 
 
 def _slots_taken(pool, stored, queue):
     tasks = pool.definition.tasks
-    asking = {task.id for task in pool.state.requesting.values()}
+    asking = {str(task.id) for task in pool.parts.grants.requesting.values()}
     return sum(
         (tasks[row.name].queue == queue if row.name in tasks else True)
-        and (row.state in ACTIVE or f"{row.cycle}/{row.name}" in asking)
+        and (row.state in ACTIVE_STATES or f"{row.cycle}/{row.name}" in asking)
         for row in stored.tasks
     )
 

@@ -3,7 +3,7 @@
 from tests.simulation import workflows
 from tests.simulation.promises import require
 from workflow.base import commands
-from workflow.pool.lifecycle import FINAL
+from workflow.base.states import FINAL_STATES
 from workflow.pool.model.messages import Reload, StartOptions
 
 # These change when things run, and never which.
@@ -62,14 +62,14 @@ class Operator:
         if not world.scheduler.alive:
             return
         pool = world.scheduler.pool
-        tasks = list(pool.state.history.tasks())
-        if pool.state.controls.paused:
+        tasks = list(pool.tasks())
+        if pool.parts.status.paused:
             world.request(commands.Resume())
         if any(task.held for task in tasks):
             world.request(commands.Release(everything=True))
-        for watch in pool.state.watches.values():
-            for _ in watch.waiters if watch.message else ():
-                world.request(commands.ExternalTrigger(watch.message, "id"))
+        for watch in pool.parts.xtriggers.watches.values():
+            for _ in watch.waiters if watch.need.message else ():
+                world.request(commands.ExternalTrigger(watch.need.message, "id"))
         if hung := world.promises.hung_and_never_killed():
             world.request(commands.Kill(tuple(map(str, hung))))
         if pool.condition == "stalled":
@@ -78,9 +78,9 @@ class Operator:
     def _unstick(self, tasks):
         world = self._world
         world.judge_graph()
-        incomplete = tuple(task.id for task in tasks if task.state in FINAL)
+        incomplete = tuple(str(task.id) for task in tasks if task.state in FINAL_STATES)
         stuck = tuple(
-            task.id
+            str(task.id)
             for task in tasks
             if task.lacks_prerequisites or (task.blocked and task.blocked[0] == "unsatisfiable")
         )
@@ -95,9 +95,9 @@ class Operator:
 
     def _pattern(self):
         world, chance = self._world, self._chance
-        roll, active = chance.random(), list(world.scheduler.pool.state.history.tasks())
+        roll, active = chance.random(), list(world.scheduler.pool.tasks())
         if roll < 0.45 and active:
-            return chance.choice(active).id
+            return str(chance.choice(active).id)
         if roll < 0.55:
             return f"*/*:{chance.choice(('failed', 'running', 'preparing', 'waiting', 'held'))}"
         if roll < 0.63:

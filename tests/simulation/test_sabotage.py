@@ -22,12 +22,18 @@ from tests.simulation.faults import Injected
 from tests.simulation.hosts import Host
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
-from workflow.pool import progress, reports, settling, spawning, walks
-from workflow.pool.interventions import catch_up, reload
+from workflow.pool.admission.queues import Queues
+from workflow.pool.commands import catch_up
+from workflow.pool.graph import walks
+from workflow.pool.graph.members import Members
+from workflow.pool.graph.parents import Parents
+from workflow.pool.graph.spawning import Spawner
 from workflow.pool.invariants import Broken
+from workflow.pool.jobs.lifecycle import JobLifecycle
 from workflow.pool.model import codec as rows
+from workflow.pool.model.job import Job, JobEnd
 from workflow.pool.queries.why import waiting
-from workflow.pool.queues import Queues
+from workflow.pool.queries.why.model import TaskInFlows
 from workflow.scheduler import guard
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.loop import MainLoop
@@ -81,14 +87,15 @@ def test_taking_a_failed_poll_as_the_end(monkeypatch):
 
 
 def test_copying_tasks_at_a_reload(monkeypatch):
-    swap = reload._swap
+    reload = Members.reload
 
-    def swap_and_copy(state, new, tasks):
-        swap(state, new, tasks)
-        for task in tasks:
-            state.history.put(state.history.cycle(task.point), copy.copy(task))
+    def copy_and_reload(self, definition):
+        for task in [task for task in self._history.tasks() if not task.runahead]:
+            if not (task.queued or task.has_slot or task.unsatisfied):
+                self._history.put(self._history.cycle(task.point), copy.copy(task))
+        reload(self, definition)
 
-    monkeypatch.setattr(reload, "_swap", swap_and_copy)
+    monkeypatch.setattr(Members, "reload", copy_and_reload)
     assert is_caught("one object", "is a copy")
 
 
@@ -108,16 +115,16 @@ def test_a_free_slot_that_wakes_nobody(monkeypatch):
     leave = Queues.leave
 
     def leave_quietly(self, task):
-        stirred = dict(self.stirred)
+        changed = dict(self._changed)
         leave(self, task)
-        self.stirred = stirred
+        self._changed = changed
 
     monkeypatch.setattr(Queues, "leave", leave_quietly)
     assert is_caught("invariant", "releases what it can")
 
 
 def test_never_spawning_the_next_cycle(monkeypatch):
-    monkeypatch.setattr(settling, "pass_on", lambda state, task: None)
+    monkeypatch.setattr(Spawner, "pass_on", lambda self, task: None)
     assert is_caught("nothing skipped", "could run, and never did")
 
 
@@ -129,13 +136,13 @@ def test_tracing_an_uneven_offset_to_one_child(monkeypatch, theme):
 
 
 def test_giving_up_on_a_long_gap(monkeypatch):
-    search = spawning.first_parentless
+    search = Parents.first_parentless
 
     def bounded(*arguments):
         found, earliest = search(*arguments), arguments[-1]
         return found if found is not None and found < earliest + 32 else None
 
-    monkeypatch.setattr(spawning, "first_parentless", bounded)
+    monkeypatch.setattr(Parents, "first_parentless", bounded)
     assert is_caught("nothing skipped", "", "gaps")
 
 
@@ -146,10 +153,10 @@ def test_catching_up_with_an_edit_in_one_cycle_only(monkeypatch):
 
 
 def test_taking_a_job_at_its_word_that_it_has_failed(monkeypatch):
-    def close_at_once(state, job, outcome, text, time):
-        progress.finish(state, job, outcome, time)
+    def close_at_once(self, job, message, time):
+        self.fail(job, JobEnd(time))
 
-    monkeypatch.setattr(progress, "report_end", close_at_once)
+    monkeypatch.setattr(JobLifecycle, "take_at_its_word", close_at_once)
     assert is_caught("one live job", "runs on", "processes")
 
 
@@ -159,13 +166,16 @@ def test_not_storing_the_retries_used(monkeypatch):
 
 
 def test_taking_a_repeated_report_as_news(monkeypatch):
-    is_news = reports._is_news
-    monkeypatch.setattr(reports, "_is_news", lambda *arguments: is_news(*arguments) or True)
+    read_line = Job.read_line
+    monkeypatch.setattr(Job, "read_line", lambda *arguments: read_line(*arguments) or True)
     assert is_caught("nothing forgotten", "is logged 2 times")
 
 
 def test_giving_a_reason_that_is_untrue(monkeypatch):
-    monkeypatch.setattr(waiting, "obstacles", lambda *_: ["held"])
+    def held(question, task):
+        return [waiting.held(question, TaskInFlows(task.point, task.name, task.flows))]
+
+    monkeypatch.setattr(waiting, "findings", held)
     assert is_caught("reason", "held is untrue")
 
 

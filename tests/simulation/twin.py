@@ -4,53 +4,58 @@ import json
 from operator import attrgetter
 
 from tests.simulation.promises import require
-from workflow.pool.controls import Controls
-from workflow.pool.job import Job
 from workflow.pool.model.codec import task_row
+from workflow.pool.model.facts import StoredFields
+from workflow.pool.model.job import Job
+from workflow.pool.model.record import PastRun
+from workflow.pool.model.timers import Timer
 from workflow.pool.pool import Pool
-from workflow.pool.task import Run
 
-_RUN = attrgetter(*Run.__slots__)
+_RUN = attrgetter(*PastRun._fields)
 _TASK = attrgetter(
-    *("submit", "since", "held", "runahead", "manual", "overrides", "satisfied", "tries"),
+    *("submit", "since", "forced", "held", "runahead", "manual", "overrides", "satisfied", "tries"),
     *("submit_tries", "retry_at", "late", "request", "closed_gates", "unsatisfied"),
 )
-_JOB = attrgetter(*(name for name in Job.__slots__ if name not in ("task", "remarks", "spec_json")))
+_JOB = attrgetter(
+    *(name for name in Job.__slots__ if name not in ("unsaved", "remarks", "spec_json"))
+)
 
 
 def check(pool, archive):
-    twin = Pool(pool.definition, pool.state.context, archive, archive.stored())
-    twin.state.journal.now = pool.state.now
-    live, restored = _facts(pool.state), _facts(twin.state)
+    twin = Pool(pool.definition, pool.context, archive, archive.stored())
+    twin.parts.journal.now = pool.parts.journal.now
+    live, restored = _facts(pool.parts), _facts(twin.parts)
     # A step that runs out of budget leaves the limit for the next to set, or a restart.
-    if not (pool.state.history.moved or pool.ending):
-        live["limit"], restored["limit"] = pool.state.runahead_point, twin.state.runahead_point
+    if pool.parts.runahead.is_current and not pool.ending:
+        live["limit"], restored["limit"] = pool.parts.runahead.limit, twin.parts.runahead.limit
     if live != restored:
         keys = sorted({*live, *restored}, key=str)
         key = next(key for key in keys if live.get(key) != restored.get(key))
         require(False, "restart", f"{key} is {live.get(key)}, and restores as {restored.get(key)}")
-    for cycle in pool.state.history.loaded():
+    for cycle in pool.parts.history.loaded():
         stored = archive.tasks.get(cycle.point, {})
         for name, record in cycle.records.items():
             row = task_row(record)
             require(row == stored.get(name), "restart", f"{row} is stored as {stored.get(name)}")
 
 
-def _facts(state):
+def _facts(parts):
     facts = {
-        **{name: getattr(state.controls, name) for name in Controls.__slots__},
-        "holds": state.future_holds,
-        "notices": json.loads(json.dumps(state.notices)),
-        "xtrigger results": state.xtrigger_results,
-        "broadcasts": set(state.broadcasts),
-        "granted": {ticket: job.id for ticket, job in state.granted.items()},
+        "holds": parts.holds.future,
+        "notices": parts.notices.unanswered,
+        "xtrigger results": parts.xtriggers.results,
+        "broadcasts": set(parts.broadcasts),
+        "granted": {ticket: job.id for ticket, job in parts.jobs.by_ticket.items()},
     }
-    for job in state.jobs.values():
-        facts[job.id] = _JOB(job), job.task and job.task.id
-    for task in state.history.tasks():
+    for part in vars(parts).values():
+        if isinstance(part, StoredFields):
+            facts |= json.loads(json.dumps(part.stored_values()))
+    for job in parts.jobs:
+        facts[job.id] = _JOB(job), parts.jobs.task_of(job) is not None
+    for task in parts.history.tasks():
         # A request for resources is not stored: the task goes back to its queue and asks again.
         facts[task.id, "queued"] = task.queued or task.alloc is not None
         facts[task.id] = _TASK(task), list(map(_RUN, task.runs()))
         facts[task.id, "gates"] = [(gate.open, gate.seen) for gate in task.gates]
-        facts[task.id, "retry"] = state.timers.when("retry", task)
+        facts[task.id, "retry"] = parts.timers.when(Timer.RETRY, task)
     return facts

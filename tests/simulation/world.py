@@ -164,8 +164,8 @@ class World:
     def judge_graph(self):
         """Once: whatever is done about a stall changes which tasks run."""
         if self.gentle:
-            self.gentle, state = False, self.scheduler.pool.state
-            limit = None if state.ending else state.label(state.runahead_point)
+            self.gentle, pool = False, self.scheduler.pool
+            limit = None if pool.ending else pool.parts.graph.label(pool.parts.runahead.limit)
             graph.check(self.workflow, self.archive, self.promises.rows, limit)
 
     def _back_up(self):
@@ -225,9 +225,9 @@ class World:
         self._partitioned_until.clear()
 
     def _left(self):
-        state = self.scheduler.pool.state
-        tasks = {task.id: task.state for task in state.history.tasks()}
-        return f"tasks {tasks} and jobs {[str(job) for job in state.jobs]}"
+        pool = self.scheduler.pool
+        tasks = {str(task.id): task.state for task in pool.tasks()}
+        return f"tasks {tasks} and jobs {[str(job.id) for job in pool.jobs()]}"
 
     def _wired(self):
         """All that the real code would take from this machine."""
@@ -261,8 +261,8 @@ class World:
             "platforms.follow.background.time": self.loop,
             "platforms.dispatcher.RouteFiles": route_files,
             "platforms.queues.time": self.loop,
-            "workflow.pool.history.IDLE_CYCLES_KEPT": self._cycles_kept,
-            "workflow.pool.settling.BUDGET": self._budget,
+            "workflow.pool.model.history.IDLE_CYCLES_KEPT": self._cycles_kept,
+            "workflow.pool.settle.BUDGET": self._budget,
             "workflow.scheduler.inbox.time": self.loop,
             "workflow.scheduler.loop.time": self.loop,
         }

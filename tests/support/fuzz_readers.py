@@ -18,9 +18,7 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.rose.install import file_sections
 from workflow.definition.rose.suite import read_suite
 from workflow.definition.site import site_from_text
-from workflow.pool.matching import match
 from workflow.pool.model.messages import StartOptions
-from workflow.pool.queries.views import query
 from workflow.protocol import wire as protocol
 from workflow.protocol.decoding import decode_command, decode_query
 from workflow.rundir.ids import parse_ids
@@ -51,7 +49,7 @@ def _play(text):
 
 def _ask_everything(run):
     for name in ("status", "dump", "broadcasts", "why"):
-        protocol.encode_result(query(run.pool, decode_query(name, {}), run.now))
+        protocol.encode_result(run.pool.query(decode_query(name, {}), run.now))
 
 
 def read_definition(data):
@@ -151,7 +149,7 @@ def read_ids(data):
     def look_up():
         patterns = [task for target in parse_ids(arguments) for task in target.tasks]
         for text in TIMELINES if patterns else ():
-            match(Bench(text).pool.state, patterns, [])
+            Bench(text).pool.parts.matcher.match(patterns, [])
 
     _any_of(look_up, lambda: StateQuery.from_id(arguments[0]))
 
@@ -213,7 +211,7 @@ def read_control(data):
 
 def _answer(run, call):
     if call.name in ("show", "why", "broadcasts"):
-        protocol.encode_result(query(run.pool, decode_query(call.name, call.args), run.now))
+        protocol.encode_result(run.pool.query(decode_query(call.name, call.args), run.now))
         return
     command = decode_command(call.name, call.args)
     if isinstance(command, ReloadRequest):

@@ -140,15 +140,15 @@ class Bench:
 
     def task(self, name):
         """The Task in the pool, or None."""
-        return next((task for task in self.pool.state.history.tasks() if task.id == name), None)
+        return next((task for task in self.pool.tasks() if str(task.id) == name), None)
 
     @property
     def states(self):
-        return {task.id: task.state for task in self.pool.state.history.tasks()}
+        return {str(task.id): task.state for task in self.pool.tasks()}
 
     @property
     def live(self):
-        return sorted(str(job.id) for job in self.pool.state.jobs.values() if job.live)
+        return sorted(str(job.id) for job in self.pool.jobs() if job.live)
 
     @property
     def ran(self):

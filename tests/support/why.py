@@ -5,17 +5,17 @@ import shlex
 from workflow.base import commands
 from workflow.base.queries import WhyQuery
 from workflow.pool.pool import Pool
-from workflow.pool.queries.views import query
+from workflow.protocol.decoding import decode_query
 
 
 def why(run, task=None):
-    return query(run.pool, WhyQuery(task), run.now)
+    return run.pool.query(decode_query("why", {"task": task}), run.now)
 
 
 def why_stopped(run, task=None):
     """As it is read from the database."""
     pool = Pool(run.pool.definition, run.context, run.store, run.store.stored())
-    return query(pool, WhyQuery(task), run.now)
+    return pool.query(WhyQuery(task), run.now)
 
 
 def chain(answer):

@@ -169,7 +169,12 @@ def test_a_family_or_a_cycle_can_be_asked_about():
 
 @pytest.mark.parametrize(
     ("task", "words"),
-    [("1/modle", 'mean "model"'), ("model", '"1/model"'), ("1/model/01", "a job"), (3, "string")],
+    [
+        ("1/modle", 'mean "model"'),
+        ("model", '"1/model"'),
+        ("1/model/01", "a job"),
+        (3, "a valid str"),
+    ],
 )
 def test_what_is_no_task_is_refused(task, words):
     with pytest.raises(WeirError, match=words):
@@ -202,5 +207,5 @@ def test_whatever_has_been_done_each_task_has_a_reason_and_asking_changes_nothin
                 assert ("prerequisite" in own) == found.lacks_prerequisites
         assert why(run)["reasons"]
         assert why_stopped(run)["reasons"]
-        assert not run.pool.state.journal.take().changes
+        assert not run.pool.parts.journal.take().changes
         invariants.check(run.pool)

@@ -93,11 +93,10 @@ def _stored_view(run: RunDir, query: PoolQuery) -> Any:
     state = RunState.DISCONNECTED if read_contact(run) else RunState.STOPPED
     if isinstance(query, StatusQuery):
         return _stored_status(run, state)
-    from workflow.pool.queries import views
     from workflow.store.restore import stopped_pool
 
     with stopped_pool(run) as pool:
-        answer = views.query(pool, query, time.time())
+        answer: dict[str, Any] = dict(pool.query(query, time.time()))
     if isinstance(query, SummaryQuery) or (isinstance(query, WhyQuery) and not query.task):
         answer["state"] = state
     return answer

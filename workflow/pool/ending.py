@@ -1,136 +1,156 @@
-"""Whether the run goes on, has stalled or is over."""
+"""Whether the run goes on, has stalled or is over, and the timeouts of the whole run."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from platforms.wording import first_few
-from workflow.pool import notices
-from workflow.pool.interventions.jobs import give_up_waiting
-from workflow.pool.lifecycle import FINAL
-from workflow.pool.model.messages import Ending, Free
-from workflow.pool.readiness import ask_again
-from workflow.pool.spawning import looks_beyond
-from workflow.pool.state import State
-from workflow.pool.task import Task
+from workflow.base.contexts import Severity
+from workflow.base.events import ExceptionType
+from workflow.base.states import FINAL_STATES, Ending, StopMode
+from workflow.definition.model import Definition
+from workflow.pool.admission.grants import Grants
+from workflow.pool.admission.readiness import Readiness
+from workflow.pool.graph.parents import Parents
+from workflow.pool.model.graph import Graph
+from workflow.pool.model.history import History
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.open_jobs import OpenJobs
+from workflow.pool.model.task import Task
+from workflow.pool.model.timers import Timer, Timers
+from workflow.pool.run.notices import Notices
+from workflow.pool.run.status import RunStatus
+
+_TIMEOUTS = (Timer.WORKFLOW_TIMEOUT, Timer.INACTIVITY_TIMEOUT, Timer.STALL_TIMEOUT)
 
 
-def review(state: State, busy: bool) -> None:
-    """Called at the end of each step. `busy` means that it has left work for the next."""
-    if state.abort_reason:
-        _end(state, "aborted", state.abort_reason)
-    elif state.stopping:
-        ask_again(state, list(state.requesting.values()))
-        if _may_stop(state):
-            _end(state, "stopped", state.stop_reason)
-    elif busy or state.hopeful or state.controls.paused:
-        _unstall(state)
-    elif not state.stalled or state.journal.tasks or state.journal.effects:
-        _review_idle(state)
+@dataclass(eq=False)
+class Supervisor:
+    _journal: Journal
+    _graph: Graph
+    _history: History
+    _timers: Timers
+    _jobs: OpenJobs
+    _status: RunStatus
+    _notices: Notices
+    _grants: Grants
+    _readiness: Readiness
+    _parents: Parents
 
+    def __post_init__(self) -> None:
+        for kind in _TIMEOUTS:
+            self._timers.on(kind, partial(self._time_out, kind))
+        # Its being gone is what lets a finished run end.
+        self._timers.on(Timer.RESTART_TIMEOUT, lambda _: None)
 
-def stuck_tasks(state: State) -> Iterator[Task]:
-    """With nothing hopeful left, the tasks that keep the run from being over."""
-    stop = state.stop_point
-    for task in state.history.tasks():
-        if task.state in FINAL or stop is None:
-            yield task
-        elif task.point <= stop:
-            cycle = state.history.cycle(task.point)
-            if not looks_beyond(state, cycle, task.taskdef, stop):
+    def start(self, nothing_to_do: bool) -> None:
+        if nothing_to_do:
+            self._set_timeout(Timer.RESTART_TIMEOUT)
+        self._set_timeout(Timer.WORKFLOW_TIMEOUT)
+        self._set_timeout(Timer.INACTIVITY_TIMEOUT)
+
+    def follow_reload(self, old: Definition) -> None:
+        """A timeout that has been edited begins again."""
+        events = self._graph.definition.scheduler.events
+        for kind in _TIMEOUTS:
+            applies = self._status.stalled or kind is not Timer.STALL_TIMEOUT
+            if applies and events.timeout(kind) != old.scheduler.events.timeout(kind):
+                self._set_timeout(kind)
+
+    def review(self, busy: bool, owes_replies: bool) -> None:
+        """At the end of each step. `busy` means that it has left work for the next."""
+        status, journal = self._status, self._journal
+        if journal.records.unsaved:
+            self._timers.cancel(Timer.RESTART_TIMEOUT)
+            self._set_timeout(Timer.INACTIVITY_TIMEOUT)
+        if status.abort_reason:
+            self._end(Ending.ABORTED, status.abort_reason)
+        elif status.stop_mode:
+            self._grants.cancel_all()
+            if self._may_stop(owes_replies):
+                self._end(Ending.STOPPED, status.stop_reason)
+        elif busy or self._readiness.runnable or status.paused:
+            status.unstall()
+        elif not status.stalled or journal.records.unsaved or journal.effects:
+            self._review_idle(owes_replies)
+
+    def describe_stall(self) -> str:
+        names = ("incomplete", "waiting for prerequisites", "too big for any node")
+        causes: dict[str, list[str]] = {name: [] for name in names}
+        incomplete, unmet, unsatisfiable = causes.values()
+        for task in self._stuck_tasks():
+            if task.state in FINAL_STATES:
+                incomplete.append(f"{task.id} ({task.state})")
+            elif task.blocked:
+                unsatisfiable.append(str(task.id))
+            elif task.closed_gates:
+                unmet.append(str(task.id))
+        return "; ".join(f"{cause}: {first_few(ids)}" for cause, ids in causes.items() if ids)
+
+    def _stuck_tasks(self) -> Iterator[Task]:
+        """With nothing runnable left, the tasks that keep the run from being over."""
+        stop = self._status.last_point
+        for task in self._history.tasks():
+            if task.state in FINAL_STATES or stop is None:
                 yield task
+            elif task.point <= stop:
+                cycle = self._history.cycle(task.point)
+                if not self._parents.any_after(stop, task.taskdef, cycle):
+                    yield task
 
+    def _may_stop(self, owes_replies: bool) -> bool:
+        mode = self._status.stop_mode
+        if mode is StopMode.NOW_NOW:
+            return True
+        if self._notices.handlers_running or owes_replies:
+            return False
+        return mode is StopMode.NOW or not self._jobs
 
-def describe_stall(state: State) -> str:
-    names = ("incomplete", "waiting for prerequisites", "too big for any node")
-    causes: dict[str, list[str]] = {name: [] for name in names}
-    incomplete, unmet, unsatisfiable = causes.values()
-    for task in stuck_tasks(state):
-        if task.state in FINAL:
-            incomplete.append(f"{task.id} ({task.state})")
-        elif task.blocked:
-            unsatisfiable.append(task.id)
-        elif task.closed_gates:
-            unmet.append(task.id)
-    return "; ".join(f"{cause}: {first_few(ids)}" for cause, ids in causes.items() if ids)
+    def _review_idle(self, owes_replies: bool) -> None:
+        status = self._status
+        if any(True for _ in self._stuck_tasks()):
+            if not status.stalled:
+                status.stall(self.describe_stall())
+                self._notices.of_run("stall", "workflow stalled")
+                self._set_timeout(Timer.STALL_TIMEOUT)
+            return
+        status.unstall()
+        if self._jobs or owes_replies or self._notices.handlers_running:
+            return
+        if self._timers.when(Timer.RESTART_TIMEOUT) is not None:
+            return
+        if not self._history.active or (reached := status.last_point) is None:
+            self._end(Ending.COMPLETED, "every task has run")
+        else:
+            status.pass_stop_point()
+            self._end(
+                Ending.STOPPED, f"the stop point {self._graph.label(reached)} has been reached"
+            )
 
+    def _end(self, kind: Ending, reason: str) -> None:
+        self._grants.cancel_all()
+        self._grants.free_cancelled()
+        if kind is Ending.ABORTED:
+            self._notices.of_run("abort", reason)
+        else:
+            # Handlers get Cylc's words for these.
+            mode = self._status.stop_mode
+            self._notices.of_run("shutdown", f"REQUEST({mode.upper()})" if mode else "AUTOMATIC")
+        self._status.shut_down(kind, reason)
 
-def time_out(state: State, kind: str) -> None:
-    """`kind` is `workflow timeout`, `stall timeout` or `inactivity timeout`."""
-    settings = state.definition.settings["scheduler"]["events"]
-    note = f"the {kind} of {settings[kind] or 0:g} s has passed"
-    if kind == "stall timeout":
-        note += f"; {describe_stall(state)}"
-    state.journal.exception(None, "timeout", "warning", note)
-    notices.of_run(state, kind, note)
-    if settings[f"abort on {kind}"]:
-        state.abort_reason = note
+    def _set_timeout(self, kind: Timer) -> None:
+        seconds = self._graph.definition.scheduler.events.timeout(kind)
+        if seconds is None:
+            self._timers.cancel(kind)
+        else:
+            self._timers.set(kind, None, self._journal.now + seconds)
 
-
-def set_timeout(state: State, kind: str) -> None:
-    seconds = state.definition.settings["scheduler"]["events"][kind]
-    if seconds is None:
-        state.timers.cancel(kind)
-    else:
-        state.timers.set(kind, None, state.now + seconds)
-
-
-def _may_stop(state: State) -> bool:
-    if state.deferred:
-        return False
-    if state.stopping == "now-now":
-        return True
-    if notices.handlers_running(state) or state.unanswered:
-        return False
-    return state.stopping == "now" or not state.jobs
-
-
-def _review_idle(state: State) -> None:
-    if any(True for _ in stuck_tasks(state)):
-        _stall(state)
-        return
-    _unstall(state)
-    if state.jobs or state.unanswered or notices.handlers_running(state):
-        return
-    if state.timers.when("restart timeout") is not None:
-        return
-    if not state.history.active or state.stop_point is None:
-        _end(state, "completed", "every task has run")
-    else:
-        reached = state.stop_point
-        reason = f"the stop point {state.label(reached)} has been reached"
-        # A restart then goes on beyond it.
-        if state.controls.stop_point is None:
-            state.change(passed_stop_point=state.stop_point)
-        state.change(reached_stop_point=reached, stop_point=None)
-        _end(state, "stopped", reason)
-
-
-def _stall(state: State) -> None:
-    if not state.stalled:
-        state.stalled = True
-        state.journal.event("stall", context={"reason": describe_stall(state)})
-        notices.of_run(state, "stall", "workflow stalled")
-        set_timeout(state, "stall timeout")
-
-
-def _unstall(state: State) -> None:
-    if state.stalled:
-        state.stalled = False
-        state.timers.cancel("stall timeout")
-
-
-def _end(state: State, kind: str, reason: str) -> None:
-    state.ending = Ending(kind, reason)
-    state.change(last_ending=[kind, reason], stopping=None)
-    give_up_waiting(state)
-    # A grant that is still on its way would find nobody here to free it.
-    ask_again(state, list(state.requesting.values()))
-    state.journal.effects += map(Free, state.cancelled)
-    if kind == "aborted":
-        notices.of_run(state, "abort", reason)
-    else:
-        # As in Cylc, a pause outlasts a crash but not an orderly stop.
-        state.change(paused=False)
-        # Handlers get Cylc's words for these.
-        asked = "REQUEST(" + (state.stopping or "").upper() + ")"
-        notices.of_run(state, "shutdown", asked if state.stopping else "AUTOMATIC")
-    state.journal.event("shutdown", context={"kind": kind, "reason": reason})
+    def _time_out(self, kind: Timer, _: None) -> None:
+        events = self._graph.definition.scheduler.events
+        note = f"the {kind} of {events.timeout(kind) or 0:g} s has passed"
+        if kind is Timer.STALL_TIMEOUT:
+            note += f"; {self.describe_stall()}"
+        self._journal.exception(None, ExceptionType.TIMEOUT, Severity.WARNING, note)
+        self._notices.of_run(str(kind), note)
+        if events.aborts_on(kind):
+            self._status.abort(note)

@@ -3,39 +3,39 @@
 The caller commits each step's changes before it starts that step's effects or takes another step.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from platforms.model import Answer as LedgerAnswer
-from platforms.model import Routed
+from platforms.model import Answer, Killed, Polled, Routed
+from workflow.base.queries import PoolQuery
+from workflow.base.states import RunState
+from workflow.base.views import View, WhyView
 from workflow.definition.model import Definition
-from workflow.pool import (
-    clock,
-    ending,
-    notices,
-    reports,
-    requests,
-    settling,
-    starting,
-    xtriggers,
-)
-from workflow.pool.answers import Answer
-from workflow.pool.interventions.reload import reload
+from workflow.pool import start
+from workflow.pool.commands.reload import reload
+from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.commands.requests import Requests
+from workflow.pool.model.job import Job
+from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import (
     ClockStepped,
-    Ending,
     Fault,
+    Notice,
     NoticeHandled,
     Reload,
     Reply,
     Request,
     RunContext,
+    Shutdown,
     StartOptions,
     Step,
     Stimulus,
     XtriggerReturned,
 )
 from workflow.pool.model.rows import Archive, Stored
-from workflow.pool.state import State
+from workflow.pool.model.task import Task
+from workflow.pool.parts import Parts
+from workflow.pool.queries.views import query
+from workflow.pool.queries.why.query import why
 
 
 class Pool:
@@ -48,130 +48,134 @@ class Pool:
         archive: Archive,
         stored: Stored | None = None,
     ) -> None:
-        self.state = State(definition, context, archive, stored)
-        self._restarted = stored is not None and stored.last_seq > 0
+        journal = Journal(stored.last_seq, stored.facts) if stored else Journal(0, ())
+        self.context = context
+        # Outside this package, only tests look in here.
+        self.parts = Parts(journal, definition, context, archive)
+        self._requests = Requests(self.parts)
+        self._restarted = journal.seq > 0
         self._busy = False
-        # One that is never started only answers queries about a stopped run.
-        self.started = False
-        if stored is not None:
-            starting.restore(self.state, stored)
+        if stored:
+            start.restore(self.parts, stored)
 
     @property
     def definition(self) -> Definition:
-        return self.state.definition
+        return self.parts.graph.definition
 
     @property
     def version(self) -> int:
-        return self.state.controls.version
+        return self.parts.graph.version
 
     @property
-    def ending(self) -> Ending | None:
-        return self.state.ending
+    def condition(self) -> RunState:
+        return self.parts.status.condition
 
     @property
-    def condition(self) -> str:
-        state = self.state
-        if state.stopping or state.ending:
-            return "stopping"
-        return "paused" if state.controls.paused else "stalled" if state.stalled else "running"
+    def ending(self) -> Shutdown | None:
+        return self.parts.status.shutdown
+
+    @property
+    def stalled(self) -> bool:
+        """It stays so while a stalled run stops."""
+        return self.parts.status.stalled
+
+    @property
+    def stall_cause(self) -> str:
+        return self.parts.supervisor.describe_stall()
 
     @property
     def next_deadline(self) -> float | None:
         """When to call `handle` even if nothing has happened. In the past while work is left."""
-        if self.state.ending:
+        if self.ending:
             return None
-        return 0.0 if self._busy else self.state.timers.earliest()
+        return 0.0 if self._busy else self.parts.timers.earliest()
+
+    def tasks(self) -> Iterator[Task]:
+        """Oldest cycle first."""
+        return self.parts.history.tasks()
+
+    def jobs(self) -> Iterator[Job]:
+        """Those that are open."""
+        return iter(self.parts.jobs)
+
+    def query(self, question: PoolQuery, now: float) -> View:
+        return query(self.parts, question, now)
+
+    def why(self, task: str | None, now: float) -> WhyView:
+        return why(self.parts, task, now)
+
+    def abort_notices(self, reason: str) -> Iterator[Notice]:
+        """For a scheduler that cannot commit. They are not recorded."""
+        return self.parts.notices.unrecorded("abort", reason)
 
     def start(self, options: StartOptions, now: float, edited: Definition | None = None) -> Step:
         """At a restart, `edited` is applied as a reload. Raises WeirError for what cannot be."""
-        state = self.state
-        state.journal.now = now
-        self.started = True
-        starting.greet(state, self._restarted)
+        parts = self.parts
+        parts.journal.now = now
+        start.announce_start(parts, self._restarted)
         if self._restarted:
-            starting.pick_up(state)
+            start.resume(parts)
             if edited is not None:
-                settling.finish_walks(state)
-                reload(state, Reload(edited), Answer(""))
-            starting.apply_options(state, options)
-            if not state.history.active and not state.jobs and not state.walks:
-                ending.set_timeout(state, "restart timeout")
+                parts.settler.finish_walks()
+                reload(parts, Reload(edited), ReplyBuilder(""))
+            start.apply_options(parts, options)
         else:
-            starting.cold_start(state, options)
-        ending.set_timeout(state, "workflow timeout")
-        ending.set_timeout(state, "inactivity timeout")
+            start.cold_start(parts, options)
+        finished = not (parts.history.active or parts.jobs or parts.walks)
+        parts.supervisor.start(nothing_to_do=self._restarted and finished)
         return self._finish_step()
 
     def handle(self, stimuli: Iterable[Stimulus], now: float) -> Step:
-        state = self.state
-        state.journal.now = now
-        for cycle in state.history.evict():
-            for gate in cycle.gates.values():
-                state.gates.drop(gate)
-        if state.ending:
+        parts = self.parts
+        parts.journal.now = now
+        for cycle in parts.history.evict():
+            parts.gates.forget(cycle)
+        if self.ending:
             for stimulus in stimuli:
                 self._receive_after_end(stimulus)
-            return state.journal.take()
+            return parts.journal.take()
         for stimulus in stimuli:
-            if isinstance(stimulus, Request):
-                self._request(stimulus)
-            elif isinstance(stimulus, XtriggerReturned):
-                xtriggers.returned(state, stimulus)
-            elif isinstance(stimulus, NoticeHandled):
-                notices.handled(state, stimulus)
-            elif isinstance(stimulus, LedgerAnswer):
-                state.ledger_answers.append(stimulus)
-            elif isinstance(stimulus, ClockStepped):
-                clock.stepped(state, stimulus.seconds)
-            elif isinstance(stimulus, Fault):
-                state.abort_reason = stimulus.reason
-            else:
-                reports.receive(state, stimulus)
+            self._receive(stimulus)
         return self._finish_step()
 
-    def _request(self, request: Request) -> None:
-        state = self.state
-        # A command must see the consequences of the reports that came before it.
-        settling.settle(state, launch=False)
-        if requests.rewrites_history(request.command) and (state.walks or state.deferred):
-            state.deferred.append(request)
-        else:
-            self._carry_out(request)
-
-    def _carry_out(self, request: Request) -> None:
-        state = self.state
-        events = state.definition.settings["scheduler"]["events"]
-        requests.carry_out(state, request)
-        for kind in ("workflow timeout", "inactivity timeout", "stall timeout"):
-            applies = state.stalled or kind != "stall timeout"
-            if applies and state.definition.settings["scheduler"]["events"][kind] != events[kind]:
-                ending.set_timeout(state, kind)
+    def _receive(self, stimulus: Stimulus) -> None:
+        parts = self.parts
+        match stimulus:
+            case Request():
+                self._requests.receive(stimulus)
+            case Polled() | Killed():
+                self._requests.host_answered(stimulus)
+            case XtriggerReturned():
+                parts.xtriggers.returned(stimulus)
+            case NoticeHandled():
+                parts.notices.handled(stimulus)
+            case ClockStepped(seconds):
+                parts.timers.shift(seconds)
+                parts.retries.follow_timers()
+            case Fault(reason):
+                parts.status.abort(reason)
+            case _ if isinstance(stimulus, Answer):
+                parts.ledger.receive(stimulus)
+            case _:
+                parts.reports.receive(stimulus)
 
     def _receive_after_end(self, stimulus: Stimulus) -> None:
         """The next scheduler reads what jobs say, but cannot work out where one was sent."""
-        if isinstance(stimulus, Routed):
-            reports.receive(self.state, stimulus)
-        elif isinstance(stimulus, NoticeHandled):
-            notices.handled(self.state, stimulus)
+        if isinstance(stimulus, Routed | NoticeHandled):
+            self._receive(stimulus)
         elif isinstance(stimulus, Request):
-            refusal = Reply(stimulus.id, error="the scheduler has stopped")
-            self.state.journal.effects.append(refusal)
+            self.parts.journal.emit(Reply(stimulus.id, error="the scheduler has stopped"))
 
     def _finish_step(self) -> Step:
-        state = self.state
-        while state.deferred:
-            settling.settle(state, launch=False)
-            if state.abort_reason:
-                requests.refuse(state, state.deferred.popleft(), "the scheduler has stopped")
-            elif state.walks:
-                break
-            else:
-                self._carry_out(state.deferred.popleft())
-        self._busy = bool(state.deferred) or settling.settle(state)
-        pending = {(walk.source, walk.flows): None for walk in state.walks}
-        state.change(walks=[[*source, sorted(flows)] for source, flows in pending] or None)
-        if state.journal.tasks:
-            state.timers.cancel("restart timeout")
-            ending.set_timeout(state, "inactivity timeout")
-        ending.review(state, self._busy)
-        return state.journal.take()
+        parts, requests = self.parts, self._requests
+        requests.carry_out_deferred()
+        self._busy = requests.any_deferred or parts.settler.settle()
+        parts.walks.save()
+        # A command that came before a stop is carried out before it.
+        if not requests.any_deferred:
+            parts.supervisor.review(self._busy, requests.any_awaiting_hosts)
+        if self.ending:
+            requests.give_up_on_hosts()
+        # A stop sends tasks that waited for resources back to their queues.
+        parts.readiness.review_woken()
+        return parts.journal.take()

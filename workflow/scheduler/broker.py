@@ -16,7 +16,6 @@ from workflow.base.queries import (
     PingQuery,
     Query,
 )
-from workflow.pool.ending import describe_stall
 from workflow.pool.model.messages import Reload, Reply, Request, RunContext
 from workflow.protocol.messages import PingReply
 
@@ -106,16 +105,15 @@ class RequestBroker:
     def _look_up(self, question: Query) -> object:
         if isinstance(question, PingQuery):
             return self._ping()
-        from workflow.pool.queries.views import query
 
-        return query(self._pool, question, time.time())
+        return self._pool.query(question, time.time())
 
     def _ping(self) -> PingReply:
         pool, context = self._pool, self._context
         return {
             "workflow": context.workflow_id,
             "condition": pool.condition,
-            "cause": describe_stall(pool.state) if pool.condition == "stalled" else None,
+            "cause": pool.stall_cause if pool.condition == "stalled" else None,
             "version": pool.version,
             "host": context.host,
             "pid": os.getpid(),

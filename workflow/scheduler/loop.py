@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from workflow.pool.model.messages import Ending, Notice, NoticeHandled, Step
+from workflow.pool.model.messages import Notice, NoticeHandled, Shutdown, Step
 from workflow.pool.model.rows import Changes
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class MainLoop:
         self._effects = effects
         self.commit_listeners: list[Callable[[Changes], object]] = []
 
-    async def run(self) -> Ending:
+    async def run(self) -> Shutdown:
         pool, inbox = self._pool, self._inbox
         while not pool.ending:
             stimuli = await inbox.take(until=pool.next_deadline)
@@ -59,14 +59,14 @@ class MainLoop:
         for listener in self.commit_listeners:
             listener(changes)
 
-    async def abandon(self, ending: Ending, notices: Iterable[Notice]) -> None:
+    async def abandon(self, ending: Shutdown, notices: Iterable[Notice]) -> None:
         """After a failed step. Abort handlers and mail are the only effects that need no commit."""
         self._inbox.close()
         self._broker.close()
         self._effects.start(notices)
         await self._effects.finish(ending)
 
-    async def wind_down(self, ending: Ending) -> None:
+    async def wind_down(self, ending: Shutdown) -> None:
         """Stop following jobs, wait for the last handlers and mail, and record their results."""
         self._inbox.close()
         self._broker.stop_taking_commands()

@@ -79,7 +79,9 @@ def run_context(run: RunDir, info: Mapping[str, str]) -> RunContext:
     except KeyError:
         user = str(os.geteuid())
     path = str(run.path)
-    return RunContext(run.id, run.name, path, info["uuid"], user, this_host(), info["mode"])
+    return RunContext(
+        run.id, run.name, path, info["uuid"], user, this_host(), RunMode(info["mode"])
+    )
 
 
 def read_run(run: RunDir, reader: Reader) -> tuple[DefinitionRow | None, dict[str, str], Stored]:

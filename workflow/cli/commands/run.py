@@ -37,7 +37,7 @@ class _Observer:
 
     def __call__(self, pool: Pool, changes: Changes) -> str | None:
         """Returns a reason to stop the run, if there is one."""
-        if not pool.state.stalled:
+        if not pool.stalled:
             self.stall = []
         elif pool.condition == "stalled" or not self.stall:
             self.stall = _explain_stall(pool)
@@ -48,12 +48,10 @@ class _Observer:
 
 
 def _explain_stall(pool: Pool) -> list[str]:
-    from workflow.pool.ending import describe_stall
-    from workflow.pool.queries.why.query import why
 
-    reasons = reason_lines(why(pool, None, time.time()))
-    more = f"`weir why {pool.state.context.workflow_id}` gives the commands that would help"
-    return [describe_stall(pool.state), *reasons, more]
+    reasons = reason_lines(pool.why(None, time.time()))
+    more = f"`weir why {pool.context.workflow_id}` gives the commands that would help"
+    return [pool.stall_cause, *reasons, more]
 
 
 @click.command()

@@ -42,11 +42,10 @@ def neighbours(run: RunDir, task: Subject) -> tuple[list[Neighbour], list[Neighb
 
 
 def why(run: RunDir, query: WhyQuery) -> Explanation:
-    from workflow.pool.queries import views
 
     with Reader(run.database) as reader:
         seq = reader.last_seq()
-    return explanation_from(views.query(_pool_at(run, seq), query, time.time()))
+    return explanation_from(_pool_at(run, seq).query(query, time.time()))
 
 
 def _definition(run: RunDir) -> Definition:

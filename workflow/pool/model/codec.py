@@ -1,21 +1,28 @@
 """Tasks and jobs to the rows that are stored, and back."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import asdict
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platforms.model import Grant, JobAddress, JobId, JobSpec, NodeShare, Resources
-from workflow.definition.model import TaskDef
-from workflow.pool.job import Job
-from workflow.pool.model.rows import JobRow, TaskRow
-from workflow.pool.task import COMPLETE, EVERYTHING, Flows, Record, Run, Task, flows_text
+from workflow.base.states import JobState, RunMode, TaskState
+from workflow.pool.model.gate import OVERRIDE_ALL
+from workflow.pool.model.job import Job
+from workflow.pool.model.record import Departure, Flows, PastRun, Record, flows_text
+from workflow.pool.model.rows import JobRow, TaskRow, parse_flows
+from workflow.pool.model.task import LedgerReason, Task
+
+if TYPE_CHECKING:
+    from workflow.definition.model import TaskDef
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
-_TASK_FIELDS = (
-    *("manual", "forced", "tries", "submit_tries", "retry_at", "late", "request", "last_blocked"),
-)
+# Kept in a task's `detail`, if they are set.
+_TASK_FIELDS = "manual", "forced", "tries", "submit_tries", "retry_at", "late", "request"
+_JOB_FIELDS = JobRow._fields[JobRow._fields.index("platform") : JobRow._fields.index("detail")]
 
 
 @lru_cache(maxsize=4096)
@@ -29,12 +36,12 @@ def _outputs_from(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1024)
-def flows_from(text: str) -> Flows:
-    return frozenset(map(int, text.split(","))) if text else frozenset()
+def _flows_from(text: str) -> Flows:
+    return frozenset(parse_flows(text))
 
 
 def task_row(record: Record) -> TaskRow:
-    detail: dict[str, Any] = {}
+    detail: dict[str, object] = {}
     if record.earlier:
         detail["earlier"] = list(map(_run_values, record.earlier))
     if record.older:
@@ -49,12 +56,14 @@ def task_row(record: Record) -> TaskRow:
         for name in _TASK_FIELDS:
             if value := getattr(record, name):
                 detail[name] = value
+        if record.last_blocked:
+            detail["last_blocked"] = record.last_blocked
         if record.overrides:
-            detail["overrides"] = record.overrides is EVERYTHING or sorted(record.overrides)
+            detail["overrides"] = record.overrides is OVERRIDE_ALL or sorted(record.overrides)
         if record.satisfied:
             detail["satisfied"] = sorted(record.satisfied)
-    elif record.ending != COMPLETE:
-        detail["ending"] = record.ending
+    elif record.departure is not Departure.COMPLETE:
+        detail["ending"] = record.departure or ""
     return TaskRow(
         record.point,
         record.name,
@@ -72,7 +81,7 @@ def task_row(record: Record) -> TaskRow:
     )
 
 
-def _detail_text(detail: dict[str, Any]) -> str:
+def _detail_text(detail: dict[str, object]) -> str:
     if len(detail) == 1 and "request" in detail:
         return _only_request(detail["request"])
     return encode(detail)
@@ -85,29 +94,29 @@ def _only_request(request: str) -> str:
 
 
 def record_from(row: TaskRow) -> Record:
-    record = Record(row.point, row.cycle, row.name, flows_from(row.flows))
-    record.ending = _fill(record, row).get("ending", COMPLETE)
+    record = Record(row.point, row.cycle, row.name, _flows_from(row.flows))
+    record.departure = _departure_from(_fill(record, row).get("ending", Departure.COMPLETE))
     return record
 
 
 def task_from(row: TaskRow, taskdef: TaskDef) -> Task:
-    task = Task(row.point, row.cycle, taskdef, flows_from(row.flows))
+    task = Task(row.point, row.cycle, taskdef, _flows_from(row.flows))
     detail = _fill(task, row)
     task.held, task.runahead = bool(row.held), bool(row.runahead)
     if detail:
         for name in _TASK_FIELDS:
             if name in detail:
                 setattr(task, name, detail[name])
-        if task.last_blocked:
-            task.last_blocked = (task.last_blocked[0], task.last_blocked[1])
+        if blocked := detail.get("last_blocked"):
+            task.last_blocked = LedgerReason(*blocked)
         overrides = detail.get("overrides", ())
-        task.overrides = EVERYTHING if overrides is True else frozenset(map(tuple, overrides))
+        task.overrides = OVERRIDE_ALL if overrides is True else frozenset(map(tuple, overrides))
         task.satisfied = frozenset(detail.get("satisfied", ()))
     return task
 
 
 def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
-    record.state, record.submit, record.stamp = row.state, row.submit, row.stamp
+    record.state, record.submit, record.stamp = TaskState(row.state), row.submit, row.stamp
     record.outputs = _outputs_from(row.outputs)
     if not row.detail:
         return {}
@@ -118,9 +127,13 @@ def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
     return detail
 
 
-def _run_values(run: Run) -> list[Any]:
+def _departure_from(text: str) -> Departure | None:
+    return Departure(text) if text else None
+
+
+def _run_values(run: PastRun) -> list[object]:
     values = [run.state, flows_text(run.flows), _outputs_text(run.outputs), run.stamp]
-    return [*values, run.flow_wait, run.ending, *([run.older] if run.older else [])]
+    return [*values, run.flow_wait, run.departure or "", *([run.older] if run.older else [])]
 
 
 def _run_from(
@@ -131,11 +144,9 @@ def _run_from(
     wait: bool,
     ending: str,
     older: dict[str, int] | None = None,
-) -> Run:
-    run = Run(flows_from(flows))
-    run.state, run.outputs, run.stamp = state, _outputs_from(outputs), stamp
-    run.flow_wait, run.ending, run.older = wait, ending, older
-    return run
+) -> PastRun:
+    parsed = TaskState(state), _flows_from(flows), _outputs_from(outputs)
+    return PastRun(*parsed, stamp, wait, _departure_from(ending), older)
 
 
 def job_row(job: Job) -> JobRow:
@@ -176,9 +187,9 @@ def job_row(job: Job) -> JobRow:
 
 def job_from(row: JobRow) -> Job:
     job_id = JobId(row.cycle, row.name, row.submit)
-    job = Job(job_id, row.point, row.mode, row.try_number, row.flows, row.prepared_at)
-    job.state, job.open = row.state, bool(row.open)
-    for name in JobRow._fields[JobRow._fields.index("platform") : JobRow._fields.index("detail")]:
+    job = Job(job_id, row.point, RunMode(row.mode), row.try_number, row.flows, row.prepared_at)
+    job.state, job.open = JobState(row.state), bool(row.open)
+    for name in _JOB_FIELDS:
         setattr(job, name, getattr(row, name))
     if row.address:
         job.address = JobAddress.from_json(row.address)

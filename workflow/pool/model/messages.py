@@ -9,8 +9,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from platforms.model import Alloc, Answer, Grant, JobAddress, JobId, JobSpec, KnownJob, Report
+from platforms.model import (
+    Alloc,
+    Answer,
+    Grant,
+    JobAddress,
+    JobId,
+    JobSpec,
+    KnownJob,
+    Report,
+    Resources,
+)
 from workflow.base.commands import Command
+from workflow.base.states import Ending, RunMode
 from workflow.pool.model.rows import Changes
 
 if TYPE_CHECKING:
@@ -28,12 +39,13 @@ class RunContext:
     uuid: str
     user: str
     host: str
-    # `live`, `dummy` or `simulation`.
-    mode: str = "live"
+    mode: RunMode = RunMode.LIVE
     abort_on_failure: bool = False
     # Whether to give a `TriggeredOff` for each job.
     reference_log: bool = False
     debug: bool = False
+    # The cores, GPUs and memory of the scheduler's machine.
+    capacity: Resources = field(default_factory=Resources)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +82,7 @@ class Request:
 class XtriggerReturned:
     signature: str
     satisfied: bool
-    results: Mapping[str, Any] = field(default_factory=dict)
+    results: Mapping[str, object] = field(default_factory=dict)
     # Set if it raised, crashed or ran out of time.
     error: str = ""
 
@@ -177,8 +189,8 @@ class CallXtrigger:
     signature: str
     label: str
     function: str
-    args: tuple[Any, ...]
-    kwargs: Mapping[str, Any]
+    args: tuple[object, ...]
+    kwargs: Mapping[str, object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,8 +235,8 @@ class Reply:
     # What happened, for people: a line for each changed task, or for the run.
     notes: tuple[str, ...] = ()
     error: str = ""
-    # More JSON: `jobs` (started by it), `polled`, `flow`, `version`, `broadcasts`.
-    data: Mapping[str, Any] = field(default_factory=dict)
+    # `views.ReplyData`, to which the scheduler may add.
+    data: Mapping[str, object] = field(default_factory=dict)
 
 
 Effect = (
@@ -253,8 +265,8 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
-    """`kind` is `completed`, `stopped` or `aborted`; only the last is exit status 1."""
+class Shutdown:
+    """Only an abort is exit status 1."""
 
-    kind: str
+    kind: Ending
     reason: str

@@ -1,52 +1,57 @@
-"""Questions about the pool, answered as JSON. None changes it, so a stopped run takes them too."""
+"""The answer to each query, as JSON."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workflow.base import queries
 from workflow.base.errors import WeirError
-from workflow.pool import showing
-from workflow.pool.broadcasts import Broadcast
-from workflow.pool.lifecycle import STATES
-from workflow.pool.matching import match
-
-if TYPE_CHECKING:
-    from workflow.pool.pool import Pool
-
-Json = dict[str, Any]
+from workflow.base.states import RunState, TaskState
+from workflow.base.views import (
+    BroadcastsView,
+    DumpedNamespace,
+    DumpView,
+    Heading,
+    StatusView,
+    SummaryView,
+    TaskStatus,
+    TimeZoneInfo,
+    View,
+)
+from workflow.pool.parts import Parts
+from workflow.pool.queries import show
+from workflow.pool.queries.why.query import why
+from workflow.pool.run.broadcasts import Broadcast
 
 _CYLC_ORDER = (
-    *("waiting", "expired", "preparing", "submit-failed"),
-    *("submitted", "running", "failed", "succeeded"),
+    *(TaskState.WAITING, TaskState.EXPIRED, TaskState.PREPARING, TaskState.SUBMIT_FAILED),
+    *(TaskState.SUBMITTED, TaskState.RUNNING, TaskState.FAILED, TaskState.SUCCEEDED),
 )
 
 
-def query(pool: Pool, question: queries.PoolQuery, now: float) -> Json:
+def query(pool: Parts, question: queries.PoolQuery, now: float) -> View:
     match question:
         case queries.StatusQuery():
             return _status(pool)
         case queries.SummaryQuery():
             return _summary(pool)
         case queries.ShowQuery(tasks, definitions):
-            return showing.show(pool.state, list(tasks), list(definitions))
+            return show.show(pool, tasks, definitions)
         case queries.DumpQuery():
             return _dump(pool, now)
         case queries.BroadcastsQuery(task):
             return _broadcasts(pool, task)
         case queries.WhyQuery(task):
-            from workflow.pool.queries.why.query import why
-
             return why(pool, task, now)
 
 
-def _status(pool: Pool) -> Json:
-    cycles = pool.state.history.active
-    tasks = [
+def _status(pool: Parts) -> StatusView:
+    cycles = pool.history.active
+    tasks: list[TaskStatus] = [
         {
-            "id": task.id,
+            "id": str(task.id),
             "state": task.state,
             "submit": task.submit,
             "held": task.held,
@@ -60,8 +65,8 @@ def _status(pool: Pool) -> Json:
     return {**_heading(pool), "tasks": tasks}
 
 
-def _summary(pool: Pool) -> Json:
-    history = pool.state.history
+def _summary(pool: Parts) -> SummaryView:
+    history = pool.history
     return {
         **_heading(pool),
         "counts": dict(Counter(task.state for task in history.tasks())),
@@ -69,57 +74,60 @@ def _summary(pool: Pool) -> Json:
     }
 
 
-def _heading(pool: Pool) -> Json:
-    workflow = pool.state.context.workflow_id
-    return {"workflow": workflow, "state": pool.condition, "version": pool.version}
+def _heading(pool: Parts) -> Heading:
+    workflow = pool.context.workflow_id
+    return {"workflow": workflow, "state": pool.status.condition, "version": pool.graph.version}
 
 
-def _dump(pool: Pool, now: float) -> Json:
+def _dump(pool: Parts, now: float) -> DumpView:
     """With the keys of `cylc dump --raw`."""
-    state, definition = pool.state, pool.definition
+    graph, definition, condition = pool.graph, pool.graph.definition, pool.status.condition
     summary = _summary(pool)
-    cycles = summary["cycles"] or [None]
-    namespaces = {
+    cycles = summary["cycles"]
+    namespaces: dict[str, DumpedNamespace] = {
         name: {
             "name": name,
-            "meta": showing.split_meta(showing.meta_of(state, name)),
+            "meta": show.split_meta(show.meta_of(pool, name)),
             "firstParent": {"name": own.first_parents[0]} if own.first_parents else None,
         }
         for name, own in definition.namespaces.items()
     }
     return {
-        "name": state.context.workflow_name,
-        "oldestActiveCyclePoint": cycles[0],
-        "newestActiveCyclePoint": cycles[-1],
+        "name": pool.context.workflow_name,
+        "oldestActiveCyclePoint": cycles[0] if cycles else None,
+        "newestActiveCyclePoint": cycles[-1] if cycles else None,
         "timeZoneInfo": _zone_info(definition.cycling.time_zone or "Z"),
-        "lastUpdated": state.now or now,
-        "runMode": state.context.mode,
-        "states": [name for name in STATES if name in summary["counts"]],
+        "lastUpdated": pool.journal.now or now,
+        "runMode": pool.context.mode,
+        "states": [name for name in TaskState if name in summary["counts"]],
         "namespaceDefinitionOrder": list(namespaces),
-        "reloaded": pool.version > 1,
+        "reloaded": pool.graph.version > 1,
         "stateTotals": {name: summary["counts"].get(name, 0) for name in _CYLC_ORDER},
-        "meta": showing.split_meta(showing.meta_of(state, None)),
+        "meta": show.split_meta(show.meta_of(pool, None)),
         # To Cylc, a stalled run is running.
-        "status": "running" if pool.condition == "stalled" else pool.condition,
+        "status": RunState.RUNNING if condition is RunState.STALLED else condition,
         "statusMsg": _status_message(pool),
-        "families": [each for name, each in namespaces.items() if name in definition.families],
-        "tasks": [each for name, each in namespaces.items() if name in definition.tasks],
-        "taskProxies": [showing.proxy(state, task) for task in state.history.tasks()],
+        "families": [each for name, each in namespaces.items() if name in graph.family_names()],
+        "tasks": [each for name, each in namespaces.items() if name in graph],
+        "taskProxies": [show.proxy(pool, task) for task in pool.history.tasks()],
     }
 
 
-def _status_message(pool: Pool) -> str:
-    state = pool.state
-    if pool.condition != "running":
-        return pool.condition
-    if state.controls.hold_point is not None:
-        return f"running to hold at {state.label(state.controls.hold_point)}"
-    end = pool.definition.final_point if state.stop_point is None else state.stop_point
-    stop = state.controls.stop_task or (None if end is None else state.label(end))
+def _status_message(pool: Parts) -> str:
+    if pool.status.condition is not RunState.RUNNING:
+        return pool.status.condition
+    if pool.holds.hold_point is not None:
+        return f"running to hold at {pool.graph.label(pool.holds.hold_point)}"
+    end = (
+        pool.graph.definition.final_point
+        if pool.status.last_point is None
+        else pool.status.last_point
+    )
+    stop = pool.status.stop_task or (None if end is None else pool.graph.label(end))
     return f"running to stop at {stop}" if stop else "running"
 
 
-def _zone_info(zone: str) -> Json:
+def _zone_info(zone: str) -> TimeZoneInfo:
     digits = zone[1:].replace(":", "").ljust(4, "0")
     sign = -1 if zone[0] == "-" else 1
     return {
@@ -130,28 +138,23 @@ def _zone_info(zone: str) -> Json:
     }
 
 
-def _broadcasts(pool: Pool, task: str | None) -> Json:
-    state = pool.state
+def _broadcasts(pool: Parts, task: str | None) -> BroadcastsView:
     if task is None:
         return _nested(
-            (("*" if b.point is None else state.label(b.point), b.namespace, *b.path), b)
-            for b in state.broadcasts
+            (("*" if b.point is None else pool.graph.label(b.point), b.namespace, *b.path), b)
+            for b in pool.broadcasts
         )
     unmatched: list[tuple[str, str]] = []
-    tasks = match(state, [task], unmatched)
-    taskdef = state.definition.tasks.get(tasks[0].name) if len(tasks) == 1 else None
+    tasks = pool.matcher.match([task], unmatched)
+    taskdef = pool.graph.get(tasks[0].name) if len(tasks) == 1 else None
     if taskdef is None:
         hint = unmatched[0][1] if unmatched else "write it as CYCLE/NAME"
         raise WeirError(f'"{task}" is not one task of the graph\n  {hint}')
-    point = tasks[0].cycle.point
-    order = (*reversed(taskdef.ancestors), taskdef.name)
-    found = [b for b in state.broadcasts if b.point in (None, point) and b.namespace in order]
-    found.sort(key=lambda b: (b.point is not None, order.index(b.namespace)))
-    return _nested((b.path, b) for b in found)
+    return _nested((b.path, b) for b in pool.broadcasts.applying(taskdef, tasks[0].cycle.point))
 
 
-def _nested(broadcasts: Iterable[tuple[tuple[str, ...], Broadcast]]) -> Json:
-    tree: Json = {}
+def _nested(broadcasts: Iterable[tuple[tuple[str, ...], Broadcast]]) -> BroadcastsView:
+    tree: dict[str, Any] = {}
     for (*sections, name), broadcast in broadcasts:
         branch = tree
         for section in sections:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from workflow.base import states
 from workflow.base.states import RunState
-from workflow.pool.model.messages import Ending
+from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes, JobRow, TaskRow
 from workflow.protocol.watch import Update, job_update, task_update
 from workflow.protocol.wire import HEARTBEAT_SECONDS
@@ -56,7 +56,7 @@ class Watchers:
         self._watchers: set[_Watcher] = set()
         # As last committed.
         self._state = (RunState.RUNNING, 0, 0)
-        self._ending: Ending | None = None
+        self._ending: Shutdown | None = None
 
     def publish(self, changes: Changes) -> None:
         pool = self._pool
@@ -68,7 +68,7 @@ class Watchers:
                 watcher.gather(changes)
                 watcher.changed.set()
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: Shutdown) -> None:
         self._ending = ending
         self._state = (RunState.STOPPED, *self._state[1:])
         for watcher in self._watchers:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
 from workflow.base.errors import WeirError
-from workflow.pool.model.messages import Ending, Notice, NoticeHandled
+from workflow.pool.model.messages import Notice, NoticeHandled, Shutdown
 from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.log import as_text
 from workflow.scheduler.run_config import RunConfig
@@ -41,7 +41,7 @@ class Handlers:
     def handle(self, notice: Notice) -> None:
         (self._task_handlers if notice.task else self._run_handlers).start(self._handle(notice))
 
-    async def finish(self, ending: Ending) -> None:
+    async def finish(self, ending: Shutdown) -> None:
         """Only `stop --now --now` and an abort leave task handlers; an abort lets them end."""
         self._ending.set()
         await (

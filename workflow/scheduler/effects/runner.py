@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, assert_never
 from workflow.base.states import RunMode
 from workflow.definition.model import Definition
 from workflow.pool.model import messages
-from workflow.pool.model.messages import Effect, Ending, Notice, RunContext
+from workflow.pool.model.messages import Effect, Notice, RunContext, Shutdown
 from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.effects.handlers import Handlers
 from workflow.scheduler.effects.jobs import Jobs
@@ -95,7 +95,7 @@ class Effects:
             self._xtriggers.reconfigure()
             self._handlers.reconfigure()
 
-    async def finish(self, ending: Ending) -> None:
+    async def finish(self, ending: Shutdown) -> None:
         await self._close_workers()
         if self._mailer:
             await self._mailer.finish()

@@ -15,8 +15,8 @@ from platforms.files.filesystems import is_network_filesystem
 from platforms.hosts.census import leave_enclosing_job
 from workflow import __version__
 from workflow.base.errors import WeirError
-from workflow.pool import notices
-from workflow.pool.model.messages import Ending
+from workflow.base.states import Ending
+from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
@@ -67,7 +67,7 @@ def serve(
     echo: TextIO | None = None,
     on_start: Callable[[Playing], object] | None = None,
     on_commit: Callable[[Pool, Changes], str | None] | None = None,
-) -> Ending:
+) -> Shutdown:
     """Be the run's scheduler, in this process's main thread, until it ends.
 
     What keeps it from starting is raised, as WeirError or OSError. `echo` gets a copy of the log.
@@ -86,7 +86,7 @@ def serve(
             return asyncio.run(_open_and_run(claim, caller))
 
 
-async def _open_and_run(claim: Claim, caller: _Caller) -> Ending:
+async def _open_and_run(claim: Claim, caller: _Caller) -> Shutdown:
     run, contact = claim.run, claim.contact
     options = caller.options
     warnings = [backup.recover(run.database)] if options.from_backup else []
@@ -117,18 +117,17 @@ async def _open_and_run(claim: Claim, caller: _Caller) -> Ending:
                 seal(run.database)
 
 
-def _aborted_by(error: Exception) -> Ending:
+def _aborted_by(error: Exception) -> Shutdown:
     if isinstance(error, WeirError | OSError):
-        return Ending("aborted", f"{error}\n  nothing unrecorded was sent, and jobs run on")
+        return Shutdown(Ending.ABORTED, f"{error}\n  nothing unrecorded was sent, and jobs run on")
     log.critical("internal error", exc_info=error)
-    return Ending("aborted", describe_internal(error))
+    return Shutdown(Ending.ABORTED, describe_internal(error))
 
 
 def _explain_stall(pool: Pool) -> str:
     from workflow.base.why_text import advice_lines, reason_lines
-    from workflow.pool.queries.why.query import why
 
-    answer = why(pool, None, time.time())
+    answer = pool.why(None, time.time())
     return "\n".join((*reason_lines(answer), *advice_lines(answer)))
 
 
@@ -188,7 +187,7 @@ class _Scheduler:
             self._after_commit,
         ]
 
-    async def run(self, playing: Playing) -> Ending:
+    async def run(self, playing: Playing) -> Shutdown:
         try:
             await self._start(playing)
         except (WeirError, OSError) as error:
@@ -204,13 +203,12 @@ class _Scheduler:
         self._watchers.end(ending)
         return ending
 
-    async def _run_to_end(self) -> Ending:
+    async def _run_to_end(self) -> Shutdown:
         try:
             ending = await self._loop.run()
         except Exception as error:
             ending = _aborted_by(error)
-            context = self._startup.context
-            news = list(notices.about_run(self._config.definition, context, "abort", ending.reason))
+            news = list(self._startup.pool.abort_notices(ending.reason))
             if not self._claim.holds():
                 # Handlers work in the run directory, which may be another scheduler's by now.
                 self._effects.hurry()
@@ -247,7 +245,7 @@ class _Scheduler:
         if changes.definition is not None:
             self._configure_log()
         pool = self._startup.pool
-        if pool.state.stalled and any(event.name == "stall" for event in changes.events):
+        if pool.stalled and any(event.name == "stall" for event in changes.events):
             log.warning("why it stalled:\n%s", _explain_stall(pool))
         if self._caller.on_commit and (reason := self._caller.on_commit(pool, changes)):
             self._stopper.stop(reason)
@@ -256,12 +254,12 @@ class _Scheduler:
         definition = self._config.definition
         self._log.configure(definition.site, bool(definition.scheduler.utc_mode))
 
-    def _final_ending(self, ending: Ending) -> Ending:
+    def _final_ending(self, ending: Shutdown) -> Shutdown:
         fault = self._stopper.fault
         if not fault and self._caller.options.reference_test and ending.kind != "aborted":
             expected = self._config.definition.scheduler.events.expected_task_failures
             fault = self._reference.differences(self._reader, expected)
-        return Ending("aborted", fault) if fault else ending
+        return Shutdown(Ending.ABORTED, fault) if fault else ending
 
 
 @contextmanager

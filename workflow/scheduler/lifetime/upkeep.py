@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from platforms.concurrency import Tasks
 from workflow.base import states
-from workflow.pool.model.messages import Ending
+from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.rundir.claim import ClaimLost
 from workflow.scheduler.guard import RunGuard
@@ -49,7 +49,7 @@ class Upkeep:
             self._unmirrored.set()
             self._unsaved.set()
 
-    async def finish(self, ending: Ending) -> bool:
+    async def finish(self, ending: Shutdown) -> bool:
         """Returns whether the database, as it now is, has passed its check."""
         await self.close()
         self._closing = False

@@ -4,102 +4,124 @@ from __future__ import annotations
 
 from functools import partial
 
+from workflow.base.ids import TaskId
 from workflow.definition.model import TaskDef
-from workflow.pool.history import Cycle
+from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.record import Departure, Record
+from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites, waiting
-from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.model import (
+    Explanation,
+    Finding,
+    Kind,
+    Rank,
+    TaskInFlows,
+    WantedOutput,
+)
 from workflow.pool.queries.why.phrases import some
-from workflow.pool.queries.why.scene import Scene
-from workflow.pool.spawning import is_parentless
-from workflow.pool.task import COMPLETE, ORPHANED, REMOVED, SET, SUICIDE, Record, Task
-from workflow.pool.xtriggers import waits_in_sequence
+from workflow.pool.queries.why.question import Question
 
 
-def findings(scene: Scene, cycle: Cycle, spot: Spot) -> list[Finding]:
-    state = scene.state
-    record = cycle.records.get(spot.name)
-    run = record and (record.run_in(spot.flows) if spot.flows else record)
-    if record and run and run.ending in (COMPLETE, SET):
-        return [jobs.ended(scene, record, run)]
-    taskdef = state.definition.tasks.get(spot.name)
-    if taskdef is None or not state.in_graph(taskdef, cycle):
-        return [Finding("prerequisite", Rank.NEVER, partial(_off_graph, scene, spot))]
-    if run and run.ending == SUICIDE:
-        return [Finding("removed", Rank.NEVER, partial(_suicide, scene, spot, taskdef))]
-    if record and not record.flows and record.ending in (REMOVED, ORPHANED):
-        return [Finding("removed", Rank.BROKEN, partial(_removed, scene, record))]
-    if spot.point < state.start_point and 1 in spot.flows:
-        return [Finding("stop-point", Rank.NEVER, partial(_before_start, scene, spot))]
-    return _unspawned(scene, cycle, spot, taskdef, record.since if record else 0)
+def findings(question: Question, cycle: Cycle, subject: TaskInFlows) -> list[Finding]:
+    pool = question.pool
+    record = cycle.records.get(subject.name)
+    run = record and (record.run_in(subject.flows) if subject.flows else record)
+    if record and run and run.departure in (Departure.COMPLETE, Departure.SET):
+        return [jobs.ended(question, record, run)]
+    taskdef = pool.graph.get(subject.name)
+    if taskdef is None or not pool.graph.has(taskdef, cycle):
+        return [Finding(Kind.PREREQUISITE, Rank.NEVER, partial(_off_graph, question, subject))]
+    if run and run.departure is Departure.SUICIDE:
+        return [Finding(Kind.REMOVED, Rank.NEVER, partial(_suicide, question, subject, taskdef))]
+    if record and not record.flows and record.departure in (Departure.REMOVED, Departure.ORPHANED):
+        return [Finding(Kind.REMOVED, Rank.BROKEN, partial(_removed, question, record))]
+    if subject.point < pool.graph.first_point and 1 in subject.flows:
+        return [Finding(Kind.STOP_POINT, Rank.NEVER, partial(_before_start, question, subject))]
+    return _unspawned(question, cycle, subject, taskdef, record.since if record else 0)
 
 
 def _unspawned(
-    scene: Scene, cycle: Cycle, spot: Spot, taskdef: TaskDef, since: int
+    question: Question, cycle: Cycle, subject: TaskInFlows, taskdef: TaskDef, since: int
 ) -> list[Finding]:
-    state = scene.state
-    if stop := limits.beyond_stop(scene, spot):
+    pool = question.pool
+    if stop := limits.beyond_stop(question, subject):
         return [stop]
-    gates = prerequisites.gates_outside_pool(scene, cycle, taskdef, spot.flows, since)
-    found = [prerequisites.finding(scene, spot, gates) or _unreached(scene, spot, taskdef)]
-    hold_point = state.controls.hold_point
-    if spot[:2] in state.future_holds or (hold_point is not None and spot.point > hold_point):
-        found.append(waiting.held(scene, spot))
+    gates = prerequisites.gates_outside_pool(question, cycle, taskdef, subject.flows, since)
+    found = [
+        prerequisites.finding(question, subject, gates) or _unreached(question, subject, taskdef)
+    ]
+    if subject[:2] in pool.holds.future or pool.holds.is_after_hold_point(subject.point):
+        found.append(waiting.held(question, subject))
     return found
 
 
-def _unreached(scene: Scene, spot: Spot, taskdef: TaskDef) -> Finding:
+def _unreached(question: Question, subject: TaskInFlows, taskdef: TaskDef) -> Finding:
     """It needs nothing of other tasks, so what it lacks is something to spawn it."""
-    state = scene.state
-    earlier = _latest_instance(scene, spot) if is_parentless(state, taskdef, spot.point) else None
-    if earlier is None and not state.walks:
-        return Finding("removed", Rank.BROKEN, partial(_no_flow, scene, spot))
-    if earlier and not earlier.runahead and waits_in_sequence(state, earlier):
-        lead = Spot(earlier.point, earlier.name, earlier.flows)
+    pool = question.pool
+    earlier = (
+        _latest_instance(question, subject)
+        if pool.parents.is_parentless(taskdef, subject.point)
+        else None
+    )
+    if earlier is None and not pool.walks:
+        return Finding(Kind.REMOVED, Rank.BROKEN, partial(_no_flow, question, subject))
+    if earlier and not earlier.runahead and pool.xtriggers.waits_in_sequence(earlier):
+        lead = TaskInFlows(earlier.point, earlier.name, earlier.flows)
         message = (
-            f"{scene.id_of(spot)} has not spawned: its xtrigger is sequential,"
+            f"{question.id_of(subject)} has not spawned: its xtrigger is sequential,"
             f" so {earlier.id} comes first"
         )
-        return Finding("xtrigger", Rank.OUTSIDE, lambda _: Words(message), [lead])
-    soon = Words(f"{scene.id_of(spot)} is about to spawn")
+        return Finding(Kind.XTRIGGER, Rank.OUTSIDE, lambda _: Explanation(message), [lead])
+    soon = Explanation(f"{question.id_of(subject)} is about to spawn")
     return (
-        limits.runahead(scene, spot)
-        or limits.halt(scene, scene.id_of(spot))
-        or Finding("prerequisite", Rank.MOVING, lambda _: soon)
+        limits.runahead(question, subject)
+        or limits.halt(question, question.id_of(subject))
+        or Finding(Kind.PREREQUISITE, Rank.MOVING, lambda _: soon)
     )
 
 
-def _latest_instance(scene: Scene, spot: Spot) -> Task | None:
+def _latest_instance(question: Question, subject: TaskInFlows) -> Task | None:
     """The one in the pool that would pass its flow on to this one."""
-    active = scene.state.history.active
-    scene.cost += len(active)
-    tasks = (cycle.tasks.get(spot.name) for point, cycle in active.items() if point < spot.point)
-    carriers = (task for task in tasks if task and not task.passed_on and task.flows & spot.flows)
+    active = question.pool.history.active
+    question.cost += len(active)
+    tasks = (
+        cycle.tasks.get(subject.name) for point, cycle in active.items() if point < subject.point
+    )
+    carriers = (
+        task for task in tasks if task and not task.passed_on and task.flows & subject.flows
+    )
     return max(carriers, key=lambda task: task.point, default=None)
 
 
-def _run_it(scene: Scene, task_id: str, message: str, want: Want | None) -> Words:
-    advice = [scene.steer(f"run {task_id}", "trigger", task_id)]
-    return Words(message, [*advice, jobs.skip_advice(scene, task_id, want)] if want else advice)
+def _run_it(
+    question: Question, task_id: TaskId, message: str, want: WantedOutput | None
+) -> Explanation:
+    advice = [question.advise(f"run {task_id}", "trigger", task_id)]
+    return Explanation(
+        message, [*advice, jobs.skip_advice(question, task_id, want)] if want else advice
+    )
 
 
-def _off_graph(scene: Scene, spot: Spot, want: Want | None) -> Words:
-    task_id, final = scene.id_of(spot), scene.state.definition.final_point
-    if final is not None and spot.point > final:
-        message = f"{task_id} is after the final cycle point, {scene.state.label(final)}"
+def _off_graph(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+    task_id, final = question.id_of(subject), question.pool.graph.definition.final_point
+    if final is not None and subject.point > final:
+        message = f"{task_id} is after the final cycle point, {question.pool.graph.label(final)}"
     else:
         message = f"the graph does not have {task_id}"
-    advice = [jobs.skip_advice(scene, task_id, want)] if want else []
-    return Words(f"{message}, so it will never run", advice)
+    advice = [jobs.skip_advice(question, task_id, want)] if want else []
+    return Explanation(f"{message}, so it will never run", advice)
 
 
-def _suicide(scene: Scene, spot: Spot, taskdef: TaskDef, want: Want | None) -> Words:
-    state, task_id = scene.state, scene.id_of(spot)
+def _suicide(
+    question: Question, subject: TaskInFlows, taskdef: TaskDef, want: WantedOutput | None
+) -> Explanation:
+    pool, task_id = question.pool, question.id_of(subject)
     causes = [
-        f"{state.label(point)}/{name}:{output}"
+        f"{pool.graph.label(point)}/{name}:{output}"
         for dependency in taskdef.dependencies
-        if dependency.suicide and spot.point in dependency.sequence
-        for (point, name, output), met in state.gates.view(
-            dependency, spot.point, spot.flows
+        if dependency.suicide and subject.point in dependency.sequence
+        for (point, name, output), met in pool.gates.view(
+            dependency, subject.point, subject.flows
         ).inputs()
         if met
     ]
@@ -107,23 +129,28 @@ def _suicide(scene: Scene, spot: Spot, taskdef: TaskDef, want: Want | None) -> W
     if causes:
         message += f", set off by {some(causes, len(causes))}"
     # Triggering it would only set that off again.
-    return Words(message, [jobs.skip_advice(scene, task_id, want)] if want else [])
+    return Explanation(message, [jobs.skip_advice(question, task_id, want)] if want else [])
 
 
-def _removed(scene: Scene, record: Record, want: Want | None) -> Words:
-    how = "by a reload" if record.ending == ORPHANED else "with `weir remove`"
-    return _run_it(scene, record.id, f"{record.id} was removed {how}", want)
+def _removed(question: Question, record: Record, want: WantedOutput | None) -> Explanation:
+    how = "by a reload" if record.departure is Departure.ORPHANED else "with `weir remove`"
+    return _run_it(question, record.id, f"{record.id} was removed {how}", want)
 
 
-def _before_start(scene: Scene, spot: Spot, want: Want | None) -> Words:
-    task_id, start = scene.id_of(spot), scene.state.label(scene.state.start_point)
-    return _run_it(scene, task_id, f"{task_id} is before the start point, {start}", want)
+def _before_start(
+    question: Question, subject: TaskInFlows, want: WantedOutput | None
+) -> Explanation:
+    task_id, start = (
+        question.id_of(subject),
+        question.pool.graph.label(question.pool.graph.first_point),
+    )
+    return _run_it(question, task_id, f"{task_id} is before the start point, {start}", want)
 
 
-def _no_flow(scene: Scene, spot: Spot, want: Want | None) -> Words:
-    task_id = scene.id_of(spot)
+def _no_flow(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+    task_id = question.id_of(subject)
     message = (
         f"no flow will reach {task_id}: the run began elsewhere in the graph,"
         " or what led to it was removed or stopped"
     )
-    return _run_it(scene, task_id, message, want)
+    return _run_it(question, task_id, message, want)

@@ -1,19 +1,19 @@
 """What holds up one task, whatever has become of it."""
 
-from workflow.pool.lifecycle import FINAL
+from workflow.base.states import FINAL_STATES
 from workflow.pool.queries.why import absent, jobs, waiting
-from workflow.pool.queries.why.model import Finding, Spot
-from workflow.pool.queries.why.scene import Scene
+from workflow.pool.queries.why.model import Finding, TaskInFlows
+from workflow.pool.queries.why.question import Question
 
 
-def findings(scene: Scene, spot: Spot) -> list[Finding]:
+def findings(question: Question, subject: TaskInFlows) -> list[Finding]:
     """Never empty."""
-    cycle = scene.state.history.cycle(spot.point)
-    task = cycle.tasks.get(spot.name)
+    cycle = question.pool.history.cycle(subject.point)
+    task = cycle.tasks.get(subject.name)
     if task is None:
-        return [*jobs.leftovers(scene, spot), *absent.findings(scene, cycle, spot)]
+        return [*jobs.leftovers(question, subject), *absent.findings(question, cycle, subject)]
     if task.job:
-        return [jobs.active(scene, task.job)]
-    if task.state in FINAL:
-        return [*jobs.leftovers(scene, spot), jobs.incomplete(scene, task)]
-    return waiting.findings(scene, task)
+        return [jobs.active(question, task.job)]
+    if task.state in FINAL_STATES:
+        return [*jobs.leftovers(question, subject), jobs.incomplete(question, task)]
+    return waiting.findings(question, task)

@@ -4,57 +4,63 @@ from __future__ import annotations
 
 from functools import partial
 
-from workflow.pool.job import KILLED, Job
-from workflow.pool.model.codec import job_from
-from workflow.pool.outputs import missing_outputs
-from workflow.pool.queries.why.model import Advice, Finding, Rank, Spot, Want, Words
+from platforms.model import Cause, RemarkKind
+from workflow.base.ids import TaskId
+from workflow.base.states import JobState, TaskState
+from workflow.pool.graph.outputs import missing_outputs
+from workflow.pool.model.job import Job, Mark
+from workflow.pool.model.record import Departure, Record, Run, describe_flows
+from workflow.pool.model.task import Task
+from workflow.pool.queries.why.model import (
+    Advice,
+    Explanation,
+    Finding,
+    Kind,
+    Rank,
+    TaskInFlows,
+    WantedOutput,
+)
 from workflow.pool.queries.why.phrases import moment, span
-from workflow.pool.queries.why.scene import Scene
-from workflow.pool.task import SET, Record, Run, Task, describe_flows
+from workflow.pool.queries.why.question import Question
 
 _KINDS = {
-    "succeeded": "finished",
-    "failed": "failed",
-    "submit-failed": "failed",
-    "expired": "expired",
+    TaskState.SUCCEEDED: Kind.FINISHED,
+    TaskState.FAILED: Kind.FAILED,
+    TaskState.SUBMIT_FAILED: Kind.FAILED,
+    TaskState.EXPIRED: Kind.EXPIRED,
 }
 
 
-def leftovers(scene: Scene, spot: Spot) -> list[Finding]:
-    return [active(scene, job) for job in scene.state.leftovers.get(spot[:2], ())]
+def leftovers(question: Question, subject: TaskInFlows) -> list[Finding]:
+    record = question.record(subject)
+    return [active(question, job) for job in question.pool.jobs.leftovers(record)] if record else []
 
 
-def active(scene: Scene, job: Job) -> Finding:
+def active(question: Question, job: Job) -> Finding:
+    kind, rank = Kind.ACTIVE, Rank.MOVING
+    if RemarkKind.UNREACHABLE in job.remarks:
+        kind, rank = Kind.UNREACHABLE, Rank.OUTSIDE
     # Remarks are not stored by kind, so a stopped run has only their text.
-    kind = "unreachable" if "unreachable" in job.remarks else "runner" if job.note else "active"
-    if job.in_doubt and kind == "active":
-        kind = "runner"
-    if kind == "runner" and job.state == "running" and not job.remarks:
-        kind = "active"
-    rank = Rank.MOVING if kind == "active" else Rank.OUTSIDE
-    return Finding(kind, rank if scene.live else Rank.STOPPED, partial(_active, scene, job))
+    elif job.remarks or (job.note and job.state is not JobState.RUNNING):
+        kind, rank = Kind.RUNNER, Rank.OUTSIDE
+    return Finding(kind, rank if question.live else Rank.STOPPED, partial(_active, question, job))
 
 
-def incomplete(scene: Scene, task: Task) -> Finding:
-    return Finding(_KINDS[task.state], Rank.BROKEN, partial(_incomplete, scene, task))
+def incomplete(question: Question, task: Task) -> Finding:
+    return Finding(_KINDS[task.state], Rank.BROKEN, partial(_incomplete, question, task))
 
 
-def ended(scene: Scene, record: Record, run: Run) -> Finding:
+def ended(question: Question, record: Record, run: Run) -> Finding:
     """It has left the pool with all that it had to complete."""
-    kind = _KINDS.get(run.state, "finished")
-    return Finding(kind, Rank.NEVER, partial(_ended, scene, record, run))
+    kind = _KINDS.get(run.state, Kind.FINISHED)
+    return Finding(kind, Rank.NEVER, partial(_ended, question, record, run))
 
 
-def last_job(scene: Scene, record: Record) -> Job | None:
-    row = scene.state.history.archive.job(record.point, record.name, record.submit)
-    return job_from(row) if row else None
-
-
-def failure(scene: Scene, job: Job) -> str:
+def failure(question: Question, job: Job) -> str:
     """As in `failed as job 02 on hpc at ...: exit code 3`."""
-    verb = "could not be submitted" if job.state == "submit-failed" else "failed"
-    when = f" at {moment(job.finished_at, scene.now)}" if job.finished_at else ""
-    details = [job.note] if job.note and job.cause != "ERR" else []
+    verb = "could not be submitted" if job.state is JobState.SUBMIT_FAILED else "failed"
+    when = f" at {moment(job.finished_at, question.now)}" if job.finished_at else ""
+    details = [job.note] if job.note and job.cause != Cause.ERROR else []
     if job.exit_code and f"code {job.exit_code}" not in (details or [""])[0]:
         details.append(f"exit code {job.exit_code}")
     text = f"{verb} as job {job.id.submit:02d}{_place(job)}{when}"
@@ -62,12 +68,12 @@ def failure(scene: Scene, job: Job) -> str:
 
 
 def stderr_of(job: Job | None) -> str | None:
-    return str(job.id) if job and job.real and job.state == "failed" else None
+    return str(job.id) if job and job.real and job.state is JobState.FAILED else None
 
 
-def skip_advice(scene: Scene, task_id: str, want: Want) -> Advice:
+def skip_advice(question: Question, task_id: TaskId, want: WantedOutput) -> Advice:
     prerequisite = f"--pre={task_id}:{want.output}"
-    return scene.steer(f"let {want.waiter} go on without it", "set", want.waiter, prerequisite)
+    return question.advise(f"let {want.waiter} go on without it", "set", want.waiter, prerequisite)
 
 
 def _place(job: Job) -> str:
@@ -77,9 +83,9 @@ def _place(job: Job) -> str:
     return f" on {job.platform}{host}"
 
 
-def _active(scene: Scene, job: Job, want: Want | None) -> Words:
-    task = job.task
-    since = {"running": job.started_at, "submitted": job.submitted_at}.get(job.state)
+def _active(question: Question, job: Job, want: WantedOutput | None) -> Explanation:
+    task = question.pool.jobs.task_of(job)
+    since = job.started_at if job.state is JobState.RUNNING else job.submitted_at
     name = f"job {job.id.submit:02d}{_place(job)}"
     if job.runner_id and job.runner != "background":
         name += f", {job.runner} job {job.runner_id}"
@@ -87,79 +93,79 @@ def _active(scene: Scene, job: Job, want: Want | None) -> Words:
     if not job.live:
         message = f"{job.task_id} has ended as {name}, which keeps its resources until its nodes"
         message += " are known to be clear" + "".join(f": {text}" for text in job.remarks.values())
-        return Words(message, _if_in_doubt(scene, job))
+        return Explanation(message, _if_in_doubt(question, job))
     if task is None:
-        return _left_over(scene, job, name, note)
-    if not scene.live:
+        return _left_over(question, job, name, note)
+    if not question.live:
         message = f"{task.id} was {job.state} as {name} when the scheduler last heard of it{note}"
-        return Words(message, [scene.play("find out what became of it, and carry on")])
-    age = span(scene.now - (since or job.prepared_at))
-    killed = ", and is being killed" if KILLED in job.marks else ""
+        return Explanation(message, [question.play("find out what became of it, and carry on")])
+    age = span(question.now - (since or job.prepared_at))
+    killed = ", and is being killed" if Mark.KILLED in job.marks else ""
     message = f"{task.id} has been {job.state} for {age} as {name}{killed}{note}"
-    if "unreachable" in job.remarks:
-        advice = scene.steer("ask its host again now", "poll", task.id)
+    if RemarkKind.UNREACHABLE in job.remarks:
+        advice = question.advise("ask its host again now", "poll", task.id)
     elif job.real:
-        advice = Advice(f"follow {task.id}", scene.command("attach", task.id))
+        advice = Advice(f"follow {task.id}", question.command("attach", task.id))
     else:
-        return Words(message)
-    return Words(message, [advice, *_if_in_doubt(scene, job)])
+        return Explanation(message)
+    return Explanation(message, [advice, *_if_in_doubt(question, job)])
 
 
-def _if_in_doubt(scene: Scene, job: Job) -> list[Advice]:
+def _if_in_doubt(question: Question, job: Job) -> list[Advice]:
     purpose = f"close job {job.id}, if you know that it has ended"
-    return [scene.steer(purpose, "kill", str(job.id), "--abandon")] if job.in_doubt else []
+    return [question.advise(purpose, "kill", str(job.id), "--abandon")] if job.in_doubt else []
 
 
-def _left_over(scene: Scene, job: Job, name: str, note: str) -> Words:
-    task = scene.state.history.task(job.point, job.id.task)
-    waiter = "its next job" if task and task.state == "waiting" else "the end of the run"
-    state = f"is still {job.state}" if scene.live else f"was still {job.state}"
-    killed = " and is being killed" if KILLED in job.marks else ""
+def _left_over(question: Question, job: Job, name: str, note: str) -> Explanation:
+    task = question.pool.history.task(job.point, job.id.task)
+    waiter = "its next job" if task and task.state is TaskState.WAITING else "the end of the run"
+    state = f"is still {job.state}" if question.live else f"was still {job.state}"
+    killed = " and is being killed" if Mark.KILLED in job.marks else ""
     message = f"{job.task_id} has moved on, but its {name} {state}{killed}; {waiter} waits for it"
-    kill = scene.steer(f"end job {job.id}", "kill", str(job.id))
-    return Words(message + note, [kill, *_if_in_doubt(scene, job)])
+    kill = question.advise(f"end job {job.id}", "kill", str(job.id))
+    return Explanation(message + note, [kill, *_if_in_doubt(question, job)])
 
 
-def _outcome(scene: Scene, record: Record, run: Run) -> tuple[str, Job | None]:
+def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | None]:
     """How a run of a task ended, and the job that ended it so, if one did."""
-    job = last_job(scene, record) if run is record and record.submit else None
-    if run.state == "expired":
+    job = question.pool.jobs.latest_of(record) if run is record and record.submit else None
+    if run.state is TaskState.EXPIRED:
         return f"{record.id} expired", None
-    if run is not record and run.ending != SET:
+    if run is not record and run.departure is not Departure.SET:
         return f"{record.id} {run.state} in {describe_flows(run.flows)}", None
-    if job is None or job.state != run.state:
+    if job is None or str(job.state) != run.state:
         return f"{record.id} was set to {run.state}", None
-    if job.state != "succeeded":
-        return f"{record.id} {failure(scene, job)}", job
-    when = f" at {moment(job.finished_at, scene.now)}" if job.finished_at else ""
+    if job.state is not JobState.SUCCEEDED:
+        return f"{record.id} {failure(question, job)}", job
+    when = f" at {moment(job.finished_at, question.now)}" if job.finished_at else ""
     return f"{record.id} succeeded as job {job.id.submit:02d}{when}", job
 
 
-def _incomplete(scene: Scene, task: Task, want: Want | None) -> Words:
-    message, job = _outcome(scene, task, task)
+def _incomplete(question: Question, task: Task, want: WantedOutput | None) -> Explanation:
+    message, job = _outcome(question, task, task)
     missing = missing_outputs(task)
-    if missing != ["succeeded"] or task.state == "expired":
+    if missing != ["succeeded"] or task.state is TaskState.EXPIRED:
         needed = ", ".join(missing) or task.taskdef.completion.text
         message += f"; it is incomplete without: {needed}"
     if want and want.output not in ("succeeded", *missing):
         missing.append(want.output)
     # With no output named, `set` completes those that are required.
     outputs = [f"--out={','.join(missing)}"] if missing not in ([], ["succeeded"]) else []
-    advice = [scene.steer(f"run {task.id} again", "trigger", task.id)]
+    advice = [question.advise(f"run {task.id} again", "trigger", task.id)]
     if missing:
-        advice.append(scene.steer("go on as if it had worked", "set", task.id, *outputs))
-    return Words(message, advice, stderr_of(job))
+        advice.append(question.advise("go on as if it had worked", "set", task.id, *outputs))
+    return Explanation(message, advice, stderr_of(job))
 
 
-def _ended(scene: Scene, record: Record, run: Run, want: Want | None) -> Words:
-    message, job = _outcome(scene, record, run)
+def _ended(question: Question, record: Record, run: Run, want: WantedOutput | None) -> Explanation:
+    message, job = _outcome(question, record, run)
     if want is None:
-        advice = scene.steer(f"run {record.id} again", "trigger", record.id)
-        return Words(message, [advice], stderr_of(job))
+        advice = question.advise(f"run {record.id} again", "trigger", record.id)
+        return Explanation(message, [advice], stderr_of(job))
     if want.output not in run.outputs:
         message += f"; the branch that needs its output {want.output} was not taken"
     elif run.flow_wait:
         message += "; it was told to wait for its flow, so its outputs do not count yet"
     else:
         message += f"; that was before {want.waiter} was removed, so it no longer counts"
-    return Words(message, [skip_advice(scene, record.id, want)], stderr_of(job))
+    return Explanation(message, [skip_advice(question, record.id, want)], stderr_of(job))

@@ -5,87 +5,109 @@ from __future__ import annotations
 from functools import partial
 from itertools import islice
 
+from workflow.base.ids import TaskId
+from workflow.base.states import Ending
 from workflow.cycling.model import Point
-from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.model import (
+    Explanation,
+    Finding,
+    Kind,
+    Rank,
+    TaskInFlows,
+    WantedOutput,
+)
 from workflow.pool.queries.why.phrases import some
-from workflow.pool.queries.why.scene import Scene
+from workflow.pool.queries.why.question import Question
 
 # Of the tasks that hold a limit, how many are followed.
 MOST_HOLDERS = 200
 
 
-def halt(scene: Scene, subject: str | None, triggered: bool = False) -> Finding | None:
+def halt(question: Question, subject: TaskId | None, triggered: bool = False) -> Finding | None:
     """Why the run starts nothing at all, if that is so. `subject` is a task that is ready."""
-    state = scene.state
-    if not scene.live or state.stopping or state.ending or state.abort_reason:
-        return Finding("stopped", Rank.STOPPED, partial(_stopped, scene, subject))
-    if state.controls.paused and not triggered:
-        return Finding("paused", Rank.STOPPED, partial(_paused, scene, subject))
+    pool = question.pool
+    if (
+        not question.live
+        or pool.status.stop_mode
+        or pool.status.shutdown
+        or pool.status.abort_reason
+    ):
+        return Finding(Kind.STOPPED, Rank.STOPPED, partial(_stopped, question, subject))
+    if pool.status.paused and not triggered:
+        return Finding(Kind.PAUSED, Rank.STOPPED, partial(_paused, question, subject))
     return None
 
 
-def beyond_stop(scene: Scene, spot: Spot) -> Finding | None:
-    stop = scene.stop_point
-    if stop is None or spot.point <= stop:
+def beyond_stop(question: Question, subject: TaskInFlows) -> Finding | None:
+    stop = question.stop_point
+    if stop is None or subject.point <= stop:
         return None
-    return Finding("stop-point", Rank.HELD, partial(_stop_point, scene, spot, stop))
+    return Finding(Kind.STOP_POINT, Rank.HELD, partial(_stop_point, question, subject, stop))
 
 
-def runahead(scene: Scene, spot: Spot) -> Finding | None:
-    state = scene.state
-    limit = state.runahead_point
-    if limit is None or spot.point <= limit or not state.history.active:
+def runahead(question: Question, subject: TaskInFlows) -> Finding | None:
+    pool = question.pool
+    limit = pool.runahead.limit
+    if limit is None or subject.point <= limit or not pool.history.active:
         return None
-    base = min(state.history.active)
-    oldest = islice(state.history.active[base].tasks.values(), MOST_HOLDERS)
-    leads = [Spot(base, task.name, task.flows) for task in oldest]
-    scene.cost += len(leads)
-    return Finding("runahead", Rank.IN_LINE, partial(_runahead, scene, spot, base, limit), leads)
+    base = min(pool.history.active)
+    oldest = islice(pool.history.active[base].tasks.values(), MOST_HOLDERS)
+    leads = [TaskInFlows(base, task.name, task.flows) for task in oldest]
+    question.cost += len(leads)
+    return Finding(
+        Kind.RUNAHEAD, Rank.IN_LINE, partial(_runahead, question, subject, base, limit), leads
+    )
 
 
-def _ready_but(subject: str | None) -> str:
+def _ready_but(subject: TaskId | None) -> str:
     return f"{subject} is ready, but " if subject else ""
 
 
-def _paused(scene: Scene, subject: str | None, want: Want | None) -> Words:
-    return Words(f"{_ready_but(subject)}the run is paused", [scene.play("resume the run")])
+def _paused(question: Question, subject: TaskId | None, want: WantedOutput | None) -> Explanation:
+    return Explanation(f"{_ready_but(subject)}the run is paused", [question.play("resume the run")])
 
 
-def _stopped(scene: Scene, subject: str | None, want: Want | None) -> Words:
-    state = scene.state
-    if scene.live and not state.ending:
-        message = f"the run is stopping: {state.abort_reason or state.stop_reason}"
-        advice = scene.play("carry on, once it has stopped")
+def _stopped(question: Question, subject: TaskId | None, want: WantedOutput | None) -> Explanation:
+    pool = question.pool
+    if question.live and not pool.status.shutdown:
+        message = f"the run is stopping: {pool.status.abort_reason or pool.status.stop_reason}"
+        advice = question.play("carry on, once it has stopped")
     else:
-        match state.controls.last_ending:
-            case ["aborted", reason]:
+        match pool.status.last_ending:
+            case [Ending.ABORTED, reason]:
                 message = f"the run has aborted: {reason}"
             case [_, reason]:
                 message = f"the run has stopped: {reason}"
             case _:
-                message = "the run's scheduler has died, or cannot be reached from here"
-        advice = scene.play("carry on")
-    return Words(_ready_but(subject) + message, [advice])
+                message = (
+                    "the run's scheduler has died, is not answering, or cannot be reached from here"
+                )
+        advice = question.play("carry on")
+    return Explanation(_ready_but(subject) + message, [advice])
 
 
-def _stop_point(scene: Scene, spot: Spot, stop: Point, want: Want | None) -> Words:
-    state = scene.state
-    message = f"{scene.id_of(spot)} is beyond the stop point, {state.label(stop)}"
-    label = state.label(spot.point)
-    if state.controls.reached_stop_point is not None:
+def _stop_point(
+    question: Question, subject: TaskInFlows, stop: Point, want: WantedOutput | None
+) -> Explanation:
+    pool = question.pool
+    message = f"{question.id_of(subject)} is beyond the stop point, {pool.graph.label(stop)}"
+    label = pool.graph.label(subject.point)
+    if pool.status.reached_stop_point is not None:
         message += ", at which the run has stopped"
-        advice = scene.play("carry on beyond it")
+        advice = question.play("carry on beyond it")
     else:
-        advice = scene.steer(f"move the stop point to {label}", "stop", label)
-    return Words(message, [advice])
+        advice = question.advise(f"move the stop point to {label}", "stop", label)
+    return Explanation(message, [advice])
 
 
-def _runahead(scene: Scene, spot: Spot, base: Point, limit: Point, want: Want | None) -> Words:
-    state, task_id = scene.state, scene.id_of(spot)
-    tasks = state.history.active[base].tasks.values()
+def _runahead(
+    question: Question, subject: TaskInFlows, base: Point, limit: Point, want: WantedOutput | None
+) -> Explanation:
+    pool, task_id = question.pool, question.id_of(subject)
+    tasks = pool.history.active[base].tasks.values()
     holders = some((f"{task.id} ({task.state})" for task in tasks), len(tasks))
     message = (
-        f"{task_id} is beyond the runahead limit, {state.label(limit)}, which moves on when"
-        f" cycle {state.label(base)} is done with {holders}"
+        f"{task_id} is beyond the runahead limit, {pool.graph.label(limit)}, which moves on when"
+        f" cycle {pool.graph.label(base)} is done with {holders}"
     )
-    return Words(message, [scene.steer(f"run {task_id} now", "trigger", task_id)])
+    return Explanation(message, [question.advise(f"run {task_id} now", "trigger", task_id)])

@@ -3,12 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from workflow.base.ids import TaskId
 from workflow.cycling.model import Point
-from workflow.pool.gates import Gate
-from workflow.pool.task import Flows
+from workflow.pool.model.gate import Gate
+from workflow.pool.model.record import Flows
+
+
+class Kind(StrEnum):
+    """docs/why.md says what each means."""
+
+    PREREQUISITE = "prerequisite"
+    ACTIVE = "active"
+    QUEUE = "queue"
+    RUNAHEAD = "runahead"
+    RESOURCES = "resources"
+    XTRIGGER = "xtrigger"
+    RETRY = "retry"
+    UNREACHABLE = "unreachable"
+    RUNNER = "runner"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    HELD = "held"
+    STOP_POINT = "stop-point"
+    DRAINED = "drained"
+    PARTITION_STOPPED = "partition-stopped"
+    UNSATISFIABLE = "unsatisfiable"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    REMOVED = "removed"
+    FINISHED = "finished"
 
 
 class Rank(IntEnum):
@@ -29,7 +55,7 @@ class Rank(IntEnum):
     NEVER = 7
 
 
-class Spot(NamedTuple):
+class TaskInFlows(NamedTuple):
     """A task as some flows see it, in the pool or not."""
 
     point: Point
@@ -37,11 +63,11 @@ class Spot(NamedTuple):
     flows: Flows
 
 
-class Want(NamedTuple):
+class WantedOutput(NamedTuple):
     """The output for whose sake a task is looked at, and the ID of the task that lacks it."""
 
     output: str
-    waiter: str
+    waiter: TaskId
 
 
 class Advice(NamedTuple):
@@ -51,7 +77,7 @@ class Advice(NamedTuple):
     command: str
 
 
-class Words(NamedTuple):
+class Explanation(NamedTuple):
     message: str
     advice: Sequence[Advice] = ()
     # The job whose stderr would say more, as in `1/a/01`.
@@ -61,16 +87,16 @@ class Words(NamedTuple):
 class Finding(NamedTuple):
     """One thing that holds a task up. `leads` are where its own cause may lie."""
 
-    kind: str
+    kind: Kind
     rank: Rank
-    words: Callable[[Want | None], Words]
-    leads: Sequence[Spot | Gate] = ()
+    explanation: Callable[[WantedOutput | None], Explanation]
+    leads: Sequence[TaskInFlows | Gate] = ()
 
 
 class Reason(NamedTuple):
-    kind: str
-    task: str | None
-    words: Words
+    kind: Kind
+    task: TaskId | None
+    explanation: Explanation
     rank: Rank
     # How many steps upstream it is.
     depth: int

@@ -8,43 +8,52 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
+from workflow.base.states import TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import AllOf, Condition, TaskDef, Trigger
-from workflow.pool.gates import Gate
-from workflow.pool.history import Cycle
-from workflow.pool.queries.why.model import Finding, Rank, Spot, Want, Words
+from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.gate import NO_OVERRIDES, Gate
+from workflow.pool.model.record import Departure, Flows, Record
+from workflow.pool.model.task import Task
+from workflow.pool.queries.why.model import (
+    Explanation,
+    Finding,
+    Kind,
+    Rank,
+    TaskInFlows,
+    WantedOutput,
+)
 from workflow.pool.queries.why.phrases import MOST_NAMED, some, tally
-from workflow.pool.queries.why.scene import Scene
-from workflow.pool.task import NOTHING, ORPHANED, REMOVED, SUICIDE, Flows, Record, Task
+from workflow.pool.queries.why.question import Question
 
 # A condition with more inputs than this is counted, not spelt out.
 _MOST_SPELT = 6
 
 
 def gates_outside_pool(
-    scene: Scene, cycle: Cycle, taskdef: TaskDef, flows: Flows, since: int
+    question: Question, cycle: Cycle, taskdef: TaskDef, flows: Flows, since: int
 ) -> list[Gate]:
     """The gates that the task would have if it spawned now."""
     gates = []
-    for dependency in taskdef.dependencies:
-        if dependency.suicide or not cycle.is_on(dependency.sequence):
-            continue
-        key = (dependency, flows, NOTHING, since)
-        gate = cycle.gates.get(key) or scene.views.get((cycle.point, key))
+    for dependency in question.pool.graph.prerequisites(taskdef, cycle):
+        key = (dependency, flows, NO_OVERRIDES, since)
+        gate = cycle.gates.get(key) or question.views.get((cycle.point, key))
         if gate is None:
-            gate = scene.state.gates.view(dependency, cycle.point, flows, since=since)
-            scene.views[cycle.point, key] = gate
-            scene.cost += len(gate.shape.leaves) // 2
+            gate = question.pool.gates.view(dependency, cycle.point, flows, since=since)
+            question.views[cycle.point, key] = gate
+            question.cost += len(gate.shape.leaves) // 2
         gates.append(gate)
     return gates
 
 
-def finding(scene: Scene, spot: Spot, gates: Sequence[Gate]) -> Finding | None:
-    scene.cost += len(gates)
+def finding(question: Question, subject: TaskInFlows, gates: Sequence[Gate]) -> Finding | None:
+    question.cost += len(gates)
     closed = [gate for gate in gates if not gate.open and not gate.dependency.suicide]
     if not closed:
         return None
-    return Finding("prerequisite", Rank.UNEXPLORED, partial(_words, scene, spot, gates), closed)
+    return Finding(
+        Kind.PREREQUISITE, Rank.UNEXPLORED, partial(_explain, question, subject, gates), closed
+    )
 
 
 def lacking(gate: Gate) -> list[Trigger]:
@@ -59,46 +68,50 @@ def lacking(gate: Gate) -> list[Trigger]:
     return [leaf for leaf in unseen if not all(met[node] for node in shape.leaves[leaf])]
 
 
-def source_of(gate: Gate, leaf: Trigger) -> Spot:
+def source_of(gate: Gate, leaf: Trigger) -> TaskInFlows:
     point = gate.points[leaf.offset]
     assert point is not None, "an input that leads nowhere counts as seen"
-    return Spot(point, leaf.task, gate.flows)
+    return TaskInFlows(point, leaf.task, gate.flows)
 
 
-def _words(scene: Scene, spot: Spot, gates: Sequence[Gate], want: Want | None) -> Words:
+def _explain(
+    question: Question, subject: TaskInFlows, gates: Sequence[Gate], want: WantedOutput | None
+) -> Explanation:
     gates = [gate for gate in gates if not gate.dependency.suicide]
     closed = [gate for gate in gates if not gate.open]
     plain = [gate for gate in gates if not gate.dependency.label]
     parts = [
-        f"{gate.dependency.label} ({_progress(scene, [gate])})"
+        f"{gate.dependency.label} ({_progress(question, [gate])})"
         for gate in closed[:MOST_NAMED]
         if gate.dependency.label
     ]
     if sum(len(gate.shape.leaves) for gate in plain) <= _MOST_SPELT:
         bracket = len(closed) > 1
-        parts += [_spell(scene, g, g.dependency.condition, bracket) for g in plain if not g.open]
+        parts += [_spell(question, g, g.dependency.condition, bracket) for g in plain if not g.open]
     elif unmet := [(gate, leaf) for gate in plain for leaf in lacking(gate)]:
-        names = (f"{scene.id_of(source_of(gate, leaf))}:{leaf.output}" for gate, leaf in unmet)
-        parts.append(f"{some(names, len(unmet))} ({_progress(scene, plain)})")
+        names = (f"{question.id_of(source_of(gate, leaf))}:{leaf.output}" for gate, leaf in unmet)
+        parts.append(f"{some(names, len(unmet))} ({_progress(question, plain)})")
     if (untold := sum(bool(gate.dependency.label) for gate in closed[MOST_NAMED:])) > 0:
         parts.append(f"{untold:,} more")
-    task_id = scene.id_of(spot)
-    verb = "waits for" if isinstance(scene.record(spot), Task) else "has not spawned: it needs"
+    task_id = question.id_of(subject)
+    verb = (
+        "waits for" if isinstance(question.record(subject), Task) else "has not spawned: it needs"
+    )
     message = f"{task_id} {verb} {' & '.join(dict.fromkeys(parts))}"
     if any(gate.dependency.implicit for gate in closed):
         message += ", being sequential"
-    advice = scene.steer(f"run {task_id} without waiting", "set", task_id, "--pre=all")
-    return Words(message, [advice])
+    advice = question.advise(f"run {task_id} without waiting", "set", task_id, "--pre=all")
+    return Explanation(message, [advice])
 
 
-def _spell(scene: Scene, gate: Gate, condition: Condition, bracket: bool) -> str:
+def _spell(question: Question, gate: Gate, condition: Condition, bracket: bool) -> str:
     """What is left of a small condition; empty if it is met."""
     if isinstance(condition, Trigger):
         point = gate.points[condition.offset]
         if point is None or condition in gate.seen:
             return ""
-        return f"{scene.state.label(point)}/{condition.task}:{condition.output}"
-    terms = [_spell(scene, gate, term, True) for term in condition.terms]
+        return f"{question.pool.graph.label(point)}/{condition.task}:{condition.output}"
+    terms = [_spell(question, gate, term, True) for term in condition.terms]
     if isinstance(condition, AllOf):
         terms = list(filter(None, terms))
     elif not all(terms):
@@ -107,7 +120,7 @@ def _spell(scene: Scene, gate: Gate, condition: Condition, bracket: bool) -> str
     return f"({text})" if bracket and len(terms) > 1 else text
 
 
-def _progress(scene: Scene, gates: Sequence[Gate]) -> str:
+def _progress(question: Question, gates: Sequence[Gate]) -> str:
     """As in `412 of 1,000 succeeded; the rest: 3 failed, 585 running`."""
     # By point, since a family's members share one.
     names: dict[Point, set[str]] = {}
@@ -125,7 +138,7 @@ def _progress(scene: Scene, gates: Sequence[Gate]) -> str:
         verb = outputs.pop() if len(outputs) == 1 else "done"
     rest: Counter[str] = Counter()
     for point, here in names.items():
-        records = map(scene.state.history.cycle(point).records.get, here - done.get(point, set()))
+        records = map(question.pool.history.cycle(point).records.get, here - done.get(point, set()))
         rest.update(map(_state_of, records))
     text = f"{sum(map(len, done.values())):,} of {sum(map(len, names.values())):,} {verb}"
     commonest = sorted(rest.items(), key=lambda each: (-each[1], each[0]))
@@ -133,6 +146,6 @@ def _progress(scene: Scene, gates: Sequence[Gate]) -> str:
 
 
 def _state_of(record: Record | None) -> str:
-    if record and record.ending in (REMOVED, SUICIDE, ORPHANED):
+    if record and record.departure in (Departure.REMOVED, Departure.SUICIDE, Departure.ORPHANED):
         return "removed"
-    return record.state if record and record.flows else "waiting"
+    return record.state if record and record.flows else TaskState.WAITING

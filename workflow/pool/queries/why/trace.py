@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Generator
 
+from workflow.base.states import FINAL_STATES
 from workflow.cycling.model import Point
 from workflow.definition.model import Trigger
-from workflow.pool.gates import Gate
-from workflow.pool.lifecycle import FINAL
+from workflow.pool.model.gate import Gate
 from workflow.pool.queries.why.findings import findings
-from workflow.pool.queries.why.model import Finding, Rank, Spot
+from workflow.pool.queries.why.model import Finding, Rank, TaskInFlows
 from workflow.pool.queries.why.prerequisites import lacking, source_of
-from workflow.pool.queries.why.scene import Scene
+from workflow.pool.queries.why.question import Question
 
 # The scheduler does nothing else while it answers; a stopped run has no such care.
 LIVE_BUDGET = 60_000
@@ -23,33 +23,33 @@ STOPPED_BUDGET = 1_000_000
 _TASK_COST = 12
 _CYCLE_COST = 30
 
-Node = Spot | Gate
+Node = TaskInFlows | Gate
 # Yields what it must know the rank of, and returns its own.
 _Visit = Generator[Node, Rank, Rank]
 
 
 class Trace:
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, question: Question) -> None:
+        self.question = question
         self.ranks: dict[Node, Rank] = {}
         # For each task, with the rank that its leads give each; the decisive one is last.
-        self.findings: dict[Spot, list[Finding]] = {}
+        self.findings: dict[TaskInFlows, list[Finding]] = {}
         # For each gate, the tasks and outputs that it lacks; the decisive one is last.
-        self.inputs: dict[Gate, list[tuple[Spot, str]]] = {}
+        self.inputs: dict[Gate, list[tuple[TaskInFlows, str]]] = {}
         # Whether the budget left anything unexplored.
         self.is_partial = False
-        self._limit = scene.cost + (LIVE_BUDGET if scene.live else STOPPED_BUDGET)
-        self._points: set[Point] = set(scene.state.history.active)
+        self._limit = question.cost + (LIVE_BUDGET if question.live else STOPPED_BUDGET)
+        self._points: set[Point] = set(question.pool.history.active)
 
     def rank(self, node: Node) -> Rank:
         return self.ranks.get(node, Rank.UNEXPLORED)
 
-    def likeness(self, spot: Spot) -> object:
+    def likeness(self, subject: TaskInFlows) -> object:
         """Equal for tasks that wait for the same thing, of which one is enough to tell."""
-        finding = self.findings[spot][-1]
-        return (finding.kind, *finding.leads) if finding.leads else spot
+        finding = self.findings[subject][-1]
+        return (finding.kind, *finding.leads) if finding.leads else subject
 
-    def follow(self, start: Spot) -> None:
+    def follow(self, start: TaskInFlows) -> None:
         """`start` itself is looked at even if the budget is spent."""
         if start in self.ranks:
             return
@@ -65,42 +65,46 @@ class Trace:
                 path.pop()
                 continue
             answer = self.ranks.get(lead)
-            if answer is None and isinstance(lead, Spot) and self._is_spent:
+            if answer is None and isinstance(lead, TaskInFlows) and self._is_spent:
                 answer, self.is_partial = Rank.UNEXPLORED, True
             elif answer is None:
                 path.append((lead, self._enter(lead)))
 
     @property
     def _is_spent(self) -> bool:
-        return self.scene.cost > self._limit
+        return self.question.cost > self._limit
 
     def _enter(self, node: Node) -> _Visit:
         # What a loop in the graph finds when it comes back here.
         self.ranks[node] = Rank.UNEXPLORED
-        return self._visit_task(node) if isinstance(node, Spot) else self._visit_gate(node)
+        return self._visit_task(node) if isinstance(node, TaskInFlows) else self._visit_gate(node)
 
-    def _visit_task(self, spot: Spot) -> _Visit:
-        scene = self.scene
-        scene.cost += _TASK_COST
-        if spot.point not in self._points:
-            self._points.add(spot.point)
-            scene.cost += _CYCLE_COST + 3 * len(scene.state.history.cycle(spot.point).records)
+    def _visit_task(self, subject: TaskInFlows) -> _Visit:
+        question = self.question
+        question.cost += _TASK_COST
+        if subject.point not in self._points:
+            self._points.add(subject.point)
+            question.cost += _CYCLE_COST + 3 * len(
+                question.pool.history.cycle(subject.point).records
+            )
         ranked = []
-        for finding in findings(scene, spot):
+        for finding in findings(question, subject):
             rank = finding.rank
             for lead in finding.leads:
                 found = yield lead
                 # What holds a limit can be removed, however hopeless it is itself.
-                rank = max(rank, min(found, Rank.BROKEN) if isinstance(lead, Spot) else found)
+                rank = max(
+                    rank, min(found, Rank.BROKEN) if isinstance(lead, TaskInFlows) else found
+                )
             ranked.append(finding._replace(rank=rank) if finding.leads else finding)
         ranked.sort(key=lambda finding: finding.rank)
-        self.findings[spot] = ranked
+        self.findings[subject] = ranked
         return ranked[-1].rank
 
     def _visit_gate(self, gate: Gate) -> _Visit:
         shape = gate.shape
-        self.scene.cost += len(shape.leaves) // 4
-        inputs: list[tuple[Spot, str]] = []
+        self.question.cost += len(shape.leaves) // 4
+        inputs: list[tuple[TaskInFlows, str]] = []
         self.inputs[gate] = inputs
         terms: list[list[tuple[Rank, int]]] = [[] for _ in shape.needs]
         for index, leaf in enumerate(self._likeliest_first(gate)):
@@ -127,12 +131,12 @@ class Trace:
         leaves = lacking(gate)
         if len(leaves) == 1:
             return leaves
-        active = self.scene.state.history.active
+        active = self.question.pool.history.active
         pools = {o: active[p].tasks if p in active else {} for o, p in gate.points.items()}
 
         def looks_fine(leaf: Trigger) -> bool:
             task = pools[leaf.offset].get(leaf.task)
-            return task is None or not (task.held or task.state in FINAL)
+            return task is None or not (task.held or task.state in FINAL_STATES)
 
         return sorted(leaves, key=looks_fine)
 

@@ -6,145 +6,176 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from platforms.model import Cause
+from workflow.pool.admission.queues import Queue
+from workflow.pool.admission.readiness import Obstacle
+from workflow.pool.admission.signatures import Need
+from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites
-from workflow.pool.queries.why.model import Advice, Finding, Rank, Spot, Want, Words
+from workflow.pool.queries.why.model import (
+    Advice,
+    Explanation,
+    Finding,
+    Kind,
+    Rank,
+    TaskInFlows,
+    WantedOutput,
+)
 from workflow.pool.queries.why.phrases import moment, some, span
-from workflow.pool.queries.why.scene import Scene
-from workflow.pool.queues import Queue
-from workflow.pool.readiness import obstacles
-from workflow.pool.task import Task
-from workflow.pool.xtriggers import Watch, needs_of
+from workflow.pool.queries.why.question import Question
 
 _LEDGER_RANKS = {
-    "resources": Rank.IN_LINE,
-    "drained": Rank.HELD,
-    "partition-stopped": Rank.HELD,
-    "unsatisfiable": Rank.BROKEN,
+    Kind.RESOURCES: Rank.IN_LINE,
+    Kind.DRAINED: Rank.HELD,
+    Kind.PARTITION_STOPPED: Rank.HELD,
+    Kind.UNSATISFIABLE: Rank.BROKEN,
 }
 # The ledger ends a reason with the command that undoes it, if there is one.
 _LEDGER_COMMAND = "; run: "
 
 
-def findings(scene: Scene, task: Task) -> list[Finding]:
-    spot = Spot(task.point, task.name, task.flows)
+def findings(question: Question, task: Task) -> list[Finding]:
+    subject = TaskInFlows(task.point, task.name, task.flows)
     found: list[Finding | None] = []
-    for obstacle in obstacles(scene.state, task):
-        if obstacle == "job":
-            found.extend(jobs.leftovers(scene, spot))
-        elif obstacle == "prerequisite":
-            found.append(prerequisites.finding(scene, spot, task.gates))
-        elif obstacle == "runahead":
-            found.append(limits.beyond_stop(scene, spot) or limits.runahead(scene, spot))
-        elif obstacle == "xtrigger":
-            found.extend(_xtriggers(scene, task))
-        elif obstacle == "retry":
-            found.append(Finding("retry", Rank.OUTSIDE, partial(_retry, scene, task)))
+    for obstacle in question.pool.readiness.obstacles(task):
+        if obstacle is Obstacle.EARLIER_JOB:
+            found.extend(jobs.leftovers(question, subject))
+        elif obstacle is Obstacle.PREREQUISITE:
+            found.append(prerequisites.finding(question, subject, task.gates))
+        elif obstacle is Obstacle.RUNAHEAD:
+            found.append(
+                limits.beyond_stop(question, subject) or limits.runahead(question, subject)
+            )
+        elif obstacle is Obstacle.XTRIGGER:
+            found.extend(_xtriggers(question, task))
+        elif obstacle is Obstacle.RETRY:
+            found.append(Finding(Kind.RETRY, Rank.OUTSIDE, partial(_retry, question, task)))
         else:
-            found.append(held(scene, spot))
-    return [each for each in found if each] or [_ready(scene, task)]
+            found.append(held(question, subject))
+    return [each for each in found if each] or [_ready(question, task)]
 
 
-def held(scene: Scene, spot: Spot) -> Finding:
-    return Finding("held", Rank.HELD, partial(_held, scene, spot))
+def held(question: Question, subject: TaskInFlows) -> Finding:
+    return Finding(Kind.HELD, Rank.HELD, partial(_held, question, subject))
 
 
-def _ready(scene: Scene, task: Task) -> Finding:
+def _ready(question: Question, task: Task) -> Finding:
     # A scheduler that stops withdraws its requests, so only their last answers are left.
-    blocked = task.blocked if scene.live and not scene.state.stopping else task.last_blocked
+    blocked = (
+        task.blocked if question.live and not question.pool.status.stop_mode else task.last_blocked
+    )
     if blocked:
-        kind, text = blocked
+        kind, text = Kind(blocked.kind), blocked.text
         rank = _LEDGER_RANKS[kind]
-        if rank == Rank.IN_LINE and not scene.live:
+        if rank == Rank.IN_LINE and not question.live:
             rank = Rank.STOPPED
-        return Finding(kind, rank, partial(_blocked, scene, task, kind, text))
-    if halted := limits.halt(scene, task.id, task.manual):
+        return Finding(kind, rank, partial(_blocked, question, task, kind, text))
+    if halted := limits.halt(question, task.id, task.manual):
         return halted
     if task.alloc:
-        asked = Words(f"{task.id} has asked for resources, and the ledger has yet to answer")
-        return Finding("resources", Rank.IN_LINE, lambda _: asked)
-    if task.queue and task.queue.full:
-        holders = islice(task.queue.active, limits.MOST_HOLDERS)
-        leads = [Spot(each.point, each.name, each.flows) for each in holders]
-        scene.cost += len(leads)
-        return Finding("queue", Rank.IN_LINE, partial(_queued, scene, task, task.queue), leads)
-    soon = Words(f"{task.id} is ready, and the scheduler is about to release it")
-    return Finding(next(iter(obstacles(scene.state, task)), "queue"), Rank.MOVING, lambda _: soon)
+        asked = Explanation(f"{task.id} has asked for resources, and the ledger has yet to answer")
+        return Finding(Kind.RESOURCES, Rank.IN_LINE, lambda _: asked)
+    queue = question.pool.queues.of(task)
+    if task.queued and queue.full:
+        holders = islice(queue.active, limits.MOST_HOLDERS)
+        leads = [TaskInFlows(each.point, each.name, each.flows) for each in holders]
+        question.cost += len(leads)
+        return Finding(Kind.QUEUE, Rank.IN_LINE, partial(_queued, question, task, queue), leads)
+    soon = Explanation(f"{task.id} is ready, and the scheduler is about to release it")
+    obstacles = question.pool.readiness.obstacles(task)
+    return Finding(
+        Kind[obstacles[0].name] if obstacles else Kind.QUEUE, Rank.MOVING, lambda _: soon
+    )
 
 
-def _xtriggers(scene: Scene, task: Task) -> Iterator[Finding]:
-    for need in needs_of(scene.state, task):
-        scene.cost += 10
+def _xtriggers(question: Question, task: Task) -> Iterator[Finding]:
+    for need in question.pool.xtriggers.unmet(task):
+        question.cost += 10
         # Nothing is called for a task behind the runahead limit, but a clock is known anyway.
-        is_known = need.due > scene.now if need.due is not None else not task.runahead
-        if need.signature in task.unsatisfied and is_known:
-            watch = scene.state.watches.get(need.signature, need)
-            rank = Rank.BROKEN if watch.error else Rank.OUTSIDE
-            yield Finding("xtrigger", rank, partial(_xtrigger, scene, task, need.label, watch))
+        is_known = need.due > question.now if need.due is not None else not task.runahead
+        if is_known:
+            watch = question.pool.xtriggers.watches.get(need.signature)
+            error = watch.error if watch else ""
+            rank = Rank.BROKEN if error else Rank.OUTSIDE
+            yield Finding(Kind.XTRIGGER, rank, partial(_xtrigger, question, task, need, error))
 
 
-def _xtrigger(scene: Scene, task: Task, label: str, watch: Watch, want: Want | None) -> Words:
-    if watch.message is not None:
+def _xtrigger(
+    question: Question, task: Task, need: Need, error: str, want: WantedOutput | None
+) -> Explanation:
+    if need.message is not None:
         event = f"manual-{task.cycle}"
-        send = scene.steer("send it", "ext-trigger", None, "--", watch.message, event)
-        return Words(f'{task.id} waits for the external trigger "{watch.message}"', [send])
-    if watch.due is not None:
-        message = f"{task.id} waits for the clock (@{label}), due at {moment(watch.due, scene.now)}"
+        send = question.advise("send it", "ext-trigger", None, "--", need.message, event)
+        return Explanation(f'{task.id} waits for the external trigger "{need.message}"', [send])
+    if need.due is not None:
+        due = moment(need.due, question.now)
+        message = f"{task.id} waits for the clock (@{need.label}), due at {due}"
     else:
-        message = f"{task.id} waits for @{label} = {watch.signature}"
-        if scene.live:
-            message += f", which is called every {span(watch.interval_seconds)}"
-        if watch.error:
-            message += f"; its last call failed: {watch.error}"
-    skip = scene.steer(f"stop waiting for @{label}", "set", task.id, f"--pre=xtrigger/{label}")
-    return Words(message, [skip])
+        message = f"{task.id} waits for @{need.label} = {need.signature}"
+        if question.live:
+            message += f", which is called every {span(need.interval_seconds)}"
+        if error:
+            message += f"; its last call failed: {error}"
+    skip = question.advise(
+        f"stop waiting for @{need.label}", "set", task.id, f"--pre=xtrigger/{need.label}"
+    )
+    return Explanation(message, [skip])
 
 
-def _retry(scene: Scene, task: Task, want: Want | None) -> Words:
-    message = f"{task.id} is due to try again at {moment(task.retry_at or 0.0, scene.now)}"
-    if job := jobs.last_job(scene, task):
-        message += f"; it {jobs.failure(scene, job)}"
-    return Words(message, [scene.steer("try again now", "trigger", task.id)], jobs.stderr_of(job))
+def _retry(question: Question, task: Task, want: WantedOutput | None) -> Explanation:
+    message = f"{task.id} is due to try again at {moment(task.retry_at or 0.0, question.now)}"
+    if job := question.pool.jobs.latest_of(task):
+        message += f"; it {jobs.failure(question, job)}"
+    return Explanation(
+        message, [question.advise("try again now", "trigger", task.id)], jobs.stderr_of(job)
+    )
 
 
-def _held(scene: Scene, spot: Spot, want: Want | None) -> Words:
-    task_id, record = scene.id_of(spot), scene.record(spot)
+def _held(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+    task_id, record = question.id_of(subject), question.record(subject)
     in_pool = isinstance(record, Task)
     message = f"{task_id} is held" if in_pool else f"{task_id} will be held when it spawns"
-    advice = [scene.steer(f"release {task_id}", "release", task_id)]
-    hold_point = scene.state.controls.hold_point
-    if hold_point is not None and spot.point > hold_point:
-        message += f", being after the hold point, {scene.state.label(hold_point)}"
-        everything = scene.steer("release all, and clear the hold point", "release", None, "--all")
+    advice = [question.advise(f"release {task_id}", "release", task_id)]
+    hold_point = question.pool.holds.hold_point
+    if hold_point is not None and subject.point > hold_point:
+        message += f", being after the hold point, {question.pool.graph.label(hold_point)}"
+        everything = question.advise(
+            "release all, and clear the hold point", "release", None, "--all"
+        )
         advice = [*advice, everything] if in_pool else [everything]
-    elif record and (job := jobs.last_job(scene, record)) and job.cause == "cancel":
+    elif record and (job := question.pool.jobs.latest_of(record)) and job.cause == Cause.CANCEL:
         message += f"; its job {job.id.submit:02d} was killed"
-    return Words(message, advice)
+    return Explanation(message, advice)
 
 
-def _queued(scene: Scene, task: Task, queue: Queue, want: Want | None) -> Words:
-    holders = some((each.id for each in queue.active), len(queue.active))
+def _queued(question: Question, task: Task, queue: Queue, want: WantedOutput | None) -> Explanation:
+    holders = some((str(each.id) for each in queue.active), len(queue.active))
     place = next(n for n, each in enumerate(queue.waiting(), 1) if each is task)
     length = sum(map(len, queue.lanes.values()))
     message = (
         f'{task.id} is number {place:,} of {length:,} in the queue "{queue.name}", whose limit of'
         f" {queue.limit:,} is taken up by {holders}"
     )
-    return Words(message, [scene.steer("run it now, over the limit", "trigger", task.id)])
+    return Explanation(message, [question.advise("run it now, over the limit", "trigger", task.id)])
 
 
-def _blocked(scene: Scene, task: Task, kind: str, text: str, want: Want | None) -> Words:
+def _blocked(
+    question: Question, task: Task, kind: Kind, text: str, want: WantedOutput | None
+) -> Explanation:
     reason, _, command = text.rpartition(_LEDGER_COMMAND)
-    if kind not in ("drained", "partition-stopped") or not reason:
+    if kind not in (Kind.DRAINED, Kind.PARTITION_STOPPED) or not reason:
         reason, command = text, ""
-    if kind == "unsatisfiable":
+    if kind is Kind.UNSATISFIABLE:
         purpose = "apply a smaller request, once you have edited the source"
-        advice = Advice(purpose, scene.command("vr", None, "--yes"))
-        return Words(f"{task.id} asks for more than any node can give: {reason}", [advice])
-    if scene.live:
+        advice = Advice(purpose, question.command("vr", None, "--yes"))
+        return Explanation(f"{task.id} asks for more than any node can give: {reason}", [advice])
+    if question.live:
         message = f"{task.id} waits for resources: {reason}"
         advice = Advice("see who holds what", "weir resources")
     else:
         message = f"{task.id} was waiting for resources when the run stopped: {reason}"
-        advice = scene.play("carry on")
+        advice = question.play("carry on")
         command = command and f"{command} && {advice.command}"
-    return Words(message, [Advice("let jobs be placed there", command) if command else advice])
+    return Explanation(
+        message, [Advice("let jobs be placed there", command) if command else advice]
+    )

@@ -1,0 +1,126 @@
+"""Asking the ledger for resources. A task does so in `waiting`, holding a slot in its queue.
+
+Any answer of the ledger may cross a cancel, or come twice.
+"""
+
+from dataclasses import replace
+
+from platforms.model import Alloc, Blocked, Platform, PlatformGroup, Resources
+from workflow.base.contexts import Severity
+from workflow.base.events import ExceptionType
+from workflow.base.states import RunMode
+from workflow.definition.runtime.resources import resources_of
+from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.site import Site
+from workflow.pool.model.facts import StoredFields, stored
+from workflow.pool.model.graph import Graph
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.messages import Allocate, Cancel, Free, RunContext
+from workflow.pool.model.task import LedgerReason, Task
+from workflow.pool.run.broadcasts import Broadcasts
+
+
+class Grants(StoredFields):
+    last_ticket: int = stored(0)
+
+    def __init__(
+        self, journal: Journal, context: RunContext, graph: Graph, broadcasts: Broadcasts
+    ) -> None:
+        super().__init__(journal)
+        self._context = context
+        self._graph = graph
+        self._broadcasts = broadcasts
+        # By ticket. Requests are not stored: after a restart each task asks again.
+        self.requesting: dict[str, Task] = {}
+        self._cancelled: dict[str, None] = {}
+
+    def ask(self, task: Task) -> bool:
+        """False if the task needs no grant."""
+        alloc = self._wanted(task)
+        if alloc is None:
+            return False
+        self.last_ticket += 1
+        task.alloc = alloc = replace(alloc, ticket=str(self.last_ticket))
+        self.requesting[alloc.ticket] = task
+        self._journal.emit(Allocate(alloc))
+        return True
+
+    def cancel(self, task: Task) -> None:
+        """If the task is still ready, it goes back to its queue and asks anew."""
+        if task.alloc:
+            del self.requesting[task.alloc.ticket]
+            self._cancelled[task.alloc.ticket] = None
+            self._journal.emit(Cancel(task.alloc.ticket))
+            task.alloc = task.blocked = None
+
+    def cancel_all(self, keep_triggered: bool = False) -> None:
+        for task in list(self.requesting.values()):
+            if not (keep_triggered and task.manual):
+                self.cancel(task)
+
+    def free_cancelled(self) -> None:
+        for ticket in self._cancelled:
+            self._journal.emit(Free(ticket))
+
+    def cancel_outdated(self) -> None:
+        """After a reload or a broadcast, some tasks may want something else."""
+        for task in list(self.requesting.values()):
+            if task.alloc and self._wanted(task) != replace(task.alloc, ticket=""):
+                self.cancel(task)
+
+    def granted(self, ticket: str) -> Task | None:
+        """The task whose request this ends, if one still waits for it."""
+        self._cancelled.pop(ticket, None)
+        if task := self.requesting.pop(ticket, None):
+            task.alloc = task.blocked = task.last_blocked = None
+        return task
+
+    def blocked(self, answer: Blocked) -> None:
+        task, reason = self.requesting.get(answer.ticket), LedgerReason(answer.kind, answer.text)
+        if task is None or task.blocked == reason:
+            return
+        task.blocked = task.last_blocked = reason
+        if task.can_never_fit:
+            kind = ExceptionType.UNSATISFIABLE
+            self._journal.exception(task.id, kind, Severity.ERROR, answer.text)
+
+    def _wanted(self, task: Task) -> Alloc | None:
+        settings, mode = self._broadcasts.settings_of(task), self._context.mode
+        if mode == RunMode.DUMMY or (mode == RunMode.LIVE and settings.run_mode == RunMode.SKIP):
+            return None
+        resources = resources_of(settings)
+        platform = self._placed_platform(settings, resources)
+        if platform is None:
+            return None
+        asked, limit = resources or Resources(), settings.execution_time_limit or None
+        return Alloc("", str(task.id), platform, asked, settings.priority, task.point, limit)
+
+    def _placed_platform(self, settings: TaskSettings, resources: Resources | None) -> str | None:
+        """Of a group, the first platform that Weir places and that is large enough."""
+        site = self._graph.definition.site
+        found = site.platform(platform_of(settings, site))
+        members = (
+            map(site.platform, found.platforms) if isinstance(found, PlatformGroup) else [found]
+        )
+        asking = [
+            m for m in members if isinstance(m, Platform) and (resources or m.settings["nodes"])
+        ]
+        if not asking:
+            return None
+        # Most runs ask for no resources, and need not load this.
+        from platforms.resources.inventory import is_placed, why_never
+
+        placed = list(filter(is_placed, asking))
+        if len(placed) > 1:
+            asked = resources or Resources()
+            placed.sort(key=lambda member: why_never(member, asked) is not None)
+        return placed[0].name if placed else None
+
+
+def platform_of(settings: TaskSettings, site: Site) -> str:
+    if settings.platform:
+        return settings.platform
+    host, job = settings.remote.host, settings.job
+    found = site.platform_for_cylc7(host, job.batch_system, job.batch_submit_command_template)
+    # A host that no platform has is refused by name when the job is submitted.
+    return found or host or f"(one with the job runner {job.batch_system})"

@@ -1,0 +1,84 @@
+"""`broadcast` and `ext-trigger`."""
+
+from collections.abc import Iterable
+
+from workflow.base.commands import ClearBroadcast, ExternalTrigger, SetBroadcast
+from workflow.base.contexts import BroadcastContext
+from workflow.base.errors import WeirError
+from workflow.base.events import EventName
+from workflow.cycling.model import Point
+from workflow.definition.errors import suggestion
+from workflow.definition.overrides import canonical_runtime_path, check_overrides
+from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.parts import Parts
+from workflow.pool.run.broadcasts import Broadcast
+
+_ALL_POINTS = ("*", "all-cycle-points", "all-cycles")
+
+
+def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> None:
+    points = _points(pool, command.points or ("*",))
+    namespaces = command.namespaces or ("root",)
+    graph = pool.graph
+    for name in namespaces:
+        if graph.namespace(name) is None:
+            hint = suggestion(name, [*graph.task_names(), *graph.family_names()])
+            raise WeirError(f'there is no task or family "{name}"' + (hint and f"\n  {hint}"))
+    if any(len(setting) < 2 for setting in command.settings):
+        raise WeirError("a broadcast needs a setting and its value")
+    settings = [(canonical_runtime_path(each[:-1]), each[-1]) for each in command.settings]
+    for namespace in namespaces:
+        check_overrides(graph.definition, namespace, settings)
+    added = [
+        pool.broadcasts.put(point, namespace, path, text)
+        for point in points
+        for namespace in namespaces
+        for path, text in settings
+    ]
+    if listed := _report(pool, added, reply):
+        pool.journal.log(EventName.BROADCAST, BroadcastContext(set=listed))
+
+
+def clear_broadcast(pool: Parts, command: ClearBroadcast, reply: ReplyBuilder) -> None:
+    points = _points(pool, command.points)
+    paths = list(map(canonical_runtime_path, command.paths))
+    before = None if command.before is None else pool.graph.parse_point(command.before)
+
+    def matches(found: Broadcast) -> bool:
+        return (
+            (not points or found.point in points)
+            and (not command.namespaces or found.namespace in command.namespaces)
+            and (not paths or any(found.path[: len(path)] == path for path in paths))
+            and (before is None or (found.point is not None and found.point < before))
+        )
+
+    cleared = pool.broadcasts.clear(matches)
+    if listed := _report(pool, cleared, reply):
+        pool.journal.log(EventName.BROADCAST, BroadcastContext(cleared=listed))
+    elif points or paths or command.namespaces:
+        reply.error = "no broadcast matches; `weir broadcast --display` lists them"
+
+
+def external_trigger(pool: Parts, command: ExternalTrigger, reply: ReplyBuilder) -> None:
+    if task := pool.xtriggers.external_event(command.message, command.trigger_id):
+        reply.changed(task.id, "its external trigger has come")
+    else:
+        reply.notes.append("no task waits for it yet; it is kept for the next that does")
+
+
+def _points(pool: Parts, texts: Iterable[str]) -> list[Point | None]:
+    return [None if text in _ALL_POINTS else pool.graph.parse_point(text) for text in texts]
+
+
+def _report(pool: Parts, changed: list[Broadcast], reply: ReplyBuilder) -> list[list[object]]:
+    """Also has waiting tasks take the change up."""
+    pool.grants.cancel_outdated()
+    if any(found.path == ("priority",) for found in changed):
+        for task in pool.queues.waiting():
+            pool.queues.leave(task)
+    listed: list[list[object]] = [
+        ["*" if point is None else pool.graph.label(point), namespace, list(path), text]
+        for point, namespace, path, text, *_ in changed
+    ]
+    reply.data["broadcasts"] = listed
+    return listed

@@ -1,0 +1,122 @@
+"""`set --pre`: satisfy prerequisites and xtriggers by hand."""
+
+from workflow.base.errors import WeirError
+from workflow.cycling.model import CyclingError, Point
+from workflow.definition.model import TaskDef
+from workflow.definition.text.qualifiers import SHORT
+from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.graph.matching import Match
+from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Prerequisite
+from workflow.pool.model.record import Flows, describe_flows
+from workflow.pool.model.task import Task
+from workflow.pool.parts import Parts
+
+_XTRIGGER = "xtrigger/"
+
+
+class NamedPrerequisites:
+    """What `--pre` names. Looking at a task adds to `used`, and to `known` for hints."""
+
+    def __init__(self, pool: Parts, given: list[str], used: set[str], known: set[str]) -> None:
+        self._wanted = {_parse_prerequisite(pool, t): t for t in given if _names_task_output(t)}
+        self._labels = [_xtrigger_label(text) for text in given if text.startswith(_XTRIGGER)]
+        self.everything = "all" in given
+        self._used, self._known = used, known
+        if self.everything:
+            used.add("all")
+
+    def inputs_of(self, pool: Parts, taskdef: TaskDef, cycle: Cycle) -> set[Prerequisite]:
+        self._known.add("all")
+        found = set()
+        for dependency in taskdef.dependencies if self._wanted else ():
+            if not cycle.is_on(dependency.sequence):
+                continue
+            shape = pool.gates.shape(dependency)
+            for offset in shape.offsets:
+                point = cycle.point if offset is None else offset.upstream(cycle.point)
+                for wanted, text in self._wanted.items():
+                    if wanted[0] == point and (*wanted[1:], offset) in shape.leaves:
+                        found.add(wanted)
+                        self._used.add(text)
+            name, output, offset = next(iter(shape.leaves))
+            point = cycle.point if offset is None else offset.upstream(cycle.point)
+            if point is not None:
+                self._known.add(f"{pool.graph.label(point)}/{name}:{output}")
+        return found
+
+    def signatures_of(self, pool: Parts, taskdef: TaskDef, point: Point) -> list[str]:
+        found = []
+        for need in pool.xtriggers.needs(taskdef, point) if self._labels else ():
+            self._known.add(_XTRIGGER + need.label)
+            for label in {need.label, "all"}.intersection(self._labels):
+                found.append(need.signature)
+                self._used.add(_XTRIGGER + label)
+        return found
+
+    def ends_retry_delay(self, task: Task | None) -> bool:
+        """To Cylc, the delay is an xtrigger."""
+        ends = task is not None and task.retry_at is not None and "all" in self._labels
+        if ends:
+            self._used.add(_XTRIGGER + "all")
+        return ends
+
+
+def satisfy(
+    pool: Parts,
+    each: Match,
+    flows: Flows,
+    wait: bool,
+    named: NamedPrerequisites,
+    reply: ReplyBuilder,
+) -> None:
+    task = each.task
+    taskdef = task.taskdef if task else pool.graph[each.name]
+    inputs = named.inputs_of(pool, taskdef, each.cycle)
+    signatures = named.signatures_of(pool, taskdef, each.cycle.point)
+    delayed = named.ends_retry_delay(task)
+    if not (inputs or signatures or delayed or named.everything):
+        reply.unchanged(each.id, "it has none of those prerequisites")
+        return
+    if task is None and each.record and (run := each.record.run_in(flows)) and run.departure:
+        why = f"it has finished in {describe_flows(run.flows)}; trigger runs it again"
+        reply.unchanged(each.id, why)
+        return
+    before = task and (task.overrides, task.satisfied)
+    overrides = task.overrides if task else NO_OVERRIDES
+    overrides = (
+        OVERRIDE_ALL if named.everything or overrides is OVERRIDE_ALL else overrides | inputs
+    )
+    if task is None:
+        task = pool.spawner.spawn(each.cycle, taskdef, flows, overrides, wait)
+    else:
+        pool.members.set_overrides(task, overrides)
+    for signature in signatures:
+        if signature in task.unsatisfied:
+            pool.xtriggers.satisfy(task, signature)
+    if delayed:
+        pool.retries.end_delay(task)
+    if not delayed and before == (task.overrides, task.satisfied):
+        reply.unchanged(each.id, "those prerequisites are already satisfied")
+    else:
+        more = task.closed_gates or task.unsatisfied
+        reply.changed(each.id, "satisfied, but it has more" if more else "prerequisites satisfied")
+
+
+def _names_task_output(text: str) -> bool:
+    return text != "all" and not text.startswith(_XTRIGGER)
+
+
+def _xtrigger_label(text: str) -> str:
+    return text.removeprefix(_XTRIGGER).removesuffix(":succeeded")
+
+
+def _parse_prerequisite(pool: Parts, text: str) -> Prerequisite:
+    cycle, slash, rest = text.strip("/").partition("/")
+    name, _, output = rest.partition(":")
+    if not (slash and name):
+        raise WeirError(f'"{text}" is not a prerequisite: write CYCLE/TASK[:OUTPUT], or "all"')
+    try:
+        return pool.graph.parse_point(cycle), name, SHORT.get(output, output or "succeeded")
+    except CyclingError as error:
+        raise WeirError(f'in the prerequisite "{text}": {error}') from None

@@ -1,0 +1,221 @@
+"""`trigger`: run a group of tasks now, in the order that the graph gives them among themselves."""
+
+from dataclasses import dataclass, field
+
+from platforms.model import JobId
+from workflow.base.commands import Trigger
+from workflow.base.errors import WeirError
+from workflow.base.states import FINAL_STATES
+from workflow.cycling.model import Point
+from workflow.definition.model import Dependency
+from workflow.pool.commands import flows as flow_options
+from workflow.pool.commands.remove import erase
+from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.graph.gates import is_doomed
+from workflow.pool.graph.lifecycle import TaskMove
+from workflow.pool.graph.matching import Match
+from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Overrides
+from workflow.pool.model.job import Mark
+from workflow.pool.model.record import NO_FLOWS, Departure, Flows
+from workflow.pool.model.task import Task
+from workflow.pool.parts import Parts
+
+Key = tuple[Point, str]
+Link = tuple[Dependency, Point]
+
+
+@dataclass(slots=True)
+class _Ties:
+    """How the members of a group depend on each other. Each dependency is read once."""
+
+    # By dependency: the members that it waits for, and its prerequisites outside the group.
+    inside: dict[Link, list[Key]] = field(default_factory=dict)
+    outside: dict[Link, Overrides] = field(default_factory=dict)
+    links: dict[Key, list[Link]] = field(default_factory=dict)
+
+    def follows(self, key: Key) -> bool:
+        return any(self.inside[link] for link in self.links[key])
+
+    def overrides(self, key: Key) -> Overrides:
+        parts = [self.outside[link] for link in self.links[key] if self.outside[link]]
+        return parts[0] if len(parts) == 1 else NO_OVERRIDES.union(*parts)
+
+
+def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
+    flow_options.check(command.flows, command.wait)
+    if pool.status.stop_mode:
+        raise WeirError("the run is stopping, so no job will be submitted")
+    members = {}
+    for each in pool.matcher.match(command.tasks, reply.unmatched):
+        if each.task and pool.graph.is_orphan(each.task):
+            reply.unchanged(each.id, "it is no longer in the graph")
+        else:
+            members[each.key] = each
+    if not members:
+        return
+    named = flow_options.choose(pool, command.flows, command.flow_description, reply)
+    everywhere = pool.flows.active()
+    ties = _find_ties(pool, members)
+    _credit_live_leaders(pool, members, ties)
+    for group in _groups(members, ties):
+        own = NO_FLOWS.union(*(each.task.flows for each in group if each.task))
+        flows = (own or everywhere) if named is None else named
+        _trigger_group(pool, group, ties, flows, named is not None, command.wait, reply)
+
+
+def describe_outcome(pool: Parts, task: Task, reply: ReplyBuilder) -> None:
+    job = pool.journal.unsaved_jobs.get(JobId(task.cycle, task.name, task.submit))
+    if task.manual and (leftovers := pool.jobs.leftovers(task)):
+        earlier = leftovers[0]
+        until = f"its job {earlier.id.submit:02d}, which is still {earlier.state}, has ended"
+        advice = "" if Mark.KILLED in earlier.marks else "; `weir kill` ends it now"
+        reply.changed(task.id, f"will run once {until}{advice}")
+    elif task.queued:
+        queue = pool.queues.of(task)
+        must_wait = queue.full and not task.forced
+        full = f'"{queue.name}" is full ({queue.limit}); trigger it again to run it now'
+        reply.changed(task.id, f"queued, since {full}" if must_wait else "queued")
+    elif task.alloc:
+        reply.changed(task.id, "triggered, and waiting for resources")
+    elif job and job.request == reply.request:
+        reply.changed(task.id, f"triggered as job {task.submit:02d}")
+    elif task.departure is Departure.SUICIDE:
+        reply.changed(task.id, "triggered, but a suicide trigger has removed it")
+    else:
+        reply.changed(task.id, f"triggered, but is now {task.departure or task.state}")
+
+
+def _find_ties(pool: Parts, members: dict[Key, Match]) -> _Ties:
+    ties = _Ties()
+    for key, each in members.items():
+        point = each.cycle.point
+        dependencies = pool.graph.prerequisites(pool.graph[each.name], each.cycle)
+        ties.links[key] = [(dependency, point) for dependency in dependencies]
+        for link in ties.links[key]:
+            if link not in ties.inside:
+                inputs = [found for found, _ in pool.gates.view(link[0], point, NO_FLOWS).inputs()]
+                ties.inside[link] = [found[:2] for found in inputs if found[:2] in members]
+                ties.outside[link] = frozenset(f for f in inputs if f[:2] not in members)
+    return ties
+
+
+def _credit_live_leaders(pool: Parts, members: dict[Key, Match], ties: _Ties) -> None:
+    """A leader with a live job is not run again, so what it has completed must count as it is."""
+    done = {
+        (*key, output)
+        for key, each in members.items()
+        if each.task and each.task.job and not ties.follows(key)
+        for output in each.task.outputs.difference(FINAL_STATES)
+    }
+    for link in ties.inside if done else ():
+        inputs = pool.gates.view(*link, NO_FLOWS).inputs()
+        ties.outside[link] |= done.intersection(found for found, _ in inputs)
+
+
+def _groups(members: dict[Key, Match], ties: _Ties) -> list[list[Match]]:
+    """The members that are connected, each of which takes its flows from the others."""
+    neighbours: dict[object, list[object]] = {key: [] for key in members}
+    for link, parents in ties.inside.items():
+        neighbours[link] = [*parents]
+        for parent in parents:
+            neighbours[parent].append(link)
+    for key, links in ties.links.items():
+        for link in links:
+            if ties.inside[link]:
+                neighbours[key].append(link)
+                neighbours[link].append(key)
+    group_of: dict[object, list[Match]] = {}
+    groups = []
+    for key, each in members.items():
+        if key not in group_of:
+            groups.append(group_of.setdefault(key, []))
+            pending: list[object] = [key]
+            while pending:
+                for other in neighbours[pending.pop()]:
+                    if other not in group_of:
+                        group_of[other] = groups[-1]
+                        pending.append(other)
+        group_of[key].append(each)
+    return groups
+
+
+def _trigger_group(
+    pool: Parts,
+    group: list[Match],
+    ties: _Ties,
+    flows: Flows,
+    named: bool,
+    wait: bool,
+    reply: ReplyBuilder,
+) -> None:
+    def is_kept(each: Match) -> bool:
+        """A leader in the pool stays, unless its old outputs would set its followers off."""
+        task = each.task
+        if task is None or ties.follows(each.key):
+            return False
+        return len(group) == 1 or task.job is not None or not task.outputs
+
+    if not flows:
+        for each in [each for each in group if each.task or ties.follows(each.key)]:
+            why = "it is active in a flow" if each.task else "nothing follows on in no flow"
+            reply.unchanged(each.id, f"{why}, so --flow=none cannot apply")
+            group.remove(each)
+    else:
+        replaced = [each for each in group if not is_kept(each)]
+        for each in replaced:
+            if each.task:
+                flows |= each.task.flows
+        suicides = {
+            each for each in replaced if each.record and each.record.departure is Departure.SUICIDE
+        }
+        erase(pool, replaced, flows, Departure.WITHDRAWN)
+        for each in replaced:
+            if record := each.record:
+                # The outputs that removed a suicide would only remove it again.
+                pool.members.ignore_past_outputs(record, each in suicides)
+    leaders = []
+    for each in group:
+        if not ties.follows(each.key):
+            leaders.append(each)
+        else:
+            _ready_follower(pool, each, flows, ties.overrides(each.key))
+            reply.changed(each.id, "will run after the triggered tasks that it depends on")
+    for each in leaders:
+        task = each.task
+        if task is None:
+            task = pool.spawner.spawn(each.cycle, pool.graph[each.name], flows, flow_wait=wait)
+        elif named:
+            pool.spawner.add_flows(task, flows)
+        _lead(pool, task, reply)
+
+
+def _ready_follower(pool: Parts, each: Match, flows: Flows, overrides: Overrides) -> None:
+    """Satisfy what it needs from outside the group. With no such need, its parents spawn it."""
+    taskdef, task = pool.graph[each.name], each.task
+    needs = overrides or taskdef.xtriggers or taskdef.external_triggers
+    # Before the start point, parents do not spawn tasks.
+    if task is None and (needs or each.cycle.point < pool.graph.first_point):
+        task = pool.spawner.spawn(each.cycle, taskdef, flows, overrides)
+    if task:
+        pool.xtriggers.satisfy_all(task)
+
+
+def _lead(pool: Parts, task: Task, reply: ReplyBuilder) -> None:
+    if task.job:
+        reply.unchanged(task.id, f"already {task.state} as job {task.submit:02d}")
+        return
+    if task.alloc:
+        why = task.blocked.text if task.blocked else "the ledger has yet to answer"
+        reply.unchanged(task.id, f"already waiting for resources: {why}")
+        return
+    task.trigger(reply.request, past_queue=task.queued)
+    if task.state in FINAL_STATES:
+        pool.task_lifecycle.move(TaskMove.RERUN, task)
+    pool.retries.end_delay(task)
+    pool.members.set_overrides(task, OVERRIDE_ALL)
+    if is_doomed(task):
+        # It is wanted in spite of the outputs that would remove it.
+        pool.members.ignore_past_outputs(task)
+    pool.xtriggers.satisfy_all(task)
+    pool.runahead.let_through(task)
+    reply.triggered.append(task)

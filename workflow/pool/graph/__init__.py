@@ -1,0 +1,1 @@
+"""How tasks enter the pool, move through their states, and lead to others."""

@@ -1,0 +1,1 @@
+"""Jobs, from their launch until nothing is left to do for them."""

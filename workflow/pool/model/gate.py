@@ -1,0 +1,110 @@
+"""A gate is one dependency at one point, shared by all tasks that wait for it.
+
+`A:succeed-all => B` is one gate with N inputs and M subscribers. Tasks share a gate when they
+would see the same outputs: the same flows, overrides and removal.
+"""
+
+from collections.abc import Hashable, Iterator
+
+from workflow.cycling.model import Offset, Point
+from workflow.definition.model import AllOf, Condition, Dependency, Trigger
+from workflow.pool.model.record import Flows, Run, stamp_of
+
+# An output of a task: its point, its name and the output's.
+Prerequisite = tuple[Point, str, str]
+# The prerequisites that were satisfied by hand.
+Overrides = frozenset[Prerequisite]
+NO_OVERRIDES: Overrides = frozenset()
+OVERRIDE_ALL: Overrides = frozenset({(0, "*", "*")})
+
+
+class Shape:
+    """A condition as a tree of counters, so that an input costs its depth and no more."""
+
+    __slots__ = ("leaves", "needs", "offsets", "parents")
+
+    def __init__(self, condition: Condition) -> None:
+        # By node, the root first: how many of its terms must hold, and the node above it.
+        self.needs: list[int] = []
+        self.parents: list[int] = []
+        # The nodes that each trigger is a term of.
+        self.leaves: dict[Trigger, tuple[int, ...]] = {}
+        self._add(AllOf((condition,)) if isinstance(condition, Trigger) else condition, -1)
+        self.offsets = tuple({leaf.offset: None for leaf in self.leaves})
+
+    def _add(self, condition: Condition, parent: int) -> None:
+        assert not isinstance(condition, Trigger)
+        node = len(self.needs)
+        alone = (node,)
+        self.needs.append(len(condition.terms) if isinstance(condition, AllOf) else 1)
+        self.parents.append(parent)
+        for term in condition.terms:
+            if isinstance(term, Trigger):
+                self.leaves[term] = self.leaves[term] + alone if term in self.leaves else alone
+            else:
+                self._add(term, node)
+
+
+class Gate:
+    __slots__ = (
+        *("dependency", "shape", "point", "flows", "overrides", "since", "key", "points"),
+        *("reach", "seen", "missing", "open"),
+    )
+
+    def __init__(
+        self,
+        dependency: Dependency,
+        shape: Shape,
+        point: Point,
+        flows: Flows,
+        overrides: Overrides,
+        since: int,
+    ) -> None:
+        self.dependency = dependency
+        self.shape = shape
+        self.point = point
+        self.flows = flows
+        self.overrides = overrides
+        self.since = since
+        self.key: Hashable = (dependency, flows, overrides, since)
+        # Where each offset leads; None if nowhere, as before a sequential task's first instance.
+        self.points = {o: point if o is None else o.upstream(point) for o in shape.offsets}
+        # How far ahead of its own point it listens.
+        self.reach = 0
+        self.seen: set[Trigger] = set()
+        self.missing = shape.needs.copy()
+        self.open = False
+
+    def reset(self) -> None:
+        self.seen, self.missing, self.open = set(), self.shape.needs.copy(), False
+
+    def inputs(self) -> Iterator[tuple[Prerequisite, bool]]:
+        """Each output that it waits for, and whether it has come."""
+        for leaf in self.shape.leaves:
+            if (point := self.points[leaf.offset]) is not None:
+                yield (point, leaf.task, leaf.output), leaf in self.seen
+
+    def counts(self, run: Run, output: str, offset: Offset | None) -> bool:
+        """Whether this run's output counts here. An absolute trigger takes it from any flow."""
+        if run.flow_wait or not run.flows:
+            return False
+        if offset is not None and offset.absolute is not None:
+            return True
+        if self.since and stamp_of(run, output) < self.since:
+            return False
+        return not run.flows.isdisjoint(self.flows)
+
+    def receive(self, leaf: Trigger) -> bool:
+        """Take one input. True if that opens the gate."""
+        if leaf in self.seen:
+            return False
+        self.seen.add(leaf)
+        was_open, missing = self.open, self.missing
+        for node in self.shape.leaves[leaf]:
+            while node >= 0:
+                missing[node] -= 1
+                if missing[node]:
+                    break
+                node = self.shape.parents[node]
+        self.open = missing[0] <= 0
+        return self.open and not was_open

@@ -1,0 +1,97 @@
+"""Every task that the run has touched, by cycle point.
+
+Points with tasks in the pool are in memory, and so are the few others that were used last. The
+rest are read from the archive when something asks, so memory does not grow with the run.
+"""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+
+from workflow.cycling.model import Cycling, Point
+from workflow.pool.model.codec import record_from
+from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.facts import StoredFields, stored
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.record import Record, save_and_wake
+from workflow.pool.model.rows import Archive
+from workflow.pool.model.task import Task
+
+IDLE_CYCLES_KEPT = 16
+
+
+class History(StoredFields):
+    # The latest event before which outputs count for nothing towards some task.
+    last_removal: int = stored(0)
+
+    def __init__(self, journal: Journal, archive: Archive, cycling: Cycling) -> None:
+        super().__init__(journal)
+        self.archive = archive
+        self.active: dict[Point, Cycle] = {}
+        # Goes up whenever the active points change.
+        self.revision = 0
+        self._idle: OrderedDict[Point, Cycle] = OrderedDict()
+        self._cycling = cycling
+
+    def cycle(self, point: Point) -> Cycle:
+        cycle = self.active.get(point)
+        if cycle is not None:
+            return cycle
+        cycle = self._idle.get(point)
+        if cycle is not None:
+            self._idle.move_to_end(point)
+            return cycle
+        cycle = self._idle[point] = Cycle(point, self._cycling.format_point(point))
+        for row in self.archive.tasks_at(point):
+            if not row.in_pool:
+                record = cycle.records[row.name] = record_from(row)
+                record.tracker = self._journal.records
+        return cycle
+
+    def record(self, point: Point, name: str) -> Record | None:
+        return self.cycle(point).records.get(name)
+
+    def task(self, point: Point, name: str) -> Task | None:
+        cycle = self.active.get(point)
+        return cycle.tasks.get(name) if cycle else None
+
+    def tasks(self) -> Iterator[Task]:
+        """The pool, oldest cycle first."""
+        for point in sorted(self.active):
+            yield from self.active[point].tasks.values()
+
+    def loaded(self) -> list[Cycle]:
+        return [*self.active.values(), *self._idle.values()]
+
+    def points_from(self, first: Point) -> list[Point]:
+        """In order, the points from this one on at which the run has touched any task."""
+        uncommitted = (cycle.point for cycle in self.loaded() if cycle.records)
+        return sorted({*self.archive.points_from(first), *(p for p in uncommitted if p >= first)})
+
+    def put(self, cycle: Cycle, record: Record) -> None:
+        """Make this the task's record, in the pool if it is a Task, and have it stored."""
+        name, point = record.name, cycle.point
+        previous = cycle.records.get(name)
+        if previous is not None:
+            previous.tracker = None
+            self._journal.records.unsaved.pop(previous, None)
+        record.tracker = self._journal.records
+        save_and_wake(record)
+        cycle.records[name] = record
+        if isinstance(record, Task):
+            if not cycle.tasks:
+                self.active[point] = self._idle.pop(point)
+                self.revision += 1
+            cycle.tasks[name] = record
+        elif cycle.tasks.pop(name, None) is not None and not cycle.tasks:
+            self._idle[point] = self.active.pop(point)
+            self.revision += 1
+
+    def mark_removal(self) -> int:
+        """A value for a record's `since`, so that only outputs from now on count towards it."""
+        self.last_removal = self._journal.seq
+        return self.last_removal
+
+    def evict(self) -> list[Cycle]:
+        """Call only between steps, when all that is in memory has been committed."""
+        surplus = len(self._idle) - IDLE_CYCLES_KEPT
+        return [self._idle.popitem(last=False)[1] for _ in range(surplus)]

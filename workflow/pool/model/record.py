@@ -1,0 +1,177 @@
+"""What is remembered of a task at one point, whether or not it is in the pool."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from workflow.base.ids import TaskId
+from workflow.base.states import TaskState
+from workflow.cycling.model import Point
+from workflow.pool.model.tracking import Tracker, tracked
+
+Flows = frozenset[int]
+NO_FLOWS: Flows = frozenset()
+_NO_OUTPUTS: frozenset[str] = frozenset()
+
+
+class Departure(StrEnum):
+    """Why a task is no longer in the pool."""
+
+    COMPLETE = "complete"
+    # Completed by `weir set`, without ever entering the pool.
+    SET = "set"
+    SUICIDE = "suicide"
+    REMOVED = "removed"
+    # What brought it in was removed, or its flow was stopped.
+    WITHDRAWN = "withdrawn"
+    # A reload took it out of the graph.
+    ORPHANED = "orphaned"
+
+
+class PastRun(NamedTuple):
+    """An earlier passage of one or more merged flows through a task. See `Record`."""
+
+    state: TaskState
+    flows: Flows
+    outputs: frozenset[str]
+    stamp: int
+    flow_wait: bool
+    departure: Departure | None
+    older: Mapping[str, int] | None = None
+
+
+def save_and_wake(record: Record) -> None:
+    if tracker := record.tracker:
+        tracker.unsaved[record] = tracker.woken[record] = None
+
+
+def wake(record: Record) -> None:
+    if tracker := record.tracker:
+        tracker.woken[record] = None
+
+
+class Record:
+    """The history of one task at one point. Its own fields are those of its latest run."""
+
+    __slots__ = (
+        *("point", "cycle", "name", "tracker", "outputs", "stamp", "older"),
+        *("_state", "_flows", "_flow_wait", "_departure", "_submit", "_earlier", "_since"),
+    )
+
+    state: TaskState = tracked("_state", save_and_wake)
+    flows: Flows = tracked("_flows", save_and_wake)
+    # Its outputs count for nothing until one of its flows catches up.
+    flow_wait: bool = tracked("_flow_wait", save_and_wake)
+    # None while it is in the pool, or has only been given outputs.
+    departure: Departure | None = tracked("_departure", save_and_wake)
+    submit: int = tracked("_submit", save_and_wake)
+    # Newest first.
+    earlier: tuple[PastRun, ...] = tracked("_earlier", save_and_wake)
+    # After `weir remove`, only outputs from this event on count towards its prerequisites.
+    since: int = tracked("_since", save_and_wake)
+
+    def __init__(self, point: Point, cycle: str, name: str, flows: Flows) -> None:
+        self.point = point
+        self.cycle = cycle
+        self.name = name
+        # Set while this is the record that `History` has for the task.
+        self.tracker: Tracker[Record] | None = None
+        self.outputs = _NO_OUTPUTS
+        # The number of the latest event when it last completed an output.
+        self.stamp = 0
+        # The outputs that a removal has come after, each with its own stamp.
+        self.older: Mapping[str, int] | None = None
+        self._state = TaskState.WAITING
+        self._flows = flows
+        self._flow_wait = False
+        self._departure: Departure | None = None
+        self._submit = self._since = 0
+        self._earlier: tuple[PastRun, ...] = ()
+
+    @property
+    def id(self) -> TaskId:
+        return TaskId(self.cycle, self.name)
+
+    def runs(self) -> tuple[Run, ...]:
+        return (self, *self.earlier)
+
+    def run_in(self, flows: Flows) -> Run | None:
+        """The latest run that shares a flow with these."""
+        if not self.flows.isdisjoint(flows):
+            return self
+        return next((run for run in self.earlier if not run.flows.isdisjoint(flows)), None)
+
+    def as_past_run(self) -> PastRun:
+        return PastRun(*(getattr(self, name) for name in PastRun._fields))
+
+    def copy_run(self, run: Run) -> None:
+        """For a new record, before `History` has it."""
+        self._state, self._flows, self._flow_wait = run.state, run.flows, run.flow_wait
+        self.outputs, self.stamp, self.older = run.outputs, run.stamp, run.older
+        self._departure = run.departure
+
+    def replace(self, previous: Record, resumed: Run | None) -> None:
+        """Take the place of `previous`, with a new run or by going on with one of its runs."""
+        self.submit, self.since = previous.submit, previous.since
+        self.earlier = tuple(
+            run.as_past_run() if isinstance(run, Record) else run
+            for run in previous.runs()
+            if run.flows and run is not resumed
+        )
+        if resumed is not None:
+            self.copy_run(resumed)
+
+    def resume(self, known: Record | None, flow_wait: bool) -> None:
+        """Go on with the run that `known` has had in these flows, or else begin one."""
+        self.flow_wait = flow_wait
+        if known:
+            self.replace(known, known.run_in(self.flows))
+
+    def add_output(self, output: str, stamp: int, last_removal: int) -> None:
+        if self.older or (self.outputs and self.stamp < last_removal):
+            # A new output must not make those from before a removal look new to the removed task.
+            stamps = {each: stamp_of(self, each) for each in sorted(self.outputs - {output})}
+            self.older = {each: old for each, old in stamps.items() if old < last_removal} or None
+        self.outputs, self.stamp = _with_output(self.outputs, output), stamp
+        save_and_wake(self)
+
+    def end_flow_wait(self, run: Run) -> Run:
+        """Returns the run as it is now."""
+        if isinstance(run, Record):
+            self.flow_wait = False
+            return self
+        caught_up = run._replace(flow_wait=False)
+        self.earlier = tuple(caught_up if each is run else each for each in self.earlier)
+        return caught_up
+
+    def depart(self, departure: Departure) -> None:
+        self.departure = departure
+
+    def forget_flows(self, flows: Flows) -> None:
+        self.flows -= flows
+        self.earlier = tuple(run._replace(flows=run.flows - flows) for run in self.earlier)
+
+
+Run = Record | PastRun
+
+
+def stamp_of(run: Run, output: str) -> int:
+    return run.older.get(output, run.stamp) if run.older else run.stamp
+
+
+@lru_cache(maxsize=4096)
+def _with_output(outputs: frozenset[str], output: str) -> frozenset[str]:
+    """Cached, so that a million tasks share a handful of sets."""
+    return outputs | {output}
+
+
+@lru_cache(maxsize=1024)
+def flows_text(flows: Flows) -> str:
+    return ",".join(map(str, sorted(flows)))
+
+
+def describe_flows(flows: Flows) -> str:
+    return f"flow{'s' if len(flows) > 1 else ''} {flows_text(flows)}" if flows else "no flow"

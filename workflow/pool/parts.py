@@ -1,0 +1,104 @@
+"""The pool's parts, and how they are wired together. Each is given only parts made before it."""
+
+from workflow.definition.model import Definition
+from workflow.pool.admission.deadlines import Deadlines
+from workflow.pool.admission.grants import Grants
+from workflow.pool.admission.holds import Holds
+from workflow.pool.admission.queues import Queues
+from workflow.pool.admission.readiness import Readiness
+from workflow.pool.admission.retries import Retries
+from workflow.pool.admission.xtriggers import Xtriggers
+from workflow.pool.ending import Supervisor
+from workflow.pool.graph.gates import Gates
+from workflow.pool.graph.lifecycle import TaskLifecycle
+from workflow.pool.graph.matching import Matcher
+from workflow.pool.graph.members import Members
+from workflow.pool.graph.outputs import Outputs
+from workflow.pool.graph.parents import Parents
+from workflow.pool.graph.runahead import Runahead
+from workflow.pool.graph.spawning import Spawner
+from workflow.pool.graph.walks import Walks
+from workflow.pool.jobs.kill import Killer
+from workflow.pool.jobs.launch import Launcher
+from workflow.pool.jobs.ledger import LedgerAnswers
+from workflow.pool.jobs.lifecycle import JobLifecycle
+from workflow.pool.jobs.messages import JobMessages
+from workflow.pool.jobs.reports import Reports
+from workflow.pool.model.graph import Graph
+from workflow.pool.model.history import History
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.messages import RunContext
+from workflow.pool.model.open_jobs import OpenJobs
+from workflow.pool.model.rows import Archive
+from workflow.pool.model.timers import Timers
+from workflow.pool.run.broadcasts import Broadcasts
+from workflow.pool.run.flows import FlowNumbers
+from workflow.pool.run.notices import Notices
+from workflow.pool.run.status import RunStatus
+from workflow.pool.settle import Settler
+
+
+class Parts:
+    """It has no state of its own. Only start-up, commands and queries are given all of it."""
+
+    def __init__(
+        self, journal: Journal, definition: Definition, context: RunContext, archive: Archive
+    ) -> None:
+        # model/
+        self.journal, self.context = journal, context
+        self.timers = timers = Timers()
+        self.history = history = History(journal, archive, definition.cycling)
+        self.graph = graph = Graph(journal, history, definition)
+        self.jobs = jobs = OpenJobs(journal, history)
+
+        # run/
+        self.status = status = RunStatus(journal, graph, timers)
+        self.flows = FlowNumbers(journal, history)
+        self.broadcasts = broadcasts = Broadcasts(journal)
+        self.notices = notices = Notices(journal, context, graph, broadcasts)
+
+        # admission/
+        self.holds = holds = Holds(journal, history)
+        self.retries = retries = Retries(journal, graph, timers, broadcasts, notices)
+        deadlines = Deadlines(journal, graph, timers, broadcasts, notices)
+        xtriggers = Xtriggers(journal, context, graph, history, timers, status, broadcasts)
+        self.xtriggers = xtriggers
+        self.queues = queues = Queues(definition.queues)
+        self.grants = grants = Grants(journal, context, graph, broadcasts)
+        self.readiness = readiness = Readiness(journal, jobs, broadcasts, queues, grants)
+
+        # graph/
+        self.matcher = Matcher(graph, history)
+        self.gates = gates = Gates(graph, history)
+        self.parents = parents = Parents(graph, gates)
+        runahead = Runahead(journal, graph, history, status, broadcasts, xtriggers, gates)
+        self.runahead = runahead
+        self.walks = walks = Walks(journal, graph, history)
+        self.outputs = outputs = Outputs(journal, history, gates, walks)
+        self.members = members = Members(
+            journal, graph, history, jobs, holds, retries, deadlines, xtriggers, gates, runahead
+        )
+        self.task_lifecycle = tasks = TaskLifecycle(
+            journal, context, graph, timers, jobs, status, notices, holds, retries, outputs, members
+        )
+        self.spawner = Spawner(graph, history, xtriggers, parents, walks, outputs, members, tasks)
+
+        # jobs/
+        lifecycle = JobLifecycle(journal, timers, jobs, broadcasts, notices, tasks)
+        self.job_lifecycle = lifecycle
+        self.messages = messages = JobMessages(journal, jobs, notices, outputs, lifecycle)
+        self.reports = Reports(journal, context, graph, jobs, lifecycle, messages)
+        self.killer = Killer(journal, lifecycle)
+        self.launcher = launcher = Launcher(
+            journal, context, graph, timers, jobs, status, broadcasts, notices,
+            queues, grants, outputs, tasks, lifecycle, messages,
+        )  # fmt: skip
+        self.ledger = LedgerAnswers(journal, jobs, status, queues, grants, self.killer, launcher)
+
+        self.settler = Settler(
+            journal, timers, xtriggers, readiness, gates, runahead,
+            tasks, self.spawner, launcher, self.ledger,
+        )  # fmt: skip
+        self.supervisor = Supervisor(
+            journal, graph, history, timers, jobs, status, notices, grants, readiness, parents
+        )

@@ -1,0 +1,1 @@
+"""What holds for the whole run: its status, flows, broadcasts, and who is told of events."""

@@ -1,0 +1,71 @@
+"""Following a change through to its end: spawning, timers, the runahead limit and the queues.
+
+Each kind of work waits for those before it, so a task is never launched while something that has
+already happened could still remove it, expire it or merge a flow into it.
+"""
+
+from dataclasses import dataclass
+
+from workflow.pool.admission.readiness import Readiness
+from workflow.pool.admission.xtriggers import Xtriggers
+from workflow.pool.graph.gates import Gates
+from workflow.pool.graph.lifecycle import TaskLifecycle
+from workflow.pool.graph.runahead import Runahead
+from workflow.pool.graph.spawning import Spawner
+from workflow.pool.jobs.launch import Launcher
+from workflow.pool.jobs.ledger import LedgerAnswers
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.timers import Timers
+
+# A step visits about this many tasks and then lets commands in, however much is left to do.
+BUDGET = 2000
+
+
+@dataclass(eq=False)
+class Settler:
+    _journal: Journal
+    _timers: Timers
+    _xtriggers: Xtriggers
+    _readiness: Readiness
+    _gates: Gates
+    _runahead: Runahead
+    _tasks: TaskLifecycle
+    _spawner: Spawner
+    _launcher: Launcher
+    _ledger: LedgerAnswers
+
+    def settle(self, launch: bool = True) -> bool:
+        """Returns True if the budget ran out first."""
+        left = BUDGET
+        while True:
+            self.follow_changes()
+            if left <= 0:
+                return True
+            done = (
+                self._spawner.walk(left)
+                or self._timers.fire(self._journal.now, left)
+                or self._runahead.release(left)
+            )
+            if not done:
+                self._xtriggers.forget_unneeded()
+                done = launch and (self._ledger.act(left) or self._launcher.release(left))
+            if not done:
+                return False
+            left -= done
+
+    def finish_walks(self) -> None:
+        """Before a restart applies an edit, which a half-done walk would contradict."""
+        self.follow_changes()
+        while self._spawner.walk(BUDGET):
+            self.follow_changes()
+
+    def follow_changes(self) -> None:
+        """None of this is stored, so it is never left for another step."""
+        self._runahead.follow_bounds()
+        doomed = self._gates.doomed
+        while self._journal.records.woken or doomed:
+            changed = self._readiness.review_woken()
+            while doomed:
+                self._tasks.commit_suicide(doomed.popleft())
+            for task in changed:
+                self._spawner.pass_on(task)
