@@ -16,8 +16,8 @@ from platforms.files.jobfiles import record_activity
 from platforms.follow.grants import Grants
 from platforms.follow.watcher import Watcher
 from platforms.hosts import install
-from platforms.hosts.agent_host import Host
 from platforms.hosts.events import CommandLeft, HostEvent, LinkChanged, ProcessExited, StatusChanged
+from platforms.hosts.interface import JobHost
 from platforms.hosts.registry import Hosts
 from platforms.hosts.relay import Relay
 from platforms.hosts.workdirs import WorkDirs
@@ -162,7 +162,8 @@ class Dispatcher:
         end = await self._until_known(job, self._watcher.follow)
         job.withdraw_remarks()
         job.emit(self._grants.explain(end))
-        if job.route and isinstance(host := job.route.host, Host):
+        if job.route:
+            host = job.route.host
             self._retrieval.fetch(host, job.route.platform, end)
             if isinstance(end, Exited) and not end.exit_code and not job.spec.work_subdirectory:
                 self._work_dirs.discard(host, job.id)
@@ -188,7 +189,7 @@ class Dispatcher:
         record_activity(self._run.run_dir, report)
         self._deliver(report)
 
-    def _on_host_event(self, host: Host, event: HostEvent) -> None:
+    def _on_host_event(self, host: JobHost, event: HostEvent) -> None:
         match event:
             case CommandLeft(name):
                 self._relay.serve(host, name)

@@ -1,4 +1,7 @@
-"""What /proc says of this machine and its processes. No other module reads it."""
+"""What /proc says of this machine and its processes.
+
+psutil gives a start as a time of day, which moves when the clock is set, so it is not used.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+MOUNTS = Path("/proc/self/mounts")
 
 
 class Stat(NamedTuple):

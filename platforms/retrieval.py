@@ -12,9 +12,7 @@ from pathlib import Path
 
 from platforms.concurrency import Tasks, pause
 from platforms.files.jobfiles import link_latest
-from platforms.hosts import reading
-from platforms.hosts.agent_host import Host
-from platforms.hosts.interface import HostError
+from platforms.hosts.interface import HostError, JobHost
 from platforms.model import Exited, JobId, Lost, Platform, RunInfo
 from platforms.runners.registry import BACKGROUND
 
@@ -33,9 +31,9 @@ class Retrieval:
         self._run = run
         self._tasks = Tasks()
         self._closing = asyncio.Event()
-        self._slots: dict[Host, asyncio.Semaphore] = {}
+        self._slots: dict[JobHost, asyncio.Semaphore] = {}
 
-    def fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
+    def fetch(self, host: JobHost, platform: Platform, end: Exited | Lost) -> None:
         if platform.config.retrieve_job_logs and not host.shares_files:
             self._tasks.start(self._fetch(host, platform, end))
 
@@ -43,7 +41,7 @@ class Retrieval:
         self._closing.set()
         await self._tasks.close(patience_seconds=CLOSING_SECONDS)
 
-    async def _fetch(self, host: Host, platform: Platform, end: Exited | Lost) -> None:
+    async def _fetch(self, host: JobHost, platform: Platform, end: Exited | Lost) -> None:
         settings = platform.config
         expected = {"job.out", *settings.retrieve_job_log_expected_files}
         if isinstance(end, Lost) or end.exit_code:
@@ -70,12 +68,10 @@ class Retrieval:
                 problem = f"{host.name} has no {', '.join(sorted(missing))}"
         LOG.warning("[%s] cannot retrieve the job's logs: %s", end.job, problem)
 
-    async def _copy(self, host: Host, job: JobId, largest_bytes: float) -> Mapping[str, int]:
+    async def _copy(self, host: JobHost, job: JobId, largest_bytes: float) -> Mapping[str, int]:
         """Returns the sizes of the files that the host has."""
-        link = await host.link()
-        there = host.job_dir(job)
         here = Path(self._run.run_dir, "log", "job", str(job))
-        sizes = await reading.file_sizes(link, there)
+        sizes = await host.log_sizes(job)
         here.mkdir(parents=True, exist_ok=True)
         if not os.path.lexists(here.parent / "NN"):
             link_latest(str(here))
@@ -84,7 +80,7 @@ class Retrieval:
                 continue
             draft = here / f".{name}.part"
             with draft.open("wb") as file:
-                async for chunk in reading.chunks(link, f"{there}/{name}"):
+                async for chunk in host.read_log(job, name):
                     file.write(chunk)
             draft.replace(here / name)
         return sizes

@@ -94,7 +94,7 @@ class Router:
             routes = [route for each in members for route in self._routes_of(self.platform(each))]
         if not routes:
             raise RoutingError(f'platform group "{name}" has no platforms')
-        return sorted(routes, key=lambda route: route.host.shunned)
+        return sorted(routes, key=lambda route: route.host.failed_lately)
 
     def route(self, platform_name: str, host_name: str) -> Route:
         platform = self.platform(platform_name)
@@ -157,7 +157,7 @@ class Router:
             if other.name != address.platform and not other.config.nodes
             for name in other.hosts
         )
-        return [host for host in hosts if not host.shunned]
+        return [host for host in hosts if not host.failed_lately]
 
     def is_current(self, platform: Platform) -> bool:
         return self._find_platform(platform.name) is platform

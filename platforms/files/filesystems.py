@@ -6,13 +6,15 @@ import os
 import re
 from pathlib import Path
 
+from platforms.proc import MOUNTS
+
 _NETWORK_TYPES = frozenset(
     {"9p", "afs", "beegfs", "ceph", "cifs", "coda", "dvs", "gfs2", "glusterfs", "gpfs", "lustre"}
     | {"nfs", "nfs4", "ocfs2", "panfs", "pvfs2", "smb3", "smbfs", "vboxsf", "virtiofs", "wekafs"}
 )
 
 
-def is_network_filesystem(path: str | Path, mounts: Path = Path("/proc/self/mounts")) -> bool:
+def is_network_filesystem(path: str | Path, mounts: Path = MOUNTS) -> bool:
     """Whether `path`, which need not exist, may be shared with other machines. In doubt, yes."""
     try:
         table = os.fsdecode(mounts.read_bytes())

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from functools import lru_cache
 from shlex import quote
 
 from platforms.model import Grant, Platform
@@ -119,14 +118,8 @@ def job_script(
 
 def exports(variables: Mapping[str, str]) -> str:
     """Bash that exports the values as literal text."""
-    return "\n".join(filter(None, map(_export, variables.items())))
-
-
-@lru_cache(maxsize=256)
-def _export(variable: tuple[str, str]) -> str:
-    """Cached, since most variables are the same for all jobs."""
-    name, value = variable
-    return f"export {name}={quote(value)}" if VARIABLE_NAME.match(name) else ""
+    valid = (name for name in variables if VARIABLE_NAME.match(name))
+    return "\n".join(f"export {name}={quote(variables[name])}" for name in valid)
 
 
 def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:

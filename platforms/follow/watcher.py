@@ -15,7 +15,7 @@ from platforms.doubt import Doubt
 from platforms.follow.background import BackgroundWatch
 from platforms.follow.batch import BatchWatch
 from platforms.follow.watch import End, Watch
-from platforms.hosts.interface import Elsewhere, HostError, JobHost, Sighting
+from platforms.hosts.interface import Elsewhere, HostError, JobHost, LastSeen
 from platforms.job import CheckAlive, LiveJob, ReadStatus
 from platforms.model import JobAddress, JobId
 from platforms.queues import BatchQueues
@@ -126,13 +126,13 @@ class Watcher:
                 del self._watches[host]
                 return
             # A job in doubt is tried again with back-off, so only news in its file wakes it.
-            sightings = [
-                Sighting(job, watch.reader.size, None if watch.in_doubt else watch.process)
+            seen = [
+                LastSeen(job, watch.reader.size, None if watch.in_doubt else watch.process)
                 for job, watch in watches.items()
                 if host.ready or not watch.in_doubt
             ]
             try:
-                changed = await host.survey(sightings) if sightings else []
+                changed = await host.survey(seen) if seen else []
             except Exception as error:
                 # Each job then looks for itself, and reports whatever doubt that meets.
                 if not isinstance(error, Doubt):

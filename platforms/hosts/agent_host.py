@@ -6,7 +6,7 @@ import asyncio
 import base64
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -14,7 +14,7 @@ from typing import TypeVar
 from platforms.concurrency import Tasks
 from platforms.files.jobfiles import keep_copy
 from platforms.files.status import READ_BYTES
-from platforms.hosts import install, replies
+from platforms.hosts import install, reading, replies
 from platforms.hosts.background import Life, Process, environment_words, launch_command
 from platforms.hosts.events import HostEvent, LinkChanged, read_bell
 from platforms.hosts.interface import (
@@ -23,24 +23,26 @@ from platforms.hosts.interface import (
     Failed,
     HookState,
     HostError,
+    JobHost,
+    LastSeen,
     Obstacle,
-    Sighting,
+    RelayedCommand,
     Unreachable,
 )
 from platforms.hosts.link import Link, Purged
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.runners.base import Reply
 
-SHUNNED_SECONDS = 300.0
+LATELY_SECONDS = 300.0
 # Setting up can be done again, so a link that breaks meanwhile fails no job.
 SET_UP_ATTEMPTS = 3
 ERROR_BYTES = 4_096
 
 Result = TypeVar("Result")
-Notify = Callable[["Host", HostEvent], None]
+Notify = Callable[[JobHost, HostEvent], None]
 
 
-class Host:
+class AgentHost:
     def __init__(
         self, name: str, bell: str, platform: Platform, run: RunInfo, key: str, notify: Notify
     ) -> None:
@@ -69,8 +71,8 @@ class Host:
         return connected and (self.shares_files or self._installed is self.run)
 
     @property
-    def shunned(self) -> bool:
-        return time.monotonic() - self._failed_at < SHUNNED_SECONDS
+    def failed_lately(self) -> bool:
+        return time.monotonic() - self._failed_at < LATELY_SECONDS
 
     async def connect(self) -> None:
         await self.link()
@@ -98,7 +100,7 @@ class Host:
         # A copy, since it is by identity that the installed files are known to be current.
         self.run = replace(run)
 
-    def install_with(self, other: Host) -> None:
+    def install_with(self, other: AgentHost) -> None:
         """Take turns with a host of the same install target; the second finds nothing to send."""
         self._installing = other._installing
 
@@ -159,7 +161,7 @@ class Host:
         words = [str(job), str(ERROR_BYTES)]
         return await (await self.link()).call("last_errors", words, replies.text, aside=True)
 
-    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+    async def survey(self, jobs: Sequence[LastSeen]) -> list[JobId]:
         # Jobs that are queued or running need the run's files too.
         await self._installed_for(lambda link: link.call("check_installed", (), replies.nothing))
         words = []
@@ -198,7 +200,14 @@ class Host:
             folders = [self._work_dir(*task) for task in tasks]
             await self._link.call("remove_if_empty", folders, replies.nothing, aside=True)
 
-    async def take_command(self, name: str) -> replies.Command | None:
+    async def log_sizes(self, job: JobId) -> dict[str, int]:
+        return await reading.file_sizes(await self.link(), self.job_dir(job))
+
+    async def read_log(self, job: JobId, name: str) -> AsyncIterator[bytes]:
+        async for chunk in reading.chunks(await self.link(), f"{self.job_dir(job)}/{name}"):
+            yield chunk
+
+    async def take_command(self, name: str) -> RelayedCommand | None:
         return await (await self.link()).call("take_command", [name], replies.command, aside=True)
 
     async def answer_command(self, name: str, status: int, out: bytes, err: bytes) -> None:

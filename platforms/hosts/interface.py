@@ -1,8 +1,8 @@
-"""All that the submitter and the watcher know of a host. A simulation can stand in for one."""
+"""All that the rest of the scheduler knows of a host. A simulation can stand in for one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
@@ -72,12 +72,18 @@ class Evidence:
         return self.owner.rpartition(" ")[0] or None
 
 
-class Sighting(NamedTuple):
-    """A job as it was last seen."""
-
+class LastSeen(NamedTuple):
     job: JobId
     status_bytes: int
     process: Process | None
+
+
+class RelayedCommand(NamedTuple):
+    """A job's `cylc` command. It has no words if an earlier request took it."""
+
+    words: bytes | None = None
+    variables: bytes = b""
+    input: bytes = b""
 
 
 class HookState(StrEnum):
@@ -99,14 +105,16 @@ class JobHost(Protocol):
     # Known once connected: the run directory there, and the name that its kernel gives.
     run_dir: str
     machine: str
+    # Whether that directory is the scheduler's own.
+    shares_files: bool
 
     @property
     def ready(self) -> bool:
         """Whether `prepare` has nothing to do."""
 
     @property
-    def shunned(self) -> bool:
-        """Whether it failed lately, so that others should be tried first."""
+    def failed_lately(self) -> bool:
+        """If so, other hosts are tried first."""
 
     async def connect(self) -> None: ...
 
@@ -149,7 +157,7 @@ class JobHost(Protocol):
     async def last_errors(self, job: JobId) -> str:
         """The end of its `job.err`."""
 
-    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+    async def survey(self, jobs: Sequence[LastSeen]) -> list[JobId]:
         """Those of the jobs whose status file has another size, or whose process has ended."""
 
     async def probe(self, job: JobId, process: Process) -> Life:
@@ -166,3 +174,13 @@ class JobHost(Protocol):
 
     async def remove_work_dirs(self, tasks: Sequence[tuple[str, str]]) -> None:
         """Those that are empty, each given by cycle point and task name."""
+
+    async def log_sizes(self, job: JobId) -> dict[str, int]:
+        """Of the plain files in the job's folder."""
+
+    def read_log(self, job: JobId, name: str) -> AsyncIterator[bytes]: ...
+
+    async def take_command(self, name: str) -> RelayedCommand | None:
+        """None if the job has withdrawn it, or it has been answered."""
+
+    async def answer_command(self, name: str, status: int, out: bytes, err: bytes) -> None: ...

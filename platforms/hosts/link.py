@@ -91,8 +91,8 @@ class Link:
         # Unanswered requests that the agent takes in turn.
         self._in_turn: deque[int] = deque()
         self._pieces: dict[int, list[bytes]] = {}
-        self._outbox: list[bytes] = []
-        self._has_mail = asyncio.Event()
+        self._unsent: list[bytes] = []
+        self._has_unsent = asyncio.Event()
         self._silent_beats = 0
         self._tasks = Tasks(on_error=lambda error: self._fail(f"internal error: {error!r}"))
 
@@ -111,7 +111,7 @@ class Link:
         except TransportError as error:
             raise Unreachable(str(error)) from error
         try:
-            await link._greet()
+            await link._start_agent()
         except BaseException:
             await link.close()
             raise
@@ -163,7 +163,7 @@ class Link:
         await self._tasks.close()
         await self._stream.close()
 
-    async def _greet(self) -> None:
+    async def _start_agent(self) -> None:
         greeting = self._open[next(self._ids)] = asyncio.get_running_loop().create_future()
         self._tasks.start(self._read())
         self._tasks.start(self._write())
@@ -176,7 +176,7 @@ class Link:
             ) from None
         code = compact_script(*AGENT_FILES).encode()
         self._send(b"%d\n%s" % (len(code), code))
-        self._tasks.start(self._beat())
+        self._tasks.start(self._send_heartbeats())
 
     def _request(self, operation: str, arguments: Iterable[str], *, aside: bool = False) -> int:
         request = next(self._ids)
@@ -190,15 +190,15 @@ class Link:
         return request
 
     def _send(self, data: bytes) -> None:
-        self._outbox.append(data)
-        self._has_mail.set()
+        self._unsent.append(data)
+        self._has_unsent.set()
 
     async def _write(self) -> None:
         try:
-            while await self._has_mail.wait():
-                self._has_mail.clear()
-                mail, self._outbox = self._outbox, []
-                await self._stream.write(b"".join(mail))
+            while await self._has_unsent.wait():
+                self._has_unsent.clear()
+                unsent, self._unsent = self._unsent, []
+                await self._stream.write(b"".join(unsent))
         except TransportError as error:
             self._fail(error.problem)
 
@@ -240,7 +240,7 @@ class Link:
         if (answer := self._open.get(request)) and not answer.done():
             answer.set_result(fields)
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         """Beats are counted, not timed: a scheduler that was itself stopped blames no host."""
         while self._silent_beats < MISSED_HEARTBEATS:
             await asyncio.sleep(HEARTBEAT_SECONDS)

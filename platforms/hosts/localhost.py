@@ -1,4 +1,5 @@
-"""The scheduler's own machine. Background jobs need no agent here: a system call does each step.
+"""The scheduler's own machine. What every background job needs is done by system calls, for
+speed and so that a kill works at the limit on processes. All else goes to an agent, as on any host.
 
 It holds no file open for a job, so their number is not bound by the limit on open files.
 """
@@ -29,8 +30,9 @@ from platforms.files.jobfiles import (
 )
 from platforms.files.status import READ_BYTES
 from platforms.hosts import install, processes, replies
-from platforms.hosts.agent_host import Host, Notify
+from platforms.hosts.agent_host import AgentHost, Notify
 from platforms.hosts.background import (
+    STANDARD_PATH,
     Life,
     Process,
     launch_command,
@@ -38,7 +40,7 @@ from platforms.hosts.background import (
 )
 from platforms.hosts.census import Census, is_alive
 from platforms.hosts.events import ProcessExited, StatusChanged, read_bell
-from platforms.hosts.interface import Claimed, Evidence, Failed, Obstacle, Sighting, Unreachable
+from platforms.hosts.interface import Claimed, Failed, LastSeen, Obstacle, Unreachable
 from platforms.hosts.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 
@@ -62,7 +64,7 @@ DEFAULT_SIGNALS = (
 )
 
 
-class LocalHost(Host):
+class LocalHost(AgentHost):
     def __init__(self, run: RunInfo, key: str, notify: Notify) -> None:
         platform = Platform("localhost", ("localhost",), "localhost", "background", {})
         super().__init__("localhost", "localhost", platform, run, key, notify)
@@ -87,7 +89,7 @@ class LocalHost(Host):
         with suppress(OSError):
             os.mkfifo(self._pipe_path, 0o600)
             self._pipe = os.open(self._pipe_path, os.O_RDWR | os.O_NONBLOCK)
-            asyncio.get_running_loop().add_reader(self._pipe, self._answer_bells)
+            asyncio.get_running_loop().add_reader(self._pipe, self._read_bells)
         self._on_tick()
 
     @property
@@ -138,37 +140,18 @@ class LocalHost(Host):
                     os.unlink(file)
         return outcomes
 
-    async def evidence(self, job: JobId) -> Evidence:
-        texts: list[str | None] = []
-        for name in ("claim", "receipt", "owner"):
-            try:
-                texts.append(self._read(job, name).decode(errors="replace"))
-            except (FileNotFoundError, NotADirectoryError):
-                texts.append(None)
-            except IsADirectoryError:
-                texts.append("void")
-            except OSError as error:
-                raise Unreachable(f"cannot read {error.filename}: {error.strerror}") from error
-        return Evidence(*texts)
-
-    async def void(self, job: JobId) -> Evidence:
-        install.restore_own_run_dir(self.run, self._key)
-        owner = f"{self.job_dir(job)}/owner"
-        # The evidence shows whether this worked.
-        with suppress(OSError):
-            make_folder(owner)
-        await asyncio.to_thread(sync, [owner])
-        return await self.evidence(job)
-
     async def read_status(self, job: JobId, offset: int) -> bytes:
+        path = f"{self.job_dir(job)}/job.status"
+        if self._may_be_cached:
+            refresh(path)
         try:
-            return self._read(job, "job.status", offset)
+            return read(path, offset)
         except (FileNotFoundError, NotADirectoryError):
             return b""
         except OSError as error:
             raise Unreachable(f"cannot read the status file: {error.strerror}") from error
 
-    async def survey(self, jobs: Sequence[Sighting]) -> list[JobId]:
+    async def survey(self, jobs: Sequence[LastSeen]) -> list[JobId]:
         install.restore_own_run_dir(self.run, self._key)
         files = [f"{self.job_dir(each.job)}/job.status" for each in jobs]
         sizes = await asyncio.to_thread(lambda: list(map(fresh_size, files)))
@@ -196,12 +179,6 @@ class LocalHost(Host):
 
     async def _set_up(self, link: Link) -> None:
         await link.call("use_run", [self.run_dir], replies.nothing)
-
-    def _read(self, job: JobId, name: str, offset: int = 0) -> bytes:
-        path = f"{self.job_dir(job)}/{name}"
-        if self._may_be_cached:
-            refresh(path)
-        return read(path, offset)
 
     def _is_running(self, process: Process) -> bool:
         if process.boot != self.boot:
@@ -266,7 +243,10 @@ class LocalHost(Host):
         _, environment, programs = known
         name = command[0]
         if name not in programs:
-            programs[name] = shutil.which(name, path=environment["PATH"]) or f"/bin/{name}"
+            found = shutil.which(name, path=f"{environment['PATH']}:{STANDARD_PATH}")
+            if found is None:
+                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+            programs[name] = found
         return os.posix_spawn(
             programs[name],
             command,
@@ -281,7 +261,7 @@ class LocalHost(Host):
             setsigdef=DEFAULT_SIGNALS,
         )
 
-    def _answer_bells(self) -> None:
+    def _read_bells(self) -> None:
         names: list[str] = []
         if self._pipe is not None:
             with suppress(BlockingIOError):
@@ -298,7 +278,7 @@ class LocalHost(Host):
 
     def _on_tick(self) -> None:
         self._tick = asyncio.get_running_loop().call_later(TICK_SECONDS, self._on_tick)
-        self._answer_bells()
+        self._read_bells()
         self._reap()
         # A job would need a process to sync its own `owner`, so many are done together here.
         if self._unsynced and (self._syncing is None or self._syncing.done()):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import zlib
 
-from platforms.hosts.agent_host import Host, Notify
+from platforms.hosts.agent_host import AgentHost, Notify
 from platforms.hosts.localhost import LocalHost
 from platforms.model import Platform, RunInfo
 from platforms.settings import PlatformSettings
@@ -21,17 +21,17 @@ class Hosts:
         self.local = LocalHost(run, key, notify)
         self._key = key
         self._notify = notify
-        self._remote: dict[str, Host] = {}
-        self._first_of_target: dict[str, Host] = {}
+        self._remote: dict[str, AgentHost] = {}
+        self._first_of_target: dict[str, AgentHost] = {}
 
-    def get(self, platform: Platform, name: str) -> Host:
+    def get(self, platform: Platform, name: str) -> AgentHost:
         if name == "localhost" or is_local(name):
             return self.local
         login = repr([name, platform.install_target, *_login_settings(platform.config)])
         if login not in self._remote:
             # The same after a restart, so that the jobs of the last scheduler are heard.
             bell = f"{zlib.crc32(login.encode()):08x}"
-            host = Host(name, bell, platform, self.local.run, self._key, self._notify)
+            host = AgentHost(name, bell, platform, self.local.run, self._key, self._notify)
             host.install_with(self._first_of_target.setdefault(platform.install_target, host))
             self._remote[login] = host
         return self._remote[login]

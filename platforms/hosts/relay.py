@@ -13,8 +13,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from platforms.concurrency import Tasks, back_off
-from platforms.hosts.agent_host import Host
-from platforms.hosts.interface import HostError
+from platforms.hosts.interface import HostError, JobHost
 from platforms.model import RunInfo
 from platforms.programs import run_program
 
@@ -50,7 +49,7 @@ class Relay:
         self._serving: set[str] = set()
         self._closing = False
 
-    def serve(self, host: Host, name: str) -> None:
+    def serve(self, host: JobHost, name: str) -> None:
         if NAME.match(name) and name not in self._serving and not self._closing:
             self._serving.add(name)
             self._tasks.start(self._serve(host, name))
@@ -60,7 +59,7 @@ class Relay:
         self._closing = True
         await self._tasks.close(patience_seconds=CLOSING_SECONDS)
 
-    async def _serve(self, host: Host, name: str) -> None:
+    async def _serve(self, host: JobHost, name: str) -> None:
         try:
             command = await host.take_command(name)
             if command is None:
@@ -106,7 +105,7 @@ class Relay:
             return _refusal(f"the command ran, but its output is over {OUTPUT_BYTES} bytes")
         return status if status >= 0 else 128 - status, output, err.encode()
 
-    async def _deliver(self, host: Host, name: str, answer: Answer) -> None:
+    async def _deliver(self, host: JobHost, name: str, answer: Answer) -> None:
         delays = back_off(0.5, 30.0)
         while True:
             with suppress(HostError):

@@ -8,7 +8,7 @@ import os
 from typing import NamedTuple
 
 from platforms.hosts.background import Life, Process
-from platforms.hosts.interface import Claimed, Evidence, Failed, HookState, Obstacle
+from platforms.hosts.interface import Claimed, Evidence, Failed, HookState, Obstacle, RelayedCommand
 from platforms.runners.base import Reply
 
 SEPARATOR = "\x1eweir\x1e"
@@ -23,14 +23,6 @@ class Identity(NamedTuple):
     machine: str
     bash: tuple[int, int]
     clock: int
-
-
-class Command(NamedTuple):
-    """A job's relayed command. It has no words if an earlier request took it."""
-
-    words: bytes | None = None
-    variables: bytes = b""
-    input: bytes = b""
 
 
 def read_reply(captured: str) -> Reply | None:
@@ -126,14 +118,14 @@ def piece(fields: Fields) -> tuple[int | None, bytes]:
     return int(size), base64.b64decode(encoded, validate=True)
 
 
-def command(fields: Fields) -> Command | None:
+def command(fields: Fields) -> RelayedCommand | None:
     match fields:
         case []:
             return None
         case [b"taken"]:
-            return Command()
+            return RelayedCommand()
         case [b"new", words, variables, given]:
-            return Command(*map(base64.b64decode, (words, variables, given)))
+            return RelayedCommand(*map(base64.b64decode, (words, variables, given)))
     raise ValueError(fields)
 
 

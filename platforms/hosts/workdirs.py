@@ -24,18 +24,18 @@ class WorkDirs:
     def __init__(self) -> None:
         self._tasks = Tasks()
         self._closing = asyncio.Event()
-        self._spent: dict[Task, JobHost] = {}
-        self._going: dict[Task, asyncio.Task[None]] = {}
+        self._to_remove: dict[Task, JobHost] = {}
+        self._removals: dict[Task, asyncio.Task[None]] = {}
 
     def discard(self, host: JobHost, job: JobId) -> None:
-        if not self._spent:
+        if not self._to_remove:
             self._tasks.start(self._gather())
-        self._spent[job[:2]] = host
+        self._to_remove[job[:2]] = host
 
     def keep(self, job: JobId) -> asyncio.Task[None] | None:
         """Returns a removal that is already under way, to be awaited."""
-        self._spent.pop(job[:2], None)
-        return self._going.get(job[:2])
+        self._to_remove.pop(job[:2], None)
+        return self._removals.get(job[:2])
 
     async def close(self) -> None:
         self._closing.set()
@@ -48,14 +48,16 @@ class WorkDirs:
 
     def _start_removals(self) -> None:
         by_host: dict[JobHost, list[Task]] = defaultdict(list)
-        for task, host in self._spent.items():
+        for task, host in self._to_remove.items():
             by_host[host].append(task)
-        self._spent.clear()
+        self._to_remove.clear()
         for host, tasks in by_host.items():
-            self._going.update(dict.fromkeys(tasks, self._tasks.start(self._remove(host, tasks))))
+            self._removals.update(
+                dict.fromkeys(tasks, self._tasks.start(self._remove(host, tasks)))
+            )
 
     async def _remove(self, host: JobHost, tasks: list[Task]) -> None:
         with suppress(HostError):
             await host.remove_work_dirs(tasks)
         for task in tasks:
-            self._going.pop(task, None)
+            self._removals.pop(task, None)

@@ -37,7 +37,7 @@ class OpenSshStream(ProcessStream):
         return Broken(self.host, super()._broken(problem).problem, remedies.CHECK_LINK)
 
 
-def lasting_options(settings: SshSettings) -> list[str]:
+def unattended_options(settings: SshSettings) -> list[str]:
     """What an unattended byte stream needs. Options in `ssh command` come first, and so win."""
     return [
         "-T",

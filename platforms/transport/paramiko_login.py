@@ -1,6 +1,6 @@
 """One paramiko connection: the socket or proxy, the host's key, the user's keys, and liveness.
 
-Everything here blocks, except `sever`, and is called from worker threads.
+Everything here blocks, except `disconnect`, and is called from worker threads.
 """
 
 from __future__ import annotations
@@ -31,11 +31,11 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
 
 
-class BeyondParamiko(NeverConnected):
+class NeedsOpenSsh(NeverConnected):
     """OpenSSH, which has more ways to log in, may yet succeed."""
 
 
-class _Link(socket.socket):
+class _TimedSocket(socket.socket):
     heard_at = 0.0
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
@@ -47,23 +47,23 @@ class _Link(socket.socket):
 class Login:
     def __init__(self, settings: SshSettings) -> None:
         self.settings = settings
-        self.loss = "the SSH connection was lost"
-        self._severed = threading.Event()
-        self._link: _Link | None = None
+        self.failure_reason = "the SSH connection was lost"
+        self._disconnected = threading.Event()
+        self._socket: _TimedSocket | None = None
         self._proxy: subprocess.Popen[bytes] | None = None
         self._transport: paramiko.Transport | None = None
 
     @property
     def alive(self) -> bool:
         connected = self._transport is not None and self._transport.is_active()
-        return connected and not self._severed.is_set()
+        return connected and not self._disconnected.is_set()
 
     def connect(self) -> None:
         """Raises NeverConnected."""
         with tempfile.TemporaryFile() as proxy_stderr:
             try:
-                self._link = self._dial(proxy_stderr.fileno())
-                transport = self._transport = paramiko.Transport(self._link)
+                self._socket = self._open_socket(proxy_stderr.fileno())
+                transport = self._transport = paramiko.Transport(self._socket)
                 self._agree_on_keys(transport)
                 self._authenticate(transport)
             except BaseException as error:
@@ -73,8 +73,8 @@ class Login:
                 proxy_stderr.seek(0)
                 said = proxy_stderr.read(STDERR_TAIL_BYTES).decode(errors="replace")
                 raise self._failure(error, " ".join(said.splitlines()[-3:])) from error
-        threading.Thread(target=self._probe, args=(transport,), daemon=True).start()
-        threading.Thread(target=self._watch, args=(transport, self._link), daemon=True).start()
+        threading.Thread(target=self._send_keepalives, args=(transport,), daemon=True).start()
+        threading.Thread(target=self._watch, args=(transport, self._socket), daemon=True).start()
 
     def start(self, command: str) -> paramiko.Channel:
         """Raises one of LINK_ERRORS."""
@@ -86,14 +86,14 @@ class Login:
         channel.exec_command(command)
         return channel
 
-    def sever(self) -> None:
+    def disconnect(self) -> None:
         """End the connection from any thread, which wakes every call that is blocked on it."""
-        self._severed.set()
-        if self._link is not None:
+        self._disconnected.set()
+        if self._socket is not None:
             with suppress(OSError):
-                self._link.shutdown(socket.SHUT_RDWR)
+                self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _dial(self, proxy_stderr: int) -> _Link:
+    def _open_socket(self, proxy_stderr: int) -> _TimedSocket:
         settings = self.settings
         if proxy := settings.proxy_command:
             ours, theirs = socket.socketpair()
@@ -102,15 +102,14 @@ class Login:
                 self._proxy = subprocess.Popen(
                     proxy, stdin=end, stdout=end, stderr=proxy_stderr, start_new_session=True
                 )
-                return _Link(fileno=ours.detach())
+                return _TimedSocket(fileno=ours.detach())
         address = (settings.get("HostName"), settings.port)
         with socket.create_connection(address, settings.connect_seconds) as direct:
             # Without it each small message waits 40 ms for an acknowledgement.
             direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if hasattr(socket, "TCP_USER_TIMEOUT"):
-                limit_ms = settings.silence_seconds * 1000
-                direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limit_ms)
-            return _Link(fileno=direct.detach())
+            limit_ms = settings.silence_seconds * 1000
+            direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limit_ms)
+            return _TimedSocket(fileno=direct.detach())
 
     def _agree_on_keys(self, transport: paramiko.Transport) -> None:
         settings = self.settings
@@ -146,7 +145,7 @@ class Login:
         if files := [known.file for known in settings.known_keys if not known.marker]:
             # OpenSSH too is content with a changed key only under this setting.
             strict = settings.is_on("StrictHostKeyChecking")
-            refusal = NeverConnected if strict else BeyondParamiko
+            refusal = NeverConnected if strict else NeedsOpenSsh
             remedy = remedies.changed_key(settings.known_as, files[0])
             raise refusal(host, f"{subject} has changed", remedy)
         remedy = remedies.unknown_key(settings.command, host)
@@ -168,7 +167,7 @@ class Login:
                     if not refused_before:
                         raise EOFError("the connection ended during the login")
                     break
-        raise BeyondParamiko(
+        raise NeedsOpenSsh(
             settings.host,
             f"the login was refused for {user}",
             remedies.refused_login(settings.command, settings.host),
@@ -177,7 +176,7 @@ class Login:
     def _user_keys(self) -> Generator[paramiko.PKey, None, None]:
         """In OpenSSH's order: named keys in the agent, the agent's others, then key files."""
         paths = [self.settings.path(name) for name in self.settings.every("IdentityFile")]
-        named = set(_public_words(paths))
+        named = set(_public_key_words(paths))
         offered = set()
         with suppress(*LINK_ERRORS), closing(paramiko.Agent()) as agent:
             for held in sorted(agent.get_keys(), key=lambda key: key.get_base64() not in named):
@@ -195,7 +194,7 @@ class Login:
 
     def _failure(self, error: BaseException, proxy_said: str) -> NeverConnected:
         settings = self.settings
-        kind = BeyondParamiko if isinstance(error, IncompatiblePeer) else NeverConnected
+        kind = NeedsOpenSsh if isinstance(error, IncompatiblePeer) else NeverConnected
         cause = proxy_said or str(error) or "the connection was closed"
         return kind(
             settings.host,
@@ -203,35 +202,35 @@ class Login:
             remedies.try_by_hand(settings.command, settings.host),
         )
 
-    def _probe(self, transport: paramiko.Transport) -> None:
+    def _send_keepalives(self, transport: paramiko.Transport) -> None:
         """paramiko's own keepalive asks for no answer, so it cannot find a silent host."""
         with suppress(*LINK_ERRORS):
-            while not self._severed.wait(self.settings.alive_seconds):
+            while not self._disconnected.wait(self.settings.alive_seconds):
                 transport.global_request("keepalive@openssh.com", wait=True)
 
-    def _watch(self, transport: paramiko.Transport, link: _Link) -> None:
+    def _watch(self, transport: paramiko.Transport, link: _TimedSocket) -> None:
         # Rounds are counted, not time, so that a pause of this process is not the host's silence.
         interval, silent, heard_at = self.settings.alive_seconds, 0, link.heard_at
-        while not self._severed.wait(interval) and transport.is_active():
+        while not self._disconnected.wait(interval) and transport.is_active():
             silent = silent + interval if link.heard_at == heard_at else 0
             heard_at = link.heard_at
             if silent >= self.settings.silence_seconds:
-                self.loss = f"the host has not answered for {silent} s"
+                self.failure_reason = f"the host has not answered for {silent} s"
                 break
         self._dispose()
 
     def _dispose(self) -> None:
-        self.sever()
+        self.disconnect()
         if self._transport is not None:
             self._transport.close()
-        if self._link is not None:
-            self._link.close()
+        if self._socket is not None:
+            self._socket.close()
         if self._proxy is not None:
             self._proxy.kill()
             self._proxy.wait()
 
 
-def _public_words(paths: list[str]) -> Iterator[str]:
+def _public_key_words(paths: list[str]) -> Iterator[str]:
     for path in paths:
         public = path if path.endswith(".pub") else f"{path}.pub"
         with suppress(OSError), open(public, errors="replace") as file:

@@ -38,11 +38,11 @@ class SharedLogin:
                 try:
                     await worker.call(login.connect)
                 except asyncio.CancelledError:
-                    login.sever()
+                    login.disconnect()
                     raise
                 return await self._start(login, command, worker)
         finally:
-            worker.retire()
+            worker.stop()
 
     async def _start(self, login: Login, command: str, worker: Worker) -> Stream:
         self._stream_counts[login] = self._stream_counts.get(login, 0) + 1
@@ -63,7 +63,7 @@ class SharedLogin:
         self._stream_counts[login] -= 1
         if not self._stream_counts[login]:
             del self._stream_counts[login]
-            login.sever()
+            login.disconnect()
 
 
 class ParamikoStream(Stream):
@@ -83,7 +83,7 @@ class ParamikoStream(Stream):
         # Both outputs share one window, so unread stderr would stall stdout and the exit status.
         drainer = Worker(f"ssh {self.host} stderr")
         self._drained = drainer.call(self._drain_stderr)
-        drainer.retire()
+        drainer.stop()
 
     async def write(self, data: bytes) -> None:
         if self._closed or not await self._writer.call(partial(self._send, data)):
@@ -91,7 +91,7 @@ class ParamikoStream(Stream):
 
     async def write_eof(self) -> None:
         if not self._closed:
-            self._writer.call(partial(_quietly, self._channel.shutdown_write))
+            self._writer.call(partial(_ignoring_link_errors, self._channel.shutdown_write))
 
     async def read(self) -> bytes:
         if self._closed:
@@ -121,9 +121,9 @@ class ParamikoStream(Stream):
         self._closed = True
         # A thread of its own, since the writer may be stuck behind a full window.
         closer = Worker(f"ssh {self.host} close")
-        closer.call(partial(_quietly, self._channel.close))
+        closer.call(partial(_ignoring_link_errors, self._channel.close))
         for worker in (closer, self._writer, self._reader):
-            worker.retire()
+            worker.stop()
         self._release()
 
     def _send(self, data: bytes) -> bool:
@@ -142,7 +142,7 @@ class ParamikoStream(Stream):
 
     def _broken(self, problem: str) -> Broken:
         if not self._login.alive:
-            return Broken(self.host, self._login.loss, remedies.CHECK_LINK)
+            return Broken(self.host, self._login.failure_reason, remedies.CHECK_LINK)
         said = f" ({self.stderr_tail})" if self.stderr_tail else ""
         return Broken(self.host, problem + said, "check that nothing on the host is ending it")
 
@@ -154,6 +154,6 @@ def _received(receive: Callable[[int], bytes]) -> bytes:
     return b""
 
 
-def _quietly(action: Callable[[], None]) -> None:
+def _ignoring_link_errors(action: Callable[[], None]) -> None:
     with suppress(*LINK_ERRORS):
         action()

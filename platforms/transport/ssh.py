@@ -46,9 +46,9 @@ class _Connections:
     """What the streams of one event loop share."""
 
     logins: dict[Route, SharedLogin] = field(default_factory=dict)
-    beyond_paramiko: set[Route] = field(default_factory=set)
+    needing_openssh: set[Route] = field(default_factory=set)
     # By the first server on the way, so that a dead one delays no other.
-    paces: dict[str, asyncio.Semaphore] = field(
+    login_slots: dict[str, asyncio.Semaphore] = field(
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(LOGINS_AT_ONCE))
     )
 
@@ -65,7 +65,10 @@ async def open_ssh_stream(platform: Platform, host: str, command: Sequence[str])
         if choice == "paramiko" or not is_wrapper(ssh):
             async with asyncio.timeout(START_SECONDS):
                 settings = await resolve(ssh, host)
-        async with shared.paces[_first_server(host, settings)], asyncio.timeout(START_SECONDS):
+        async with (
+            shared.login_slots[_first_server(host, settings)],
+            asyncio.timeout(START_SECONDS),
+        ):
             stream = await _open(shared, ssh, host, settings, choice)
             try:
                 await _launch(stream, command, ssh, settings.known_as if settings else host)
@@ -108,20 +111,20 @@ async def _open(
     if settings is None:
         return await openssh.OpenSshStream.start(host, [*ssh, host, LAUNCHER])
     route = (ssh, host)
-    suits_paramiko = not (settings.needs_openssh() or route in shared.beyond_paramiko)
+    suits_paramiko = not (settings.needs_openssh() or route in shared.needing_openssh)
     if choice == "paramiko" or (choice == "auto" and suits_paramiko):
         # The import takes 150 ms, which the loop cannot spare.
         await asyncio.to_thread(import_module, "platforms.transport.paramiko_stream")
-        from platforms.transport.paramiko_login import BeyondParamiko
+        from platforms.transport.paramiko_login import NeedsOpenSsh
         from platforms.transport.paramiko_stream import SharedLogin
 
         try:
             return await shared.logins.setdefault(route, SharedLogin()).open(settings, LAUNCHER)
-        except BeyondParamiko:
+        except NeedsOpenSsh:
             if choice == "paramiko":
                 raise
-            shared.beyond_paramiko.add(route)
-    options = openssh.lasting_options(settings)
+            shared.needing_openssh.add(route)
+    options = openssh.unattended_options(settings)
     return await openssh.OpenSshStream.start(host, [*ssh, *options, host, LAUNCHER])
 
 

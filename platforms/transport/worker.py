@@ -27,7 +27,7 @@ class Worker:
         self._calls.put((function, future))
         return future
 
-    def retire(self) -> None:
+    def stop(self) -> None:
         """End the thread once the calls so far are made."""
         self._calls.put(None)
 
@@ -41,10 +41,10 @@ class Worker:
                 failure = error
             # The loop may have closed meanwhile.
             with suppress(RuntimeError):
-                future.get_loop().call_soon_threadsafe(_settle, future, result, failure)
+                future.get_loop().call_soon_threadsafe(_set_outcome, future, result, failure)
 
 
-def _settle(future: asyncio.Future[Any], result: Any, failure: Exception | None) -> None:
+def _set_outcome(future: asyncio.Future[Any], result: Any, failure: Exception | None) -> None:
     if future.cancelled():
         return
     if failure is None:

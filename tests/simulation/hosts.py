@@ -44,7 +44,7 @@ class Host:
         self.name = self.bell = machine if self._remote else "localhost"
         self.machine = machine
         self.notify = notify
-        self.connected = self.installed = self.shunned = False
+        self.connected = self.installed = self.failed_lately = False
         self._world = world
         self._mount = world.mounts.get(machine) or Mount(world, Disk())
         self._batch = world.batches.get(DISKS.get(machine)) or BatchSystem(world)
@@ -68,8 +68,8 @@ class Host:
     async def connect(self):
         if not self.connected:
             await asyncio.sleep(self._world.latency())
-            self.shunned = self.machine not in DISKS or self._world.is_partitioned(self.machine)
-            if self.shunned:
+            self.failed_lately = self.machine not in DISKS or self._world.is_partitioned(self.machine)
+            if self.failed_lately:
                 raise Unreachable(f"{self.name}: no route")
             if not self.connected:
                 self.connected = True
@@ -138,6 +138,9 @@ class Host:
 
     async def hook(self, job, name, script):
         return await self._ask(self._hook, self._folder(job), name, bool(script))
+
+    async def remove_work_dirs(self, tasks):
+        """The world has none."""
 
     async def mark(self, job, name):
         def touch(folder):

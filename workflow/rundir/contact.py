@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import NamedTuple
 
+from platforms import proc
 from workflow.base.errors import WeirError
 from workflow.rundir.paths import RunDir
 
@@ -31,7 +31,7 @@ class Contact(NamedTuple):
         """Whether the scheduler is known to be dead. One on another host never is."""
         if not self.is_local:
             return False
-        return self.boot != _boot_id() or process_start(self.pid) != self.started
+        return self.boot != proc.boot_id() or process_start(self.pid) != self.started
 
     def to_bytes(self, run: RunDir) -> bytes:
         lines = [f"{key}={value}\n" for key, value in zip(_KEYS, self, strict=True)]
@@ -40,7 +40,7 @@ class Contact(NamedTuple):
 
 def own_contact(socket: str) -> Contact:
     pid = os.getpid()
-    return Contact(this_host(), pid, process_start(pid) or "", _boot_id(), socket)
+    return Contact(this_host(), pid, process_start(pid) or "", proc.boot_id(), socket)
 
 
 def read_contact(run: RunDir) -> Contact | None:
@@ -72,14 +72,5 @@ def this_host() -> str:
 
 def process_start(pid: int) -> str | None:
     """When a process started. None if it has ended, even if its parent has not yet noticed."""
-    try:
-        status = Path(f"/proc/{pid}/stat").read_bytes()
-    except (FileNotFoundError, ProcessLookupError):
-        return None
-    # The command's name, in brackets, may itself hold spaces and brackets.
-    fields = status.rpartition(b")")[2].split()
-    return None if not fields or fields[0] in (b"Z", b"X") else fields[19].decode()
-
-
-def _boot_id() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    found = proc.stat(pid)
+    return found.start_ticks if found and found.alive else None

@@ -3,7 +3,7 @@
 import pytest
 
 from platforms.follow import watcher
-from platforms.hosts.agent_host import Host
+from platforms.hosts.agent_host import AgentHost
 from platforms.job import ReadStatus
 from platforms.model import Message, Started
 from tests.support.dispatch import AWAIT_GO
@@ -14,13 +14,13 @@ def reads(far_rig, monkeypatch):
     """The jobs whose status files have been asked for, on a host that is already connected."""
     monkeypatch.setattr(watcher, "SWEEP_SECONDS", 600)
     far_rig.end(far_rig.submit())
-    asked, read_status = [], Host.read_status
+    asked, read_status = [], AgentHost.read_status
 
     def counted(host, job, offset):
         asked.append(job)
         return read_status(host, job, offset)
 
-    monkeypatch.setattr(Host, "read_status", counted)
+    monkeypatch.setattr(AgentHost, "read_status", counted)
     return asked
 
 
