@@ -12,6 +12,9 @@ FORMAT = 1
 READ_BYTES = 65_536
 # Ends a line that its writer could not finish.
 CANCELLED = b"\x18"
+MESSAGE_KEYS = ("CYLC_MESSAGE", "WEIR_MESSAGE")
+# More than a job can write.
+LINES_A_SECOND = 100_000
 EXIT_CODES = {"SUCCEEDED": 0, "TERM": 143, "XCPU": 152}
 CAUSES = {"SUCCEEDED": "", "XCPU": "timelimit"}
 
@@ -51,6 +54,7 @@ class StatusReader:
             self.offset, self._overlap, self._rereading = 0, b"", True
             return [], True
         self.size = self.offset + len(data)
+        from_the_top = not self._overlap
         fresh = data[len(self._overlap) :]
         more = len(data) >= READ_BYTES
         *lines, partial = fresh.split(b"\n")
@@ -62,9 +66,8 @@ class StatusReader:
             # No line of ours is this long.
             self._overlap = data[-200:]
             self.offset += len(data) - len(self._overlap)
-        if lines and not self._line and lines[0].startswith((b"CYLC_MESSAGE", b"WEIR_MESSAGE")):
-            # With no header, it was removed and made again. Its lines follow those on record.
-            self._line = self._lines_reported
+        if lines and from_the_top:
+            self._line = max(self._line, _lines_before(lines[0]))
         reports = []
         for line in lines:
             self._line += 1
@@ -126,6 +129,16 @@ class StatusReader:
         self._time = max(self._time, self._clock or written or now)
         self._clock = None
         return self._time
+
+
+def _lines_before(first: bytes) -> int:
+    """A file that begins with a message was removed and made again.
+
+    It is numbered from that message's time: after all earlier lines, and alike at each restart.
+    """
+    key, _, value = first.decode(errors="replace").partition("=")
+    seconds = _iso_time(value.partition("|")[0]) if key in MESSAGE_KEYS else None
+    return int(seconds or 0) * LINES_A_SECOND
 
 
 def _number(text: str) -> float | None:

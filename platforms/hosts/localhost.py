@@ -214,7 +214,8 @@ class LocalHost(AgentHost):
             make_folder(needed)
         write(f"{folder}/job", text, os.O_TRUNC, 0o777)
         # From here on it exists, since a reader's "no such file" would be cached.
-        write(f"{folder}/job.status", "", os.O_APPEND, 0o666)
+        with suppress(FileExistsError):
+            write(f"{folder}/job.status", "", os.O_EXCL, 0o666)
         link_latest(folder)
         try:
             write(f"{folder}/claim", "", os.O_EXCL, 0o666)

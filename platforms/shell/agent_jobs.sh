@@ -51,7 +51,7 @@ claim() {
     if { true >"$file"; } 2>/dev/null; then
         [[ ! ${2-} ]] || printf '%s\n' "$2" >>"$file"
         claims+=("$file")
-    elif [[ -e $file ]]; then
+    elif refresh "$file"; [[ -e $file || -L $file ]]; then
         outcome=claimed
     else
         outcome="failed $({ true >"$file.test"; } 2>&1)"
@@ -157,8 +157,11 @@ op_evidence() {
 op_void() {
     local owner=$run_dir/log/job/$1/owner
     is_installed || return
-    mkdir -p -- "$owner" 2>/dev/null && sync_files "$owner"
-    op_evidence "$1"
+    trouble=$(LC_ALL=C exec mkdir -p -- "$owner" 2>&1) && sync_files "$owner"
+    op_evidence "$1" || return
+    # The file server's word counts for more than a look.
+    [[ $kind != missing || $trouble != */owner?': File exists' ]] ||
+        fail "$owner exists, and cannot be read yet"
 }
 
 # read_status JOB OFFSET BYTES

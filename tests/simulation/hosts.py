@@ -68,7 +68,9 @@ class Host:
     async def connect(self):
         if not self.connected:
             await asyncio.sleep(self._world.latency())
-            self.failed_lately = self.machine not in DISKS or self._world.is_partitioned(self.machine)
+            self.failed_lately = self.machine not in DISKS or self._world.is_partitioned(
+                self.machine
+            )
             if self.failed_lately:
                 raise Unreachable(f"{self.name}: no route")
             if not self.connected:

@@ -51,6 +51,15 @@ def test_a_file_that_cannot_be_read_is_not_called_missing(site, name):
         site.await_(host.evidence(JOB) if name == "owner" else host.read_status(JOB, 0))
 
 
+def test_an_owner_that_exists_and_cannot_be_seen_is_not_called_missing(site):
+    host = site.host(site.platform)
+    site.await_(host.prepare())
+    site.folder(JOB).mkdir(parents=True)
+    (site.folder(JOB) / "owner").symlink_to("nowhere")
+    with pytest.raises(HostError, match="cannot be read yet"):
+        site.await_(host.void(JOB))
+
+
 def test_staging_makes_the_status_file_and_no_output(site):
     host = site.host(site.platform)
     site.await_(host.prepare())

@@ -8,6 +8,8 @@ import pytest
 from platforms.model import JobId, Message, Refused, Started
 from tests.support.dispatch import AWAIT_GO
 
+AWAIT_END = AWAIT_GO.replace("/go", "/end")
+
 
 def remove(path):
     shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -67,12 +69,15 @@ def test_a_folder_that_another_run_has_taken_meanwhile_is_not_used(far_rig):
 
 
 def test_a_job_whose_folder_was_removed_still_reports(site):
-    job = site.submit(f"cylc message before; {AWAIT_GO}; cylc message after")
+    job = site.submit(f"cylc message before; {AWAIT_GO}; cylc message after; {AWAIT_END}")
     site.first(job, Message)
     site.stop()
     shutil.rmtree(site.there / "log/job")
     site.restart()
     site.go()
+    site.first(job, Message, text="after")
+    site.restart()
+    (site.there / "end").touch()
     assert site.end(job).exit_code == 0
     assert [each.text for each in site.of(job, Message)] == ["before", "after"]
 
