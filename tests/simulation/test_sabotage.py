@@ -265,7 +265,7 @@ def test_believing_a_cached_lookup(monkeypatch):
 
     monkeypatch.setattr(Mount, "create", all_but_the_status_file)
     monkeypatch.setattr(batch, "HIDDEN_FILE_SECONDS", 0)
-    assert is_caught("outcome", "failed, and it succeeded", "caches")
+    assert is_caught("outcome", "is recorded as submit-failed", "caches")
 
 
 def test_taking_a_lost_folder_for_the_end(monkeypatch):
