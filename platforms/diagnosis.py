@@ -7,8 +7,9 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from platforms.hosts import replies
 from platforms.hosts.background import environment_words
@@ -26,17 +27,25 @@ TOOLS = (
 CLOCK_TOLERANCE_SECONDS = 30
 
 
-class Finding(NamedTuple):
+class CheckVerdict(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+class HostCheck(NamedTuple):
     # `login`, `bash`, `tools`, `files`, `clock` or `runner`.
     check: str
-    verdict: Literal["ok", "warning", "failed"]
+    verdict: CheckVerdict
     # What was seen, and unless it is ok, what to do.
     text: str
 
 
-async def diagnose(platform: Platform, host: str, run_root: Path, timeout: float) -> list[Finding]:
+async def diagnose(
+    platform: Platform, host: str, run_root: Path, timeout: float
+) -> list[HostCheck]:
     """Submits no job, and leaves nothing on the host."""
-    findings: list[Finding] = []
+    findings: list[HostCheck] = []
     link = None
     try:
         async with asyncio.timeout(timeout):
@@ -44,24 +53,30 @@ async def diagnose(platform: Platform, host: str, run_root: Path, timeout: float
             async for finding in _examine(link, platform, run_root):
                 findings.append(finding)
     except HostError as error:
-        findings.append(Finding("login", "failed", str(error).removeprefix(f"{host}: ")))
+        findings.append(
+            HostCheck("login", CheckVerdict.FAILED, str(error).removeprefix(f"{host}: "))
+        )
     except TimeoutError:
         advice = "check that the host is up, and that its login profile waits for no input"
-        findings.append(Finding("login", "failed", f"no answer in {timeout:g} s; {advice}"))
+        findings.append(
+            HostCheck("login", CheckVerdict.FAILED, f"no answer in {timeout:g} s; {advice}")
+        )
     finally:
         if link:
             await link.close()
     return findings
 
 
-async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncIterator[Finding]:
+async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncIterator[HostCheck]:
     asked = time.time()
     _, _, machine, (major, minor), now = await link.identify()
-    yield Finding("login", "ok", f"reached {machine} (transport: {link.transport})")
+    yield HostCheck("login", CheckVerdict.OK, f"reached {machine} (transport: {link.transport})")
     if (major, minor) < OLDEST_BASH:
-        yield Finding("bash", "failed", f"{major}.{minor}; put 4.2 or later first on its PATH")
+        yield HostCheck(
+            "bash", CheckVerdict.FAILED, f"{major}.{minor}; put 4.2 or later first on its PATH"
+        )
         return
-    yield Finding("bash", "ok", f"{major}.{minor}")
+    yield HostCheck("bash", CheckVerdict.OK, f"{major}.{minor}")
     yield _clock(now, asked, time.time())
     yield await _tools(link)
     if platform.install_target == "localhost":
@@ -73,28 +88,32 @@ async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncItera
     yield await _runner(link, platform)
 
 
-def _clock(theirs: int, asked: float, answered: float) -> Finding:
+def _clock(theirs: int, asked: float, answered: float) -> HostCheck:
     error = max(asked - theirs, theirs - answered)
     if error <= CLOCK_TOLERANCE_SECONDS:
-        return Finding("clock", "ok", "agrees with this machine's")
-    return Finding("clock", "warning", f"{error:.0f} s off, and so will job times be; set it right")
+        return HostCheck("clock", CheckVerdict.OK, "agrees with this machine's")
+    return HostCheck(
+        "clock", CheckVerdict.WARNING, f"{error:.0f} s off, and so will job times be; set it right"
+    )
 
 
-async def _tools(link: Link) -> Finding:
+async def _tools(link: Link) -> HostCheck:
     if missing := ", ".join(await link.call("missing_tools", TOOLS, replies.names)):
-        return Finding("tools", "failed", f"no {missing}; put coreutils on the login shell's PATH")
-    return Finding("tools", "ok", "coreutils is on the PATH")
+        return HostCheck(
+            "tools", CheckVerdict.FAILED, f"no {missing}; put coreutils on the login shell's PATH"
+        )
+    return HostCheck("tools", CheckVerdict.OK, "coreutils is on the PATH")
 
 
-async def _writable(link: Link, base: str, what: str) -> Finding:
+async def _writable(link: Link, base: str, what: str) -> HostCheck:
     try:
         folder = await link.call("try_writing", [base], replies.text, aside=True)
     except OperationFailed as error:
-        return Finding("files", "failed", f"cannot write {what}: {error.complaint}")
-    return Finding("files", "ok", f"can write {what}, {folder}")
+        return HostCheck("files", CheckVerdict.FAILED, f"cannot write {what}: {error.complaint}")
+    return HostCheck("files", CheckVerdict.OK, f"can write {what}, {folder}")
 
 
-async def _shared_files(link: Link, platform: Platform, run_root: Path) -> Finding:
+async def _shared_files(link: Link, platform: Platform, run_root: Path) -> HostCheck:
     token = run_root / f".weir-check-{os.urandom(6).hex()}"
     try:
         token.mkdir(parents=True)
@@ -102,31 +121,35 @@ async def _shared_files(link: Link, platform: Platform, run_root: Path) -> Findi
         await link.call("make_folder", [str(token / "seen")], replies.nothing, aside=True)
     except OperationFailed:
         advice = f"give platform {platform.name} an install target of its own"
-        return Finding("files", "failed", f"it cannot write this machine's {run_root}; {advice}")
+        return HostCheck(
+            "files", CheckVerdict.FAILED, f"it cannot write this machine's {run_root}; {advice}"
+        )
     except OSError as error:
-        return Finding("files", "failed", f"cannot write {run_root}: {error.strerror}")
+        return HostCheck("files", CheckVerdict.FAILED, f"cannot write {run_root}: {error.strerror}")
     finally:
         for folder in (token / "seen", token):
             with suppress(OSError):
                 folder.rmdir()
-    return Finding("files", "ok", f"shares {run_root}")
+    return HostCheck("files", CheckVerdict.OK, f"shares {run_root}")
 
 
-async def _runner(link: Link, platform: Platform) -> Finding:
+async def _runner(link: Link, platform: Platform) -> HostCheck:
     try:
         runner = runner_for(platform)
     except RunnerError as error:
-        return Finding("runner", "failed", str(error))
+        return HostCheck("runner", CheckVerdict.FAILED, str(error))
     if runner is None:
-        return Finding("runner", "ok", "background")
+        return HostCheck("runner", CheckVerdict.OK, "background")
     # Any answer about any job shows that the batch system can be asked.
     some_job = ["1"]
     reply = await link.run(runner.poll_command(some_job), environment_words(platform))
     answer = runner.read_poll(some_job, reply)
     if not isinstance(answer, Unknown):
-        return Finding("runner", "ok", f"{platform.job_runner} answers")
+        return HostCheck("runner", CheckVerdict.OK, f"{platform.job_runner} answers")
     advice = (
         "check that it is up, and that its commands are on the login shell's PATH "
         'or in "job submission executable paths"'
     )
-    return Finding("runner", "failed", f"{platform.job_runner}: {answer.reason}; {advice}")
+    return HostCheck(
+        "runner", CheckVerdict.FAILED, f"{platform.job_runner}: {answer.reason}; {advice}"
+    )

@@ -224,7 +224,8 @@ class BatchQueue:
         """
         job, runner, host = member.job, self._runner, self._route.host
         submission = self._submission(job)
-        name = self._array_name((await host.evidence(job.spec.job)).claim) or submission.name
+        claim = (await host.evidence(job.spec.job)).claim
+        name = self._array_name(claim) or job.name or submission.name
         named = Submission(job.spec, name, submission.job_dir)
         reply = await host.execute(self._route.platform, runner.find_command(named))
         found = or_unknown(lambda: runner.read_find(named, reply))

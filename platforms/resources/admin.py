@@ -9,9 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from platforms.model import Platform
 from platforms.resources import hostlist, ownership, report
@@ -21,26 +19,10 @@ from platforms.resources.layout import LedgerPaths
 from platforms.resources.ledger import Ledger
 from platforms.resources.placement.placer import WHOLE_PLATFORM, DrainState
 from platforms.resources.proof import has_vacated
+from platforms.resources.views import LedgerChange, LedgerView
 
 
-@dataclass(frozen=True, slots=True)
-class View:
-    # As `weir resources --json` prints them.
-    nodes: list[dict[str, Any]]
-    double_bookings: list[str]
-    # Platforms whose true state is in another machine's ledger, and that machine.
-    elsewhere: dict[str, str]
-    # How many requests wait, by platform.
-    waiting: dict[str, int]
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    changed: list[str]
-    unchanged: list[str]
-
-
-def view(run_root: Path, platforms: Iterable[Platform], only: str | None = None) -> View:
+def view(run_root: Path, platforms: Iterable[Platform], only: str | None = None) -> LedgerView:
     layout = LedgerPaths(run_root)
     with _editing(layout, platforms) as ledger:
         ledger.reclaim()
@@ -51,7 +33,7 @@ def view(run_root: Path, platforms: Iterable[Platform], only: str | None = None)
         names = [only]
     owners = {name: ownership.owner(layout, name) for name in names}
     waiting = [r.alloc.platform for r in ledger.book.requests.values() if r.grant is None]
-    return View(
+    return LedgerView(
         [row for row in rows if row["platform"] in names],
         report.double_bookings(ledger.book),
         {name: owner for name, owner in owners.items() if owner and owner != layout.machine},
@@ -65,7 +47,7 @@ def drain(
     nodes: str,
     reason: str | None = None,
     deadline: float | None = None,
-) -> Change:
+) -> LedgerChange:
     """Nodes that are drained already keep their reason and deadline, unless new ones are given."""
     with _editing(LedgerPaths(run_root), platforms) as ledger:
         names, before = _claim_nodes(ledger, nodes), ledger.book.drains
@@ -77,7 +59,7 @@ def drain(
     return _change(names, {name for name in names if before.get(name) != after[name]})
 
 
-def undrain(run_root: Path, platforms: Iterable[Platform], nodes: str) -> Change:
+def undrain(run_root: Path, platforms: Iterable[Platform], nodes: str) -> LedgerChange:
     with _editing(LedgerPaths(run_root), platforms) as ledger:
         names, before = _claim_nodes(ledger, nodes), ledger.book.drains
         changed = before.keys() & names
@@ -87,7 +69,7 @@ def undrain(run_root: Path, platforms: Iterable[Platform], nodes: str) -> Change
 
 def set_partition(
     run_root: Path, platforms: Iterable[Platform], target: str, stopped: bool
-) -> Change:
+) -> LedgerChange:
     """`target` is PLATFORM or PLATFORM/PARTITION. Starting a platform starts all of it."""
     platform, slash, partition = target.partition("/")
     with _editing(LedgerPaths(run_root), platforms) as ledger:
@@ -196,5 +178,5 @@ def _require(name: str, known: list[str], message: str) -> None:
         raise LedgerError(f"{message.format(repr(name))}; there is: {', '.join(known) or 'none'}")
 
 
-def _change(names: list[str], changed: set[str]) -> Change:
-    return Change([n for n in names if n in changed], [n for n in names if n not in changed])
+def _change(names: list[str], changed: set[str]) -> LedgerChange:
+    return LedgerChange([n for n in names if n in changed], [n for n in names if n not in changed])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import combinations
-from typing import Any
 
 from platforms.model import NodeShare
 from platforms.resources.bits import mask_of
@@ -13,6 +12,7 @@ from platforms.resources.inventory import Hardware, InventoryNode
 from platforms.resources.placement.book import Book
 from platforms.resources.placement.placer import WHOLE_PLATFORM
 from platforms.resources.placement.requests import ResourceRequest
+from platforms.resources.views import NodeRow, NodeState
 
 Holdings = list[tuple[ResourceRequest, NodeShare]]
 
@@ -25,7 +25,7 @@ def _holdings_by_node(book: Book) -> dict[str, Holdings]:
     return holdings
 
 
-def node_rows(book: Book, live: Collection[str]) -> list[dict[str, Any]]:
+def node_rows(book: Book, live: Collection[str]) -> list[NodeRow]:
     holdings = _holdings_by_node(book)
     removed: dict[str, dict[str, InventoryNode]] = defaultdict(dict)
     for name, held in holdings.items():
@@ -43,7 +43,7 @@ def node_rows(book: Book, live: Collection[str]) -> list[dict[str, Any]]:
 
 def _row(
     book: Book, platform: str, node: InventoryNode, held: Holdings, live: Collection[str]
-) -> dict[str, Any]:
+) -> NodeRow:
     placer, hardware, drain = book.placers[platform], node.hardware, book.drains.get(node.name)
     cores, gpus, memory = hardware[:3]
     for request, share in held:
@@ -54,11 +54,11 @@ def _row(
             cores = gpus = memory = 0
     present = node.name in placer.supply.index
     partitions = placer.inventory.partitions_of(hardware) if present else []
-    state = "drained" if drain else "allocated" if held else "free"
+    state = NodeState.DRAINED if drain else NodeState.ALLOCATED if held else NodeState.FREE
     return {
         "platform": platform,
         "node": node.name,
-        "state": state if present else "removed",
+        "state": state if present else NodeState.REMOVED,
         "partitions": partitions,
         "cores": hardware.cores.bit_count(),
         "free_cores": cores.bit_count(),

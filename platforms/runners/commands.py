@@ -32,7 +32,7 @@ LOST_TOUCH = re.compile(
 
 
 def command_template(platform: Platform) -> str:
-    return str(platform.settings.get("job runner command template") or "").strip()
+    return (platform.config.job_runner_command_template or "").strip()
 
 
 def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:

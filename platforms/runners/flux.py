@@ -62,7 +62,7 @@ class Flux(Runner):
                 # flux batch has no default size.
                 Directive("--nslots", "1", ("--nodes",)),
             ],
-            platform=directives.written(self.platform.settings.get("directives")),
+            platform=directives.written(self.platform.config.directives),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )

@@ -65,7 +65,7 @@ class Pbs(Runner):
                 directives.log_file("-o", out),
                 directives.log_file("-e", err),
             ],
-            platform=directives.written(self.platform.settings.get("directives")),
+            platform=directives.written(self.platform.config.directives),
             derived=_derived(job.spec),
             task=directives.written(job.spec.directives),
         )
@@ -156,7 +156,7 @@ class Pbs(Runner):
         return Submitted(found[1]) if found else Gone()
 
     def _name(self, job: Submission) -> str:
-        longest = self.platform.settings.get("job name length maximum") or LONGEST_NAME
+        longest = self.platform.config.job_name_length_maximum or LONGEST_NAME
         return shortened(job.name, longest)
 
     def _option(self, job: Submission, option: str) -> str | None:

@@ -62,7 +62,7 @@ def test_logs_are_retrieved_up_to_a_size_before_the_dispatcher_closes(tmp_path, 
         job = rig.submit('echo oops >&2; seq 5000 >"$CYLC_TASK_LOG_DIR/big"; false')
         rig.end(job)
     here = rig.run_dir / "log/job" / str(job)
-    assert sorted(os.listdir(here)) == ["job", "job.err", "job.out", "job.status"]
+    assert sorted(os.listdir(here)) == ["job", "job.err", "job.out", "job.status", "route"]
     assert (here / "job.err").read_bytes() == (rig.folder(job) / "job.err").read_bytes()
 
 

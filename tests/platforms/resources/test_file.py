@@ -1,5 +1,7 @@
 """The ledger's file: formats, damage and a full disk."""
 
+import errno
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from platforms.model import RunInfo
 from platforms.resources import admin, database, ledger
+from platforms.resources.account import Account
 from platforms.resources.calls import FreeGrant, LeaveLedger
 from platforms.resources.errors import LedgerError
 from platforms.resources.layout import LedgerPaths
@@ -127,3 +131,23 @@ def test_a_scheduler_that_fell_behind_the_journal_reads_everything_again(start, 
     a(FreeGrant("x"))
     a(*(ask(f"t{n}") for n in range(9)))
     assert list(granted(b(ask("z")))) == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("call", "number", "lacking"),
+    [
+        ("fcntl.flock", errno.ENOSYS, "needs file locks"),
+        ("socket.socket.bind", errno.EPERM, "no sockets"),
+    ],
+)
+def test_a_file_system_without_locks_or_sockets_is_named_with_its_cure(
+    tmp_path, monkeypatch, call, number, lacking
+):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(call, refuse)
+    with pytest.raises(
+        LedgerError, match=f"{lacking}.*make `.ledger/machines` in the run root a link"
+    ):
+        Account(LedgerPaths(tmp_path), RunInfo("a", str(tmp_path), ()))

@@ -219,6 +219,12 @@ def test_a_search_that_has_never_found_a_job_does_not_end_it(old_site):
     assert isinstance(state, Unknown) and not killed
 
 
+def test_an_element_whose_claim_is_lost_is_searched_for_by_its_stored_name(old_site, tmp_path):
+    Path(tmp_path, "name").write_text("first")
+    job = old_site.batch.job()
+    assert old_site.state_and_kill(job, name="first", adopted=True) == (Running(), "", True)
+
+
 def test_a_platforms_queries_keep_the_interval_and_serve_all_who_wait(tmp_path):
     site = Site("slurm", tmp_path, minimum_query_interval=60.0)
     site.batch.answers("squeue")

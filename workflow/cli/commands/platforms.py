@@ -17,7 +17,7 @@ from workflow.definition.site import Site, load_site
 from workflow.rundir.paths import run_root
 
 if TYPE_CHECKING:
-    from platforms.diagnosis import Finding
+    from platforms.diagnosis import HostCheck
 
 _COLORS = {"ok": "green", "warning": "yellow", "failed": "red"}
 # A dot is taken as itself: `login.example.org` names one host.
@@ -143,7 +143,7 @@ async def _diagnose_all(
     return await asyncio.gather(*(visit(platform, host) for platform, host in hosts))
 
 
-def _print_findings(heading: str, findings: list[Finding]) -> None:
+def _print_findings(heading: str, findings: list[HostCheck]) -> None:
     print(output.paint(output.safe_line(heading), bold=True))
     for check, verdict, text in findings:
         mark = output.paint(f"{verdict:7}", _COLORS[verdict])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from typing import Any
 
 import click
 
 from platforms.resources import admin, hostlist
+from platforms.resources.views import NodeRow
 from platforms.resources.wording import size
 from platforms.wording import counted
 from workflow.base.errors import WeirError
@@ -16,7 +16,6 @@ from workflow.cli import output
 from workflow.cli.options.nodes import json_option, site_platforms
 from workflow.rundir.paths import run_root
 
-Row = dict[str, Any]
 _HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEMORY", "HOSTS"]
 
 
@@ -52,10 +51,10 @@ def command(platform: str | None, check: bool, as_json: bool) -> None:
         output.info("no double booking")
 
 
-def _table(rows: list[Row]) -> list[str]:
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+def _table(rows: list[NodeRow]) -> list[str]:
+    groups: dict[tuple[str, str], list[NodeRow]] = defaultdict(list)
     for row in rows:
-        for partition in row["partitions"] or [None]:
+        for partition in row["partitions"] or [""]:
             name = f"{row['platform']}/{partition}" if partition else row["platform"]
             if row["platform_stopped"] or partition in row["stopped_partitions"]:
                 name += " (stopped)"
@@ -65,17 +64,18 @@ def _table(rows: list[Row]) -> list[str]:
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
-def _line(name: str, state: str, rows: list[Row]) -> list[str]:
+def _line(name: str, state: str, rows: list[NodeRow]) -> list[str]:
     cells = [name, state, str(len(rows))]
-    for key in ("cores", "gpus", "memory"):
-        amounts = sum(row[f"free_{key}"] for row in rows), sum(row[key] for row in rows)
-        cells.append(
-            "/".join(map(size if key == "memory" else str, amounts)) if amounts[1] else "-"
-        )
+    for show, free, total in (
+        (str, [row["free_cores"] for row in rows], [row["cores"] for row in rows]),
+        (str, [row["free_gpus"] for row in rows], [row["gpus"] for row in rows]),
+        (size, [row["free_memory"] for row in rows], [row["memory"] for row in rows]),
+    ):
+        cells.append(f"{show(sum(free))}/{show(sum(total))}" if any(total) else "-")
     return [*cells, hostlist.fold(row["node"] for row in rows)]
 
 
-def _drains(rows: list[Row]) -> list[str]:
+def _drains(rows: list[NodeRow]) -> list[str]:
     nodes: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         if row["reason"] is not None:
@@ -86,7 +86,7 @@ def _drains(rows: list[Row]) -> list[str]:
     return [f"{hostlist.fold(names)} drained: {text}" for text, names in nodes.items()]
 
 
-def _holders(rows: list[Row]) -> list[str]:
+def _holders(rows: list[NodeRow]) -> list[str]:
     nodes: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         for job in row["jobs"]:

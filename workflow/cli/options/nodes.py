@@ -6,7 +6,7 @@ import click
 
 from platforms.model import Platform
 from platforms.resources import hostlist
-from platforms.resources.admin import Change
+from platforms.resources.views import LedgerChange
 from workflow.cli import output
 from workflow.definition.site import load_site
 
@@ -19,7 +19,7 @@ def site_platforms() -> list[Platform]:
     return [platform for platform in found if isinstance(platform, Platform)]
 
 
-def report_change(change: Change, as_json: bool, done: str, needless: str) -> None:
+def report_change(change: LedgerChange, as_json: bool, done: str, needless: str) -> None:
     if as_json:
         unchanged = [{"name": name, "reason": needless} for name in change.unchanged]
         output.print_json({"changed": change.changed, "unchanged": unchanged})

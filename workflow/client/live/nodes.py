@@ -7,28 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from platforms.model import Platform, Resources
 from platforms.resources import wording
+from platforms.resources.views import LedgerChange
+from platforms.resources.views import NodeState as NodeState
 from platforms.wording import first_few
 from workflow.client.records import Job
 from workflow.client.results import Result
 from workflow.rundir.paths import run_root
-
-if TYPE_CHECKING:
-    from platforms.resources.admin import Change
-
-
-class NodeState(StrEnum):
-    FREE = "free"
-    ALLOCATED = "allocated"
-    DRAINED = "drained"
-    # No longer in the site file, but a job still holds it.
-    REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -113,7 +103,7 @@ def _platforms() -> list[Platform]:
     return [site.platform("localhost"), *site.with_nodes()]
 
 
-def _result(change: Change, done: str) -> Result:
+def _result(change: LedgerChange, done: str) -> Result:
     notes = (f"{first_few(change.changed, 3)}: {done}",) if change.changed else ()
     left = {first_few(change.unchanged, 3): f"already {done}"} if change.unchanged else {}
     return Result(request=None, notes=notes, unchanged=left)
