@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
-    from workflow.client.connection import Disconnected, NotRunning
+    from workflow.client.errors import Disconnected, NotRunning
     from workflow.client.live.records import (
         JobSummary,
         LiveStatus,
@@ -56,7 +56,7 @@ __all__ = [
 
 _HOMES = {
     "workflow.client.async_run": ("AsyncRun",),
-    "workflow.client.connection": ("Disconnected", "NotRunning"),
+    "workflow.client.errors": ("Disconnected", "NotRunning"),
     "workflow.client.live.records": (
         "JobSummary",
         "LiveStatus",

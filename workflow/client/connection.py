@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.base.queries import PingQuery, PoolQuery
+from workflow.client.errors import Disconnected, NotRunning, TimedOut
 from workflow.protocol import address, wire
 from workflow.protocol.messages import ClientCommand, CommandReply, PingReply, call_for
 from workflow.protocol.wire import Call, Method
@@ -22,21 +23,6 @@ if TYPE_CHECKING:
 # Long, because reload, poll and kill are answered when they are done.
 DEFAULT_TIMEOUT_SECONDS = 300.0
 _HINT_SECONDS = 5.0
-
-
-class NotRunning(WeirError):
-    """The run has no scheduler. Nothing was sent."""
-
-    def __init__(self, run: RunDir) -> None:
-        super().__init__(f"{run.id} is not running\n  start it with `weir play {run.id}`")
-
-
-class Disconnected(WeirError):
-    """The scheduler could not be reached, or went away. A command may have been applied."""
-
-
-class TimedOut(Disconnected):
-    """The scheduler did not answer in time. A command may still be applied."""
 
 
 def open_socket(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> socket.socket:

@@ -11,13 +11,8 @@ import time
 from workflow.base.commands import Resume
 from workflow.base.errors import WeirError
 from workflow.base.states import RunState
-from workflow.client.connection import (
-    DEFAULT_TIMEOUT_SECONDS,
-    Connection,
-    Disconnected,
-    NotRunning,
-    open_socket,
-)
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection, open_socket
+from workflow.client.errors import Disconnected, NotRunning
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.rundir.claim import AlreadyRunning
 from workflow.rundir.contact import live_contact

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from workflow.client.records import Plan
 from workflow.definition.build import load_definition
 from workflow.definition.changes import compare
@@ -26,9 +28,23 @@ def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
     return _between(applied, load_definition(folder, options, site_from_text(applied.site)))
 
 
-def plan_for(run: RunDir, edited: Definition) -> Plan:
-    """The same, for a definition that has already been read."""
-    return _between(_applied(run), edited)
+def plan_for(run: RunDir, edited: Definition) -> Plan | None:
+    """The same, for a definition that has already been read. None if the run never started."""
+    try:
+        return _between(_applied(run), edited)
+    except NeverStarted:
+        return None
+
+
+def with_stored_options(run: RunDir, options: LoadOptions) -> LoadOptions:
+    """The options that the run was played with, beneath the given ones."""
+    with Reader(run.database) as reader:
+        row = reader.definition()
+    if row is None:
+        return options
+    merged = stored_options(row, run, options)
+    # A restart cannot move the initial point, but a look at the definition can.
+    return replace(merged, initial_point=options.initial_point or merged.initial_point)
 
 
 def _applied(run: RunDir) -> DefinitionRow:

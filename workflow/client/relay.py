@@ -16,7 +16,7 @@ import sys
 import tempfile
 import threading
 
-from workflow.client.connection import Disconnected, NotRunning
+from workflow.client.errors import Disconnected, NotRunning
 from workflow.protocol import address
 from workflow.rundir.contact import Contact
 from workflow.rundir.paths import RunDir

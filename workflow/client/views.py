@@ -8,13 +8,8 @@ from typing import Any
 
 from workflow.base.queries import PoolQuery, StatusQuery, SummaryQuery, WhyQuery
 from workflow.base.states import RunState
-from workflow.client.connection import (
-    DEFAULT_TIMEOUT_SECONDS,
-    Connection,
-    Disconnected,
-    NotRunning,
-    TimedOut,
-)
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
+from workflow.client.errors import Disconnected, NotRunning, TimedOut
 from workflow.protocol.messages import PingReply
 from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact, read_contact

@@ -12,7 +12,8 @@ from tests.support.needs import require_root
 from tests.support.sshd import SshHost
 from workflow.base.commands import Hold
 from workflow.client.async_connection import AsyncConnection
-from workflow.client.connection import Connection, NotRunning, open_socket
+from workflow.client.connection import Connection, open_socket
+from workflow.client.errors import NotRunning
 from workflow.protocol import wire as protocol
 from workflow.protocol.address import short_address
 from workflow.scheduler.control.server import MOST_CLIENTS

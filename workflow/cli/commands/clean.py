@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
 
 import click
 
-from platforms.resources.admin import free_run, occupants, other_owner
+from platforms.resources.admin import free_run
 from platforms.resources.errors import LedgerError
 from platforms.wording import first_few
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.client import cleaning
 from workflow.client.discovery.targets import runs_to_clean
 from workflow.client.job_hosts.remote import clean_remote
 from workflow.cycling.durations import parse_seconds
@@ -19,7 +19,6 @@ from workflow.rundir import clean
 from workflow.rundir.ids import parse_ids
 from workflow.rundir.paths import RunDir, run_root
 from workflow.rundir.sources import max_depth
-from workflow.store import history
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str) -> float:
@@ -85,7 +84,7 @@ def command(
         try:
             with clean.hold_stopped(run):
                 if not force:
-                    _refuse_if_occupied(run)
+                    cleaning.refuse_if_occupied(run)
                 _warn_of_jobs(run)
                 if not local_only and not clean.is_foreign_link(run):
                     clean_remote(run, patterns, timeout, output.info)
@@ -106,28 +105,10 @@ def _confirm(runs: list[RunDir]) -> None:
         raise WeirError("nothing was cleaned")
 
 
-def _refuse_if_occupied(run: RunDir) -> None:
-    """Even part of a run: a job whose files are gone is taken for lost, and its grant is freed."""
-    platforms: list[str] = []
-    # A damaged database is a good reason to clean.
-    with suppress(WeirError):
-        platforms = history.platforms_with_grants(run)
-    if machine := other_owner(run_root(), platforms):
-        raise WeirError(f"{run.id} holds cores or GPUs in the ledger of {machine}: clean it there")
-    if jobs := occupants(run_root(), run.path, run.id):
-        raise WeirError(
-            f"{run.id} has jobs that may still be using their cores or GPUs: {first_few(jobs)}\n"
-            f"  to end them and run their epilogs: weir play --pause {run.id}"
-            f" && weir stop --kill {run.id}\n"
-            "  if you know that they have ended, add --force"
-        )
-
-
 def _warn_of_jobs(run: RunDir) -> None:
-    with suppress(WeirError):
-        if jobs := history.unfinished_jobs(run):
-            listing = first_few(jobs)
-            output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
+    if jobs := cleaning.unfinished_jobs(run):
+        listing = first_few(jobs)
+        output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
 
 
 def _clean_here(run: RunDir, patterns: list[str]) -> None:

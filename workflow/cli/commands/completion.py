@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class, shell_complete
 
 from workflow.base.errors import WeirError
+from workflow.client.discovery.targets import known_task_ids
 from workflow.rundir.ids import parse_id
 from workflow.rundir.locate import all_runs, find_run, is_path
-from workflow.rundir.paths import RunDir
 
 _VARIABLE = "_WEIR_COMPLETE"
 _TAKE_SOURCES = ("install", "vip", "run")
@@ -68,7 +67,7 @@ def _candidates(ctx: click.Context, typed: str) -> Iterable[str]:
     if not separator:
         return [run.id for run in all_runs()]
     run = find_run(workflow or _earlier_workflow(ctx))
-    return [f"{workflow}//{task}" for task in _task_ids(run)]
+    return [f"{workflow}//{task}" for task in known_task_ids(run)]
 
 
 def _earlier_workflow(ctx: click.Context) -> str:
@@ -79,14 +78,6 @@ def _earlier_workflow(ctx: click.Context) -> str:
     words = [w for value in values for w in (value if isinstance(value, tuple) else [value])]
     named = [word for word in words if isinstance(word, str) and not word.startswith("//")]
     return parse_id(named[-1] if named else "").workflow
-
-
-def _task_ids(run: RunDir) -> set[str]:
-    """Tasks that have had a job, and those in the pool."""
-    from workflow.store.history import pool_task_ids
-
-    ran = {os.path.relpath(folder, run.job_logs) for folder in run.job_logs.glob("*/*")}
-    return ran | set(pool_task_ids(run))
 
 
 @click.command()

@@ -11,7 +11,7 @@ from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run
 from workflow.cli.sending import report, result_of
-from workflow.client.connection import NotRunning
+from workflow.client.errors import NotRunning
 from workflow.client.run import Run
 
 

@@ -15,9 +15,10 @@ from workflow.cli.options.request import Seconds
 from workflow.client.discovery.scan import (
     ACTIVE_STATES,
     TIMEOUT_SECONDS,
-    Found,
+    ScannedRun,
     is_wanted,
     survey,
+    title_and_counts,
     wanted_states,
 )
 from workflow.rundir.claim import Claim
@@ -122,14 +123,14 @@ def command(
         _print_lines({each.run.id: _summary(each, plain) for each in found}, form)
 
 
-def _forget_if_dead(found: Found) -> Found:
+def _forget_if_dead(found: ScannedRun) -> ScannedRun:
     if not (found.contact and found.contact.is_stale):
         return found
     Claim(found.run).release()
-    return Found(found.run, RunState.STOPPED)
+    return ScannedRun(found.run, RunState.STOPPED)
 
 
-def _as_json(found: Found) -> dict[str, object]:
+def _as_json(found: ScannedRun) -> dict[str, object]:
     return {
         "name": found.run.id,
         "path": str(found.run.path),
@@ -140,7 +141,7 @@ def _as_json(found: Found) -> dict[str, object]:
     }
 
 
-def _summary(found: Found, plain: bool) -> str:
+def _summary(found: ScannedRun, plain: bool) -> str:
     words = [output.paint(found.state, None if plain else _COLORS.get(found.state))]
     if found.contact:
         words.append(output.safe_line(f"{found.contact.host} {found.contact.pid}"))
@@ -178,12 +179,10 @@ def _branches(summaries: Mapping[str, str], indent: str | None) -> Iterator[str]
         yield from _branches(below, " " if indent is None else indent + stem)
 
 
-def _print_rich(found: Found, plain: bool) -> None:
-    from workflow.store.history import task_counts, title
-
+def _print_rich(found: ScannedRun, plain: bool) -> None:
     print(output.paint(output.safe_line(found.run.id), bold=True), _summary(found, plain))
     try:
-        heading, counts = title(found.run), task_counts(found.run)
+        heading, counts = title_and_counts(found.run)
     except WeirError as error:
         output.warn(error)
         return

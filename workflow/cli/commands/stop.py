@@ -12,7 +12,7 @@ from workflow.base.states import RunState
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import Tasks, for_each, report, result_of, targets, usage
-from workflow.client.connection import Disconnected, NotRunning, TimedOut
+from workflow.client.errors import Disconnected, NotRunning, TimedOut
 from workflow.client.results import NeverHappened, Result
 from workflow.client.run import Run
 from workflow.rundir.ids import parse_pattern

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from contextlib import nullcontext, redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,6 @@ from workflow.client.run import Run
 from workflow.definition.options import LoadOptions
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.contact import live_contact
-from workflow.store.errors import NeverStarted
 
 
 def _refuse_play_flags(run_id: str, options: PlayOptions, no_detach: bool) -> None:
@@ -102,9 +101,7 @@ def command(
     edited = validate(
         path, load, check_circular=check_circular, output_file=output_file, mode=options.mode
     )
-    plan = None
-    with suppress(NeverStarted):
-        plan = plan_for(run, edited)
+    plan = plan_for(run, edited)
     _check_version(run.id, plan, check_version)
     if plan and not as_json and not output.called_as_cylc():
         print(*plan_lines(plan) or ["The definition is unchanged"], sep="\n", flush=True)

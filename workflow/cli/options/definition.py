@@ -40,16 +40,9 @@ def locate_definition(
 def _over_stored(options: LoadOptions, run: RunDir) -> LoadOptions:
     if not run.database.exists() or run.made_by_cylc:
         return options
-    from workflow.store.reader import Reader
-    from workflow.store.restore import stored_options
+    from workflow.client.planning import with_stored_options
 
-    with Reader(run.database) as reader:
-        row = reader.definition()
-    if row is None:
-        return options
-    merged = stored_options(row, run, options)
-    # A restart cannot move the initial point, but a look at the definition can.
-    return replace(merged, initial_point=options.initial_point or merged.initial_point)
+    return with_stored_options(run, options)
 
 
 def _over_installed(options: LoadOptions, run: RunDir) -> LoadOptions:

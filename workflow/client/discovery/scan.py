@@ -23,7 +23,7 @@ STATES = (*ACTIVE_STATES, RunState.STOPPED)
 TIMEOUT_SECONDS = 5.0
 
 
-class Found(NamedTuple):
+class ScannedRun(NamedTuple):
     run: RunDir
     state: RunState
     # Why it is stalled or disconnected.
@@ -33,14 +33,14 @@ class Found(NamedTuple):
 
 def survey(
     runs: Sequence[RunDir], *, ask: bool = True, timeout: float = TIMEOUT_SECONDS
-) -> list[Found]:
+) -> list[ScannedRun]:
     """The state of each run. Without `ask`, a scheduler that is alive counts as running."""
     found = [_from_contact(run) for run in runs]
     if not ask:
         return found
-    answers: dict[RunDir, Found] = {}
+    answers: dict[RunDir, ScannedRun] = {}
 
-    def enquire(live: Found) -> None:
+    def enquire(live: ScannedRun) -> None:
         answers[live.run] = _from_scheduler(live, timeout)
 
     # Daemon threads: one that hangs on a dead host or disk must not keep this process alive.
@@ -62,21 +62,22 @@ def survey(
     ]
 
 
-def _from_contact(run: RunDir) -> Found:
+def _from_contact(run: RunDir) -> ScannedRun:
     try:
         contact = read_contact(run)
     except (WeirError, OSError) as error:
-        return Found(run, RunState.DISCONNECTED, str(error).partition("\n")[0])
+        return ScannedRun(run, RunState.DISCONNECTED, str(error).partition("\n")[0])
     if contact is None:
-        return Found(run, RunState.STOPPED)
+        return ScannedRun(run, RunState.STOPPED)
     if contact.is_stale:
         cause = f"its scheduler died; `weir play {run.id}` carries on"
-        return Found(run, RunState.DISCONNECTED, cause, contact)
-    return Found(run, RunState.RUNNING, None, contact)
+        return ScannedRun(run, RunState.DISCONNECTED, cause, contact)
+    return ScannedRun(run, RunState.RUNNING, None, contact)
 
 
-def _from_scheduler(live: Found, timeout: float) -> Found:
-    from workflow.client.connection import Connection, NotRunning, TimedOut
+def _from_scheduler(live: ScannedRun, timeout: float) -> ScannedRun:
+    from workflow.client.connection import Connection
+    from workflow.client.errors import NotRunning, TimedOut
 
     try:
         with Connection(live.run, timeout) as connection:
@@ -93,7 +94,7 @@ def _from_scheduler(live: Found, timeout: float) -> Found:
     return live._replace(state=RunState(answer["condition"]), cause=answer.get("cause"))
 
 
-def _silent(live: Found, timeout: float) -> Found:
+def _silent(live: ScannedRun, timeout: float) -> ScannedRun:
     return live._replace(state=RunState.DISCONNECTED, cause=f"no answer in {timeout:g} s")
 
 
@@ -105,7 +106,7 @@ def wanted_states(names: Sequence[str]) -> set[str]:
     return wanted | {RunState.STALLED} if RunState.RUNNING in wanted else wanted
 
 
-def is_wanted(found: Found, wanted: set[str]) -> bool:
+def is_wanted(found: ScannedRun, wanted: set[str]) -> bool:
     has_died = found.contact is not None and found.contact.is_stale
     return found.state in wanted or (has_died and RunState.STOPPED in wanted)
 
@@ -114,3 +115,10 @@ def select_by_state(runs: Sequence[RunDir], state: str) -> list[RunDir]:
     """For an ID such as `*:paused`."""
     wanted = wanted_states([state])
     return [found.run for found in survey(runs) if is_wanted(found, wanted)]
+
+
+def title_and_counts(run: RunDir) -> tuple[str | None, dict[str, int]]:
+    """Its `[meta]title`, and how many tasks of its pool are in each state."""
+    from workflow.store import history
+
+    return history.title(run), history.task_counts(run)

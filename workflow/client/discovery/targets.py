@@ -67,3 +67,11 @@ def runs_to_clean(target: Target, max_depth: int) -> tuple[list[RunDir], bool]:
     if run.path.name != INSTALL_RECORDS and (runs := all_runs(run.id, max_depth)):
         return runs, False
     raise not_found(run.id)
+
+
+def known_task_ids(run: RunDir) -> set[str]:
+    """Tasks that have had a job, and those in the pool."""
+    from workflow.store.history import pool_task_ids
+
+    ran = {str(folder.relative_to(run.job_logs)) for folder in run.job_logs.glob("*/*")}
+    return ran | set(pool_task_ids(run))

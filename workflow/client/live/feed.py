@@ -16,7 +16,7 @@ from workflow.base.errors import WeirError
 from workflow.base.queries import PingQuery
 from workflow.base.states import Ending, RunState
 from workflow.client.async_connection import AsyncConnection
-from workflow.client.connection import NotRunning, TimedOut
+from workflow.client.errors import NotRunning, TimedOut
 from workflow.client.live import definitions, stored
 from workflow.client.live.board import Board, Families, TaskNode
 from workflow.client.live.outline import Outline

@@ -13,7 +13,7 @@ from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.async_run import AsyncRun
-from workflow.client.connection import NotRunning
+from workflow.client.errors import NotRunning
 from workflow.client.live import definitions, stored
 from workflow.client.live.board import TaskNode
 from workflow.client.live.feed import Feed

@@ -1,0 +1,19 @@
+"""The ways in which a scheduler can fail to answer."""
+
+from workflow.base.errors import WeirError
+from workflow.rundir.paths import RunDir
+
+
+class NotRunning(WeirError):
+    """The run has no scheduler. Nothing was sent."""
+
+    def __init__(self, run: RunDir) -> None:
+        super().__init__(f"{run.id} is not running\n  start it with `weir play {run.id}`")
+
+
+class Disconnected(WeirError):
+    """The scheduler could not be reached, or went away. A command may have been applied."""
+
+
+class TimedOut(Disconnected):
+    """The scheduler did not answer in time. A command may still be applied."""
