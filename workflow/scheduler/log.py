@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import TextIO
 
+from workflow.base.contexts import FinishContext
 from workflow.base.escapes import ESCAPES
 from workflow.base.events import EventName
 from workflow.base.states import FAILED_STATES
@@ -108,4 +109,5 @@ class SchedulerLog(logging.Handler):
 @lru_cache(maxsize=64)
 def _is_failure(context: str) -> bool:
     """Most jobs finish with the very same context."""
-    return json.loads(context).get("state") in FAILED_STATES
+    finish: FinishContext = json.loads(context)
+    return finish["state"] in FAILED_STATES
