@@ -4,7 +4,7 @@ Each kind of work waits for those before it, so a task is never launched while s
 already happened could still remove it, expire it or merge a flow into it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.admission.xtriggers import Xtriggers
@@ -15,6 +15,7 @@ from workflow.pool.graph.spawning import Spawner
 from workflow.pool.jobs.launch import Launcher
 from workflow.pool.jobs.ledger import LedgerAnswers
 from workflow.pool.model.journal import Journal
+from workflow.pool.model.task import Task
 from workflow.pool.model.timers import Timers
 
 # A step visits about this many tasks and then lets commands in, however much is left to do.
@@ -33,12 +34,13 @@ class Settler:
     _spawner: Spawner
     _launcher: Launcher
     _ledger: LedgerAnswers
+    _reviewed: list[Task] = field(default_factory=list)
 
     def settle(self, launch: bool = True) -> bool:
         """Returns True if the budget ran out first."""
         left = BUDGET
         while True:
-            self.follow_changes()
+            self._follow_changes()
             if left <= 0:
                 return True
             done = (
@@ -55,17 +57,23 @@ class Settler:
 
     def finish_walks(self) -> None:
         """Before a restart applies an edit, which a half-done walk would contradict."""
-        self.follow_changes()
+        self._follow_changes()
         while self._spawner.walk(BUDGET):
-            self.follow_changes()
+            self._follow_changes()
 
-    def follow_changes(self) -> None:
-        """None of this is stored, so it is never left for another step."""
+    def review(self) -> None:
+        """Put each task that has changed where it now belongs."""
         self._runahead.follow_bounds()
+        self._reviewed += self._readiness.review_woken()
+
+    def _follow_changes(self) -> None:
+        """None of this is stored, so it is never left for another step."""
         doomed = self._gates.doomed
-        while self._journal.records.woken or doomed:
-            changed = self._readiness.review_woken()
+        self.review()
+        while self._reviewed or doomed:
             while doomed:
                 self._tasks.commit_suicide(doomed.popleft())
-            for task in changed:
+            reviewed, self._reviewed = self._reviewed, []
+            for task in reviewed:
                 self._spawner.pass_on(task)
+            self.review()

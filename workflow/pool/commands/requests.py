@@ -111,7 +111,7 @@ class Requests:
             _COMMANDS[type(command)][1](pool, command, reply)
         except WeirError as error:
             reply.error = str(error)
-        pool.settler.follow_changes()
+        pool.settler.review()
         if not isinstance(command, Reload | commands.SendMessage):
             for task_id in reply.tasks_concerned():
                 journal.log(EventName.REQUEST, context, task_id)
