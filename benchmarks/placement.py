@@ -13,10 +13,10 @@ from collections import deque
 from contextlib import closing
 from pathlib import Path
 
-from platforms.model import Alloc, Answer, Granted, Platform, Resources, RunInfo
+from platforms.model import Alloc, Answer, FreeGrant, Granted, Platform, Resources, RunInfo
 from platforms.resources import admin
 from platforms.resources.account import Account
-from platforms.resources.calls import DeclarePlatforms, FreeGrant, JoinLedger, LedgerCall
+from platforms.resources.calls import DeclarePlatforms, JoinLedger, LedgerCall
 from platforms.resources.layout import LedgerPaths
 
 SINGLE_FREES = 200

@@ -424,6 +424,20 @@ class Alloc:
 
 
 @dataclass(frozen=True, slots=True)
+class CancelRequest:
+    """A grant that crosses this must still be freed, unless the scheduler leaves first."""
+
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
+class FreeGrant:
+    """Answered by `Freed`."""
+
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
 class Granted:
     grant: Grant
 

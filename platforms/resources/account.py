@@ -5,15 +5,24 @@ from __future__ import annotations
 import errno
 from collections.abc import Sequence
 
-from platforms.model import Alloc, Answer, Blocked, BlockKind, Evicted, Freed, Granted, RunInfo
+from platforms.model import (
+    Alloc,
+    Answer,
+    Blocked,
+    BlockKind,
+    CancelRequest,
+    Evicted,
+    Freed,
+    FreeGrant,
+    Granted,
+    RunInfo,
+)
 from platforms.resources import detect
 from platforms.resources.bell import Bell
 from platforms.resources.calls import (
     BindJob,
-    CancelRequest,
     DeclarePlatforms,
     DrainNodes,
-    FreeGrant,
     JoinLedger,
     LeaveLedger,
     LedgerCall,
@@ -48,6 +57,8 @@ class Account:
         self.waiting: dict[str, Blocked | None] = {}
         self.revoked: set[str] = set()
         self._held: set[str] = set()
+        # Grants that crossed a cancel. The scheduler frees each when it hears of it, if it does.
+        self._unwanted: set[str] = set()
         self._evicted: set[str] = set()
         self._declared: set[str] = set()
         # Requests that the ledger cannot take yet, by platform, and why.
@@ -109,6 +120,9 @@ class Account:
                 request = ledger.book.find(self._run, ticket)
                 if request and (request.grant is None or isinstance(call, FreeGrant)):
                     ledger.remove(request)
+                    self._unwanted.discard(ticket)
+                elif request:
+                    self._unwanted.add(ticket)
             case BindJob(ticket, job):
                 if (request := ledger.book.find(self._run, ticket)) and request.grant:
                     ledger.bind(request, str(job))
@@ -125,9 +139,10 @@ class Account:
             case LeaveLedger():
                 self._unqueued.clear()
                 ledger.leave(self._run)
-                # The scheduler was never told of these grants, so it would never free them.
+                # The scheduler has no job for the others, so it would never free them.
+                kept = self._held - self._unwanted
                 for request in ledger.book.of_run(self._run):
-                    if request.alloc.ticket not in self._held:
+                    if request.alloc.ticket not in kept:
                         ledger.remove(request)
                 ledger.tidy()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from platforms.model import Alloc, JobId, Platform
+from platforms.model import Alloc, CancelRequest, FreeGrant, JobId, Platform
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,16 +19,6 @@ class DeclarePlatforms:
 class JoinLedger:
     granted: tuple[str, ...]
     waiting: tuple[Alloc, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class CancelRequest:
-    ticket: str
-
-
-@dataclass(frozen=True, slots=True)
-class FreeGrant:
-    ticket: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,13 +15,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from platforms.concurrency import Tasks
-from platforms.model import Alloc, Answer, Blocked, BlockKind, JobId, Platform, RunInfo
+from platforms.model import (
+    Alloc,
+    Answer,
+    Blocked,
+    BlockKind,
+    CancelRequest,
+    FreeGrant,
+    JobId,
+    Platform,
+    RunInfo,
+)
 from platforms.resources.calls import (
     BindJob,
-    CancelRequest,
     DeclarePlatforms,
     DrainNodes,
-    FreeGrant,
     JoinLedger,
     LeaveLedger,
     LedgerCall,

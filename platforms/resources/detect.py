@@ -5,10 +5,16 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from platforms.model import Resources
+
 
 def is_confined() -> bool:
     """Whether this process belongs to a placed job, and so sees only that job's share."""
     return "WEIR_CORES" in os.environ
+
+
+def capacity() -> Resources:
+    return Resources(cores=len(cores()), gpus=len(gpus()), memory_bytes=memory_bytes())
 
 
 def cores() -> tuple[int, ...]:

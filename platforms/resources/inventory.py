@@ -145,15 +145,23 @@ def is_placed(platform: Platform) -> bool:
     )
 
 
-def why_never(platform: Platform, resources: Resources) -> str | None:
-    """Why no configured nodes could ever meet the request; None if some could, or on a cluster."""
+def why_never(
+    platform: Platform, resources: Resources, capacity: Resources | None = None
+) -> str | None:
+    """Why no configured nodes could ever meet the request; None if some could, or on a cluster.
+
+    Given this machine's `capacity`, it does not look at the machine.
+    """
+    local = None
+    if capacity:
+        local = Hardware((1 << capacity.cores) - 1, (1 << capacity.gpus) - 1, capacity.memory_bytes)
     try:
-        return read_inventory(platform).why_never(resources) if is_placed(platform) else None
+        return read_inventory(platform, local).why_never(resources) if is_placed(platform) else None
     except LedgerError as error:
         return str(error)
 
 
-def read_inventory(platform: Platform) -> Inventory:
+def read_inventory(platform: Platform, local: Hardware | None = None) -> Inventory:
     settings = platform.config
     nodes: dict[str, InventoryNode] = {}
     for group, values in settings.nodes.items():
@@ -166,7 +174,9 @@ def read_inventory(platform: Platform) -> Inventory:
                 raise LedgerError(f"platform {platform.name} declares node {name} twice")
             nodes[name] = InventoryNode(name, address or name, hardware)
     if not nodes:
-        hardware = Hardware(mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes())
+        hardware = local or Hardware(
+            mask_of(detect.cores()), mask_of(detect.gpus()), detect.memory_bytes()
+        )
         nodes["localhost"] = InventoryNode("localhost", "localhost", hardware)
     return Inventory(
         platform.name,

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from platforms.resources.calls import FreeGrant
+from platforms.model import FreeGrant
 from platforms.resources.layout import LedgerPaths
 from tests.support.engine import flow, lines, ran
 from tests.support.ledger import Scheduler, ask, granted, lab

@@ -1,21 +1,27 @@
 """The pool's side of the ledger's four messages."""
 
+import pytest
+
 from platforms.model import (
     Blocked,
+    CancelRequest,
     Evicted,
     Freed,
+    FreeGrant,
     Grant,
     Granted,
     HookFinished,
     Lost,
     NodeShare,
     Remark,
+    Resources,
     Vacated,
 )
+from platforms.resources import detect
 from tests.support.pool import Bench, graph
 from tests.support.why import root, why
 from workflow.base.commands import Hold, Kill, Stop
-from workflow.pool.model.messages import Allocate, Cancel, Drain, Free, Hello, WindUp
+from workflow.pool.model.messages import Allocate, Drain, Hello, WindUp
 
 SITE = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
 
@@ -48,8 +54,10 @@ def test_a_grant_is_freed_once_after_the_epilog_whatever_happens_meanwhile():
     assert run.succeed("1/a") == [WindUp(job, held)]
     run.ask(Kill(("1/a",)))
     assert run.restart() == [Hello((held.ticket,)), WindUp(job, held)]
-    assert not run.of_kind(Free)
-    assert run.step(HookFinished(job, "epilog"), Vacated(job), Vacated(job)) == [Free(held.ticket)]
+    assert not run.of_kind(FreeGrant)
+    assert run.step(HookFinished(job, "epilog"), Vacated(job), Vacated(job)) == [
+        FreeGrant(held.ticket)
+    ]
     run.step(Freed(held.ticket), Freed(held.ticket))
     assert " ".join(run.events("1/a")) == (
         "spawn depend alloc prepare submit start finish epilog-start epilog-finish free clean"
@@ -59,15 +67,15 @@ def test_a_grant_is_freed_once_after_the_epilog_whatever_happens_meanwhile():
 def test_a_grant_that_crosses_a_cancel_is_freed():
     run = Bench(asking(), SITE)
     run.ask(Hold(("1/a",)))
-    assert run.of_kind(Cancel) == [Cancel(ticket(run))]
+    assert run.of_kind(CancelRequest) == [CancelRequest(ticket(run))]
     grant(run)
-    assert (run.of_kind(Free), run.ran) == ([Free(ticket(run))], [])
+    assert (run.of_kind(FreeGrant), run.ran) == ([FreeGrant(ticket(run))], [])
 
 
 def test_killing_a_task_that_waits_for_resources_withdraws_its_request():
     run = Bench(asking(), SITE)
     assert run.ask(Kill(("1/a",))).changed == ("1/a",)
-    assert run.of_kind(Cancel) and run.task("1/a").held
+    assert run.of_kind(CancelRequest) and run.task("1/a").held
 
 
 def test_a_request_that_can_never_fit_stalls_until_a_reload_makes_it_fit():
@@ -99,11 +107,11 @@ def test_a_failed_hook_drains_its_node():
     assert [each["type"] for each in run.contexts("exception")] == ["prolog", "incomplete"]
 
 
-def test_a_run_that_ends_frees_a_grant_that_may_be_on_its_way():
+def test_a_run_that_ends_withdraws_its_requests():
     run = Bench(asking(), SITE)
     run.ask(Stop())
     assert run.pool.ending
-    assert run.of_kind(Cancel | Free) == [Cancel(ticket(run)), Free(ticket(run))]
+    assert run.of_kind(CancelRequest | FreeGrant) == [CancelRequest(ticket(run))]
 
 
 def test_abandoning_an_ended_job_whose_nodes_cannot_be_reached_frees_its_grant():
@@ -113,6 +121,15 @@ def test_abandoning_an_ended_job_whose_nodes_cannot_be_reached_frees_its_grant()
     run.step(Remark(run.job("1/a"), "unreachable", "n1 is down"))
     assert "n1 is down" in root(why(run))
     run.ask(Kill(("1/a",), abandon=True))
-    assert run.of_kind(Free) == [Free(held.ticket)]
-    assert run.restart() == [Hello((held.ticket,)), Free(held.ticket)]
+    assert run.of_kind(FreeGrant) == [FreeGrant(held.ticket)]
+    assert run.restart() == [Hello((held.ticket,)), FreeGrant(held.ticket)]
     assert run.store.job(1, "a", 1).state == "succeeded"
+
+
+@pytest.mark.parametrize(("gpus", "platform"), [(0, "lab"), (2, "localhost")])
+def test_a_group_is_judged_by_the_capacity_that_the_pool_was_given(monkeypatch, gpus, platform):
+    monkeypatch.delattr(detect, "gpus")
+    site = f"{SITE}\ngpus = 2\n[platform groups]\n[[any]]\nplatforms = localhost, lab"
+    text = graph("a", "[[a]]\nplatform = any\n[[[resources]]]\ngpus = 2")
+    run = Bench(text, site, capacity=Resources(gpus=gpus))
+    assert run.of_kind(Allocate)[0].alloc.platform == platform

@@ -2,14 +2,13 @@
 
 import pytest
 
-from platforms.model import Evicted, Exited, Grant, Granted, NodeShare
+from platforms.model import Evicted, Exited, FreeGrant, Grant, Granted, NodeShare
 from tests.support.pool import Bench, graph
 from workflow.base.commands import Pause, Remove, Set, Stop, Trigger
 from workflow.pool import settle
 from workflow.pool.model.messages import (
     Allocate,
     Fault,
-    Free,
     KillJobs,
     Notice,
     NoticeHandled,
@@ -68,13 +67,13 @@ def test_a_grant_in_the_step_of_a_suicide_trigger_is_freed(grant_first):
     run = Bench(graph("a\nx => !a", ON_LAB), SITE)
     stimuli = [Exited(run.job("1/x"), 1, run.now, 0), grant := granted(run)]
     run.step(*(reversed(stimuli) if grant_first else stimuli))
-    assert (run.ran, run.of_kind(Free)) == (["1/x/01"], [Free(grant.grant.ticket)])
+    assert (run.ran, run.of_kind(FreeGrant)) == (["1/x/01"], [FreeGrant(grant.grant.ticket)])
 
 
 def test_a_grant_in_the_step_of_an_abort_is_freed():
     run = Bench(graph("a", ON_LAB), SITE)
     run.step(grant := granted(run), Fault("the disk is full"))
-    assert (run.ran, run.of_kind(Free)) == ([], [Free(grant.grant.ticket)])
+    assert (run.ran, run.of_kind(FreeGrant)) == ([], [FreeGrant(grant.grant.ticket)])
 
 
 def test_an_eviction_in_the_step_of_its_grant_is_carried_out():

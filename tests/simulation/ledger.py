@@ -15,6 +15,7 @@ class Ledger:
         self._world = world
         self._hook = world.chance.choice(("", "true"))
         self._tell = None
+        self._cancelled = set()
 
     def hello(self, granted, tell):
         """Each scheduler hears only the answers to its own requests."""
@@ -32,6 +33,11 @@ class Ledger:
 
     def cancel(self, ticket):
         self.waiting.pop(ticket, None)
+        self._cancelled.add(ticket)
+
+    def leave(self):
+        for ticket in sorted(self._cancelled):
+            self._release(ticket)
 
     def free(self, ticket):
         self._release(ticket)

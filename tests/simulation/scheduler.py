@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 from platforms import model
+from platforms.model import CancelRequest, FreeGrant
 from tests.simulation.storage import Database
 from workflow.pool.model import messages
 from workflow.pool.pool import Pool
@@ -104,9 +105,9 @@ class Scheduler:
                 ledger.hello(granted, self.deliver)
             case messages.Allocate(alloc):
                 ledger.allocate(alloc)
-            case messages.Cancel(ticket):
+            case CancelRequest(ticket):
                 ledger.cancel(ticket)
-            case messages.Free(ticket):
+            case FreeGrant(ticket):
                 ledger.free(ticket)
             case messages.CallXtrigger(signature):
                 error = "it raised" if world.faults.strikes("xtrigger raises") else ""

@@ -152,6 +152,7 @@ class World:
 
     def ended(self, ending):
         self.promises.scheduler_stops(ending)
+        self.ledger.leave()
         if ending.kind == "completed":
             self.judge_graph()
             if not self._operator.has_cut_a_flow_short:

@@ -1,4 +1,4 @@
-"""The identity of a task within a run."""
+"""The identities of tasks and flows within a run."""
 
 from typing import NamedTuple, Self
 
@@ -16,3 +16,8 @@ class TaskId(NamedTuple):
         """From `1/a`."""
         cycle, _, name = text.partition("/")
         return cls(cycle, name)
+
+
+def parse_flows(text: str) -> tuple[int, ...]:
+    """Flow numbers as they are stored, such as `1,2`."""
+    return tuple(map(int, text.split(","))) if text else ()

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from workflow.base.ids import parse_flows
+
 if TYPE_CHECKING:
     from workflow.pool.model.rows import EventRow, JobRow
 
@@ -129,10 +131,6 @@ class Plan(Record):
     settings: tuple[str, ...]
 
 
-def flows_of(text: str) -> tuple[int, ...]:
-    return tuple(map(int, text.split(","))) if text else ()
-
-
 def status_from(view: Mapping[str, Any]) -> Status:
     tasks = tuple(
         Task(
@@ -191,7 +189,7 @@ def job_from(row: JobRow) -> Job:
         resources=json.loads(row.resources) if row.resources else None,
         mode=row.mode,
         try_number=row.try_number,
-        flows=flows_of(row.flows),
+        flows=parse_flows(row.flows),
         cause=row.cause,
         note=row.note,
         prepared_at=row.prepared_at,

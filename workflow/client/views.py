@@ -6,6 +6,7 @@ import math
 import time
 from typing import Any
 
+from workflow.base.ids import parse_flows
 from workflow.base.queries import PoolQuery, StatusQuery, SummaryQuery, WhyQuery
 from workflow.base.states import RunState
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
@@ -99,7 +100,6 @@ def _stored_view(run: RunDir, query: PoolQuery) -> Any:
 
 def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
     """From the rows alone: reading the definition again would take far longer."""
-    from workflow.client.records import flows_of
     from workflow.store.errors import NeverStarted
     from workflow.store.reader import Reader
 
@@ -115,7 +115,7 @@ def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
             "held": bool(row.held),
             "queued": bool(row.queued),
             "runahead": bool(row.runahead),
-            "flows": flows_of(row.flows),
+            "flows": parse_flows(row.flows),
         }
         for row in rows
     ]

@@ -129,7 +129,6 @@ class Supervisor:
 
     def _end(self, kind: Ending, reason: str) -> None:
         self._grants.cancel_all()
-        self._grants.free_cancelled()
         if kind is Ending.ABORTED:
             self._notices.of_run("abort", reason)
         else:

@@ -7,6 +7,7 @@ from typing import cast
 
 import msgspec
 
+from workflow.base.ids import parse_flows
 from workflow.base.states import Ending, JobState, RunState, TaskState
 from workflow.pool.model.rows import JobRow, TaskRow
 from workflow.protocol.wire import Call, Method, ProtocolError
@@ -76,7 +77,7 @@ def task_update(row: TaskRow) -> TaskUpdate:
         name=row.name,
         state=TaskState(row.state),
         submit=row.submit,
-        flows=tuple(map(int, row.flows.split(","))) if row.flows else (),
+        flows=parse_flows(row.flows),
         in_pool=bool(row.in_pool),
         held=bool(row.held),
         queued=bool(row.queued),

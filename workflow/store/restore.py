@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import parse_flows
 from workflow.base.states import RunMode, TaskState
 from workflow.definition.options import LoadOptions
 from workflow.pool.model.rows import Stored
@@ -108,7 +109,7 @@ def read_run(run: RunDir, reader: Reader) -> tuple[DefinitionRow | None, dict[st
         for state in {task.state for task in stored.tasks} | {job.state for job in stored.jobs}:
             TaskState(state)
         for flows in {task.flows for task in stored.tasks if task.flows}:
-            list(map(int, flows.split(",")))
+            parse_flows(flows)
     except (ValueError, TypeError) as error:
         raise Damaged(run.database, f"a row cannot be read: {error}") from None
     return row, info, stored

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from platforms.model import RunInfo
+from platforms.model import FreeGrant, RunInfo
 from platforms.resources import admin, database, ledger
 from platforms.resources.account import Account
-from platforms.resources.calls import FreeGrant, LeaveLedger
+from platforms.resources.calls import LeaveLedger
 from platforms.resources.errors import LedgerError
 from platforms.resources.layout import LedgerPaths
 from tests.support.ledger import ask, blocked, granted, lab

@@ -4,15 +4,9 @@ import os
 
 import pytest
 
-from platforms.model import Evicted, Freed
+from platforms.model import CancelRequest, Evicted, Freed, FreeGrant
 from platforms.resources import admin, detect
-from platforms.resources.calls import (
-    CancelRequest,
-    DeclarePlatforms,
-    DrainNodes,
-    FreeGrant,
-    LeaveLedger,
-)
+from platforms.resources.calls import DeclarePlatforms, DrainNodes, LeaveLedger
 from platforms.resources.errors import LedgerError
 from tests.support.ledger import ask, blocked, granted, lab, platform
 
@@ -91,6 +85,13 @@ def test_a_grant_that_crosses_a_cancel_reaches_its_owner(start):
     a(ask("x", cores=4)), b(ask("y"))
     a(FreeGrant("x"))
     assert "y" in granted(b(CancelRequest("y")))
+
+
+def test_a_scheduler_that_leaves_gives_up_a_grant_that_crossed_its_cancel(start, tmp_path):
+    a = start("a", lab())
+    a(ask("kept"), ask("unwanted"))
+    a(CancelRequest("unwanted"), LeaveLedger())
+    assert nodes(tmp_path)["n1"]["jobs"] == ["a//1/kept"]
 
 
 def test_hello_frees_what_the_run_has_forgotten_and_repeats_answers(start, tmp_path):

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from platforms.model import NodeShare
+from platforms.model import CancelRequest, FreeGrant, NodeShare
 from platforms.resources import admin
-from platforms.resources.calls import CancelRequest, DeclarePlatforms, FreeGrant
+from platforms.resources.calls import DeclarePlatforms
 from tests.support.ledger import ask, blocked, granted, lab, platform
 
 GIB = 2**30

@@ -5,15 +5,9 @@ import sqlite3
 
 import pytest
 
-from platforms.model import Granted, JobId
+from platforms.model import CancelRequest, FreeGrant, Granted, JobId
 from platforms.resources import admin
-from platforms.resources.calls import (
-    BindJob,
-    CancelRequest,
-    DeclarePlatforms,
-    FreeGrant,
-    LeaveLedger,
-)
+from platforms.resources.calls import BindJob, DeclarePlatforms, LeaveLedger
 from platforms.resources.errors import LedgerError
 from tests.support.ledger import ask, platform
 

@@ -5,7 +5,7 @@ Any answer of the ledger may cross a cancel, or come twice.
 
 from dataclasses import replace
 
-from platforms.model import Alloc, Blocked, Platform, PlatformGroup, Resources
+from platforms.model import Alloc, Blocked, CancelRequest, Platform, PlatformGroup, Resources
 from workflow.base.contexts import Severity
 from workflow.base.events import ExceptionType
 from workflow.base.states import RunMode
@@ -15,7 +15,7 @@ from workflow.definition.site import Site
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.journal import Journal
-from workflow.pool.model.messages import Allocate, Cancel, Free, RunContext
+from workflow.pool.model.messages import Allocate, RunContext
 from workflow.pool.model.task import LedgerReason, Task
 from workflow.pool.run.broadcasts import Broadcasts
 
@@ -32,7 +32,6 @@ class Grants(StoredFields):
         self._broadcasts = broadcasts
         # By ticket. Requests are not stored: after a restart each task asks again.
         self.requesting: dict[str, Task] = {}
-        self._cancelled: dict[str, None] = {}
 
     def ask(self, task: Task) -> bool:
         """False if the task needs no grant."""
@@ -49,18 +48,13 @@ class Grants(StoredFields):
         """If the task is still ready, it goes back to its queue and asks anew."""
         if task.alloc:
             del self.requesting[task.alloc.ticket]
-            self._cancelled[task.alloc.ticket] = None
-            self._journal.emit(Cancel(task.alloc.ticket))
+            self._journal.emit(CancelRequest(task.alloc.ticket))
             task.alloc = task.blocked = None
 
     def cancel_all(self, keep_triggered: bool = False) -> None:
         for task in list(self.requesting.values()):
             if not (keep_triggered and task.manual):
                 self.cancel(task)
-
-    def free_cancelled(self) -> None:
-        for ticket in self._cancelled:
-            self._journal.emit(Free(ticket))
 
     def cancel_outdated(self) -> None:
         """After a reload or a broadcast, some tasks may want something else."""
@@ -70,7 +64,6 @@ class Grants(StoredFields):
 
     def granted(self, ticket: str) -> Task | None:
         """The task whose request this ends, if one still waits for it."""
-        self._cancelled.pop(ticket, None)
         if task := self.requesting.pop(ticket, None):
             task.alloc = task.blocked = task.last_blocked = None
         return task
@@ -112,8 +105,8 @@ class Grants(StoredFields):
 
         placed = list(filter(is_placed, asking))
         if len(placed) > 1:
-            asked = resources or Resources()
-            placed.sort(key=lambda member: why_never(member, asked) is not None)
+            asked, capacity = resources or Resources(), self._context.capacity
+            placed.sort(key=lambda member: why_never(member, asked, capacity) is not None)
         return placed[0].name if placed else None
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from platforms.model import Answer, Blocked, Evicted, Freed, Grant, Granted
+from platforms.model import Answer, Blocked, Evicted, Freed, FreeGrant, Grant, Granted
 from workflow.base.contexts import AllocContext
 from workflow.base.events import EventName
 from workflow.pool.admission.grants import Grants
@@ -11,7 +11,6 @@ from workflow.pool.admission.queues import Queues
 from workflow.pool.jobs.kill import Killer
 from workflow.pool.jobs.launch import Launcher
 from workflow.pool.model.journal import Journal
-from workflow.pool.model.messages import Free
 from workflow.pool.model.open_jobs import OpenJobs
 from workflow.pool.run.status import RunStatus
 
@@ -57,4 +56,4 @@ class LedgerAnswers:
             self._journal.log(EventName.ALLOC, context, task.id, task.submit + 1, task.request)
             self._launcher.prepare(task, grant)
         elif grant.ticket not in self._jobs.by_ticket:
-            self._journal.emit(Free(grant.ticket))
+            self._journal.emit(FreeGrant(grant.ticket))

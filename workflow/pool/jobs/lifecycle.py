@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-from platforms.model import Cause
+from platforms.model import Cause, FreeGrant
 from workflow.base.contexts import FinishContext, Severity, SubmitContext
 from workflow.base.events import EventName, ExceptionType
 from workflow.base.states import JobState
@@ -15,7 +15,7 @@ from workflow.pool.graph.lifecycle import TaskLifecycle, TaskMove
 from workflow.pool.model.job import Job, JobEnd, Mark
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.machine import Move, StateMachine
-from workflow.pool.model.messages import Free, WindUp
+from workflow.pool.model.messages import WindUp
 from workflow.pool.model.open_jobs import OpenJobs
 from workflow.pool.model.task import Task
 from workflow.pool.model.timers import Timer, Timers
@@ -99,7 +99,7 @@ class JobLifecycle:
         elif job.real and Mark.VACATED not in job.marks:
             self._journal.emit(WindUp(job.id, grant, job.whereabouts))
         else:
-            self._journal.emit(Free(grant.ticket))
+            self._journal.emit(FreeGrant(grant.ticket))
 
     def set_timeout(self, job: Job) -> None:
         for kind in _TIMEOUTS if self._timers else ():

@@ -8,11 +8,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from platforms.model import Grant, JobAddress, JobId, JobSpec, NodeShare, Resources
+from workflow.base.ids import parse_flows
 from workflow.base.states import JobState, RunMode, TaskState
 from workflow.pool.model.gate import OVERRIDE_ALL
 from workflow.pool.model.job import Job
 from workflow.pool.model.record import Departure, Flows, PastRun, Record, flows_text
-from workflow.pool.model.rows import JobRow, TaskRow, parse_flows
+from workflow.pool.model.rows import JobRow, TaskRow
 from workflow.pool.model.task import LedgerReason, Task
 
 if TYPE_CHECKING:

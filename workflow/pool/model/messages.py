@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from platforms.model import (
     Alloc,
     Answer,
+    CancelRequest,
+    FreeGrant,
     Grant,
     JobAddress,
     JobId,
@@ -164,18 +166,6 @@ class Allocate:
 
 
 @dataclass(frozen=True, slots=True)
-class Cancel:
-    ticket: str
-
-
-@dataclass(frozen=True, slots=True)
-class Free:
-    """Answered by `Freed`."""
-
-    ticket: str
-
-
-@dataclass(frozen=True, slots=True)
 class Drain:
     platform: str
     nodes: tuple[str, ...]
@@ -248,8 +238,8 @@ Effect = (
     | Abandon
     | Hello
     | Allocate
-    | Cancel
-    | Free
+    | CancelRequest
+    | FreeGrant
     | Drain
     | CallXtrigger
     | Notice

@@ -15,11 +15,6 @@ if TYPE_CHECKING:
     from workflow.definition.model import Definition
 
 
-def parse_flows(text: str) -> tuple[int, ...]:
-    """The `flows` of a task's or a job's row."""
-    return tuple(map(int, text.split(","))) if text else ()
-
-
 class TaskRow(NamedTuple):
     """One per task that the run has ever touched, keyed by point and name."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, assert_never
 
+from platforms.model import CancelRequest, FreeGrant
 from workflow.base.states import RunMode
 from workflow.definition.model import Definition
 from workflow.pool.model import messages
@@ -70,9 +71,9 @@ class Effects:
                     self.resources.hello(granted)
                 case messages.Allocate(alloc):
                     self.resources.allocate(alloc)
-                case messages.Cancel(ticket):
+                case CancelRequest(ticket):
                     self.resources.cancel(ticket)
-                case messages.Free(ticket):
+                case FreeGrant(ticket):
                     self.resources.free(ticket)
                 case messages.Drain():
                     self.resources.drain(effect)

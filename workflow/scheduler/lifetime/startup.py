@@ -7,6 +7,7 @@ import uuid
 from dataclasses import replace
 from typing import NamedTuple
 
+from platforms.resources import detect
 from workflow.base.errors import WeirError
 from workflow.base.states import RunMode
 from workflow.definition.build import load_definition
@@ -108,6 +109,7 @@ def _context(
     expects_failures = definition.scheduler.events.expected_task_failures
     return replace(
         run_context(run, info),
+        capacity=detect.capacity(),
         abort_on_failure=options.abort_on_failure
         or (options.reference_test and not expects_failures),
         reference_log=options.reference_log or options.reference_test,
