@@ -11,6 +11,7 @@ import pytest
 
 import workflow.client
 from tests.support.live import Live, definition, start
+from workflow.base.events import EventName
 from workflow.client import (
     CommandFailed,
     NeverHappened,
@@ -41,7 +42,7 @@ def test_every_public_name_loads_and_is_documented():
 
 def test_every_event_that_the_pool_logs_can_be_waited_for_and_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "workflow/pool").rglob("*.py"))
-    logged = set(re.findall(r'event\(\s*"([a-z-]+)"', source))
+    logged = {EventName[name] for name in re.findall(r"EventName\.([A-Z_]+)", source)}
     assert {"spawn", "shutdown"} <= logged <= {*TASK_EVENTS, *RUN_EVENTS}
     manual = (ROOT / "docs/commands.md").read_text()
     assert [name for name in (*TASK_EVENTS, *RUN_EVENTS) if f"`{name}`" not in manual] == []

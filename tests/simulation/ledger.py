@@ -21,6 +21,7 @@ class Ledger:
         """Each scheduler hears only the answers to its own requests."""
         self._tell = tell
         self.waiting.clear()
+        self._cancelled.clear()
         for ticket in [ticket for ticket in self.grants if ticket not in granted]:
             self._release(ticket)
 
