@@ -1,5 +1,7 @@
 """What the UI shows of real runs."""
 
+from textual import events
+
 from tests.support import live
 from tests.support.sshd import SshHost
 from tests.support.tui import open_ui
@@ -176,3 +178,22 @@ async def test_a_big_update_arrives_whole(weir):
         await ui.see("▾ MANY +○ 1,500")
         await ui.type("G")
         await ui.at("m_n1500")
+
+
+async def test_the_wheel_and_the_scroll_bar_move_the_selection(weir):
+    live.start(weir, "m<n>", "[task parameters]\nn = 10..99", paused=True)
+    async with open_ui(size=(80, 24)) as ui:
+        await ui.see("○ m_n10", "┃")
+        ui.mouse(ui.place_of("○ m_n10"), events.MouseScrollDown)
+        await ui.at("m_n11")
+        x, y = ui.place_of("┃")
+        ui.mouse((x, y + 6), events.MouseDown, events.MouseUp)
+        await ui.at("m_n20")
+        await ui.type("g")
+        await ui.see("▾ flow")
+        ui.mouse((x, y), events.MouseDown)
+        await ui.until(lambda: ui.app.screen.list.vertical_scrollbar.grabbed)
+        ui.mouse((x, y + 12), events.MouseMove, events.MouseUp)
+        await ui.at("m_n99")
+        await ui.type("b")
+        await ui.at("flow +‖ paused")

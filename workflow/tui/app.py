@@ -49,7 +49,7 @@ Screen { overflow: hidden; }
     background: ansi_default; color: ansi_default; text-style: reverse;
 }
 LongList, TextPane {
-    height: 1fr; overflow: hidden auto; scrollbar-gutter: stable; scrollbar-size-vertical: 1;
+    height: 1fr; overflow: hidden auto; scrollbar-gutter: stable; scrollbar-size: 0 1;
 }
 TextPane, StreamPage LongList { padding-left: 1; }
 Dialog { align: center middle; }

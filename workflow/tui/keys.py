@@ -110,7 +110,8 @@ def _active(screen: Screen[None]) -> dict[str, list[list[Binding]]]:
     sections: dict[str, dict[str, list[Binding]]] = {section: {} for section in Section}
     for _, binding, *_ in screen.active_bindings.values():
         if binding.group:
-            sections[binding.group.description].setdefault(binding.action, []).append(binding)
+            keys = sections[binding.group.description].setdefault(binding.action, [])
+            keys.insert(0 if binding.key == "enter" else len(keys), binding)
     return {title: list(actions.values()) for title, actions in sections.items()}
 
 

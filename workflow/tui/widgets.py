@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import zip_longest
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, Segments
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 from textual import events, scrollbar
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -121,6 +122,8 @@ class LongList(ScrollView, can_focus=False):
         is_double: bool
 
     _rows: Sequence[Text] = ()
+    _width = 1
+    _base = Style()
 
     @property
     def room(self) -> Size:
@@ -136,9 +139,14 @@ class LongList(ScrollView, can_focus=False):
             if old != new:
                 self.refresh(Region(0, y, self.size.width, 1))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Both are slow to look up for every line.
+        self._width, self._base = self.room.width, self.rich_style
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        row = fit(self._rows[y] if y < len(self._rows) else line(), self.room.width)
-        return Strip(row.render(self.app.console)).apply_style(self.rich_style)
+        row = self._rows[y] if y < len(self._rows) else line()
+        return _strip(row.plain, tuple(row.spans), self._width, self._base, self.app.console)
 
     def on_click(self, event: events.Click) -> None:
         self.post_message(self.Clicked(event.x, event.y, event.chain == 2))
@@ -162,6 +170,13 @@ class LongList(ScrollView, can_focus=False):
     def _report(self, event: Message, report: Message) -> None:
         event.prevent_default().stop()
         self.post_message(report)
+
+
+# Scrolling by one row shows most of the same rows again.
+@lru_cache(maxsize=512)
+def _strip(plain: str, spans: tuple[Span, ...], width: int, base: Style, console: Console) -> Strip:
+    row = fit(Text(plain, spans=list(spans), end=""), width)
+    return Strip(row.render(console), width).apply_style(base)
 
 
 @dataclass

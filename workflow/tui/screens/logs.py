@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from workflow.base.errors import WeirError
 from workflow.client import LiveView, RowState, Subject
 from workflow.tui import look
 from workflow.tui.actions import name_of
@@ -53,6 +54,8 @@ class LogPage(StreamPage):
         super().draw_body()
 
     async def read(self) -> None:
+        if (row := self.view.row(self.subject)) and row.subject.task and not row.submit:
+            raise WeirError(f"{self.subject.id} has had no job yet; w says why.")
         unfinished = ""
         async for text in self.view.log(self._job, self._file, last=MOST_LINES):
             if unfinished:
