@@ -16,6 +16,7 @@ from workflow.base.queries import (
     PingQuery,
     Query,
 )
+from workflow.base.states import RunState
 from workflow.pool.model.messages import Reload, Reply, Request, RunContext
 from workflow.protocol.messages import PingReply
 
@@ -113,7 +114,7 @@ class RequestBroker:
         return {
             "workflow": context.workflow_id,
             "condition": pool.condition,
-            "cause": pool.stall_cause if pool.condition == "stalled" else None,
+            "cause": pool.stall_cause if pool.condition == RunState.STALLED else None,
             "version": pool.version,
             "host": context.host,
             "pid": os.getpid(),

@@ -16,7 +16,7 @@ from typing import TextIO
 from workflow.base.contexts import FinishContext
 from workflow.base.escapes import ESCAPES
 from workflow.base.events import EventName
-from workflow.base.states import FAILED_STATES
+from workflow.base.states import JobState
 from workflow.definition.site import Site
 from workflow.pool.model.rows import Changes
 from workflow.scheduler.log_file import LogFile
@@ -110,4 +110,4 @@ class SchedulerLog(logging.Handler):
 def _is_failure(context: str) -> bool:
     """Most jobs finish with the very same context."""
     finish: FinishContext = json.loads(context)
-    return finish["state"] in FAILED_STATES
+    return finish["state"] in (JobState.FAILED, JobState.SUBMIT_FAILED)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
 from workflow.base.errors import WeirError
+from workflow.base.states import Ending
 from workflow.pool.model.messages import Notice, NoticeHandled, Shutdown
 from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
 from workflow.scheduler.log import as_text
@@ -45,7 +46,9 @@ class Handlers:
         """Only `stop --now --now` and an abort leave task handlers; an abort lets them end."""
         self._ending.set()
         await (
-            self._task_handlers.wait() if ending.kind == "aborted" else self._task_handlers.close()
+            self._task_handlers.wait()
+            if ending.kind == Ending.ABORTED
+            else self._task_handlers.close()
         )
         await self._run_handlers.wait()
 

@@ -15,6 +15,7 @@ from platforms.files.filesystems import is_network_filesystem
 from platforms.hosts.census import leave_enclosing_job
 from workflow import __version__
 from workflow.base.errors import WeirError
+from workflow.base.events import EventName
 from workflow.base.states import Ending
 from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes
@@ -197,7 +198,7 @@ class _Scheduler:
             ending = await self._run_to_end()
         except Exception as error:
             ending = _aborted_by(error)
-        if ending.kind == "aborted":
+        if ending.kind == Ending.ABORTED:
             log.critical("aborted: %s", ending.reason)
         log.info("DONE")
         self._watchers.end(ending)
@@ -245,7 +246,7 @@ class _Scheduler:
         if changes.definition is not None:
             self._configure_log()
         pool = self._startup.pool
-        if pool.stalled and any(event.name == "stall" for event in changes.events):
+        if pool.stalled and any(event.name == EventName.STALL for event in changes.events):
             log.warning("why it stalled:\n%s", _explain_stall(pool))
         if self._caller.on_commit and (reason := self._caller.on_commit(pool, changes)):
             self._stopper.stop(reason)
@@ -256,7 +257,7 @@ class _Scheduler:
 
     def _final_ending(self, ending: Shutdown) -> Shutdown:
         fault = self._stopper.fault
-        if not fault and self._caller.options.reference_test and ending.kind != "aborted":
+        if not fault and self._caller.options.reference_test and ending.kind != Ending.ABORTED:
             expected = self._config.definition.scheduler.events.expected_task_failures
             fault = self._reference.differences(self._reader, expected)
         return Shutdown(Ending.ABORTED, fault) if fault else ending
