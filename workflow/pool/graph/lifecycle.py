@@ -96,7 +96,7 @@ class TaskLifecycle:
     def _has_no_live_job(self, task: Task, job: Job) -> bool:
         return not self._jobs.leftovers(task)
 
-    def _has_retry_left(self, task: Task, job: Job) -> bool:
+    def _has_a_retry_left(self, task: Task, job: Job) -> bool:
         return self._retries.allow(task, job)
 
     def _is_not_triggered(self, task: Task) -> bool:
@@ -173,9 +173,9 @@ MACHINE: StateMachine[TaskMove] = StateMachine(
         Move(_M.START, [_S.SUBMITTED], _S.RUNNING, _L._started),
         Move(_M.REQUEUE, [_S.RUNNING], _S.SUBMITTED),
         Move(_M.SUCCEED, [_S.RUNNING], _S.SUCCEEDED, _L._job_ended),
-        Move(_M.FAIL, [_S.RUNNING], _S.WAITING, _L._retrying, _L._has_retry_left),
+        Move(_M.FAIL, [_S.RUNNING], _S.WAITING, _L._retrying, _L._has_a_retry_left),
         Move(_M.FAIL, [_S.RUNNING], _S.FAILED, _L._job_ended),
-        Move(_M.SUBMIT_FAIL, _UNSTARTED, _S.WAITING, _L._retrying, _L._has_retry_left),
+        Move(_M.SUBMIT_FAIL, _UNSTARTED, _S.WAITING, _L._retrying, _L._has_a_retry_left),
         Move(_M.SUBMIT_FAIL, _UNSTARTED, _S.SUBMIT_FAILED, _L._job_ended),
         Move(_M.EXPIRE, [_S.WAITING], _S.EXPIRED, _L._expired, _L._is_not_triggered),
         # An incomplete task stays in the pool, where a trigger or another flow may find it.
