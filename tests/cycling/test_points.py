@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from workflow.cycling.factory import make_cycling
-from workflow.cycling.model import CyclingError, Span
+from workflow.cycling.model import CyclingError, PointRange
 
 NOW = datetime(2018, 3, 14, 15, 12, 30, tzinfo=UTC).timestamp()
 
@@ -140,7 +140,8 @@ def test_offsets(mode, text, here, there, absolute):
     assert offset.upstream(here) == there
     assert offset.absolute == (there if absolute else None)
     assert (
-        any(first <= here <= last for first, last in offset.sources(Span(there, there))) != absolute
+        any(first <= here <= last for first, last in offset.sources(PointRange(there, there)))
+        != absolute
     )
     assert cycling.parse_offset(str(offset), initial, final) == offset
 

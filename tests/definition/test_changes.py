@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.graphs import RUNTIME, load, load_text, text_of
-from workflow.definition.changes import Changes, compare
+from workflow.definition.changes import DefinitionChanges, compare
 from workflow.definition.options import LoadOptions
 
 EVERYTHING = """
@@ -25,7 +25,7 @@ EVERYTHING = """
 
 def test_the_same_text_has_no_changes():
     changes = compare(load_text(EVERYTHING), load_text(f"# A remark.\n{EVERYTHING}"))
-    assert changes == Changes()
+    assert changes == DefinitionChanges()
     assert not changes
 
 
@@ -36,13 +36,13 @@ def test_the_order_and_spelling_of_a_graph_are_no_change():
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("a => b => c", "a => c => d", Changes(("d",), ("b",), ("c",))),
-        ("a => b", "a => b & z & c", Changes(added=("c", "z"))),
-        ("a => b", "a:start => b; a", Changes(changed=("a", "b"))),
-        ("a => b", "a? => b", Changes(changed=("a",))),
-        ("a => b", "a[-P1] => b; a", Changes(changed=("b",))),
-        ("a & c => b", "a | c => b", Changes(changed=("b",))),
-        ("a => b", "a => !b; b", Changes(changed=("b",))),
+        ("a => b => c", "a => c => d", DefinitionChanges(("d",), ("b",), ("c",))),
+        ("a => b", "a => b & z & c", DefinitionChanges(added=("c", "z"))),
+        ("a => b", "a:start => b; a", DefinitionChanges(changed=("a", "b"))),
+        ("a => b", "a? => b", DefinitionChanges(changed=("a",))),
+        ("a => b", "a[-P1] => b; a", DefinitionChanges(changed=("b",))),
+        ("a & c => b", "a | c => b", DefinitionChanges(changed=("b",))),
+        ("a => b", "a => !b; b", DefinitionChanges(changed=("b",))),
     ],
 )
 def test_a_changed_graph(old, new, expected):
@@ -51,13 +51,13 @@ def test_a_changed_graph(old, new, expected):
 
 def test_a_familys_setting_changes_its_members():
     edited = load("a => FAM", RUNTIME + "[[FAM]]\nscript = new")
-    assert compare(load("a => FAM"), edited) == Changes(changed=("m1", "m2"))
+    assert compare(load("a => FAM"), edited) == DefinitionChanges(changed=("m1", "m2"))
 
 
 def test_a_new_member_changes_those_that_wait_for_its_family():
     graph = "FAM:succeed-all => a"
     edited = load(graph, RUNTIME + "[[m3]]\ninherit = FAM")
-    assert compare(load(graph), edited) == Changes(added=("m3",), changed=("a",))
+    assert compare(load(graph), edited) == DefinitionChanges(added=("m3",), changed=("a",))
 
 
 def test_the_order_of_variables_matters():
@@ -71,7 +71,7 @@ def test_the_order_of_variables_matters():
 )
 def test_timers_belong_to_their_tasks(before, after, changed):
     edited = load_text(EVERYTHING.replace(before, after))
-    assert compare(load_text(EVERYTHING), edited) == Changes(changed=changed)
+    assert compare(load_text(EVERYTHING), edited) == DefinitionChanges(changed=changed)
 
 
 def test_run_wide_settings_are_named():
@@ -88,6 +88,6 @@ def test_run_wide_settings_are_named():
 
 def test_a_new_final_point_changes_the_tasks_that_cycle():
     old, new = (load_text(EVERYTHING, LoadOptions(final_point=end)) for end in ("2021", "2022"))
-    assert compare(old, new) == Changes(
+    assert compare(old, new) == DefinitionChanges(
         changed=("a", "b"), settings=("[scheduling]final cycle point",)
     )

@@ -11,7 +11,7 @@ from tests.support.pool import Bench, define
 from workflow.base.commands import ReloadRequest
 from workflow.base.errors import WeirError
 from workflow.cycling.factory import make_cycling, split_recurrences
-from workflow.cycling.model import Span
+from workflow.cycling.model import PointRange
 from workflow.definition.errors import Origin
 from workflow.definition.literals import parse_list_assignment, parse_literal
 from workflow.definition.options import LoadOptions
@@ -88,7 +88,7 @@ def read_cycling(data):
         if (point := found.upstream(start)) is not None:
             cycling.format_point(point)
             if found.absolute is None:
-                spans = found.sources(Span(point, point))
+                spans = found.sources(PointRange(point, point))
                 assert any(first <= start <= last for first, last in spans)
 
     _any_of(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from workflow.base.errors import WeirError
 
 if TYPE_CHECKING:
-    from workflow.definition.text.ini import Node
+    from workflow.definition.text.ini import IniSection
 
 _ITEM = re.compile(r"((?:\s*\[[^\[\]]+\])*)([^\[\]]+)")
 
@@ -63,7 +63,7 @@ def written(item: str, value: object) -> str:
     raise WeirError(f"the value of {item} has both kinds of triple quote, so it cannot be quoted")
 
 
-def _settings(section: Node, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _settings(section: IniSection, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     for name, entry in section.items():
         if isinstance(entry, dict):
             yield from _settings(entry, (*path, name))

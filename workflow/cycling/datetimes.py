@@ -2,13 +2,13 @@
 
 import re
 import time
-from functools import partial
+from functools import lru_cache, partial
 from math import gcd
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration, format_duration, parse_duration
 from workflow.cycling.formats import PointFormat, RoundDown
-from workflow.cycling.intervals import CalendarInterval, ExactInterval, Step
+from workflow.cycling.intervals import CalendarInterval, CycleInterval, ExactInterval
 from workflow.cycling.model import CyclingError, Offset, Point
 from workflow.cycling.moments import Moment, NextMatch, Truncated
 from workflow.cycling.offsets import AbsoluteOffset, ExactOffset, Move, UnevenOffset
@@ -17,7 +17,8 @@ from workflow.cycling.recurrences import Anchor, Bounds, RecurrenceReader, named
 from workflow.cycling.series import EvenSeries, MonthlySeries, Series, WalkedSeries
 from workflow.cycling.zones import parse_zone
 
-_CACHED_POINTS = 4096
+# A scheduler names the same few points in every event and row.
+_format_point = lru_cache(maxsize=4096)(PointFormat.format)
 
 
 class DateTimeCycling(RecurrenceReader):
@@ -38,34 +39,21 @@ class DateTimeCycling(RecurrenceReader):
         self.horizon = self._year_start(self._format.last_year + 1) - 1
         if point_format:
             self._check_format(point_format)
-        self._texts: dict[Point, str] = {}
-        self._points: dict[str, Point] = {}
 
     def parse_point(self, text: str) -> Point:
-        point = self._points.get(text)
-        if point is None:
-            printed = self._format.read(text)
-            moment = self._read(text.strip()) if printed is None else Moment(printed, 0)
-            if isinstance(moment, Truncated):
-                raise CyclingError(f'"{text}" is not a whole date-time; start it with the year')
-            point = self._printable(moment.point(self._zone))
-            if len(self._points) >= _CACHED_POINTS:
-                self._points.clear()
-            self._points[text] = point
-        return point
+        printed = self._format.read(text)
+        moment = self._read(text.strip()) if printed is None else Moment(printed, 0)
+        if isinstance(moment, Truncated):
+            raise CyclingError(f'"{text}" is not a whole date-time; start it with the year')
+        return self._printable(moment.point(self._zone))
 
     def format_point(self, point: Point) -> str:
-        text = self._texts.get(point)
-        if text is None:
-            if len(self._texts) >= _CACHED_POINTS:
-                self._texts.clear()
-            text = self._texts[point] = self._format.format(point)
-        return text
+        return _format_point(self._format, point)
 
     def check_point(self, point: Point) -> None:
         self._format.check(point)
 
-    def parse_interval(self, text: str) -> Step:
+    def parse_interval(self, text: str) -> CycleInterval:
         return self._interval(parse_duration(text))
 
     def resolve_point(self, text: str, base: Point | None, now: float | None = None) -> Point:
@@ -143,7 +131,7 @@ class DateTimeCycling(RecurrenceReader):
             text += "00"
         return read_moment(text, self._calendar, self._year_digits)
 
-    def _interval(self, duration: Duration) -> Step:
+    def _interval(self, duration: Duration) -> CycleInterval:
         years, months, seconds = duration.years, duration.months, round(duration.seconds)
         if duration.seconds and not seconds:
             raise CyclingError("cycling intervals cannot be shorter than a second")
@@ -184,7 +172,7 @@ class DateTimeCycling(RecurrenceReader):
             found.append(moment.nearest(clock, self._calendar, self._zone, direction))
         return min(found) if direction > 0 else max(found)
 
-    def _relative_offset(self, origin: str, steps: list[Step]) -> Offset:
+    def _relative_offset(self, origin: str, steps: list[CycleInterval]) -> Offset:
         resolution = self._format.resolution
         if not origin and all(isinstance(step, ExactInterval) for step in steps):
             total = self._interval(Duration(seconds=sum(step.nominal for step in steps)))
@@ -208,12 +196,12 @@ class DateTimeCycling(RecurrenceReader):
             anchor = Anchor(named_bound(origin, workflow)) if named else self._origin(origin, base)
         return Anchor(self._add(anchor.point, intervals), anchor.period)
 
-    def _between(self, start: Point, end: Point) -> Step:
+    def _between(self, start: Point, end: Point) -> CycleInterval:
         if end < start:
             raise CyclingError("its second point is before its first; swap them")
         return self._interval(Duration(seconds=end - start))
 
-    def _series(self, start: Point, step: Step | None) -> Series:
+    def _series(self, start: Point, step: CycleInterval | None) -> Series:
         start = self._format.floor(start)
         if step is None:
             return EvenSeries(start, 1)
@@ -230,7 +218,7 @@ class DateTimeCycling(RecurrenceReader):
         grid = gcd(DAY, self._format.resolution)
         return WalkedSeries(start, partial(self._floored_after, step), grid)
 
-    def _floored_after(self, step: Step, point: Point) -> Point:
+    def _floored_after(self, step: CycleInterval, point: Point) -> Point:
         return self._format.floor(step.after(point))
 
     def _names_one_point(self, text: str) -> bool:
@@ -240,5 +228,5 @@ class DateTimeCycling(RecurrenceReader):
         return origin in ("^", "$") or isinstance(self._read(origin), Moment)
 
 
-def _signed(step: Step) -> str:
+def _signed(step: CycleInterval) -> str:
     return str(step) if step.nominal < 0 else f"+{step}"

@@ -1,6 +1,8 @@
-"""The front door: a `Cycling` from a workflow's settings."""
+"""A `Cycling` from a workflow's settings."""
 
+from workflow.cycling.datetimes import DateTimeCycling
 from workflow.cycling.headings import split_recurrences
+from workflow.cycling.integers import IntegerCycling
 from workflow.cycling.model import Cycling, CyclingError
 
 __all__ = ["MODES", "make_cycling", "split_recurrences"]
@@ -28,12 +30,7 @@ def make_cycling(
     if mode not in MODES:
         raise CyclingError(f'"{mode}" is not a cycling mode; use one of {", ".join(MODES)}')
     if mode == "integer":
-        from workflow.cycling.integers import IntegerCycling
-
         return IntegerCycling()
     if not 0 <= expanded_year_digits <= 7:
         raise CyclingError("the number of expanded year digits must be from 0 to 7")
-
-    from workflow.cycling.datetimes import DateTimeCycling
-
     return DateTimeCycling(MODES[mode], time_zone or "Z", point_format, expanded_year_digits)

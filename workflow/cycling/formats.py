@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY
-from workflow.cycling.model import CyclingError, Point, Span
+from workflow.cycling.model import CyclingError, Point, PointRange
 from workflow.cycling.reading import clock_seconds
 from workflow.cycling.zones import ZONE, parse_zone
 
@@ -221,6 +221,6 @@ class RoundDown(NamedTuple):
     def after(self, point: Point) -> Point:
         return self.format.floor(point)
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         end_of_unit = self.format.end_of_unit
-        return [Span(end_of_unit(span.first - 1) + 1, end_of_unit(span.last))]
+        return [PointRange(end_of_unit(span.first - 1) + 1, end_of_unit(span.last))]

@@ -15,7 +15,7 @@ LONGEST_SEARCH = 100_000
 _MISSES_BEFORE_PROOF = 8
 
 
-class Pattern(NamedTuple):
+class PointSet(NamedTuple):
     """The points of `base` that are neither in `points` nor on one of the `exclusions`."""
 
     base: Stretch
@@ -31,8 +31,8 @@ class Pattern(NamedTuple):
 
 
 def search(
-    wanted: Pattern,
-    covers: Collection[Pattern],
+    wanted: PointSet,
+    covers: Collection[PointSet],
     start: Point,
     end: Point | None = None,
     *,
@@ -66,7 +66,7 @@ def search(
     return None
 
 
-def check_searchable(wanted: Pattern, covers: Collection[Pattern]) -> None:
+def check_searchable(wanted: PointSet, covers: Collection[PointSet]) -> None:
     """Raise CyclingError for a search that would hold up a run. The run's own have no bound."""
     searched = None
     for start in sorted(_edges(wanted, covers, forward=True)):
@@ -76,7 +76,7 @@ def check_searchable(wanted: Pattern, covers: Collection[Pattern]) -> None:
                 return
 
 
-def _edges(wanted: Pattern, covers: Collection[Pattern], forward: bool) -> set[Point]:
+def _edges(wanted: PointSet, covers: Collection[PointSet], forward: bool) -> set[Point]:
     """The first point past each place where a stretch starts or ends, going this way."""
     back = 0 if forward else 1
     found = {point for cover in covers for point in cover.points}
@@ -85,11 +85,11 @@ def _edges(wanted: Pattern, covers: Collection[Pattern], forward: bool) -> set[P
     return found
 
 
-def _stretches(wanted: Pattern, covers: Collection[Pattern]) -> set[Stretch]:
+def _stretches(wanted: PointSet, covers: Collection[PointSet]) -> set[Stretch]:
     return {each for pattern in (wanted, *covers) for each in (pattern.base, *pattern.exclusions)}
 
 
-def _is_covered(wanted: Pattern, covers: Collection[Pattern], point: Point, effort: int) -> bool:
+def _is_covered(wanted: PointSet, covers: Collection[PointSet], point: Point, effort: int) -> bool:
     """Whether there is surely nothing to find between the edges on either side of this point.
 
     The even stretches repeat after a common period, so one period shows what they do. Those that
@@ -117,7 +117,7 @@ def _is_covered(wanted: Pattern, covers: Collection[Pattern], point: Point, effo
     return True
 
 
-def _contradicts(on: set[Stretch], off: set[Stretch], covers: Collection[Pattern]) -> bool:
+def _contradicts(on: set[Stretch], off: set[Stretch], covers: Collection[PointSet]) -> bool:
     """Whether no point outside the covers can be on all of `on` and on none of `off`."""
     while on.isdisjoint(off):
         implied = {cover.base for cover in covers if off.issuperset(cover.exclusions)}

@@ -2,7 +2,7 @@
 
 import re
 
-from workflow.cycling.intervals import ExactInterval, Step
+from workflow.cycling.intervals import CycleInterval, ExactInterval
 from workflow.cycling.model import CyclingError, Offset, Point
 from workflow.cycling.offsets import AbsoluteOffset, ExactOffset
 from workflow.cycling.recurrences import Anchor, Bounds, RecurrenceReader, named_bound, split_chain
@@ -37,7 +37,7 @@ class IntegerCycling(RecurrenceReader):
         if abs(point) > self.horizon:
             raise CyclingError(f"the cycle point {point} has too many digits: the limit is 18")
 
-    def parse_interval(self, text: str) -> Step:
+    def parse_interval(self, text: str) -> CycleInterval:
         match = _INTERVAL.fullmatch(text.strip())
         if match is None:
             raise CyclingError(
@@ -77,10 +77,10 @@ class IntegerCycling(RecurrenceReader):
             return Anchor(named_bound(origin, workflow) + self._total(intervals))
         return Anchor(self.resolve_point(text or "P0", base))
 
-    def _between(self, start: Point, end: Point) -> Step:
+    def _between(self, start: Point, end: Point) -> CycleInterval:
         raise CyclingError("integer recurrences need an interval, as in R3/1/P2")
 
-    def _series(self, start: Point, step: Step | None) -> Series:
+    def _series(self, start: Point, step: CycleInterval | None) -> Series:
         return EvenSeries(start, step.nominal if step else 1)
 
     def _names_one_point(self, text: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration, format_duration
-from workflow.cycling.model import Point, Span
+from workflow.cycling.model import Point, PointRange
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +23,8 @@ class ExactInterval:
     def after_many(self, point: Point, count: int) -> Point:
         return point + self.nominal * count
 
-    def sources(self, span: Span) -> list[Span]:
-        return [Span(span.first - self.nominal, span.last - self.nominal)]
+    def sources(self, span: PointRange) -> list[PointRange]:
+        return [PointRange(span.first - self.nominal, span.last - self.nominal)]
 
     def __str__(self) -> str:
         return self.text
@@ -51,7 +51,7 @@ class CalendarInterval:
         local = point + self.zone + self.seconds * count
         return self.calendar.shift(local, self.years * count, self.months * count) - self.zone
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         """Exactly the points that `after` takes into this span.
 
         Adding months keeps the time of day and the order of days, so the span's first day, its
@@ -62,7 +62,7 @@ class CalendarInterval:
         if first_day == last_day:
             local = self._sources_in_day(first_day, start, end)
         else:
-            between = Span(
+            between = PointRange(
                 self._source_day(first_day + 1) * DAY, self._source_day(last_day) * DAY - 1
             )
             local = [
@@ -71,11 +71,11 @@ class CalendarInterval:
                 *self._sources_in_day(last_day, 0, end),
             ]
         back = self.zone + self.seconds
-        return [Span(first - back, last - back) for first, last in local]
+        return [PointRange(first - back, last - back) for first, last in local]
 
-    def _sources_in_day(self, day: int, start: int, end: int) -> list[Span]:
+    def _sources_in_day(self, day: int, start: int, end: int) -> list[PointRange]:
         days = range(self._source_day(day), self._source_day(day + 1))
-        return [Span(each * DAY + start, each * DAY + end) for each in days]
+        return [PointRange(each * DAY + start, each * DAY + end) for each in days]
 
     def _source_day(self, day: int) -> int:
         """The first day that the months and years take to this day or past it."""
@@ -94,4 +94,4 @@ class CalendarInterval:
         return format_duration(Duration(self.years, self.months, self.seconds))
 
 
-Step = ExactInterval | CalendarInterval
+CycleInterval = ExactInterval | CalendarInterval

@@ -18,7 +18,7 @@ class CyclingError(WeirError):
     """A point, interval or recurrence that cannot be read."""
 
 
-class Span(NamedTuple):
+class PointRange(NamedTuple):
     """Every point from `first` to `last`; none if `last` is before `first`."""
 
     first: Point
@@ -82,7 +82,7 @@ class Offset(Protocol):
     def upstream(self, point: Point) -> Point | None:
         """The point of `a`, given that of `b`; None if there is none."""
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         """The points of `b` whose `a` is in this span, in order. None for an absolute offset."""
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from workflow.cycling.calendars import Calendar
 from workflow.cycling.durations import DAY, Duration
-from workflow.cycling.model import CyclingError, Point, Span
+from workflow.cycling.model import CyclingError, Point, PointRange
 
 # Largest unit first, each with the time after which it comes round again.
 _PERIODS = {
@@ -98,9 +98,9 @@ class NextMatch(NamedTuple):
     def after(self, point: Point) -> Point:
         return self.moment.nearest(point, self.calendar, self.zone)
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         before, last = (
             self.moment.nearest(point, self.calendar, self.zone, -1)
             for point in (span.first - 1, span.last)
         )
-        return [Span(before + 1, last)]
+        return [PointRange(before + 1, last)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from workflow.cycling.model import Offset, Point, Sequence, Span, points_of
+from workflow.cycling.model import Offset, Point, PointRange, Sequence, points_of
 
 # Earlier than any point that can be written, or that an offset can lead to.
 _DISTANT_PAST = -(10**40)
@@ -15,7 +15,7 @@ class Move(Protocol):
 
     def after(self, point: Point) -> Point: ...
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         """Exactly the points that `after` takes into this span."""
 
 
@@ -29,7 +29,7 @@ class AbsoluteOffset:
     def upstream(self, point: Point) -> Point | None:
         return self.absolute
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         return []
 
     def __str__(self) -> str:
@@ -47,8 +47,8 @@ class ExactOffset:
     def upstream(self, point: Point) -> Point | None:
         return point + self.distance
 
-    def sources(self, span: Span) -> list[Span]:
-        return [Span(span.first - self.distance, span.last - self.distance)]
+    def sources(self, span: PointRange) -> list[PointRange]:
+        return [PointRange(span.first - self.distance, span.last - self.distance)]
 
     def __str__(self) -> str:
         return self.text
@@ -71,7 +71,7 @@ class UnevenOffset:
             point = move.after(point)
         return point
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         spans = [span]
         for move in reversed(self.moves):
             found = (source for each in spans for source in move.sources(each))
@@ -84,10 +84,10 @@ class UnevenOffset:
 
 def downstream(offset: Offset, point: Point, sequence: Sequence) -> Iterator[Point]:
     """Every point of the sequence that a relative offset leads from to this one, in order."""
-    for first, last in offset.sources(Span(point, point)):
+    for first, last in offset.sources(PointRange(point, point)):
         yield from points_of(sequence, first, last)
 
 
-def looking_before(offset: Offset, point: Point) -> list[Span]:
+def looking_before(offset: Offset, point: Point) -> list[PointRange]:
     """The points from which a relative offset leads to before this one."""
-    return offset.sources(Span(_DISTANT_PAST, point - 1))
+    return offset.sources(PointRange(_DISTANT_PAST, point - 1))

@@ -36,6 +36,7 @@ def read_moment(text: str, calendar: Calendar, year_digits: int) -> Moment | Tru
         if fields:
             return Truncated.from_fields(fields, parse_zone(zone) if zone else None)
 
+    # Imported late: isodatetime is slow to start, and few definitions need it.
     from workflow.cycling import uncommon
 
     moment = uncommon.read(text, calendar, year_digits) if text.isascii() else None

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 from workflow.cycling.headings import Form, read_form, split_exclusions
-from workflow.cycling.intervals import ExactInterval, Step
+from workflow.cycling.intervals import CycleInterval, ExactInterval
 from workflow.cycling.model import CyclingError, Point, Sequence
 from workflow.cycling.sequences import Recurrence
 from workflow.cycling.series import LONGEST_WALK, EvenSeries, Series, Stretch
@@ -23,14 +23,14 @@ class Anchor(NamedTuple):
     """A point of a recurrence, and the interval that its spelling implies: P1D for `T00`."""
 
     point: Point
-    period: Step | None = None
+    period: CycleInterval | None = None
 
 
-class _Run(NamedTuple):
+class _Uncut(NamedTuple):
     """A recurrence before it is cut to the workflow's bounds. No step means a single point."""
 
     start: Point
-    step: Step | None
+    step: CycleInterval | None
     end: Point | None
 
 
@@ -59,18 +59,18 @@ class RecurrenceReader(ABC):
     def format_point(self, point: Point) -> str: ...
 
     @abstractmethod
-    def parse_interval(self, text: str) -> Step: ...
+    def parse_interval(self, text: str) -> CycleInterval: ...
 
     @abstractmethod
     def _anchor(self, text: str, base: Point | None, workflow: Bounds) -> Anchor:
         """Read the start or end of a recurrence; what is relative is relative to `base`."""
 
     @abstractmethod
-    def _between(self, start: Point, end: Point) -> Step:
+    def _between(self, start: Point, end: Point) -> CycleInterval:
         """The interval of `Rn/start/end`."""
 
     @abstractmethod
-    def _series(self, start: Point, step: Step | None) -> Series: ...
+    def _series(self, start: Point, step: CycleInterval | None) -> Series: ...
 
     @abstractmethod
     def _names_one_point(self, text: str) -> bool:
@@ -97,13 +97,13 @@ class RecurrenceReader(ABC):
         exclusions = [each for each in exclusions if each is not _NOTHING]
         return Recurrence(base, () if base is _NOTHING else exclusions)
 
-    def _excluded_run(self, text: str, context: Bounds, workflow: Bounds) -> _Run:
+    def _excluded_run(self, text: str, context: Bounds, workflow: Bounds) -> _Uncut:
         if "/" not in text and not text.startswith(("R", "P")) and self._names_one_point(text):
             point = self._anchor(text, None, workflow).point
-            return _Run(point, None, point)
+            return _Uncut(point, None, point)
         return self._run(read_form(text), context, workflow)
 
-    def _run(self, form: Form, context: Bounds, workflow: Bounds) -> _Run:
+    def _run(self, form: Form, context: Bounds, workflow: Bounds) -> _Uncut:
         if form.start is not None:
             anchor = self._anchor(form.start, context.start, workflow)
         else:
@@ -113,22 +113,22 @@ class RecurrenceReader(ABC):
             second = self._end(form.end, context, workflow).point
             step = None if form.repeats == 1 else self._between(anchor.point, second)
         if form.repeats == 1 or (step is not None and step.nominal == 0):
-            return _Run(anchor.point, None, anchor.point)
+            return _Uncut(anchor.point, None, anchor.point)
         if step is None:
             raise CyclingError("it has no interval; add one, or start it with R1/ to run once")
         if form.start is not None:
             end = step.after_many(anchor.point, form.repeats - 1) if form.repeats else None
-            return _Run(anchor.point, step, end)
+            return _Uncut(anchor.point, step, end)
         if form.repeats:
-            return _Run(step.after_many(anchor.point, 1 - form.repeats), step, anchor.point)
-        return _Run(_walk_back(anchor.point, step, context.start), step, anchor.point)
+            return _Uncut(step.after_many(anchor.point, 1 - form.repeats), step, anchor.point)
+        return _Uncut(_walk_back(anchor.point, step, context.start), step, anchor.point)
 
     def _end(self, text: str, context: Bounds, workflow: Bounds) -> Anchor:
         if context.end is None and (not text or not self._names_one_point(text)):
             raise CyclingError(_NO_FINAL)
         return self._anchor(text, context.end, workflow)
 
-    def _cut(self, run: _Run, workflow: Bounds) -> Stretch:
+    def _cut(self, run: _Uncut, workflow: Bounds) -> Stretch:
         series = self._series(run.start, run.step)
         limit = min(end for end in (run.end, workflow.end, self.horizon) if end is not None)
         skipped = max(0, series.index(workflow.start - 1) + 1)
@@ -143,7 +143,7 @@ class RecurrenceReader(ABC):
         return Stretch(text, series, first, series.nth(last))
 
 
-def _walk_back(end: Point, step: Step, start: Point) -> Point:
+def _walk_back(end: Point, step: CycleInterval, start: Point) -> Point:
     """Step back from `end` until at or before `start`."""
     if isinstance(step, ExactInterval):
         return min(end, start - (start - end) % step.nominal)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from workflow.cycling.gaps import Pattern, check_searchable, search
+from workflow.cycling.gaps import PointSet, check_searchable, search
 from workflow.cycling.model import Point, Sequence
 from workflow.cycling.series import Stretch
 
@@ -13,7 +13,7 @@ class Recurrence:
     def __init__(self, base: Stretch, exclusions: Iterable[Stretch] = ()) -> None:
         ordered = sorted(set(exclusions), key=str)
         self._text = f"{base}!({','.join(map(str, ordered))})" if ordered else str(base)
-        self._pattern = Pattern(
+        self._pattern = PointSet(
             base,
             tuple(each for each in ordered if each.first != each.limit),
             frozenset(each.first for each in ordered if each.first == each.limit),
@@ -71,7 +71,7 @@ class Recurrence:
         return isinstance(other, Recurrence) and self._text == other._text
 
 
-def _patterns(sequences: Iterable[Sequence]) -> list[Pattern]:
+def _patterns(sequences: Iterable[Sequence]) -> list[PointSet]:
     patterns = []
     for sequence in sequences:
         assert isinstance(sequence, Recurrence), "only a graph heading's sequence can be a cover"

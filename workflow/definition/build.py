@@ -10,10 +10,9 @@ from pathlib import Path
 from platforms.wording import first_few
 from workflow.definition import limits
 from workflow.definition.document import Document, document_from_text, read_document
-from workflow.definition.errors import DefinitionError, suggestion
-from workflow.definition.graph.assembly import Graph
+from workflow.definition.errors import DefinitionError, located, suggestion
+from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.circular import check_loops
-from workflow.definition.locating import located
 from workflow.definition.model import Definition, TaskDef
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
@@ -25,7 +24,7 @@ from workflow.definition.runtime.urls import fill_url, has_templates
 from workflow.definition.scheduling.bounds import check_bounds
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
-from workflow.definition.scheduling.xtriggers import Xtriggers
+from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
 from workflow.definition.text.names import first_bad_task_name
@@ -78,9 +77,6 @@ def _no_collection() -> Iterator[None]:
     try:
         yield
     finally:
-        # Moves the new objects to the oldest generation, which spares them two more walks.
-        gc.freeze()
-        gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -97,7 +93,7 @@ def _build(
     timeline = read_timeline(document, run, options, warnings)
     parameters = _parameters(document)
     namespaces = Namespaces(document, parameters, {"events": site.sparse.get("task events", {})})
-    graph = Graph(document, timeline, parameters, namespaces.families)
+    graph = GraphSection(document, timeline, parameters, namespaces.families)
     warnings += graph.warnings
     if not graph.tasks:
         raise _no_graph(document)
@@ -114,7 +110,7 @@ def _build(
     queues = scheduling["queues"]
     queue_of = assign_queues(document, queues, parameters, graph, namespaces.resolved, warnings)
     folder = document.path.parent if document.path else options.run_dir
-    xtriggers = Xtriggers(
+    xtriggers = XtriggerDeclarations(
         document,
         timeline.cycling,
         scheduling["sequential xtriggers"],
@@ -169,7 +165,7 @@ def _parameters(document: Document) -> Parameters:
 
 
 def _admit_implicit_tasks(
-    graph: Graph, special: SpecialTasks, namespaces: Namespaces, allowed: bool
+    graph: GraphSection, special: SpecialTasks, namespaces: Namespaces, allowed: bool
 ) -> None:
     known = namespaces.resolved
     implicit = [name for name in {**graph.tasks, **special.named} if name not in known]
@@ -216,7 +212,7 @@ def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id
                 task.runtime = {**task.runtime, "meta": {**meta, "URL": url}}
 
 
-def _families(namespaces: Namespaces, graph: Graph) -> dict[str, tuple[str, ...]]:
+def _families(namespaces: Namespaces, graph: GraphSection) -> dict[str, tuple[str, ...]]:
     tasks = graph.tasks
     families = {
         family: tuple([name for name in members if name in tasks])

@@ -4,7 +4,7 @@ Tasks share their parts, so each part is compared once, however many tasks have 
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from workflow.definition.model import (
     Condition,
@@ -22,7 +22,7 @@ _Part = TypeVar("_Part")
 _PER_TASK = ("graph", "special tasks", "xtriggers")
 
 
-class Changes(NamedTuple):
+class DefinitionChanges(NamedTuple):
     """Sorted task names. A task is not changed by what happens downstream of it."""
 
     added: tuple[str, ...] = ()
@@ -35,15 +35,15 @@ class Changes(NamedTuple):
         return bool(self.added or self.removed or self.changed or self.settings)
 
 
-def compare(old: Definition, new: Definition) -> Changes:
+def compare(old: Definition, new: Definition) -> DefinitionChanges:
     before, after = old.tasks, new.tasks
-    judge = _Judge()
+    comparer = _TaskComparer()
     changed = [
         name
         for name, task in after.items()
-        if name in before and not judge.alike(before[name], task)
+        if name in before and not comparer.alike(before[name], task)
     ]
-    return Changes(
+    return DefinitionChanges(
         tuple(sorted(after.keys() - before.keys())),
         tuple(sorted(before.keys() - after.keys())),
         tuple(sorted(changed)),
@@ -51,11 +51,11 @@ def compare(old: Definition, new: Definition) -> Changes:
     )
 
 
-class _Judge:
+class _TaskComparer:
     """Remembers its work by the identity of parts, which both definitions keep alive."""
 
     def __init__(self) -> None:
-        self._verdicts: dict[tuple[object, int, int], bool] = {}
+        self._known: dict[tuple[object, int, int], bool] = {}
         self._numbers: dict[Hashable, int] = {}
         self._numbered: dict[Dependency, int] = {}
 
@@ -76,10 +76,10 @@ class _Judge:
 
     def _same(self, key: Callable[[_Part], object], old: _Part, new: _Part) -> bool:
         pair = (key, id(old), id(new))
-        verdict = self._verdicts.get(pair)
-        if verdict is None:
-            verdict = self._verdicts[pair] = key(old) == key(new)
-        return verdict
+        same = self._known.get(pair)
+        if same is None:
+            same = self._known[pair] = key(old) == key(new)
+        return same
 
     def _waits_key(self, dependencies: tuple[Dependency, ...]) -> set[int]:
         return set(map(self._number, dependencies))
@@ -123,8 +123,7 @@ def _run_wide(definition: Definition) -> SettingValues:
 
 def _differences(old: SettingValues, new: SettingValues, path: tuple[str, ...]) -> Iterator[str]:
     for name in old.keys() | new.keys():
-        before: Any = old.get(name)
-        after: Any = new.get(name)
+        before, after = old.get(name), new.get(name)
         if isinstance(before, Mapping) or isinstance(after, Mapping):
             yield from _differences(before or {}, after or {}, (*path, name))
         elif before != after:

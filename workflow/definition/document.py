@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from workflow.definition.errors import Origin
 from workflow.definition.files import split_lines
@@ -14,9 +13,10 @@ from workflow.definition.preprocess import find_definition, preprocess
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.flow import FLOW
 from workflow.definition.settings.quoting import lines_skipped, unquote_prose
+from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.upgrades import upgrade
-from workflow.definition.text import ini as syntax
-from workflow.definition.text.ini import Item, Node
+from workflow.definition.text import ini
+from workflow.definition.text.ini import IniSection, IniValue
 from workflow.definition.text.source import Source, plain_source
 
 
@@ -25,14 +25,14 @@ class Document:
     # After includes, Jinja2 and continuation lines.
     text: str
     # Only what is written, typed and in today's spelling. Runtime headings are not yet expanded.
-    settings: dict[str, Any]
-    template_variables: Mapping[str, Any]
+    settings: SettingValues
+    template_variables: Mapping[str, object]
     # The `[env]` of rose-suite.conf.
     environment: Mapping[str, str]
     warnings: tuple[str, ...]
     # The file that was read, if any.
     path: Path | None
-    _tree: Node = field(repr=False)
+    _tree: IniSection = field(repr=False)
     _source: Source = field(repr=False)
 
     def origin(self, path: Sequence[str], line: int | None = None) -> Origin | None:
@@ -41,14 +41,14 @@ class Document:
         `line` counts the lines of the setting's value from 0. The first call may render the
         template again, so ask only when there is something to report.
         """
-        entry: Node | Item = self._tree
+        entry: IniSection | IniValue = self._tree
         for name in path:
-            if not isinstance(entry, Node) or name not in entry:
+            if not isinstance(entry, IniSection) or name not in entry:
                 break
             entry = entry[name]
         if entry is self._tree:
             return None
-        if isinstance(entry, Node):
+        if isinstance(entry, IniSection):
             return self._source.origin(entry.index)
         parts = (*(entry.earlier or ()), entry)
         if line is not None:
@@ -75,12 +75,12 @@ def document_from_text(processed_text: str, options: LoadOptions | None = None) 
 
 def _parse(
     source: Source,
-    variables: Mapping[str, Any],
+    variables: Mapping[str, object],
     environment: Mapping[str, str],
     warnings: list[str],
     path: Path | None,
 ) -> Document:
-    tree = syntax.parse(source)
+    tree = ini.parse(source)
     upgrade(tree, source, warnings)
     settings = convert(tree, FLOW, source, warnings)
     text = "\n".join(source.lines) + "\n"

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
+from unicodedata import name as unicode_name
 
 from workflow.base.errors import WeirError
+from workflow.cycling.model import CyclingError
 
 _SHOWN_CHARACTERS = 200
 _SHOWN_INCLUDES = 6
@@ -60,9 +64,8 @@ def _unseen_character(text: str) -> str:
     """Text pasted from a web page or a terminal brings odd spaces and control codes."""
     for column, character in enumerate(text[:_SHOWN_CHARACTERS], 1):
         if not character.isprintable() and character != "\t":
-            from unicodedata import name
-
-            return f"U+{ord(character):04X} {name(character, 'control').lower()}, column {column}"
+            name = unicode_name(character, "control").lower()
+            return f"U+{ord(character):04X} {name}, column {column}"
     return ""
 
 
@@ -72,8 +75,6 @@ def shorten(text: str) -> str:
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` is most likely a misspelling of."""
-    from difflib import get_close_matches
-
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     matches = get_close_matches(shorten(name).lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
@@ -83,3 +84,16 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     """A hint that names the nearest candidate, or nothing."""
     match = nearest(name, candidates)
     return f'did you mean "{match}"?' if match else ""
+
+
+@contextmanager
+def located(origin_of: Callable[..., Origin | None], *args: object) -> Iterator[None]:
+    """The origin is looked up, as `origin_of(*args)`, only if there is an error."""
+    try:
+        yield
+    except DefinitionError as error:
+        if error.origin is not None:
+            raise
+        raise DefinitionError(error.message, origin_of(*args), error.hint) from None
+    except CyclingError as error:
+        raise DefinitionError(str(error), origin_of(*args)) from None

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 from pathlib import Path
 
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, Origin
 
 CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
-
-# The mark of little-endian UTF-32 starts with that of UTF-16, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 def read_lines(path: Path, name: str = "", wanted_at: Origin | None = None) -> list[str]:
@@ -63,18 +54,11 @@ def curly_quote_hint(text: str) -> str:
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = "utf-8"
-    for mark, marked_encoding in _MARKS:
-        if data.startswith(mark):
-            data, encoding = data[len(mark) :], marked_encoding
-            break
-    else:
-        # Unmarked UTF-16 shows by the zero half of its first character.
-        if len(data) % 2 == 0 and data[:2].count(0) == 1:
-            encoding = "utf-16-le" if data[0] else "utf-16-be"
+    """UTF-8, or the UTF-16 that Windows editors and PowerShell write."""
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
+        data, encoding = error.object, error.encoding
         number = len(split_lines(data[: error.start].decode(encoding, "replace") + "."))
         lines = split_lines(data.decode(encoding, "replace"))
         raise DefinitionError(

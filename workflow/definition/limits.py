@@ -30,3 +30,17 @@ def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionE
 
 def runahead_exceeded() -> DefinitionError:
     return exceeded("cycles of runahead for a workflow with no final cycle point", ENDLESS_RUNAHEAD)
+
+
+class LimitedCount:
+    """Counts what loading is about to make, so that a limit is met before memory runs out."""
+
+    def __init__(self, what: str, limit: int) -> None:
+        self._what = what
+        self._limit = limit
+        self._count = 0
+
+    def add(self, more: int) -> None:
+        self._count += more
+        if self._count > self._limit:
+            raise exceeded(self._what, self._limit)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import re
+import warnings
 from pathlib import Path
-from typing import Any
 
 from workflow.definition.errors import DefinitionError, Origin, shorten
 from workflow.definition.files import curly_quote_hint, read_lines
@@ -14,10 +15,10 @@ _STRING = r'''(?s)"""(?:[^\\]|\\.)*?"""|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\n
 _LIST_ITEM = r"""((?:"[^"]*+"|'[^']*+'|[^,"'])*+),"""
 
 
-def parse_literal(name: str, text: str, origin: Origin | None = None, *, rose: bool = False) -> Any:
+def parse_literal(
+    name: str, text: str, origin: Origin | None = None, *, rose: bool = False
+) -> object:
     """Evaluate one value. Rose also has `true`, `false` and `none`, and line breaks anywhere."""
-    import ast
-    import warnings
 
     class Constants(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -40,7 +41,7 @@ def parse_literal(name: str, text: str, origin: Origin | None = None, *, rose: b
         ) from None
 
 
-def format_literal(value: Any) -> str:
+def format_literal(value: object) -> str:
     """The inverse of `parse_literal`."""
     if isinstance(value, dict):
         pairs = (f"{format_literal(key)}: {format_literal(item)}" for key, item in value.items())
@@ -53,7 +54,7 @@ def format_literal(value: Any) -> str:
     return "..." if value is ... else repr(value)
 
 
-def parse_assignment(text: str, origin: Origin | None = None) -> tuple[str, Any]:
+def parse_assignment(text: str, origin: Origin | None = None) -> tuple[str, object]:
     """`NAME=LITERAL`."""
     name, value = _split_assignment(text, origin)
     return name, parse_literal(name, value, origin)
@@ -68,7 +69,7 @@ def parse_list_assignment(text: str) -> tuple[str, list[str]]:
     return name, [re.sub(r"""(?s)(["'])(.*?)\1""", r"\2", item) for item in items]
 
 
-def read_set_file(path: Path) -> dict[str, Any]:
+def read_set_file(path: Path) -> dict[str, object]:
     """A file with one assignment on each line."""
     return dict(
         parse_assignment(line, Origin(str(path), number, line))

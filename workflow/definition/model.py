@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
 from workflow.definition.options import LoadOptions
@@ -20,12 +21,13 @@ from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
 from workflow.definition.site import Site
 from workflow.definition.text.completion import holds, names_in, parse_completion, variable_for
+from workflow.definition.text.graph_syntax import Expression
 
 Settings = SettingValues
 
-STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
+XtriggerArgument = str | int | float | bool | None
 
-_MOST_CACHED_ANSWERS = 1024
+STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
 
 
 class Trigger(NamedTuple):
@@ -94,33 +96,31 @@ class XtriggerDef:
 
     label: str
     function: str
-    args: tuple[Any, ...] = ()
-    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    args: tuple[XtriggerArgument, ...] = ()
+    kwargs: Mapping[str, XtriggerArgument] = field(default_factory=dict)
     interval_seconds: float = 10.0
     sequential: bool = False
     # Set for `wall_clock` and for clock-triggered special tasks, which are timers and no calls.
     clock_offset: Interval | None = None
 
 
+@lru_cache(maxsize=1024)
+def _is_met(expression: Expression, outputs: frozenset[str]) -> bool:
+    """Cached: every task asks as it ends, and about the same few sets."""
+    return holds(expression, set(map(variable_for, outputs)))
+
+
 class Completion:
     """When a task's outputs are complete: its `completion` setting, or what the graph implies."""
-
-    __slots__ = ("_answers", "_expression", "names", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._expression = parse_completion(text)
         # As the expression spells them: `submit_failed`, not `submit-failed`.
         self.names = names_in(self._expression)
-        self._answers: dict[frozenset[str], bool] = {}
 
     def is_met(self, outputs: frozenset[str]) -> bool:
-        answer = self._answers.get(outputs)
-        if answer is None:
-            answer = holds(self._expression, set(map(variable_for, outputs)))
-            if len(self._answers) < _MOST_CACHED_ANSWERS:
-                self._answers[outputs] = answer
-        return answer
+        return _is_met(self._expression, outputs)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Completion) and self._expression == other._expression
@@ -200,7 +200,7 @@ class Definition:
     families: Mapping[str, tuple[str, ...]]
     # Queue to limit; 0 is no limit.
     queues: Mapping[str, int]
-    template_variables: Mapping[str, Any]
+    template_variables: Mapping[str, object]
     # The `[env]` of rose-suite.conf, which the scheduler and its handlers run with.
     environment: Mapping[str, str]
     # What it was read with.

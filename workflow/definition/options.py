@@ -13,7 +13,7 @@ from workflow.definition.literals import format_literal, parse_literal
 @dataclass(frozen=True, slots=True)
 class LoadOptions:
     # From `-s`, `-z` and `--set-file`, evaluated.
-    template_variables: Mapping[str, Any] = field(default_factory=dict)
+    template_variables: Mapping[str, object] = field(default_factory=dict)
     # `-O`, `-D` and `-S`, as typed.
     rose_opt_keys: tuple[str, ...] = ()
     rose_defines: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import overload
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.outputs import check_completion
@@ -32,7 +32,7 @@ def canonical_runtime_path(path: tuple[str, ...]) -> tuple[str, ...]:
     return path
 
 
-def parse_runtime_setting(path: tuple[str, ...], text: str) -> Any:
+def parse_runtime_setting(path: tuple[str, ...], text: str) -> object:
     """The typed value of what follows the equals sign."""
     setting = _setting(path)
     try:
@@ -68,7 +68,7 @@ def apply_override(
     return overridden(settings, {path[0]: value})
 
 
-def _replaced(settings: Settings, path: tuple[str, ...], value: Any) -> Settings:
+def _replaced(settings: Settings, path: tuple[str, ...], value: object) -> Settings:
     name = path[0]
     if path[1:]:
         value = _replaced(settings.get(name) or {}, path[1:], value)
@@ -115,7 +115,7 @@ def _nowhere(*path: str) -> None:
     """A broadcast has no file and line."""
 
 
-def format_runtime_setting(path: tuple[str, ...], value: Any) -> str:
+def format_runtime_setting(path: tuple[str, ...], value: object) -> str:
     """A typed value as `weir config` prints it."""
     return "" if value is None else _setting(path).kind.format(value)
 

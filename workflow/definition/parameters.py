@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeVar
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, suggestion
 
-Value = int | str
-Values = Mapping[str, Value]
+ParameterValue = int | str
+ParameterValues = Mapping[str, ParameterValue]
 
 _Item = TypeVar("_Item")
 _BRACKETS = re.compile(r"<([^<>]*)>")
@@ -32,7 +32,7 @@ class Reference(NamedTuple):
     position: int | None = None
 
 
-class Pattern(NamedTuple):
+class NamePattern(NamedTuple):
     pieces: tuple[str | Reference, ...]
     # The parameters that vary, and those of them that are shifted.
     free: tuple[str, ...]
@@ -44,7 +44,7 @@ def split_names(text: str) -> list[str]:
     return [name for item in _LIST_ITEM.findall(text) if (name := item.strip())]
 
 
-def default_template(name: str, values: Sequence[Value]) -> str:
+def default_template(name: str, values: Sequence[ParameterValue]) -> str:
     if not all(isinstance(value, int) for value in values):
         return f"_%({name})s"
     lowest, highest = int(min(values)), int(max(values))
@@ -56,22 +56,24 @@ class Parameters:
     """The declared parameters. Errors carry no origin: the caller knows the line."""
 
     def __init__(self) -> None:
-        self.values: dict[str, Sequence[Value]] = {}
+        self.values: dict[str, Sequence[ParameterValue]] = {}
         self._suffixes: dict[str, list[str]] = {}
-        self._positions: dict[str, dict[Value, int]] = {}
+        self._positions: dict[str, dict[ParameterValue, int]] = {}
         self._templates: dict[str, str] = {}
-        self._patterns: dict[str, Pattern] = {}
+        self._patterns: dict[str, NamePattern] = {}
         self._columns: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-        self._assignments: dict[tuple[str | Reference, ...], list[Values]] = {}
+        self._assignments: dict[tuple[str | Reference, ...], list[ParameterValues]] = {}
 
-    def declare(self, name: str, values: Sequence[Value], template: str | None = None) -> None:
+    def declare(
+        self, name: str, values: Sequence[ParameterValue], template: str | None = None
+    ) -> None:
         self.values[name] = values
         if template and _HUGE_WIDTH.search(template):
             raise DefinitionError(f'the template "{template}" pads to more than a name can hold')
         if values:
             self._templates[name] = template or default_template(name, values)
 
-    def pattern(self, text: str) -> Pattern:
+    def pattern(self, text: str) -> NamePattern:
         if text not in self._patterns:
             self._patterns[text] = self._parse(text)
         return self._patterns[text]
@@ -79,7 +81,7 @@ class Parameters:
     def free_in(self, text: str) -> tuple[str, ...]:
         return self.pattern(text).free if "<" in text else ()
 
-    def pinned_in(self, text: str) -> dict[str, Value]:
+    def pinned_in(self, text: str) -> dict[str, ParameterValue]:
         """The values that are singled out, as in `<i=3>`."""
         return {
             piece.parameter: self.values[piece.parameter][piece.position]
@@ -113,14 +115,14 @@ class Parameters:
             self._columns[key] = self._expand(self.pattern(text), over)
         return self._columns[key]
 
-    def assignments(self, text: str) -> list[Values]:
+    def assignments(self, text: str) -> list[ParameterValues]:
         """The parameter values of each name in `expand(text, free_in(text))`. Not for shifts."""
         pattern = self.pattern(text)
         references = tuple(piece for piece in pattern.pieces if isinstance(piece, Reference))
         if references not in self._assignments:
             names = pattern.free
             fixed = self.pinned_in(text)
-            made: list[Values]
+            made: list[ParameterValues]
             if len(names) == 1 and not fixed:
                 made = [{names[0]: value} for value in self.values[names[0]]]
             else:
@@ -129,7 +131,7 @@ class Parameters:
             self._assignments[references] = made
         return self._assignments[references]
 
-    def _parse(self, text: str) -> Pattern:
+    def _parse(self, text: str) -> NamePattern:
         pieces: list[str | Reference] = []
         for index, part in enumerate(_BRACKETS.split(text)):
             if index % 2:
@@ -139,7 +141,7 @@ class Parameters:
             elif part:
                 pieces.append(part)
         varying = [p for p in pieces if isinstance(p, Reference) and p.position is None]
-        return Pattern(
+        return NamePattern(
             tuple(pieces),
             tuple(dict.fromkeys(item.parameter for item in varying)),
             tuple(dict.fromkeys(item.parameter for item in varying if item.shift)),
@@ -176,7 +178,7 @@ class Parameters:
             f'"{value}" is not a value of the parameter "{name}"', hint=f"its values are {shown}"
         )
 
-    def _expand(self, pattern: Pattern, over: tuple[str, ...]) -> list[str]:
+    def _expand(self, pattern: NamePattern, over: tuple[str, ...]) -> list[str]:
         count = self.count(over)
         references = {p.parameter: p for p in pattern.pieces if isinstance(p, Reference)}
         columns: list[Iterable[str]] = []
@@ -209,7 +211,7 @@ class Parameters:
             self._suffixes[name] = self._format(name, ({name: v} for v in self.values[name]))
         return self._pick(self._suffixes[name], piece, over)
 
-    def _format(self, name: str, rows: Iterable[Values]) -> list[str]:
+    def _format(self, name: str, rows: Iterable[ParameterValues]) -> list[str]:
         template = self._templates[name]
         try:
             return [template % row for row in rows]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from workflow import CYLC_VERSION
 from workflow.definition.errors import DefinitionError
 from workflow.definition.options import LoadOptions
+from workflow.definition.rose.suite import read_suite
+from workflow.definition.site import site_template_variables
+from workflow.definition.text.rendering import is_template, render_template
 from workflow.definition.text.source import (
     NO_MARKUP,
     Markup,
@@ -25,7 +26,7 @@ FILE_NAMES = ("flow.cylc", "suite.rc")
 
 class Preprocessed(NamedTuple):
     source: Source
-    template_variables: Mapping[str, Any]
+    template_variables: Mapping[str, object]
     environment: Mapping[str, str]
     warnings: list[str]
 
@@ -65,8 +66,6 @@ def preprocess(
     environment: Mapping[str, str] = {}
     templated = is_template(source)
     if os.path.exists(folder / "rose-suite.conf"):
-        from workflow.definition.rose.suite import read_suite
-
         suite = read_suite(folder, options)
         warnings += [
             f"the option sets {name} in place of rose-suite.conf"
@@ -82,39 +81,12 @@ def preprocess(
     if options.template_variables and not templated:
         warnings.append("template variables have no effect, as the first line is not #!jinja2")
     if templated and jinja2:
-        from workflow.definition.site import site_template_variables
-
         context = _workflow_context(folder, options)
         names = {**site_template_variables(), **variables}
         source = render_template(source, folder, names, environment, context)
     if continuations:
         source = join_continuations(source, warnings)
     return Preprocessed(source, variables, environment, warnings)
-
-
-def is_template(source: Source) -> bool:
-    first = source.lines[0] if source.lines else ""
-    if re.match(r"#!\s*empy\b", first, re.IGNORECASE):
-        raise DefinitionError("EmPy templates are not supported", source.origin(0), "use Jinja2")
-    return bool(re.match(r"#!jinja2\b", first, re.IGNORECASE))
-
-
-def render_template(
-    source: Source,
-    folder: Path,
-    variables: Mapping[str, Any],
-    environment: Mapping[str, str],
-    context: Mapping[str, str],
-) -> Source:
-    """`context` is given both as template variables and in the environment."""
-    from workflow.definition.text.template.render import render
-
-    given = {**variables, "CYLC_VERSION": CYLC_VERSION}
-    if "CYLC_WORKFLOW_SRC_DIR" in context:
-        # A path, so that templates can write `CYLC_WORKFLOW_SRC_DIR / "etc"`.
-        given["CYLC_WORKFLOW_SRC_DIR"] = Path(context["CYLC_WORKFLOW_SRC_DIR"])
-    names = {**context, **given, "CYLC_TEMPLATE_VARS": given}
-    return render(source, folder, names, {**environment, **context})
 
 
 def _workflow_context(folder: Path, options: LoadOptions) -> dict[str, str]:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from workflow.definition.document import document_from_text
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.settings.lookup import with_defaults
+from workflow.definition.settings.schema import SettingValues
 
 
 def resolved_settings(
     definition: Definition, options: LoadOptions, *, defaults: bool
-) -> dict[str, Any]:
+) -> SettingValues:
     settings = document_from_text(definition.text).settings
     runtime = {}
     for name, namespace in definition.namespaces.items():

@@ -5,8 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, describe, suggestion
-from workflow.definition.locating import located
+from workflow.definition.errors import DefinitionError, describe, located, suggestion
 from workflow.definition.runtime.urls import fill_url
 from workflow.definition.settings.lookup import with_defaults
 from workflow.definition.settings.scheduler import SchedulerSettings

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 from platforms.settings import PlatformSettings
 from workflow import CYLC_VERSION
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import split_lines
 from workflow.definition.literals import parse_literal
-from workflow.definition.preprocess import is_template, render_template
 from workflow.definition.settings.convert import convert
 from workflow.definition.settings.lookup import overlay, with_defaults
+from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.site import SITE, InstallSettings, SiteScheduler
 from workflow.definition.settings.typed import from_values
-from workflow.definition.text import ini as syntax
+from workflow.definition.text import ini
+from workflow.definition.text.rendering import is_template, render_template
 from workflow.definition.text.source import (
     Source,
     inline_includes,
@@ -40,13 +41,13 @@ _LISTED_HEADINGS = (("platforms",), ("platform groups",), ("install", "symlink d
 class Site:
     """All site files as one. Looking things up does no I/O."""
 
-    def __init__(self, text: str, sparse: dict[str, Any], warnings: tuple[str, ...]) -> None:
+    def __init__(self, text: str, sparse: SettingValues, warnings: tuple[str, ...]) -> None:
         # After includes and Jinja2; `site_from_text` makes the same site of it.
         self.text = text
         # Only what is written.
         self.sparse = sparse
         local = {"hosts": (LOCALHOST,), "selection": {"method": "definition order"}}
-        self.settings: Mapping[str, Any] = with_defaults(
+        self.settings: SettingValues = with_defaults(
             (), overlay({"platforms": {LOCALHOST: local}}, sparse), SITE
         )
         self.scheduler = from_values(SiteScheduler, sparse.get("scheduler", {}))
@@ -113,7 +114,7 @@ class Site:
         settings = platforms[name] if name == LOCALHOST else _last_match(platforms, name)
         return None if settings is None else self._resolve(name, settings)
 
-    def _resolve(self, name: str, settings: Mapping[str, Any]) -> Platform:
+    def _resolve(self, name: str, settings: SettingValues) -> Platform:
         # Imported late: checking a definition that names no platform has no need of it.
         from platforms.model import Platform
 
@@ -161,7 +162,7 @@ def site_from_text(text: str) -> Site:
     return _combine([source], warnings)
 
 
-def site_template_variables() -> dict[str, Any]:
+def site_template_variables() -> dict[str, object]:
     written = load_site().settings["template variables"]
     return {name: parse_literal(name, text) for name, text in written.items()}
 
@@ -173,17 +174,17 @@ def _combine(sources: Iterable[Source], warnings: list[str]) -> Site:
         [source.lines[index] for source, index in parts],
         lambda index: parts[index][0].origin(parts[index][1]),
     )
-    tree = syntax.parse(whole)
+    tree = ini.parse(whole)
     _split_headings(tree, whole)
     sparse = convert(tree, SITE, whole, warnings)
     return Site("".join(f"{line}\n" for line in whole.lines), sparse, tuple(warnings))
 
 
-def _split_headings(tree: syntax.Node, source: Source) -> None:
+def _split_headings(tree: ini.IniSection, source: Source) -> None:
     """Give each name of `[[a, b]]` a section of its own, merged with its other sections."""
     for path in _LISTED_HEADINGS:
-        section = syntax.find(tree, path)
-        if not isinstance(section, syntax.Node):
+        section = ini.find(tree, path)
+        if not isinstance(section, ini.IniSection):
             continue
         entries = list(section.items())
         section.clear()
@@ -199,20 +200,20 @@ def _split_headings(tree: syntax.Node, source: Source) -> None:
 
 
 def _merge(
-    base: syntax.Node | syntax.Item | None, top: syntax.Node | syntax.Item
-) -> syntax.Node | syntax.Item:
+    base: ini.IniSection | ini.IniValue | None, top: ini.IniSection | ini.IniValue
+) -> ini.IniSection | ini.IniValue:
     """The value that is written last wins, under whichever heading it is."""
-    if isinstance(base, syntax.Node) and isinstance(top, syntax.Node):
-        merged = syntax.Node(base.index)
+    if isinstance(base, ini.IniSection) and isinstance(top, ini.IniSection):
+        merged = ini.IniSection(base.index)
         merged.update(base)
         merged.update({name: _merge(base.get(name), entry) for name, entry in top.items()})
         return merged
     return top if base is None or top.index > base.index else base
 
 
-def _last_match(sections: Mapping[str, Any], name: str) -> Mapping[str, Any] | None:
+def _last_match(sections: SettingValues, name: str) -> SettingValues | None:
     for pattern in reversed(list(sections)):
         if pattern == name or re.fullmatch(pattern, name):
-            found: Mapping[str, Any] = sections[pattern]
+            found: SettingValues = sections[pattern]
             return found
     return None

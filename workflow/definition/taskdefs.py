@@ -5,16 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from workflow.cycling.model import Offset, Sequence
-from workflow.definition.bags import Bags
-from workflow.definition.errors import DefinitionError
-from workflow.definition.graph.assembly import Graph
+from workflow.definition.errors import DefinitionError, located
+from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.outputs import (
-    Claims,
+    OutputUses,
     check_completion,
     implied_completion,
     required_outputs,
 )
-from workflow.definition.locating import located
+from workflow.definition.items_by_name import ItemsByName
 from workflow.definition.model import (
     Completion,
     Dependency,
@@ -24,37 +23,41 @@ from workflow.definition.model import (
     XtriggerDef,
     triggers_of,
 )
-from workflow.definition.parameters import Values
+from workflow.definition.parameters import ParameterValues
 from workflow.definition.run_settings import RunSettings
 from workflow.definition.runtime.checks import check_parameter_templates, check_task
 from workflow.definition.runtime.namespaces import Namespaces
 from workflow.definition.runtime.polling import polling_script
 from workflow.definition.scheduling.special import SpecialTasks
-from workflow.definition.scheduling.xtriggers import Xtriggers
+from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
 from workflow.definition.settings.runtime import TaskSettings
 
-Children = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
-_Link = tuple[str, Dependency, Offset | None]
+_ChildLinks = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
+_ChildLink = tuple[str, Dependency, Offset | None]
 # A completion and its required outputs.
-_Verdict = tuple[Completion, frozenset[str]]
-_NO_PARAMETERS: Values = {}
+_CompletionRule = tuple[Completion, frozenset[str]]
+_NO_PARAMETERS: ParameterValues = {}
 
 
-class Expectations:
+class _CompletionRules:
     """Checks tasks, and gives their completion and required outputs."""
 
     def __init__(
-        self, graph: Graph, namespaces: Namespaces, meta: Mapping[str, str], warnings: list[str]
+        self,
+        graph: GraphSection,
+        namespaces: Namespaces,
+        meta: Mapping[str, str],
+        warnings: list[str],
     ) -> None:
-        self.claims = Claims(graph)
+        self.uses = OutputUses(graph)
         self._namespaces = namespaces
         self._meta = meta
         self._warnings = warnings
         self._checked: set[int] = set()
-        self._judged: dict[tuple[object, ...], _Verdict] = {}
-        self._known: dict[tuple[str, tuple[str, ...]], _Verdict] = {}
+        self._by_use: dict[tuple[object, ...], _CompletionRule] = {}
+        self._known: dict[tuple[str, tuple[str, ...]], _CompletionRule] = {}
 
-    def of(self, name: str, settings: TaskSettings, may_expire: bool) -> _Verdict:
+    def of(self, name: str, settings: TaskSettings, may_expire: bool) -> _CompletionRule:
         origin = partial(self._namespaces.origin, name)
         if id(settings) not in self._checked:
             self._checked.add(id(settings))
@@ -62,18 +65,18 @@ class Expectations:
             values = self._namespaces.parameter_values.get(name, _NO_PARAMETERS)
             check_parameter_templates(settings, values, origin, self._warnings)
         key = (
-            self.claims.of_task.get(name),
+            self.uses.of_task.get(name),
             may_expire,
             settings.completion,
             *settings.outputs,
         )
-        if key not in self._judged:
-            self._judged[key] = self._judge(name, settings, may_expire)
-        return self._judged[key]
+        if key not in self._by_use:
+            self._by_use[key] = self._work_out(name, settings, may_expire)
+        return self._by_use[key]
 
-    def _judge(self, name: str, settings: TaskSettings, may_expire: bool) -> _Verdict:
+    def _work_out(self, name: str, settings: TaskSettings, may_expire: bool) -> _CompletionRule:
         custom = settings.outputs
-        optionality = self.claims.optionality(name, custom)
+        optionality = self.uses.optionality(name, custom)
         if may_expire:
             optionality["expired"] = True
         if not settings.completion:
@@ -83,7 +86,7 @@ class Expectations:
             check_completion(name, completion, optionality, custom)
         return completion, required
 
-    def _shared(self, text: str, custom: tuple[str, ...]) -> _Verdict:
+    def _shared(self, text: str, custom: tuple[str, ...]) -> _CompletionRule:
         if (text, custom) not in self._known:
             completion = Completion(text)
             self._known[text, custom] = (completion, required_outputs(completion, custom))
@@ -91,24 +94,24 @@ class Expectations:
 
 
 def make_tasks(
-    graph: Graph,
+    graph: GraphSection,
     dependencies: tuple[Dependency, ...],
     namespaces: Namespaces,
     special: SpecialTasks,
-    xtriggers: Xtriggers,
+    xtriggers: XtriggerDeclarations,
     queue_of: Mapping[str, str],
     run: RunSettings,
     warnings: list[str],
 ) -> dict[str, TaskDef]:
-    expectations = Expectations(graph, namespaces, run.meta, warnings)
-    claims_of = expectations.claims.of_task
+    rules = _CompletionRules(graph, namespaces, run.meta, warnings)
+    uses_of = rules.uses.of_task
     waits_of, children_of = _link(dependencies)
     xtriggers_of = _attach_xtriggers(graph, special, xtriggers)
     polling = _polling_scripts(graph, namespaces)
     expiring: set[str] = set()
     if run.scheduler.experimental.expires_on_suicide:
         expiring.update(task for d in dependencies if d.suicide for task in d.targets)
-    judged: dict[tuple[Namespace, object, bool], _Verdict] = {}
+    known_rules: dict[tuple[Namespace, object, bool], _CompletionRule] = {}
     tasks = {}
     for name in graph.tasks:
         namespace = namespaces.resolved[name]
@@ -116,10 +119,10 @@ def make_tasks(
         if name in polling:
             settings = replace(settings, script=polling[name])
             runtime = {**runtime, "script": polling[name]}
-        key = (namespace, claims_of.get(name), name in expiring)
-        verdict = judged.get(key)
-        if verdict is None:
-            verdict = judged[key] = expectations.of(name, settings, name in expiring)
+        key = (namespace, uses_of.get(name), name in expiring)
+        rule = known_rules.get(key)
+        if rule is None:
+            rule = known_rules[key] = rules.of(name, settings, name in expiring)
         tasks[name] = TaskDef(
             name,
             runtime,
@@ -130,8 +133,8 @@ def make_tasks(
             waits_of.get(name, ()),
             children_of[name],
             settings.outputs,
-            verdict[1],
-            verdict[0],
+            rule[1],
+            rule[0],
             queue_of.get(name, "default"),
             xtriggers_of.get(name, ()),
             special.external_triggers.get(name, ()),
@@ -139,18 +142,18 @@ def make_tasks(
             name in special.sequential,
             settings,
         )
-    _warn_of_surprises(graph, tasks, special, warnings)
+    _warn_of_likely_stalls(graph, tasks, special, warnings)
     return tasks
 
 
 class _ChildrenByTask:
     """Tasks with the same links share one mapping."""
 
-    def __init__(self, links_of: Mapping[str, tuple[_Link, ...]]) -> None:
+    def __init__(self, links_of: Mapping[str, tuple[_ChildLink, ...]]) -> None:
         self._links_of = links_of
-        self._made: dict[tuple[_Link, ...], Children] = {}
+        self._made: dict[tuple[_ChildLink, ...], _ChildLinks] = {}
 
-    def __getitem__(self, name: str) -> Children:
+    def __getitem__(self, name: str) -> _ChildLinks:
         links = self._links_of.get(name, ())
         children = self._made.get(links)
         if children is None:
@@ -165,8 +168,8 @@ class _ChildrenByTask:
 def _link(
     dependencies: Iterable[Dependency],
 ) -> tuple[dict[str, tuple[Dependency, ...]], _ChildrenByTask]:
-    waits: Bags[Dependency] = Bags()
-    links: Bags[_Link] = Bags()
+    waits: ItemsByName[Dependency] = ItemsByName()
+    links: ItemsByName[_ChildLink] = ItemsByName()
     for dependency in dependencies:
         waits.add(dependency.targets, dependency)
         condition = dependency.condition
@@ -178,21 +181,21 @@ def _link(
             upstreams.setdefault((output, offset), []).append(task)
         for (output, offset), names in upstreams.items():
             links.add(names, (output, dependency, offset))
-    return waits.close(), _ChildrenByTask(links.close())
+    return waits.finish(), _ChildrenByTask(links.finish())
 
 
 def _attach_xtriggers(
-    graph: Graph, special: SpecialTasks, xtriggers: Xtriggers
+    graph: GraphSection, special: SpecialTasks, xtriggers: XtriggerDeclarations
 ) -> dict[str, tuple[tuple[Sequence, XtriggerDef], ...]]:
-    bags: Bags[tuple[Sequence, str]] = Bags()
+    by_task: ItemsByName[tuple[Sequence, str]] = ItemsByName()
     for (sequence, label), (place, names) in graph.reader.xtriggers.items():
         xtriggers.use(label, partial(graph.origin, place))
-        bags.add(graph.members(names), (sequence, label))
+        by_task.add(graph.members(names), (sequence, label))
     for task, xtrigger in special.clock_triggers.items():
         for sequence in graph.sequences_of.get(task, ()):
             xtriggers.used[xtrigger.label] = xtrigger
-            bags.add((task,), (sequence, xtrigger.label))
-    labels_of = bags.close()
+            by_task.add((task,), (sequence, xtrigger.label))
+    labels_of = by_task.finish()
     shared = {
         labels: tuple((sequence, xtriggers.used[label]) for sequence, label in labels)
         for labels in set(labels_of.values())
@@ -200,7 +203,7 @@ def _attach_xtriggers(
     return {task: shared[labels] for task, labels in labels_of.items()}
 
 
-def _polling_scripts(graph: Graph, namespaces: Namespaces) -> dict[str, str]:
+def _polling_scripts(graph: GraphSection, namespaces: Namespaces) -> dict[str, str]:
     scripts = {}
     for name, (place, target) in graph.reader.polled.items():
         for task in graph.members([name]):
@@ -217,8 +220,8 @@ def _polling_scripts(graph: Graph, namespaces: Namespaces) -> dict[str, str]:
     return scripts
 
 
-def _warn_of_surprises(
-    graph: Graph, tasks: Mapping[str, TaskDef], special: SpecialTasks, warnings: list[str]
+def _warn_of_likely_stalls(
+    graph: GraphSection, tasks: Mapping[str, TaskDef], special: SpecialTasks, warnings: list[str]
 ) -> None:
     failed = frozenset({"submitted", "started", "failed"})
     for family in graph.reader.bare_optional_families:

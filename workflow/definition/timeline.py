@@ -8,8 +8,7 @@ from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, Interval, Point
 from workflow.definition import limits
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError
-from workflow.definition.locating import located
+from workflow.definition.errors import DefinitionError, located
 from workflow.definition.options import LoadOptions
 from workflow.definition.run_settings import RunSettings
 from workflow.definition.settings.scheduler import SchedulerSettings

@@ -119,7 +119,7 @@ def test_printed_settings_read_back(runtime):
 
 
 rose_values = st.builds(
-    rose.Value,
+    rose.RoseValue,
     st.lists(st.text("a=#[!$", max_size=4), min_size=1, max_size=3).map("\n".join),
     st.none(),
     st.booleans(),
@@ -129,7 +129,7 @@ rose_values = st.builds(
 @thorough
 @given(st.dictionaries(words, st.dictionaries(words, rose_values, max_size=3), max_size=3))
 def test_rose_files_read_back(sections):
-    config = rose.Config()
+    config = rose.RoseConfig()
     config.sections.update(sections)
     read = rose.parse(rose.dump(config).split("\n"), "file").sections
     for name, values in sections.items():

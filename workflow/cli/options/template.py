@@ -118,6 +118,6 @@ def _show_debug_messages() -> None:
     """Those that a workflow's own Python sends to `LOG`."""
     import logging
 
-    from workflow.definition.text.user_python import LOGGER_NAME
+    from workflow.definition.text.cylc_names import LOGGER_NAME
 
     logging.getLogger(LOGGER_NAME).setLevel(logging.DEBUG)

@@ -6,11 +6,10 @@ from functools import partial
 from workflow.cycling.factory import split_recurrences
 from workflow.cycling.model import Sequence
 from workflow.definition import errors
-from workflow.definition.bags import Bags
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, Origin, suggestion
-from workflow.definition.graph.reader import GraphReader, Place, Wait
-from workflow.definition.locating import located
+from workflow.definition.errors import DefinitionError, Origin, located, suggestion
+from workflow.definition.graph.reader import GraphLine, GraphReader, Wait
+from workflow.definition.items_by_name import ItemsByName
 from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, Trigger, describe
 from workflow.definition.parameters import Parameters
 from workflow.definition.text.graph_syntax import parse_graph
@@ -22,7 +21,7 @@ SECTION = ("scheduling", "graph")
 _SHORTHANDS = frozenset({FINISHED, *FAMILY})
 
 
-class Graph:
+class GraphSection:
     def __init__(
         self,
         document: Document,
@@ -45,13 +44,13 @@ class Graph:
         self._refuse_offset_targets()
         # Each task, with a line that brings it in.
         self.tasks = self.expand(self.reader.mentions)
-        bags: Bags[Sequence] = Bags()
+        by_name: ItemsByName[Sequence] = ItemsByName()
         for sequence, names in self.reader.on_sequence.items():
-            bags.add(self.expand(names), sequence)
-        self.sequences_of = bags.close()
+            by_name.add(self.expand(names), sequence)
+        self.sequences_of = by_name.finish()
         self._refuse_upstreams_that_never_run(parameters)
-        self.dependencies: dict[Dependency, Place] = {}
-        place = Place("", 0)
+        self.dependencies: dict[Dependency, GraphLine] = {}
+        place = GraphLine("", 0)
         with located(lambda: self.origin(place)):
             for wait, (place, targets) in self.reader.waits.items():
                 self.dependencies[self._dependency(wait, targets)] = place
@@ -63,17 +62,17 @@ class Graph:
             for label, place in self.reader.xtriggers_before_suicide.items()
         ]
 
-    def origin(self, place: Place) -> Origin | None:
+    def origin(self, place: GraphLine) -> Origin | None:
         return self._document.origin((*SECTION, place.heading), place.line)
 
-    def expand(self, placed: dict[str, Place]) -> dict[str, Place]:
+    def expand(self, placed: dict[str, GraphLine]) -> dict[str, GraphLine]:
         """The same, with the members of each family in its stead."""
         if placed.keys().isdisjoint(self.families.keys()):
             return placed
-        tasks: dict[str, Place] = {}
+        tasks: dict[str, GraphLine] = {}
         for name, place in placed.items():
             if name in self.families:
-                self.reader.names_tally.add(len(self.families[name]))
+                self.reader.name_count.add(len(self.families[name]))
                 tasks.update(dict.fromkeys(self.families[name], place))
             else:
                 tasks[name] = place
@@ -85,7 +84,7 @@ class Graph:
         if len(names) == 1 and names[0] not in families:
             return (names[0],)
         tasks = tuple({task: None for name in names for task in families.get(name) or (name,)})
-        self.reader.names_tally.add(len(tasks))
+        self.reader.name_count.add(len(tasks))
         return tasks
 
     def _read(self, heading: str, text: str) -> None:
@@ -146,7 +145,7 @@ class Graph:
         if output == FINISHED:
             return AnyOf((Trigger(name, "succeeded", offset), Trigger(name, "failed", offset)))
         output, extent = FAMILY[output]
-        self.reader.names_tally.add(len(self.families[name]))
+        self.reader.name_count.add(len(self.families[name]))
         terms: Iterable[Condition] = [Trigger(task, output, offset) for task in self.families[name]]
         if output == FINISHED:
             terms = map(self._spell_out, terms)

@@ -5,13 +5,14 @@ Names alone settle almost every graph; what they leave is laid out over the firs
 """
 
 from collections.abc import Hashable, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import TypeVar
 
 from workflow.cycling.model import Point
 from workflow.definition.errors import DefinitionError
-from workflow.definition.graph.assembly import Graph
-from workflow.definition.graph.instances import first_points
+from workflow.definition.graph.assembly import GraphSection
+from workflow.definition.graph.instances import Instance, first_points
 from workflow.definition.model import Dependency, Trigger, triggers_of
 from workflow.definition.timeline import Timeline
 
@@ -19,13 +20,14 @@ POINTS_PER_SEQUENCE = 3
 
 _MOST_SHOWN = 20
 _Vertex = TypeVar("_Vertex", bound=Hashable)
-Instance = tuple[Point, str]
 
 
-def check_loops(graph: Graph, timeline: Timeline, refuse: bool, warnings: list[str]) -> None:
+def check_loops(graph: GraphSection, timeline: Timeline, refuse: bool, warnings: list[str]) -> None:
     """A task that waits directly for itself is always refused."""
-    suspects = _suspects([d for d in graph.dependencies if not d.suicide], timeline.initial)
-    for dependency in suspects:
+    candidates = _possibly_on_a_loop(
+        [d for d in graph.dependencies if not d.suicide], timeline.initial
+    )
+    for dependency in candidates:
         same_point = {t.task for t in triggers_of(dependency.condition) if t.offset is None}
         for task in sorted(same_point.intersection(dependency.targets)):
             raise DefinitionError(
@@ -33,7 +35,7 @@ def check_loops(graph: Graph, timeline: Timeline, refuse: bool, warnings: list[s
                 graph.origin(graph.dependencies[dependency]),
                 f'to wait for an earlier cycle, give an offset: "{task}[-P1] => {task}"',
             )
-    if found := _find_loop(suspects, timeline.initial):
+    if found := _find_loop(candidates, timeline.initial):
         loop, closer = found
         names = [
             f"{timeline.cycling.format_point(point)}/{task}" for point, task in loop[:_MOST_SHOWN]
@@ -48,25 +50,25 @@ def check_loops(graph: Graph, timeline: Timeline, refuse: bool, warnings: list[s
 
 
 def _find_loop(
-    suspects: list[Dependency], initial: Point
+    candidates: list[Dependency], initial: Point
 ) -> tuple[list[Instance], Dependency] | None:
     """The task instances of one loop, in order, and one of the dependencies that close it."""
     edges: dict[tuple[Point, str | Dependency], list[tuple[Point, str | Dependency]]] = {}
-    for dependency in suspects:
+    for dependency in candidates:
         for point in first_points(dependency.sequence, initial, POINTS_PER_SEQUENCE):
             edges[point, dependency] = [(point, target) for target in dependency.targets]
             for task, _, offset in triggers_of(dependency.condition):
                 upstream = point if offset is None else offset.upstream(point)
                 if upstream is not None:
                     edges.setdefault((upstream, task), []).append((point, dependency))
-    loop = _one_loop(edges, _beyond_a_loop(edges))
+    loop, _ = _sort(edges)
     if not loop:
         return None
     closer = next(vertex for _, vertex in loop if isinstance(vertex, Dependency))
-    return [(point, vertex) for point, vertex in loop if isinstance(vertex, str)], closer
+    return [Instance(point, name) for point, name in loop if isinstance(name, str)], closer
 
 
-def _suspects(dependencies: list[Dependency], initial: Point) -> list[Dependency]:
+def _possibly_on_a_loop(dependencies: list[Dependency], initial: Point) -> list[Dependency]:
     edges: dict[str | Dependency, list[str | Dependency]] = {}
     across: list[tuple[Trigger, Dependency]] = []
     # A task that waits for nothing is on no loop.
@@ -92,34 +94,19 @@ def _suspects(dependencies: list[Dependency], initial: Point) -> list[Dependency
     ):
         for trigger, dependency in across:
             edges.setdefault(trigger.task, []).append(dependency)
-    return [vertex for vertex in _beyond_a_loop(edges) if isinstance(vertex, Dependency)]
+    return [vertex for vertex in _sort(edges)[1] if isinstance(vertex, Dependency)]
 
 
-def _beyond_a_loop(edges: Mapping[_Vertex, Iterable[_Vertex]]) -> list[_Vertex]:
-    """The vertices that are left when those with nothing before them are taken away in turn."""
-    before = dict.fromkeys(edges, 0)
-    for successors in edges.values():
-        for successor in successors:
-            if successor in before:
-                before[successor] += 1
-    free = [vertex for vertex, count in before.items() if not count]
-    for vertex in free:
-        for successor in edges[vertex]:
-            if successor in before:
-                before[successor] -= 1
-                if not before[successor]:
-                    free.append(successor)
-    return [vertex for vertex, count in before.items() if count]
-
-
-def _one_loop(edges: Mapping[_Vertex, Iterable[_Vertex]], left: list[_Vertex]) -> list[_Vertex]:
-    """Each vertex that is left has another before it, so walking back must come round."""
-    if not left:
-        return []
-    previous = {successor: vertex for vertex in left for successor in edges[vertex]}
-    seen: dict[_Vertex, int] = {}
-    vertex = left[0]
-    while vertex not in seen:
-        seen[vertex] = len(seen)
-        vertex = previous[vertex]
-    return list(seen)[seen[vertex] :][::-1]
+def _sort(edges: Mapping[_Vertex, Iterable[_Vertex]]) -> tuple[list[_Vertex], list[_Vertex]]:
+    """One loop, in order, and all the vertices that are on a loop or lead to one."""
+    # With successors given as predecessors, the sorter works from the graph's ends backwards.
+    sorter = TopologicalSorter(edges)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        free: set[_Vertex] = set()
+        while ready := sorter.get_ready():
+            free.update(ready)
+            sorter.done(*ready)
+        return error.args[1][:0:-1], [vertex for vertex in edges if vertex not in free]
+    return [], []

@@ -11,7 +11,7 @@ from workflow.definition.runtime.inheritance import ROOT
 ALL_FAMILIES = "<all>"
 
 
-class Shape(NamedTuple):
+class DrawnNode(NamedTuple):
     """A task at a cycle point, or a namespace, which has no cycle. Sorts by name, then time."""
 
     name: str
@@ -24,8 +24,8 @@ class Shape(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    tail: Shape
-    head: Shape
+    tail: DrawnNode
+    head: DrawnNode
     output: str = "succeeded"
     suicide: bool = False
     alternative: bool = False
@@ -34,20 +34,20 @@ class Arrow(NamedTuple):
 class Drawing(NamedTuple):
     """Both are sorted."""
 
-    shapes: list[Shape]
+    shapes: list[DrawnNode]
     arrows: list[Arrow]
 
 
 def draw_tasks(definition: Definition, layout: Layout) -> Drawing:
     cycles = {point for point, _ in layout.nodes}
     labels = {point: definition.cycling.format_point(point) for point in cycles}
-    shapes = {node: Shape(node.name, node.point, labels[node.point]) for node in layout.nodes}
+    shapes = {node: DrawnNode(node.name, node.point, labels[node.point]) for node in layout.nodes}
     arrows = []
     for upstream, downstream, output, suicide, alternative, flattened in layout.edges:
         if flattened:
             copy = Instance(downstream.point, f"R1.{upstream.name}")
             cycle = f"R1.{labels[downstream.point]}"
-            tail = shapes.setdefault(copy, Shape(upstream.name, downstream.point, cycle))
+            tail = shapes.setdefault(copy, DrawnNode(upstream.name, downstream.point, cycle))
         else:
             tail = shapes[upstream]
         arrows.append(Arrow(tail, shapes[downstream], output, suicide, alternative))
@@ -56,11 +56,11 @@ def draw_tasks(definition: Definition, layout: Layout) -> Drawing:
 
 def draw_namespaces(definition: Definition) -> Drawing:
     arrows = [
-        Arrow(Shape(parent), Shape(name))
+        Arrow(DrawnNode(parent), DrawnNode(name))
         for name, namespace in definition.namespaces.items()
         for parent in namespace.parents
     ]
-    return Drawing(sorted(map(Shape, definition.namespaces)), sorted(arrows))
+    return Drawing(sorted(map(DrawnNode, definition.namespaces)), sorted(arrows))
 
 
 def grouping(definition: Definition, families: Collection[str]) -> dict[str, str]:
@@ -122,11 +122,11 @@ def as_dot(drawing: Drawing, *, transpose: bool = False, cycles: bool = False) -
     yield "}"
 
 
-def _point(shape: Shape) -> int:
+def _point(shape: DrawnNode) -> int:
     return shape.point
 
 
-def _label(shape: Shape) -> str:
+def _label(shape: DrawnNode) -> str:
     return f"{shape.name}\\n{shape.cycle}" if shape.cycle else shape.name
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from workflow.cycling.model import Point, Sequence
+from workflow.cycling.model import Point, Sequence, points_of
 from workflow.definition.errors import DefinitionError
 from workflow.definition.model import AnyOf, Condition, Definition, Trigger
 
@@ -17,7 +17,7 @@ class Instance(NamedTuple):
     name: str
 
 
-class Edge(NamedTuple):
+class InstanceEdge(NamedTuple):
     upstream: Instance
     downstream: Instance
     output: str = "succeeded"
@@ -30,11 +30,11 @@ class Edge(NamedTuple):
 
 class Layout(NamedTuple):
     nodes: set[Instance]
-    edges: set[Edge]
+    edges: set[InstanceEdge]
 
 
 def first_points(sequence: Sequence, start: Point, count: int) -> list[Point]:
-    return list(islice(_points(sequence, start, None), count))
+    return list(islice(points_of(sequence, start), count))
 
 
 def point_range(definition: Definition, start: str | None, stop: str | None) -> tuple[Point, Point]:
@@ -62,7 +62,7 @@ def lay_out(
     rename = (group_of or {}).get
     layout = Layout(set(), set())
     points = {
-        s: list(islice(_points(s, start, stop), MOST_ITEMS + 1)) for s in definition.sequences
+        s: list(islice(points_of(s, start, stop), MOST_ITEMS + 1)) for s in definition.sequences
     }
     for name, task in definition.tasks.items():
         shown = rename(name, name)
@@ -72,7 +72,7 @@ def lay_out(
         for sequence, xtrigger in task.xtriggers:
             if not xtrigger.label.startswith("_cylc"):
                 layout.edges.update(
-                    Edge(Instance(point, f"@{xtrigger.label}"), Instance(point, shown))
+                    InstanceEdge(Instance(point, f"@{xtrigger.label}"), Instance(point, shown))
                     for point in points[sequence]
                 )
     for dependency in definition.dependencies:
@@ -95,20 +95,13 @@ def lay_out(
                     flattened = flatten and is_initial and point != definition.initial_point
                     kind = (output, dependency.suicide, alternative, flattened)
                     layout.edges.update(
-                        Edge(upstream, Instance(point, target), *kind)
+                        InstanceEdge(upstream, Instance(point, target), *kind)
                         for target in targets
                         if not dependency.suicide or (point, target) != upstream
                     )
     layout.nodes.update(edge.upstream for edge in layout.edges if not edge.flattened)
     layout.nodes.update(edge.downstream for edge in layout.edges)
     return layout
-
-
-def _points(sequence: Sequence, start: Point, stop: Point | None) -> Iterator[Point]:
-    point = sequence.first_from(start)
-    while point is not None and (stop is None or point <= stop):
-        yield point
-        point = sequence.next_after(point)
 
 
 def _triggers(condition: Condition, alternative: bool) -> Iterator[tuple[Trigger, bool]]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from workflow.definition.bags import Bags
 from workflow.definition.errors import DefinitionError, suggestion
-from workflow.definition.graph.assembly import Graph
-from workflow.definition.graph.reader import Claim, Place
+from workflow.definition.graph.assembly import GraphSection
+from workflow.definition.graph.reader import GraphLine, OutputUse
+from workflow.definition.items_by_name import ItemsByName
 from workflow.definition.model import STANDARD_OUTPUTS, Completion
 from workflow.definition.text.completion import variable_for
 from workflow.definition.text.qualifiers import FAMILY, FINISHED, SHORT
@@ -15,35 +15,35 @@ _OPPOSITES = (("succeeded", "failed"), ("submitted", "submit-failed"))
 _NEVER_RAN = ("submit-failed", "expired")
 
 
-class Claims:
-    """What the graph says about outputs. Tasks of which it says the same are judged once."""
+class OutputUses:
+    """What the graph says about outputs. Tasks of which it says the same are checked once."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: GraphSection) -> None:
         self._graph = graph
-        self._places = {claim: graph.expand(names) for claim, names in graph.reader.claims.items()}
-        bags: Bags[Claim] = Bags()
-        for claim, tasks in self._places.items():
-            bags.add(tasks, claim)
-        self.of_task = bags.close()
+        self._places = {use: graph.expand(names) for use, names in graph.reader.uses.items()}
+        by_name: ItemsByName[OutputUse] = ItemsByName()
+        for use, tasks in self._places.items():
+            by_name.add(tasks, use)
+        self.of_task = by_name.finish()
 
     def optionality(self, task: str, custom: Mapping[str, str]) -> dict[str, bool]:
         """Whether each output that the graph uses is optional. Success is required by default."""
-        by_family: dict[str, Claim] = {}
-        by_name: dict[str, Claim] = {}
-        optional: dict[tuple[str, Claim], bool] = {}
-        for claim in self.of_task.get(task, ()):
-            stated = FAMILY.get(claim.qualifier, (claim.qualifier,))[0]
-            self._check_output(task, stated, claim, custom)
-            chosen = by_family if claim.qualifier in FAMILY else by_name
+        by_family: dict[str, OutputUse] = {}
+        by_name: dict[str, OutputUse] = {}
+        optional: dict[tuple[str, OutputUse], bool] = {}
+        for use in self.of_task.get(task, ()):
+            stated = FAMILY.get(use.qualifier, (use.qualifier,))[0]
+            self._check_output(task, stated, use, custom)
+            chosen = by_family if use.qualifier in FAMILY else by_name
             for output in ("succeeded", "failed") if stated == FINISHED else (stated,):
-                optional[output, claim] = claim.optional or stated == FINISHED
-                other = chosen.setdefault(output, claim)
-                if optional[output, other] != optional[output, claim]:
+                optional[output, use] = use.optional or stated == FINISHED
+                other = chosen.setdefault(output, use)
+                if optional[output, other] != optional[output, use]:
                     message = f'"{task}:{output}" is both required and optional'
-                    raise self._conflict(task, message, claim, other)
+                    raise self._conflict(task, message, use, other)
         # What is said of a task by name overrides what is said of its families.
         final = by_family | by_name
-        result = {output: optional[output, claim] for output, claim in final.items()}
+        result = {output: optional[output, use] for output, use in final.items()}
         for one, other_output in _OPPOSITES:
             if {one, other_output} <= result.keys() and not (result[one] and result[other_output]):
                 message = (
@@ -55,27 +55,29 @@ class Claims:
             result.setdefault("succeeded", False)
         return result
 
-    def _place(self, task: str, claim: Claim) -> Place:
-        return self._places[claim][task]
+    def _place(self, task: str, use: OutputUse) -> GraphLine:
+        return self._places[use][task]
 
     def _check_output(
-        self, task: str, output: str, claim: Claim, custom: Mapping[str, str]
+        self, task: str, output: str, use: OutputUse, custom: Mapping[str, str]
     ) -> None:
-        if output in _NEVER_RAN and not claim.optional:
+        if output in _NEVER_RAN and not use.optional:
             raise DefinitionError(
                 f'"{task}:{output}" must be optional',
-                self._graph.origin(self._place(task, claim)),
-                f'write ":{claim.qualifier}?"',
+                self._graph.origin(self._place(task, use)),
+                f'write ":{use.qualifier}?"',
             )
         if output not in (*STANDARD_OUTPUTS, FINISHED) and output not in custom:
             raise DefinitionError(
                 f'"{task}" has no output "{output}"',
-                self._graph.origin(self._place(task, claim)),
+                self._graph.origin(self._place(task, use)),
                 suggestion(output, [*custom, *SHORT, *STANDARD_OUTPUTS])
                 or f"declare it under [runtime][{task}][outputs]",
             )
 
-    def _conflict(self, task: str, message: str, one: Claim, other: Claim) -> DefinitionError:
+    def _conflict(
+        self, task: str, message: str, one: OutputUse, other: OutputUse
+    ) -> DefinitionError:
         """Point at the line that lacks a `?`, and name the other."""
         if one.optional or one.qualifier.startswith("finish"):
             one, other = other, one

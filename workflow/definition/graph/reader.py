@@ -10,15 +10,22 @@ from typing import NamedTuple
 from workflow.cycling.model import Offset, Sequence
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
+from workflow.definition.limits import LimitedCount
 from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
-from workflow.definition.tally import Tally
-from workflow.definition.text.graph_syntax import Chain, Expression, Group, Node, has_or, nodes_of
+from workflow.definition.text.graph_syntax import (
+    Expression,
+    GraphChain,
+    GraphNode,
+    TermGroup,
+    has_or,
+    nodes_of,
+)
 from workflow.definition.text.qualifiers import FAMILY, FINISHED, SHORT
 
 
-class Place(NamedTuple):
+class GraphLine(NamedTuple):
     """A line of the graph string under one heading."""
 
     heading: str
@@ -32,7 +39,7 @@ class Wait(NamedTuple):
     suicide: bool
 
 
-class Claim(NamedTuple):
+class OutputUse(NamedTuple):
     """That an output, as qualified in the graph, is required or optional."""
 
     qualifier: str
@@ -52,26 +59,26 @@ class GraphReader:
         self._families = families
         self._parse_offset = parse_offset
         self._offsets: dict[str, Offset | None] = {"": None}
-        self._place = Place("", 0)
-        self.names_tally = Tally("task names in the expanded graph", limits.EXPANDED_NAMES)
+        self._place = GraphLine("", 0)
+        self.name_count = LimitedCount("task names in the expanded graph", limits.EXPANDED_NAMES)
         self._sequences: tuple[Sequence, ...] = ()
         # In all of these a name may be a family's.
-        self.mentions: dict[str, Place] = {}
-        self.on_sequence: dict[Sequence, dict[str, Place]] = {}
-        self.claims: dict[Claim, dict[str, Place]] = {}
-        self.waits: dict[Wait, tuple[Place, list[str]]] = {}
-        self.xtriggers: dict[tuple[Sequence, str], tuple[Place, list[str]]] = {}
-        self.xtriggers_before_suicide: dict[str, Place] = {}
-        self.polled: dict[str, tuple[Place, str]] = {}
-        self.offset_upstreams: dict[Node, Place] = {}
-        self.offset_targets: dict[Node, Place] = {}
-        self.bare_optional_families: dict[str, Place] = {}
+        self.mentions: dict[str, GraphLine] = {}
+        self.on_sequence: dict[Sequence, dict[str, GraphLine]] = {}
+        self.uses: dict[OutputUse, dict[str, GraphLine]] = {}
+        self.waits: dict[Wait, tuple[GraphLine, list[str]]] = {}
+        self.xtriggers: dict[tuple[Sequence, str], tuple[GraphLine, list[str]]] = {}
+        self.xtriggers_before_suicide: dict[str, GraphLine] = {}
+        self.polled: dict[str, tuple[GraphLine, str]] = {}
+        self.offset_upstreams: dict[GraphNode, GraphLine] = {}
+        self.offset_targets: dict[GraphNode, GraphLine] = {}
+        self.bare_optional_families: dict[str, GraphLine] = {}
 
-    def read(self, chain: Chain, heading: str, sequences: tuple[Sequence, ...]) -> None:
-        self._place, self._sequences = Place(heading, chain.line), sequences
+    def read(self, chain: GraphChain, heading: str, sequences: tuple[Sequence, ...]) -> None:
+        self._place, self._sequences = GraphLine(heading, chain.line), sequences
         links = chain.links
         # A chain stops at a link that a shift such as `<i-1>` has emptied.
-        guards: list[list[Node]] = []
+        guards: list[list[GraphNode]] = []
         for index, link in enumerate(links):
             nodes = nodes_of(link)
             is_last = index == len(links) - 1
@@ -90,26 +97,26 @@ class GraphReader:
             if chain.has_parameters or not self._connect_plain(left, right):
                 self._connect(left, right, guards)
 
-    def _shifted_in(self, node: Node) -> tuple[str, ...]:
+    def _shifted_in(self, node: GraphNode) -> tuple[str, ...]:
         return self._parameters.pattern(node.name).shifted if "<" in node.name else ()
 
-    def _free_in(self, nodes: Iterable[Node]) -> tuple[str, ...]:
+    def _free_in(self, nodes: Iterable[GraphNode]) -> tuple[str, ...]:
         free_in = self._parameters.free_in
         return tuple({name: None for node in nodes for name in free_in(node.name)})
 
-    def _guarded(self, guards: list[list[Node]], among: Collection[str]) -> tuple[str, ...]:
+    def _guarded(self, guards: list[list[GraphNode]], among: Collection[str]) -> tuple[str, ...]:
         """Those of these parameters whose value decides whether the chain gets this far."""
         shifted = (name for nodes in guards for node in nodes for name in self._shifted_in(node))
         return tuple(name for name in dict.fromkeys(shifted) if name in among)
 
-    def _rows(self, nodes: list[Node], over: tuple[str, ...]) -> list[list[str]]:
+    def _rows(self, nodes: list[GraphNode], over: tuple[str, ...]) -> list[list[str]]:
         """For each combination of `over`, the names that the nodes stand for."""
         count = self._parameters.count(over)
         rows: list[list[str]] = []
         for node in nodes:
             own = tuple(name for name in self._parameters.free_in(node.name) if name not in over)
             column = self._parameters.expand(node.name, over + own)
-            self.names_tally.add(len(column))
+            self.name_count.add(len(column))
             size = len(column) // count
             cut = [column[start : start + size] for start in range(0, len(column), size)]
             if self._shifted_in(node):
@@ -121,7 +128,7 @@ class GraphReader:
                     row.extend(more)
         return rows
 
-    def _reached(self, guards: list[list[Node]], over: tuple[str, ...]) -> list[bool]:
+    def _reached(self, guards: list[list[GraphNode]], over: tuple[str, ...]) -> list[bool]:
         """For each combination of `over`, whether the chain gets past all of the guards."""
         if not guards:
             return [True] * self._parameters.count(over)
@@ -135,7 +142,7 @@ class GraphReader:
         size = self._parameters.count(wider[len(over) :])
         return [any(passed[start : start + size]) for start in range(0, len(passed), size)]
 
-    def _names(self, node: Node, guards: list[list[Node]]) -> list[str]:
+    def _names(self, node: GraphNode, guards: list[list[GraphNode]]) -> list[str]:
         if "<" not in node.name:
             return [node.name] if not guards or self._reached(guards, ())[0] else []
         free = self._parameters.free_in(node.name)
@@ -145,10 +152,12 @@ class GraphReader:
         reached = self._reached(guards, free)
         return [name for name, alive in zip(names, reached, strict=True) if name and alive]
 
-    def _declare(self, node: Node, is_first: bool, is_last: bool, guards: list[list[Node]]) -> None:
+    def _declare(
+        self, node: GraphNode, is_first: bool, is_last: bool, guards: list[list[GraphNode]]
+    ) -> None:
         """Note the tasks of one node, and what it says about their outputs."""
         if node.name[0] == "@":
-            if not is_first or node != Node(node.name):
+            if not is_first or node != GraphNode(node.name):
                 raise DefinitionError(
                     f'the xtrigger "{node.name}" can only start a chain, as a plain label',
                     hint=f'write "{node.name} => task"',
@@ -157,7 +166,7 @@ class GraphReader:
         if node.suicide and (is_first or not is_last):
             raise DefinitionError(f'"!{node.name}" can only stand after the last "=>" of a chain')
         placed = dict.fromkeys(self._names(node, guards), self._place)
-        self.names_tally.add(len(placed) * len(self._sequences))
+        self.name_count.add(len(placed) * len(self._sequences))
         if ROOT in placed:
             raise DefinitionError(
                 '"root" cannot appear in the graph', hint="use a family of your own"
@@ -168,9 +177,9 @@ class GraphReader:
             self._offset(node.offset)
             if is_last:
                 if not is_first:
-                    self.offset_targets[Node(node.name, node.offset)] = self._place
+                    self.offset_targets[GraphNode(node.name, node.offset)] = self._place
                 return
-            self.offset_upstreams[Node(node.name, node.offset)] = self._place
+            self.offset_upstreams[GraphNode(node.name, node.offset)] = self._place
         elif not node.suicide:
             for sequence in self._sequences:
                 self.on_sequence.setdefault(sequence, {}).update(placed)
@@ -180,10 +189,10 @@ class GraphReader:
         is_target = is_last and not is_first
         # The bare end of a chain says nothing about its outputs.
         if not node.suicide and (node.qualifier or node.optional or not is_target):
-            self._claim(node, placed, is_upstream=not is_last, is_target=is_target)
+            self._note_use(node, placed, is_upstream=not is_last, is_target=is_target)
 
-    def _claim(
-        self, node: Node, placed: dict[str, Place], is_upstream: bool, is_target: bool
+    def _note_use(
+        self, node: GraphNode, placed: dict[str, GraphLine], is_upstream: bool, is_target: bool
     ) -> None:
         qualifier = SHORT.get(node.qualifier, node.qualifier)
         families = list(filter(self._families.__contains__, placed))
@@ -211,15 +220,15 @@ class GraphReader:
             if is_target:
                 self.bare_optional_families.update(bare)
             else:
-                self.claims.setdefault(Claim("succeed-all", node.optional), {}).update(bare)
-        self.claims.setdefault(Claim(qualifier or "succeeded", node.optional), {}).update(placed)
+                self.uses.setdefault(OutputUse("succeed-all", node.optional), {}).update(bare)
+        self.uses.setdefault(OutputUse(qualifier or "succeeded", node.optional), {}).update(placed)
 
     def _offset(self, text: str) -> Offset | None:
         if text not in self._offsets:
             self._offsets[text] = self._parse_offset(text)
         return self._offsets[text]
 
-    def _connect_plain(self, left: Expression, right: list[Node]) -> bool:
+    def _connect_plain(self, left: Expression, right: list[GraphNode]) -> bool:
         """The usual arrow, with no parameter, family trigger or xtrigger. False for any other."""
         if any(node.qualifier in FAMILY or node.name[0] == "@" for node in nodes_of(left)):
             return False
@@ -229,24 +238,26 @@ class GraphReader:
         return True
 
     def _plain_condition(self, term: Expression) -> Condition | None:
-        if isinstance(term, Group):
+        if isinstance(term, TermGroup):
             return _join(term.symbol, map(self._plain_condition, term.terms))
         return Trigger(term.name, _output_of(term), self._offset(term.offset))
 
-    def _connect(self, left: Expression, right: list[Node], guards: list[list[Node]]) -> None:
+    def _connect(
+        self, left: Expression, right: list[GraphNode], guards: list[list[GraphNode]]
+    ) -> None:
         free = self._free_in(right)
         if has_or(left) and any(node.name[0] == "@" for node in nodes_of(left)):
             raise DefinitionError(
                 'an xtrigger cannot be in an expression that has "|"',
                 hint='give it a line of its own, as in "@label => task"',
             )
-        terms = left.terms if isinstance(left, Group) and left.symbol == "&" else (left,)
+        terms = left.terms if isinstance(left, TermGroup) and left.symbol == "&" else (left,)
         # Terms that the same targets wait for become one condition. Families stay apart,
         # so that every line that waits for a family shares one condition over its members.
         batches: dict[tuple[tuple[str, ...], Expression | None], list[Expression]] = {}
         for term in terms:
             nodes = nodes_of(term)
-            if isinstance(term, Node) and term.name[0] == "@":
+            if isinstance(term, GraphNode) and term.name[0] == "@":
                 self._connect_xtrigger(term, right, guards)
                 continue
             own = self._free_in(nodes)
@@ -278,7 +289,9 @@ class GraphReader:
                     if len(waits) > limits.DEPENDENCIES:
                         raise limits.exceeded("dependencies", limits.DEPENDENCIES)
 
-    def _connect_xtrigger(self, term: Node, right: list[Node], guards: list[list[Node]]) -> None:
+    def _connect_xtrigger(
+        self, term: GraphNode, right: list[GraphNode], guards: list[list[GraphNode]]
+    ) -> None:
         over = self._free_in([term])
         over += tuple(
             name for name in self._guarded(guards, self._free_in(right)) if name not in over
@@ -317,16 +330,16 @@ class GraphReader:
         ]
 
     def _column(self, term: Expression, over: tuple[str, ...]) -> list[Condition | None]:
-        if isinstance(term, Group):
+        if isinstance(term, TermGroup):
             columns = [self._column(inner, over) for inner in term.terms]
             return [_join(term.symbol, row) for row in zip(*columns, strict=True)]
         output, offset = _output_of(term), self._offset(term.offset)
         names = self._parameters.expand(term.name, over)
-        self.names_tally.add(len(names))
+        self.name_count.add(len(names))
         return [Trigger(name, output, offset) if name else None for name in names]
 
 
-def _output_of(node: Node) -> str:
+def _output_of(node: GraphNode) -> str:
     return SHORT.get(node.qualifier, node.qualifier) or "succeeded"
 
 

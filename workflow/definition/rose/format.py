@@ -17,32 +17,32 @@ _SETTING = re.compile(r"(!{0,2})([^\s=]+)\s*=(.*)")
 _VARIABLE = re.compile(r"(?<!\\)(\\*+)\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 
 
-class Value(NamedTuple):
+class RoseValue(NamedTuple):
     text: str
     origin: Origin | None = None
     # Turned off by a `!`.
     ignored: bool = False
 
 
-class Config:
+class RoseConfig:
     def __init__(self) -> None:
-        self.sections: dict[str, dict[str, Value]] = {ROOT: {}}
+        self.sections: dict[str, dict[str, RoseValue]] = {ROOT: {}}
         self.ignored_sections: set[str] = set()
 
-    def open(self, name: str, *, ignored: bool = False) -> dict[str, Value]:
+    def open(self, name: str, *, ignored: bool = False) -> dict[str, RoseValue]:
         self.ignored_sections.discard(name)
         if ignored:
             self.ignored_sections.add(name)
         return self.sections.setdefault(name, {})
 
-    def update(self, top: Config) -> None:
+    def update(self, top: RoseConfig) -> None:
         for name, values in top.sections.items():
             self.open(name, ignored=name in top.ignored_sections).update(values)
 
     def names(self) -> list[str]:
         return [name for name in self.sections if name not in self.ignored_sections]
 
-    def values(self, section: str) -> dict[str, Value]:
+    def values(self, section: str) -> dict[str, RoseValue]:
         """Only those that are turned on."""
         values = {} if section in self.ignored_sections else self.sections.get(section, {})
         return {key: value for key, value in values.items() if not value.ignored}
@@ -52,15 +52,15 @@ class Config:
         return value.text.split() if value else []
 
 
-def parse(lines: list[str], file: str) -> Config:
-    config = Config()
+def parse(lines: list[str], file: str) -> RoseConfig:
+    config = RoseConfig()
     section = config.sections[ROOT]
     for (text, *more), origin in _entries(lines, file):
         if heading := _HEADING.fullmatch(text):
             section = config.open(_section_name(heading[2], origin), ignored=bool(heading[1]))
         elif setting := _SETTING.fullmatch(text):
             value = "\n".join([setting[3].strip(), *more])
-            section[setting[2]] = Value(value, origin, bool(setting[1]))
+            section[setting[2]] = RoseValue(value, origin, bool(setting[1]))
         else:
             raise DefinitionError(
                 "this line is neither a setting nor a section heading",
@@ -71,7 +71,7 @@ def parse(lines: list[str], file: str) -> Config:
     return config
 
 
-def dump(config: Config) -> str:
+def dump(config: RoseConfig) -> str:
     lines = []
     for name, values in config.sections.items():
         if name != ROOT:
@@ -81,7 +81,7 @@ def dump(config: Config) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def substitute(value: Value, environment: Mapping[str, str]) -> str:
+def substitute(value: RoseValue, environment: Mapping[str, str]) -> str:
     """Expand `$NAME` and `${NAME}`. A backslash before the dollar keeps it as it is."""
     added = 0
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from workflow.definition.errors import DefinitionError
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose import layers
-from workflow.definition.rose.format import ROOT, Config, Value, dump, substitute
+from workflow.definition.rose.format import ROOT, RoseConfig, RoseValue, dump, substitute
 from workflow.definition.rose.suite import read_environment, this_host
 
 
@@ -41,9 +41,9 @@ def save_install_options(run_dir: Path, options: LoadOptions, *, clear: bool = F
     keys = [*saved.words(ROOT, "opts"), *layers.environment_keys(), *options.rose_opt_keys]
     # A key that is repeated counts at its last place.
     last_first = dict.fromkeys(reversed(" ".join(keys).split()))
-    saved.sections[ROOT]["opts"] = Value(" ".join(reversed(last_first)))
+    saved.sections[ROOT]["opts"] = RoseValue(" ".join(reversed(last_first)))
     if "env" not in saved.ignored_sections:
-        saved.open("env").setdefault("ROSE_ORIG_HOST", Value(this_host()))
+        saved.open("env").setdefault("ROSE_ORIG_HOST", RoseValue(this_host()))
     file.parent.mkdir(exist_ok=True)
     draft = file.with_suffix(".new")
     draft.write_bytes(os.fsencode(f"# The Rose options of this installation.\n{dump(saved)}"))
@@ -75,22 +75,24 @@ def file_sections(folder: Path, options: LoadOptions | None = None) -> list[File
         if not name.startswith("file:"):
             continue
         values = config.values(name)
-        source = values.get("source", Value(""))
+        source = values.get("source", RoseValue(""))
         try:
             sources = tuple(shlex.split(substitute(source, known)))
         except ValueError as error:
             raise DefinitionError(f"[{name}]source: {str(error).lower()}", source.origin) from None
         namelists = {
-            each: _namelists(config, Value(each, source.origin), known)
+            each: _namelists(config, RoseValue(each, source.origin), known)
             for each in sources
             if each.lstrip("(").startswith("namelist:")
         }
-        target = substitute(Value(name.removeprefix("file:"), source.origin), known)
-        sections.append(FileSection(target, values.get("mode", Value("")).text, sources, namelists))
+        target = substitute(RoseValue(name.removeprefix("file:"), source.origin), known)
+        sections.append(
+            FileSection(target, values.get("mode", RoseValue("")).text, sources, namelists)
+        )
     return sections
 
 
-def _namelists(config: Config, source: Value, known: Mapping[str, str]) -> str:
+def _namelists(config: RoseConfig, source: RoseValue, known: Mapping[str, str]) -> str:
     """Fortran namelists. `namelist:a(:)` stands for `a(1)`, `a(2)` and so on."""
     optional = source.text.startswith("(")
     wanted = source.text[1:-1] if optional else source.text

@@ -10,7 +10,7 @@ from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, Origin, suggestion
 from workflow.definition.files import read_lines
 from workflow.definition.options import LoadOptions
-from workflow.definition.rose.format import ROOT, Config, Value, parse
+from workflow.definition.rose.format import ROOT, RoseConfig, RoseValue, parse
 
 MAIN_FILE = "rose-suite.conf"
 # Cylc's name for it, so that Rose's own tools and either engine can read an installed copy.
@@ -21,11 +21,11 @@ TEMPLATE_SECTIONS = ("template variables", "jinja2:suite.rc", "jinja2:flow.cylc"
 _DEFINE = re.compile(r"(?:\[(!{0,2})([^\]]*)\])?(?:(!{0,2})([^\s=\[]+)\s*(?:=(.*))?)?", re.DOTALL)
 
 
-def load(folder: Path, options: LoadOptions) -> Config:
+def load(folder: Path, options: LoadOptions) -> RoseConfig:
     config = _with_imports(folder, ".", 0, {})
     installed = read_installed(folder)
     for layer in (config, installed):
-        opts = layer.values(ROOT).get("opts", Value(""))
+        opts = layer.values(ROOT).get("opts", RoseValue(""))
         _add_optional(config, folder, opts.text.split(), opts.origin)
     config.update(installed)
     # The environment's keys were saved at install, and must not now cover what -S set then.
@@ -40,11 +40,11 @@ def environment_keys() -> list[str]:
     return os.environ.get("ROSE_SUITE_OPT_CONF_KEYS", "").split()
 
 
-def read_installed(folder: Path) -> Config:
-    return _read(folder, INSTALL_FILE) if os.path.exists(folder / INSTALL_FILE) else Config()
+def read_installed(folder: Path) -> RoseConfig:
+    return _read(folder, INSTALL_FILE) if os.path.exists(folder / INSTALL_FILE) else RoseConfig()
 
 
-def template_section(config: Config) -> str:
+def template_section(config: RoseConfig) -> str:
     used = [name for name in TEMPLATE_SECTIONS if name in config.names()]
     if len(used) > 1:
         raise DefinitionError(
@@ -56,7 +56,7 @@ def template_section(config: Config) -> str:
     return used[0] if used else TEMPLATE_SECTIONS[0]
 
 
-def apply_options(config: Config, options: LoadOptions, section: str) -> None:
+def apply_options(config: RoseConfig, options: LoadOptions, section: str) -> None:
     """Apply `-D`, then `-S`, whose variables go in `section`."""
     for text in (*options.rose_defines, *(f"[{section}]{each}" for each in options.rose_variables)):
         match = _DEFINE.fullmatch(text.strip())
@@ -67,22 +67,22 @@ def apply_options(config: Config, options: LoadOptions, section: str) -> None:
             )
         values = config.open((match[2] or ROOT).strip(), ignored=bool(match[1]))
         if match[4]:
-            values[match[4]] = Value((match[5] or "").strip(), None, bool(match[3]))
+            values[match[4]] = RoseValue((match[5] or "").strip(), None, bool(match[3]))
 
 
-def _read(folder: Path, name: str, wanted_at: Origin | None = None) -> Config:
+def _read(folder: Path, name: str, wanted_at: Origin | None = None) -> RoseConfig:
     return parse(read_lines(folder / name, name, wanted_at), name)
 
 
 def _with_imports(
-    folder: Path, place: str, depth: int, done: dict[str, Config], at: Origin | None = None
-) -> Config:
+    folder: Path, place: str, depth: int, done: dict[str, RoseConfig], at: Origin | None = None
+) -> RoseConfig:
     """`import=` names neighbouring folders whose files lie beneath this one, the first on top."""
     if depth > limits.INCLUDE_DEPTH:
         raise limits.exceeded("levels of import", limits.INCLUDE_DEPTH, at)
     own = _read(folder, os.path.normpath(os.path.join(place, MAIN_FILE)), at)
-    config = Config()
-    imports = own.values(ROOT).get("import", Value(""))
+    config = RoseConfig()
+    imports = own.values(ROOT).get("import", RoseValue(""))
     for name in reversed(imports.text.split()):
         # Each is read once: the paths to one folder can double at every level.
         if name not in done:
@@ -93,7 +93,7 @@ def _with_imports(
     return config
 
 
-def _add_optional(config: Config, folder: Path, keys: list[str], origin: Origin | None) -> None:
+def _add_optional(config: RoseConfig, folder: Path, keys: list[str], origin: Origin | None) -> None:
     """A key in round brackets need not have a file."""
     for word in (word for key in keys for word in key.split()):
         optional = word.startswith("(") and word.endswith(")")

@@ -6,14 +6,14 @@ import os
 from collections import ChainMap
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from workflow.definition.errors import DefinitionError, describe
 from workflow.definition.files import CURLY_QUOTES, curly_quote_hint
 from workflow.definition.literals import parse_literal
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose import layers
-from workflow.definition.rose.format import ROOT, Config, Value, substitute
+from workflow.definition.rose.format import ROOT, RoseConfig, RoseValue, substitute
 
 # The release of Rose whose behaviour is followed.
 ROSE_VERSION = "2.8.1"
@@ -21,7 +21,7 @@ _RESERVED = ("ROSE_VERSION", "ROSE_ORIG_HOST", "CYLC_VERSION")
 
 
 class Suite(NamedTuple):
-    template_variables: dict[str, Any]
+    template_variables: dict[str, object]
     environment: dict[str, str]
     # The older section names turn Jinja2 on without a `#!jinja2` line.
     uses_jinja2: bool
@@ -33,7 +33,7 @@ def read_suite(folder: Path, options: LoadOptions) -> Suite:
     section = layers.template_section(config)
     environment = read_environment(config)
     known = ChainMap(environment, os.environ)
-    variables: dict[str, Any] = {
+    variables: dict[str, object] = {
         name: environment[name] for name in ("ROSE_VERSION", "ROSE_ORIG_HOST")
     }
     for name, value in config.values(section).items():
@@ -44,7 +44,7 @@ def read_suite(folder: Path, options: LoadOptions) -> Suite:
     return Suite(variables, environment, section.startswith("jinja2"), _warnings(config, section))
 
 
-def read_environment(config: Config) -> dict[str, str]:
+def read_environment(config: RoseConfig) -> dict[str, str]:
     """`[env]` and Rose's own variables. Each value may use those before it."""
     saved = config.values("env").get("ROSE_ORIG_HOST")
     # Finding the name may ask DNS, so only do it if the installation has not.
@@ -68,13 +68,13 @@ def this_host() -> str:
     return getfqdn()
 
 
-def _is_overruled(name: str, value: Value) -> bool:
+def _is_overruled(name: str, value: RoseValue) -> bool:
     """The host of the installation comes from its file, or from the options made of that."""
     installed = value.origin is None or value.origin.file == layers.INSTALL_FILE
     return name in _RESERVED and not (name == "ROSE_ORIG_HOST" and installed)
 
 
-def _warnings(config: Config, section: str) -> list[str]:
+def _warnings(config: RoseConfig, section: str) -> list[str]:
     warnings = [
         describe(f"{name} is set by Weir, so this value is not used", value.origin)
         for name, value in (*config.values("env").items(), *config.values(section).items())

@@ -6,7 +6,7 @@ from functools import partial
 
 from workflow.definition.errors import DefinitionError, Origin, describe, suggestion
 from workflow.definition.model import STANDARD_OUTPUTS
-from workflow.definition.parameters import Values
+from workflow.definition.parameters import ParameterValues
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.text.names import message_fault, output_name_fault, variable_name_fault
 
@@ -106,7 +106,7 @@ def _check_events(
 
 
 def check_parameter_templates(
-    settings: TaskSettings, values: Values, origin: Locate, warnings: list[str]
+    settings: TaskSettings, values: ParameterValues, origin: Locate, warnings: list[str]
 ) -> None:
     for variable, text in settings.environment.items():
         if "%(" in text and re.search(r"%\(\w+\)", text):

@@ -6,38 +6,37 @@ Names that come from the same sections and have the same parents are resolved on
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
 
 from workflow.definition import limits
-from workflow.definition.bags import Bags
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, Origin
-from workflow.definition.locating import located
-from workflow.definition.model import Namespace, Settings
-from workflow.definition.parameters import Parameters, Reference, Values, split_names
+from workflow.definition.errors import DefinitionError, Origin, located
+from workflow.definition.items_by_name import ItemsByName
+from workflow.definition.limits import LimitedCount
+from workflow.definition.model import Namespace
+from workflow.definition.parameters import Parameters, ParameterValues, Reference, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
 from workflow.definition.settings.lookup import overlay, with_defaults
 from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.typed import from_values
-from workflow.definition.tally import Tally
 from workflow.definition.text.names import first_bad_task_name
 
 
 class Namespaces:
-    def __init__(self, document: Document, parameters: Parameters, beneath: Settings) -> None:
+    def __init__(self, document: Document, parameters: Parameters, beneath: SettingValues) -> None:
         """`beneath` holds the site's settings, which even `root` overrides."""
         self._document = document
         self._parameters = parameters
         self._beneath = beneath
-        self._sections: Settings = document.settings.get("runtime", {})
+        self._sections: SettingValues = document.settings.get("runtime", {})
         self._written_parents: dict[str, Parents] = {ROOT: ()}
-        self.parameter_values: dict[str, Values] = {}
+        self.parameter_values: dict[str, ParameterValues] = {}
         self._headings = self._expand_headings()
         # Not a bound method: a reference cycle would keep all of this alive after loading.
         origin_of = partial(_origin, document, self._headings, ("inherit",))
         self._hierarchy = Hierarchy(self._written_parents, origin_of)
-        self._inherited: dict[Parents, Settings] = {}
-        self._runtimes: dict[str, tuple[Settings, TaskSettings, Settings]] = {}
+        self._inherited: dict[Parents, SettingValues] = {}
+        self._runtimes: dict[str, tuple[SettingValues, TaskSettings, SettingValues]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
         # Each distinct namespace, with one of its names.
@@ -60,15 +59,15 @@ class Namespaces:
         return any(_has(self._sections[heading], path) for heading in self._headings.get(name, ()))
 
     def _expand_headings(self) -> dict[str, tuple[str, ...]]:
-        bags: Bags[str] = Bags()
-        tally = Tally("names in the expanded [runtime] headings", limits.EXPANDED_NAMES)
+        by_name: ItemsByName[str] = ItemsByName()
+        count = LimitedCount("names in the expanded [runtime] headings", limits.EXPANDED_NAMES)
         heading = ""
         with located(lambda: self._document.origin(("runtime", heading))):
             for heading, section in self._sections.items():
                 for pattern in split_names(heading):
                     names = self._expand_pattern(pattern)
-                    tally.add(len(names))
-                    bags.add(names, heading)
+                    count.add(len(names))
+                    by_name.add(names, heading)
                     if section.get("inherit"):
                         self._note_parents(heading, pattern, names, section["inherit"])
                     else:
@@ -76,7 +75,7 @@ class Namespaces:
                             self._written_parents.setdefault(name, ())
                     if len(self._written_parents) > limits.TASKS:
                         raise limits.exceeded("tasks", limits.TASKS)
-        headings = bags.close()
+        headings = by_name.finish()
         if fault := first_bad_task_name(headings):
             raise DefinitionError(
                 f'"{fault[0]}" cannot be the name of a task or family',
@@ -97,7 +96,7 @@ class Namespaces:
         if self._parameters.pattern(pattern).shifted:
             raise DefinitionError(f'the parameter offset in "{pattern}" works only in the graph')
 
-    def _note_values(self, values: dict[str, Values]) -> None:
+    def _note_values(self, values: dict[str, ParameterValues]) -> None:
         known = self.parameter_values
         for name in known.keys() & values.keys():
             if known[name] != values[name]:
@@ -150,10 +149,10 @@ class Namespaces:
                 groups.setdefault((headings, self._written_parents[name]), []).append(name)
         self.resolved[ROOT] = self._resolve(ROOT)
         members: dict[str, list[str]] = {}
-        tally = Tally("family members", limits.EXPANDED_NAMES)
+        count = LimitedCount("family members", limits.EXPANDED_NAMES)
         for names in groups.values():
             namespace = self._resolve(names[0])
-            tally.add(len(names) * (len(namespace.ancestors) - 1))
+            count.add(len(names) * (len(namespace.ancestors) - 1))
             self.resolved.update(dict.fromkeys(names, namespace))
             for family in namespace.ancestors[:-1]:
                 members.setdefault(family, []).extend(names)
@@ -165,7 +164,7 @@ class Namespaces:
     def _resolve(self, name: str) -> Namespace:
         lineage = self._hierarchy.lineage(name)
         if lineage.ancestors not in self._inherited:
-            inherited: Settings = {}
+            inherited: SettingValues = {}
             for ancestor in reversed(lineage.ancestors):
                 inherited = self._with_own(inherited, ancestor)
             self._inherited[lineage.ancestors] = inherited
@@ -186,7 +185,7 @@ class Namespaces:
         self.examples.setdefault(namespace, name or ROOT)
         return namespace
 
-    def _with_own(self, settings: Settings, name: str) -> Settings:
+    def _with_own(self, settings: SettingValues, name: str) -> SettingValues:
         for heading in self._headings.get(name, ()):
             settings = overlay(settings, self._sections[heading])
         return settings
@@ -202,7 +201,7 @@ def _origin(
     return document.origin(("runtime", *own[:1]))
 
 
-def _has(section: Any, path: tuple[str, ...]) -> bool:
+def _has(section: SettingValues, path: tuple[str, ...]) -> bool:
     for key in path:
         if key not in section:
             return False
@@ -210,7 +209,7 @@ def _has(section: Any, path: tuple[str, ...]) -> bool:
     return True
 
 
-def _filter_environment(settings: Settings) -> Settings:
+def _filter_environment(settings: SettingValues) -> SettingValues:
     rules = settings.get("environment filter")
     if not rules or "environment" not in settings:
         return settings

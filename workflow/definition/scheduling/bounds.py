@@ -7,14 +7,15 @@ from itertools import groupby, islice
 from workflow.cycling.model import CyclingError, Point, Sequence, points_of
 from workflow.definition import limits
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, describe
-from workflow.definition.graph.assembly import Graph
-from workflow.definition.locating import located
+from workflow.definition.errors import DefinitionError, describe, located
+from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.model import Dependency, triggers_of
 from workflow.definition.timeline import Timeline
 
 
-def check_bounds(document: Document, graph: Graph, timeline: Timeline, warnings: list[str]) -> None:
+def check_bounds(
+    document: Document, graph: GraphSection, timeline: Timeline, warnings: list[str]
+) -> None:
     for heading, sequences in graph.headings.items():
         origin = partial(document.origin, ("scheduling", "graph", heading))
         try:
@@ -45,7 +46,7 @@ def _check_runahead_span(timeline: Timeline, sequences: tuple[Sequence, ...]) ->
             raise limits.runahead_exceeded()
 
 
-def _check_future_offsets(graph: Graph, timeline: Timeline) -> None:
+def _check_future_offsets(graph: GraphSection, timeline: Timeline) -> None:
     """With a final point, a task that looks beyond it never spawns."""
     seen = set()
     for dependency, place in graph.dependencies.items():
@@ -60,7 +61,7 @@ def _check_future_offsets(graph: Graph, timeline: Timeline) -> None:
                     timeline.cycling.check_point(upstream)
 
 
-def _check_parentless_searches(graph: Graph) -> None:
+def _check_parentless_searches(graph: GraphSection) -> None:
     """The pool looks on each of a task's recurrences for the points at which it has no parents."""
     covers_of: dict[str, set[Sequence]] = {}
     several = {task for task, sequences in graph.sequences_of.items() if len(sequences) > 1}

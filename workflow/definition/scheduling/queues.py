@@ -4,21 +4,20 @@ from collections.abc import Collection
 
 from platforms.wording import first_few
 from workflow.definition.document import Document
-from workflow.definition.errors import suggestion
-from workflow.definition.graph.assembly import Graph
-from workflow.definition.locating import located
-from workflow.definition.model import Settings
+from workflow.definition.errors import located, suggestion
+from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
+from workflow.definition.settings.schema import SettingValues
 
 DEFAULT_QUEUE = "default"
 
 
 def assign_queues(
     document: Document,
-    queues: Settings,
+    queues: SettingValues,
     parameters: Parameters,
-    graph: Graph,
+    graph: GraphSection,
     namespaces: Collection[str],
     warnings: list[str],
 ) -> dict[str, str]:

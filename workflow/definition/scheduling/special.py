@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from workflow.cycling.model import Cycling, Interval, Point, Sequence, Span
+from workflow.cycling.model import Cycling, Interval, Point, PointRange, Sequence
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, Origin
-from workflow.definition.graph.assembly import Graph
-from workflow.definition.locating import located
+from workflow.definition.errors import DefinitionError, Origin, located
+from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.model import Dependency, Trigger, XtriggerDef
 from workflow.definition.parameters import Parameters
 from workflow.definition.scheduling.xtriggers import WALL_CLOCK
@@ -66,12 +65,12 @@ class PreviousInstance:
     def upstream(self, point: Point) -> Point | None:
         return self.sequence.previous_before(point)
 
-    def sources(self, span: Span) -> list[Span]:
+    def sources(self, span: PointRange) -> list[PointRange]:
         first = self.sequence.first_from(span.first)
         if first is None or first > span.last:
             return []
         last = self.sequence.next_after(span.last)
-        return [Span(first + 1, span.last if last is None else last)]
+        return [PointRange(first + 1, span.last if last is None else last)]
 
     def __str__(self) -> str:
         return "previous"
@@ -79,7 +78,7 @@ class PreviousInstance:
 
 class SpecialTasks:
     def __init__(
-        self, document: Document, cycling: Cycling, parameters: Parameters, graph: Graph
+        self, document: Document, cycling: Cycling, parameters: Parameters, graph: GraphSection
     ) -> None:
         self._document = document
         self._cycling = cycling

@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.model import XtriggerDef
 from workflow.definition.text.user_python import user_python
 
 _Parameter = inspect.Parameter
-_Arguments = Mapping[str, Any]
+_Arguments = Mapping[str, object]
 
 
 def _signature(required: str, optional: str = "") -> inspect.Signature:
@@ -92,7 +91,7 @@ def _import(name: str) -> ModuleType:
         ) from None
 
 
-def _bind(signature: inspect.Signature, declared: XtriggerDef) -> dict[str, Any]:
+def _bind(signature: inspect.Signature, declared: XtriggerDef) -> dict[str, object]:
     try:
         return dict(signature.bind(*declared.args, **declared.kwargs).arguments)
     except TypeError as error:
@@ -137,7 +136,7 @@ def _check_built_in(declared: XtriggerDef) -> None:
         raise DefinitionError(f"{name}() {fault}")
 
 
-def _status_fault(status: str | None) -> str | None:
+def _status_fault(status: object) -> str | None:
     """A task can pass through any other status between two checks."""
     if not status or status in _FINAL_STATUSES or "%(" in str(status):
         return None

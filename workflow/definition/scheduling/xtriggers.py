@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, Origin, suggestion
-from workflow.definition.locating import located
-from workflow.definition.model import XtriggerDef
+from workflow.definition.errors import DefinitionError, Origin, located, suggestion
+from workflow.definition.model import XtriggerArgument, XtriggerDef
+from workflow.definition.scheduling.xtrigger_functions import check_call
 from workflow.definition.text.names import xtrigger_label_fault
 
 WALL_CLOCK = "wall_clock"
@@ -29,7 +28,7 @@ _KEYWORD = re.compile(r"(\w+)\s*=(.*)", re.DOTALL)
 _CONSTANTS = {"True": True, "true": True, "False": False, "false": False, "None": None}
 
 
-class Xtriggers:
+class XtriggerDeclarations:
     """All declarations are parsed; only those that the graph uses are checked further."""
 
     def __init__(
@@ -64,8 +63,6 @@ class Xtriggers:
         return self.used[label]
 
     def _checked(self, declared: XtriggerDef) -> XtriggerDef:
-        from workflow.definition.scheduling.xtrigger_functions import check_call
-
         if fault := xtrigger_label_fault(declared.label):
             raise DefinitionError(f'"{declared.label}" cannot be an xtrigger label', hint=fault)
         _check_templates([*declared.args, *declared.kwargs.values()])
@@ -117,7 +114,7 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> XtriggerArgument:
     for number in (int, float):
         try:
             return number(text)
@@ -126,7 +123,7 @@ def _value(text: str) -> Any:
     return _CONSTANTS.get(text, _unquoted(text))
 
 
-def _check_templates(values: Iterable[Any]) -> None:
+def _check_templates(values: Iterable[XtriggerArgument]) -> None:
     for value in values:
         for name in re.findall(r"%\((\w+)\)s", str(value)):
             if name not in TEMPLATE_NAMES:

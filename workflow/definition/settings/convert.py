@@ -8,11 +8,11 @@ from typing import Any
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, describe
 from workflow.definition.files import curly_quote_hint
+from workflow.definition.limits import LimitedCount
 from workflow.definition.settings.kinds import GRAPH, PROSE, TEXT
 from workflow.definition.settings.lookup import unknown_name
-from workflow.definition.settings.schema import Section, Setting, format_path
-from workflow.definition.tally import Tally
-from workflow.definition.text.ini import Item, Node
+from workflow.definition.settings.schema import Section, Setting, SettingValues, format_path
+from workflow.definition.text.ini import IniSection, IniValue
 from workflow.definition.text.source import Source
 
 # What is left of `echo "a # b"` or `${a#b}` once the comment is taken off.
@@ -22,31 +22,37 @@ _CURLY_AS_SYNTAX = re.compile(r"""[^"'#]*?[\u2018\u201c\u201e]""")
 _ALL_IN_CURLY_QUOTES = re.compile(r"[\u2018\u201c\u201e][^\u201c\u201d]*[\u2019\u201c\u201d]")
 
 
-def convert(tree: Node, root: Section, source: Source, warnings: list[str]) -> dict[str, Any]:
+def convert(tree: IniSection, root: Section, source: Source, warnings: list[str]) -> SettingValues:
     """Only what is written, in the order written."""
     unused: dict[Setting | Section, str] = {}
-    listed = Tally("items in all lists together", limits.ALL_LIST_ITEMS)
+    listed = LimitedCount("items in all lists together", limits.ALL_LIST_ITEMS)
 
-    def convert_section(node: Node, section: Section, path: tuple[str, ...]) -> dict[str, Any]:
-        values: dict[str, Any] = {}
+    def convert_section(
+        node: IniSection, section: Section, path: tuple[str, ...]
+    ) -> dict[str, object]:
+        values: dict[str, object] = {}
         for name, entry in node.items():
             declared = section.children.get(name, section.others)
-            if isinstance(entry, Item) and isinstance(declared, Setting) and _fits(name, declared):
+            if (
+                isinstance(entry, IniValue)
+                and isinstance(declared, Setting)
+                and _fits(name, declared)
+            ):
                 values[name] = convert_item(entry, declared, path, name)
-            elif isinstance(entry, Node) and isinstance(declared, Section):
+            elif isinstance(entry, IniSection) and isinstance(declared, Section):
                 values[name] = convert_section(entry, declared, (*path, name))
             else:
                 error = _misplaced(root, (*path, name), entry, section)
                 error.origin = source.origin(entry.index)
                 raise error
             if declared.unused and entry:
-                written = format_path((*path, name), is_section=isinstance(entry, Node))
+                written = format_path((*path, name), is_section=isinstance(entry, IniSection))
                 unused.setdefault(declared, written)
         return values
 
-    def convert_item(item: Item, setting: Setting, path: tuple[str, ...], name: str) -> Any:
+    def convert_item(item: IniValue, setting: Setting, path: tuple[str, ...], name: str) -> Any:
         if item.earlier:
-            parts = (*item.earlier, Item(item.text, item.index))
+            parts = (*item.earlier, IniValue(item.text, item.index))
             return "\n".join(convert_item(part, setting, path, name) for part in parts)
         try:
             value = setting.kind.parse(item.text)
@@ -83,7 +89,7 @@ def _fits(name: str, setting: Setting) -> bool:
 
 
 def _warn_of_curly_quotes(
-    item: Item, setting: Setting, source: Source, warnings: list[str]
+    item: IniValue, setting: Setting, source: Source, warnings: list[str]
 ) -> None:
     find = _ALL_IN_CURLY_QUOTES.fullmatch if setting.kind is PROSE else _CURLY_AS_SYNTAX.match
     lines = [item.text] if setting.kind is PROSE else item.text.removeprefix('"""').split("\n")
@@ -100,14 +106,14 @@ def _is_cut_short(text: str, value: str) -> bool:
 
 
 def _misplaced(
-    root: Section, path: tuple[str, ...], entry: Node | Item, parent: Section
+    root: Section, path: tuple[str, ...], entry: IniSection | IniValue, parent: Section
 ) -> DefinitionError:
     name = path[-1]
-    if name in parent.children and isinstance(entry, Node):
+    if name in parent.children and isinstance(entry, IniSection):
         return DefinitionError(f'"{name}" is a setting, not a section', hint=f"write {name} = ...")
     if name in parent.children:
         heading = "[" * len(path) + name + "]" * len(path)
         return DefinitionError(f'"{name}" is a section, not a setting', hint=f"write {heading}")
     if "  " in name:
         return DefinitionError(f'the name "{name}" has two spaces in a row', hint="remove one")
-    return unknown_name(root, path, is_section=isinstance(entry, Node))
+    return unknown_name(root, path, is_section=isinstance(entry, IniSection))

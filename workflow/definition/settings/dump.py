@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.settings.lookup import declaration
-from workflow.definition.settings.schema import Section, Setting, format_path
+from workflow.definition.settings.schema import Section, Setting, SettingValues, format_path
 
 _INDENT = "    "
 # A name may hold brackets of its own, as a platform's pattern does.
@@ -26,7 +26,7 @@ def parse_path(item: str) -> tuple[str, ...]:
     return (*names, rest) if rest else tuple(names)
 
 
-def select(settings: Mapping[str, Any], path: tuple[str, ...], root: Section) -> Any:
+def select(settings: SettingValues, path: tuple[str, ...], root: Section) -> Any:
     """The value or section at `path`."""
     declaration(path, root)
     found: Any = settings
@@ -44,12 +44,12 @@ def select(settings: Mapping[str, Any], path: tuple[str, ...], root: Section) ->
     return found
 
 
-def format_value(value: Any, setting: Setting, unset: str = "") -> str:
+def format_value(value: object, setting: Setting, unset: str = "") -> str:
     return unset if value is None or value == () else setting.kind.format(value)
 
 
 def section_lines(
-    values: Mapping[str, Any], section: Section, depth: int = 0, unset: str = "", margin: str = ""
+    values: SettingValues, section: Section, depth: int = 0, unset: str = "", margin: str = ""
 ) -> Iterator[str]:
     """Settings, then subsections. `depth` is how many brackets the section's own heading has."""
     subsections = []

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from workflow.definition.errors import DefinitionError, nearest, shorten
 from workflow.definition.settings.flow import FLOW
-from workflow.definition.settings.schema import Section, Setting, format_path
+from workflow.definition.settings.schema import Section, Setting, SettingValues, format_path
 
 
 def declaration(path: tuple[str, ...], root: Section = FLOW) -> Setting | Section:
@@ -24,7 +23,7 @@ def declaration(path: tuple[str, ...], root: Section = FLOW) -> Setting | Sectio
 
 
 def with_defaults(
-    section_path: tuple[str, ...], sparse: Mapping[str, Any], root: Section = FLOW
+    section_path: tuple[str, ...], sparse: SettingValues, root: Section = FLOW
 ) -> dict[str, Any]:
     """A section with every declared setting in it. Untouched subsections are shared: read only."""
     section = declaration(section_path, root)
@@ -32,7 +31,7 @@ def with_defaults(
     return _fill(section, sparse)
 
 
-def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: SettingValues, top: SettingValues) -> SettingValues:
     """Two sparse sections as one, in which `top` wins."""
     merged = dict(base)
     for name, value in top.items():
@@ -78,7 +77,7 @@ def _homes(
     return homes
 
 
-def _fill(section: Section, sparse: Mapping[str, Any]) -> dict[str, Any]:
+def _fill(section: Section, sparse: SettingValues) -> dict[str, object]:
     if section.optional and not sparse:
         return {}
     filled = _defaults(section).copy()
@@ -95,7 +94,7 @@ def _fill(section: Section, sparse: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def _defaults(section: Section) -> dict[str, Any]:
+def _defaults(section: Section) -> dict[str, object]:
     return {
         name: child.default if isinstance(child, Setting) else _fill(child, {})
         for name, child in section.children.items()

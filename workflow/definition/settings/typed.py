@@ -88,7 +88,7 @@ def from_values(group: type[_Group], values: SettingValues) -> _Group:
 def overridden(settings: _Group, values: SettingValues) -> _Group:
     """With these values in place of its own. An empty one stands for the default."""
     members, defaults = _members(type(settings)), _defaults(type(settings))
-    changes: dict[str, Any] = {}
+    changes: dict[str, object] = {}
     for name, value in values.items():
         if name not in members:
             continue

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from workflow.definition.errors import DefinitionError
 from workflow.definition.settings.kinds import INTEGER, TEXTS
 from workflow.definition.settings.schema import format_path
-from workflow.definition.text.ini import Item, Node, append_graph, find
+from workflow.definition.text.ini import IniSection, IniValue, append_graph, find
 from workflow.definition.text.source import Source
 
-Path = tuple[str, ...]
+SettingPath = tuple[str, ...]
 # Each rule is an old path and its new one, or None if the setting is gone. They apply in order.
-Rules = list[tuple[Path, Path | None]]
+Rules = list[tuple[SettingPath, SettingPath | None]]
 
 _WORKFLOW_EVENTS = {
     "timeout": "stall timeout",
@@ -97,7 +97,7 @@ RUNTIME_RULES = _rules(
 _RUNTIME_RULE_HEADS = frozenset(old[0] for old, _ in RUNTIME_RULES)
 
 
-def upgrade(tree: Node, source: Source, warnings: list[str]) -> None:
+def upgrade(tree: IniSection, source: Source, warnings: list[str]) -> None:
     """Rewrite the tree in place, with one warning for all that changed."""
     changes: dict[str, None] = {}
     _apply(tree, WORKFLOW_RULES, (), source, changes)
@@ -110,20 +110,22 @@ def upgrade(tree: Node, source: Source, warnings: list[str]) -> None:
         warnings.append("older spellings are in use:" + "".join(f"\n  {line}" for line in changes))
 
 
-def _apply(top: Node, rules: Rules, prefix: Path, source: Source, changes: dict[str, None]) -> None:
+def _apply(
+    top: IniSection, rules: Rules, prefix: SettingPath, source: Source, changes: dict[str, None]
+) -> None:
     for old, new in rules:
         parent = find(top, old[:-1])
-        if not isinstance(parent, Node) or old[-1] not in parent:
+        if not isinstance(parent, IniSection) or old[-1] not in parent:
             continue
         entry = parent.pop(old[-1])
-        is_section = isinstance(entry, Node)
+        is_section = isinstance(entry, IniSection)
         was = format_path(prefix + old, is_section=is_section)
         if new is None:
             changes[f"{was} is obsolete, and ignored"] = None
             continue
         now = format_path(prefix + new, is_section=is_section)
         changes[f"{was} is now {now}"] = None
-        if old[-1] == "max active cycle points" and isinstance(entry, Item):
+        if old[-1] == "max active cycle points" and isinstance(entry, IniValue):
             entry = _as_runahead_limit(entry, source)
         if not _place(top, new, entry):
             raise DefinitionError(
@@ -133,14 +135,18 @@ def _apply(top: Node, rules: Rules, prefix: Path, source: Source, changes: dict[
             )
 
 
-def _place(section: Node, path: Path, entry: Node | Item) -> bool:
+def _place(section: IniSection, path: SettingPath, entry: IniSection | IniValue) -> bool:
     for name in path[:-1]:
-        child = section.setdefault(name, Node(entry.index))
-        if not isinstance(child, Node):
+        child = section.setdefault(name, IniSection(entry.index))
+        if not isinstance(child, IniSection):
             return False
         section = child
     present = section.get(path[-1])
-    if path == ("environment",) and isinstance(entry, Node) and isinstance(present, Node):
+    if (
+        path == ("environment",)
+        and isinstance(entry, IniSection)
+        and isinstance(present, IniSection)
+    ):
         # Parameter templates come first, so that the other variables can use them.
         entry.update(present)
     elif present is not None:
@@ -149,44 +155,44 @@ def _place(section: Node, path: Path, entry: Node | Item) -> bool:
     return True
 
 
-def _as_runahead_limit(item: Item, source: Source) -> Item:
+def _as_runahead_limit(item: IniValue, source: Source) -> IniValue:
     try:
         count = INTEGER.parse(item.text)
     except DefinitionError as error:
         raise DefinitionError(error.message, source.origin(item.index)) from None
-    return Item("" if count is None else f"P{count - 1}", item.index)
+    return IniValue("" if count is None else f"P{count - 1}", item.index)
 
 
-def _flatten_graph(tree: Node, changes: dict[str, None]) -> None:
+def _flatten_graph(tree: IniSection, changes: dict[str, None]) -> None:
     """`[[[P1D]]] graph = ...` is `P1D = ...`, and a bare `graph = ...` is `R1 = ...`."""
     graph = find(tree, ("scheduling", "graph"))
-    if not isinstance(graph, Node):
+    if not isinstance(graph, IniSection):
         return
     entries = list(graph.items())
     graph.clear()
     for recurrence, entry in entries:
-        if recurrence == "graph" and isinstance(entry, Item):
+        if recurrence == "graph" and isinstance(entry, IniValue):
             recurrence = "R1"
             changes["a lone graph = ... is now R1 = ..."] = None
-        elif isinstance(entry, Node) and entry.keys() <= {"graph"}:
+        elif isinstance(entry, IniSection) and entry.keys() <= {"graph"}:
             changes["[[[<recurrence>]]] graph = ... is now <recurrence> = ..."] = None
             if not entry:
                 continue
             entry = entry["graph"]
         present = graph.get(recurrence)
-        if isinstance(present, Item) and isinstance(entry, Item):
+        if isinstance(present, IniValue) and isinstance(entry, IniValue):
             entry = append_graph(present, entry)
         graph[recurrence] = entry
 
 
-def _rename_events(tree: Node, changes: dict[str, None]) -> None:
+def _rename_events(tree: IniSection, changes: dict[str, None]) -> None:
     events = find(tree, ("scheduler", "events"))
-    if not isinstance(events, Node):
+    if not isinstance(events, IniSection):
         return
     for key in ("handler events", "mail events"):
         item = events.get(key)
         if (
-            not isinstance(item, Item)
+            not isinstance(item, IniValue)
             or item.text.startswith(("'", '"'))
             or not item.text.isascii()
         ):
@@ -196,9 +202,9 @@ def _rename_events(tree: Node, changes: dict[str, None]) -> None:
             if name in _WORKFLOW_EVENTS:
                 changes[f'the event "{name}" is now "{_WORKFLOW_EVENTS[name]}"'] = None
         renamed = tuple(_WORKFLOW_EVENTS.get(name, name) for name in names)
-        events[key] = Item(TEXTS.format(renamed), item.index)
+        events[key] = IniValue(TEXTS.format(renamed), item.index)
 
 
-def _subsections(entry: Node | Item | None) -> Iterator[Node]:
-    if isinstance(entry, Node):
-        yield from (child for child in entry.values() if isinstance(child, Node))
+def _subsections(entry: IniSection | IniValue | None) -> Iterator[IniSection]:
+    if isinstance(entry, IniSection):
+        yield from (child for child in entry.values() if isinstance(child, IniSection))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 from workflow.definition.errors import DefinitionError
-from workflow.definition.text.graph_syntax import Expression, Node, nodes_of, parse_expression
+from workflow.definition.text.graph_syntax import Expression, GraphNode, nodes_of, parse_expression
 
 _SYMBOLS = {"and": "&", "or": "|", "(": "(", ")": ")"}
 _FORM = 'join output names with "and", "or" and brackets, as in "succeeded or (failed and x)"'
@@ -39,7 +39,7 @@ def names_in(expression: Expression) -> frozenset[str]:
 
 
 def holds(expression: Expression, true: Container[str]) -> bool:
-    if isinstance(expression, Node):
+    if isinstance(expression, GraphNode):
         return expression.name in true
     combine = all if expression.symbol == "&" else any
     return combine(holds(term, true) for term in expression.terms)

@@ -22,7 +22,7 @@ _TWO_NAMES = re.compile(r"\w\s+\w")
 _JOINERS = ("=>", "&", "|")
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     """`!name<workflow::task>[offset]:qualifier?`. Absent parts are empty."""
 
     name: str
@@ -33,17 +33,17 @@ class Node(NamedTuple):
     polled: str = ""
 
 
-class Group(NamedTuple):
+class TermGroup(NamedTuple):
     """Two or more terms joined by `&` or by `|`."""
 
     symbol: str
     terms: tuple["Expression", ...]
 
 
-Expression = Node | Group
+Expression = GraphNode | TermGroup
 
 
-class Chain(NamedTuple):
+class GraphChain(NamedTuple):
     """The expressions between the arrows of one logical line, and where that line starts."""
 
     links: tuple[Expression, ...]
@@ -51,12 +51,12 @@ class Chain(NamedTuple):
     has_parameters: bool
 
 
-def nodes_of(expression: Expression) -> list[Node]:
-    if isinstance(expression, Node):
+def nodes_of(expression: Expression) -> list[GraphNode]:
+    if isinstance(expression, GraphNode):
         return [expression]
-    nodes: list[Node] = []
+    nodes: list[GraphNode] = []
     for term in expression.terms:
-        if isinstance(term, Node):
+        if isinstance(term, GraphNode):
             nodes.append(term)
         else:
             nodes += nodes_of(term)
@@ -64,19 +64,19 @@ def nodes_of(expression: Expression) -> list[Node]:
 
 
 def has_or(expression: Expression) -> bool:
-    if isinstance(expression, Node):
+    if isinstance(expression, GraphNode):
         return False
     return expression.symbol == "|" or any(map(has_or, expression.terms))
 
 
-def parse_graph(text: str, origin_of: Callable[[int], Origin | None]) -> Iterator[Chain]:
+def parse_graph(text: str, origin_of: Callable[[int], Origin | None]) -> Iterator[GraphChain]:
     """Read a graph string. `origin_of` turns the index of one of its lines into an origin."""
     for line, logical in _logical_lines(text, origin_of):
         try:
             links = tuple(map(parse_expression, logical.split("=>")))
         except DefinitionError as error:
             raise DefinitionError(error.message, origin_of(line), error.hint) from None
-        yield Chain(links, line, "<" in logical)
+        yield GraphChain(links, line, "<" in logical)
 
 
 def _logical_lines(
@@ -156,16 +156,16 @@ def _group(symbol: str, terms: list[Expression]) -> Expression:
         return terms[0]
     flat: list[Expression] = []
     for term in terms:
-        if isinstance(term, Group) and term.symbol == symbol:
+        if isinstance(term, TermGroup) and term.symbol == symbol:
             flat.extend(term.terms)
         else:
             flat.append(term)
-    return Group(symbol, tuple(flat))
+    return TermGroup(symbol, tuple(flat))
 
 
-def _node(text: str) -> Node:
+def _node(text: str) -> GraphNode:
     if text.isidentifier():
-        return Node(text)
+        return GraphNode(text)
     if not text:
         raise DefinitionError(
             "a task name is missing beside an operator",
@@ -178,4 +178,4 @@ def _node(text: str) -> Node:
             hint="write name<parameters>[offset]:output?, in that order, or @xtrigger",
         )
     suicide, name, polled, offset, qualifier, optional = match.groups("")
-    return Node(name, offset, qualifier, bool(optional), bool(suicide), polled)
+    return GraphNode(name, offset, qualifier, bool(optional), bool(suicide), polled)

@@ -16,16 +16,16 @@ _KEY_WITH_PARAMETERS = re.compile(r"([^=<]++<[^>]*+>)\s*+=(.*)")
 _GRAPH_PATHS = (["scheduling", "graph"], ["scheduling", "dependencies"])
 
 
-class Item(NamedTuple):
+class IniValue(NamedTuple):
     """A value with its quotes and comment, and the index of its first line."""
 
     text: str
     index: int  # type: ignore[assignment]
     # Graph strings add up where other settings replace one another.
-    earlier: list[Item] | None = None
+    earlier: list[IniValue] | None = None
 
 
-class Node(dict[str, "Node | Item"]):
+class IniSection(dict[str, "IniSection | IniValue"]):
     """A section, and the index of the line that first opens it."""
 
     __slots__ = ("index",)
@@ -34,10 +34,10 @@ class Node(dict[str, "Node | Item"]):
         self.index = index
 
 
-def parse(source: Source) -> Node:
+def parse(source: Source) -> IniSection:
     """Repeated sections are merged, and keep the place of the first."""
     lines = source.lines
-    section = root = Node(0)
+    section = root = IniSection(0)
     stack = [root]
     path: list[str] = []
     in_graph = False
@@ -51,8 +51,8 @@ def parse(source: Source) -> Node:
             del stack[depth:], path[depth - 1 :]
             child = stack[-1].get(name)
             if child is None:
-                child = stack[-1][name] = Node(index)
-            elif isinstance(child, Item):
+                child = stack[-1][name] = IniSection(index)
+            elif isinstance(child, IniValue):
                 raise DefinitionError(f'"{name}" is already a setting', source.origin(index))
             section = child
             stack.append(child)
@@ -75,26 +75,26 @@ def parse(source: Source) -> Node:
                     f"the {quotes} that opens this value is never closed", source.origin(index)
                 )
         previous = section.get(key)
-        if isinstance(previous, Node):
+        if isinstance(previous, IniSection):
             raise DefinitionError(f'"{key}" is already a section', source.origin(index))
-        section[key] = Item(text, index)
+        section[key] = IniValue(text, index)
         if in_graph and previous is not None:
-            section[key] = append_graph(previous, Item(text, index))
+            section[key] = append_graph(previous, IniValue(text, index))
     return root
 
 
-def find(top: Node, path: tuple[str, ...]) -> Node | Item | None:
-    entry: Node | Item | None = top
+def find(top: IniSection, path: tuple[str, ...]) -> IniSection | IniValue | None:
+    entry: IniSection | IniValue | None = top
     for name in path:
-        entry = entry.get(name) if isinstance(entry, Node) else None
+        entry = entry.get(name) if isinstance(entry, IniSection) else None
     return entry
 
 
-def append_graph(first: Item, second: Item) -> Item:
+def append_graph(first: IniValue, second: IniValue) -> IniValue:
     """`first` is used up, so that a loop which writes a graph line by line stays linear."""
     earlier = first.earlier or []
-    earlier += [Item(first.text, first.index), *(second.earlier or ())]
-    return Item(second.text, second.index, earlier)
+    earlier += [IniValue(first.text, first.index), *(second.earlier or ())]
+    return IniValue(second.text, second.index, earlier)
 
 
 def _read_heading(line: str, deepest: int, source: Source, index: int) -> tuple[int, str]:

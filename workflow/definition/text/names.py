@@ -12,7 +12,6 @@ LONGEST_TASK_NAME = 255
 
 _RESERVED_PREFIX = "_cylc"
 _TASK = re.compile(r"\w[\w\-+%@]*")
-_TASKS = re.compile(rf"(?:(?!_cylc)\w[\w\-+%@]{{0,{LONGEST_TASK_NAME - 1}}}+\n)*+")
 _RESERVED_OUTPUTS = BUILT_IN | {
     *("required", "optional", "all", "and", "or"),
     *("waiting", "preparing", "running"),
@@ -21,9 +20,7 @@ _PREFIX_RULE = f'names that start with "{_RESERVED_PREFIX}" are reserved'
 
 
 def first_bad_task_name(names: Collection[str]) -> tuple[str, str] | None:
-    """The name and the rule. One match over all of the names settles the usual case."""
-    if _TASKS.fullmatch("\n".join(names) + "\n"):
-        return None
+    """The name and the rule."""
     return next(((name, rule) for name in names if (rule := task_name_fault(name))), None)
 
 

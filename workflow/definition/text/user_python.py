@@ -1,4 +1,4 @@
-"""The surroundings in which a workflow's own Python runs: filters, xtriggers, `lib/python`."""
+"""The imports with which a workflow's own Python runs: filters, xtriggers, `lib/python`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-# Where `LOG` from `cylc.flow` writes.
-LOGGER_NAME = "workflow.user"
+from workflow.definition.text import cylc_names
 
 
 @contextmanager
@@ -68,6 +67,4 @@ class _CylcStandIn:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        from workflow.definition import cylc_names
-
-        vars(module).update(cylc_names.BY_MODULE.get(module.__name__, {}))
+        vars(module).update(cylc_names.names_of(module.__name__))

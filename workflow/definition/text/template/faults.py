@@ -14,7 +14,7 @@ from jinja2 import Environment, TemplateNotFound, TemplateSyntaxError, Undefined
 from workflow.definition.errors import DefinitionError, Origin, suggestion
 from workflow.definition.files import curly_quote_hint
 from workflow.definition.text.template.loader import Loader
-from workflow.definition.text.template.tracing import Place
+from workflow.definition.text.template.tracing import TemplateLine
 
 
 def explain(
@@ -58,9 +58,9 @@ def _template_line(
         if template := frame.f_globals.get("__jinja_template__"):
             line = template.get_corresponding_lineno(line)
         if frame.f_code.co_filename in loader.sources:
-            places.append(Place(frame.f_code.co_filename, line))
+            places.append(TemplateLine(frame.f_code.co_filename, line))
     if isinstance(error, TemplateSyntaxError) and error.filename in loader.sources:
-        places.append(Place(error.filename, error.lineno))
+        places.append(TemplateLine(error.filename, error.lineno))
     if not places:
         return None
     chain = loader.probes.chain

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 from workflow.definition.errors import DefinitionError, Origin
@@ -52,15 +54,15 @@ def _assert(logical: object, message: object) -> str:
     return ""
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
+FILTERS: dict[str, Callable[..., object]] = {
     "pad": pad,
     "strftime": strftime,
     "duration_as": duration_as,
 }
-GLOBALS: dict[str, Any] = {"environ": os.environ, "raise": _raise, "assert": _assert}
+GLOBALS: dict[str, object] = {"environ": os.environ, "raise": _raise, "assert": _assert}
 
 
-def own_functions(folder: Path, subfolder: str) -> dict[str, Any]:
+def own_functions(folder: Path, subfolder: str) -> dict[str, object]:
     """From each `name.py` in the user's or the workflow's `Jinja2Filters` (say), its `name`."""
     found = {}
     for base in (folder, Path(os.path.expanduser("~/.cylc"))):
@@ -76,10 +78,8 @@ def own_functions(folder: Path, subfolder: str) -> dict[str, Any]:
     return found
 
 
-def load_file(file: Path) -> Any:
+def load_file(file: Path) -> ModuleType:
     """Run a file as a module, even if an imported module has its name."""
-    from importlib.machinery import SourceFileLoader
-
     name = f"weir_user_{file.stem}" if file.stem in sys.modules else file.stem
     loader = SourceFileLoader(name, str(file))
     spec = spec_from_loader(name, loader)

@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from jinja2 import BaseLoader, Environment, Template, TemplateNotFound
 from jinja2.loaders import split_template_path
@@ -17,7 +16,7 @@ from workflow.definition.errors import Origin
 from workflow.definition.text.source import Source, read_source
 from workflow.definition.text.template.functions import load_file
 from workflow.definition.text.template.probes import Probes
-from workflow.definition.text.template.tracing import Chain, Place
+from workflow.definition.text.template.tracing import IncludeChain, TemplateLine
 
 _PYTHON_PREFIX = "__python__."
 # A workflow may well have a lib/python/platforms.py, and Weir's own are imported already.
@@ -32,7 +31,10 @@ class Loader(BaseLoader):
         self.sources: dict[str, Source] = {}
 
     def load(
-        self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None
+        self,
+        environment: Environment,
+        name: str,
+        globals: MutableMapping[str, object] | None = None,
     ) -> Template:
         file = self.folder.joinpath(*split_template_path(name))
         if os.path.isfile(file):
@@ -50,7 +52,7 @@ class Loader(BaseLoader):
         code = environment.compile(tree.set_environment(environment), name, label)  # type: ignore[call-overload]
         return Template.from_code(environment, code, environment.make_globals(None))
 
-    def origin(self, place: Place, chain: Chain = ()) -> Origin:
+    def origin(self, place: TemplateLine, chain: IncludeChain = ()) -> Origin:
         source = self.sources[place.template]
         origin = source.origin(max(0, min(place.line, len(source.lines)) - 1))
         steps = list(origin.included_from)
@@ -72,7 +74,7 @@ class Loader(BaseLoader):
             raise
 
 
-def _exporter(names: dict[str, Any]) -> Callable[[Context], Iterator[str]]:
+def _exporter(names: dict[str, object]) -> Callable[[Context], Iterator[str]]:
     """The body of a template that writes nothing and exports a module's names."""
 
     def render(context: Context) -> Iterator[str]:

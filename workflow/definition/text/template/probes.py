@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import nodes, pass_context
 
 from workflow.definition import limits
-from workflow.definition.text.template.tracing import Chain, Joined, Piece, Place
+from workflow.definition.text.template.tracing import IncludeChain, Joined, Piece, TemplateLine
 
 _REPEATABLE = (str, bytes, list, tuple)
 # Python refuses to print an integer that is nearly this long.
@@ -21,19 +21,19 @@ class Probes:
     """The state of one rendering."""
 
     def __init__(self) -> None:
-        self.chain: Chain = ()
-        self._places: list[Place] = []
+        self.chain: IncludeChain = ()
+        self._places: list[TemplateLine] = []
         self._steps = 0
         self._characters = 0
 
-    def filters(self) -> dict[str, Callable[..., Any]]:
+    def filters(self) -> dict[str, Callable[..., object]]:
         """Each takes the context, which keeps Jinja2 from running it while it compiles."""
         names = ("write", "step", "each", "enter", "leave", "times", "power", "sized")
         return {f"weir.{name}": getattr(self, name) for name in names}
 
     def add_to(self, tree: nodes.Template, template: str) -> None:
         def place(node: nodes.Node) -> nodes.Const:
-            self._places.append(Place(template, node.lineno))
+            self._places.append(TemplateLine(template, node.lineno))
             return nodes.Const(len(self._places) - 1)
 
         def visit(node: Any) -> Any:
@@ -106,7 +106,7 @@ class Probes:
         self.chain = self.chain[1:]
 
     @pass_context
-    def times(self, _: object, left: Any, right: Any) -> Any:
+    def times(self, _: object, left: Any, right: Any) -> object:
         for items, count in ((left, right), (right, left)):
             if isinstance(items, _REPEATABLE) and isinstance(count, int):
                 _check_length(len(items) * count)
@@ -115,7 +115,7 @@ class Probes:
         return left * right
 
     @pass_context
-    def power(self, _: object, base: Any, exponent: Any) -> Any:
+    def power(self, _: object, base: Any, exponent: Any) -> object:
         if isinstance(base, int) and isinstance(exponent, int) and base:
             _check_bits((base.bit_length() - 1) * exponent)
         return base**exponent

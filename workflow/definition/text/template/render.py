@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
@@ -18,6 +17,7 @@ from workflow.definition.errors import DefinitionError, Origin
 from workflow.definition.files import split_lines
 from workflow.definition.text.source import Source
 from workflow.definition.text.template import functions, tracing
+from workflow.definition.text.template.faults import explain
 from workflow.definition.text.template.loader import Loader
 from workflow.definition.text.template.probes import bounded_range
 from workflow.definition.text.user_python import user_python
@@ -28,7 +28,7 @@ _MAIN = "the main file"
 
 
 def render(
-    source: Source, folder: Path, variables: Mapping[str, Any], exported: Mapping[str, str]
+    source: Source, folder: Path, variables: Mapping[str, object], exported: Mapping[str, str]
 ) -> Source:
     """The template sees `exported` in its environment, and `folder` as the working directory."""
     loader = Loader(folder)
@@ -44,21 +44,19 @@ def render(
     environment.globals.update(functions.GLOBALS, range=bounded_range)
     if source.lines and source.lines[0].lower().startswith("#!jinja2"):
         source = Source(["", *source.lines[1:]], source.origin)
-    with _surroundings(folder, exported):
+    with _rendering_context(folder, exported):
         try:
             for table, subfolder in _FOLDERS.items():
                 getattr(environment, table).update(functions.own_functions(folder, subfolder))
             template = loader.compile(environment, source, _MAIN)
             text = tracing.join(template.root_render_func(template.new_context(dict(variables))))
         except (Exception, SystemExit) as error:
-            from workflow.definition.text.template.faults import explain
-
             raise explain(error, environment, loader, variables) from None
     return _traced_lines(text, loader, source)
 
 
 @contextmanager
-def _surroundings(folder: Path, exported: Mapping[str, str]) -> Iterator[None]:
+def _rendering_context(folder: Path, exported: Mapping[str, str]) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(user_python(folder, *_FOLDERS.values()))
         # What a filter prints must not mix with a command's data.

@@ -8,22 +8,22 @@ from itertools import accumulate
 from typing import NamedTuple
 
 
-class Place(NamedTuple):
+class TemplateLine(NamedTuple):
     template: str
     line: int
 
 
 # The `{% include %}` lines that are under way, innermost first.
-Chain = tuple[Place, ...]
+IncludeChain = tuple[TemplateLine, ...]
 
 
 class Piece(str):
     """What one stretch of plain text, or one `{{ expression }}`, wrote."""
 
     __slots__ = ("chain", "is_plain", "place")
-    chain: Chain
+    chain: IncludeChain
     is_plain: bool
-    place: Place
+    place: TemplateLine
 
     def __str__(self) -> str:
         # Jinja2 calls `str` on all output, which would otherwise make a bare copy.
@@ -48,7 +48,7 @@ def join(parts: Iterable[str]) -> Joined:
     return joined
 
 
-def locate(text: str, offset: int) -> tuple[Place, Chain] | None:
+def locate(text: str, offset: int) -> tuple[TemplateLine, IncludeChain] | None:
     """Where the character at `offset` was written."""
     while isinstance(text, Joined):
         text.ends = text.ends or list(accumulate(map(len, text.parts)))
@@ -58,4 +58,4 @@ def locate(text: str, offset: int) -> tuple[Place, Chain] | None:
     if not isinstance(text, Piece):
         return None
     below = text.count("\n", 0, offset) if text.is_plain else 0
-    return Place(text.place.template, text.place.line + below), text.chain
+    return TemplateLine(text.place.template, text.place.line + below), text.chain

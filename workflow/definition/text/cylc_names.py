@@ -3,7 +3,9 @@
 import logging
 
 from workflow import CYLC_VERSION
-from workflow.definition.text.user_python import LOGGER_NAME
+
+# Where `LOG` writes.
+LOGGER_NAME = "workflow.user"
 
 
 class CylcError(Exception):
@@ -29,9 +31,9 @@ def _logger() -> logging.Logger:
     return log
 
 
-BY_MODULE: dict[str, dict[str, object]] = {
-    "cylc.flow": {"LOG": _logger(), "__version__": CYLC_VERSION},
-    "cylc.flow.exceptions": {
-        error.__name__: error for error in (CylcError, InputError, WorkflowConfigError)
-    },
-}
+def names_of(module: str) -> dict[str, object]:
+    if module == "cylc.flow":
+        return {"LOG": _logger(), "__version__": CYLC_VERSION}
+    if module == "cylc.flow.exceptions":
+        return {error.__name__: error for error in (CylcError, InputError, WorkflowConfigError)}
+    return {}

@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
+_Item = TypeVar("_Item")
 
 
-class Bags(Generic[Item]):
+class ItemsByName(Generic[_Item]):
     """Like a dict of lists, but names with equal contents end up sharing one tuple."""
 
     def __init__(self) -> None:
-        self._first: dict[str, tuple[Item, ...]] = {}
-        self._several: dict[str, list[Item]] = {}
+        self._first: dict[str, tuple[_Item, ...]] = {}
+        self._several: dict[str, list[_Item]] = {}
 
-    def add(self, names: Iterable[str], item: Item) -> None:
+    def add(self, names: Iterable[str], item: _Item) -> None:
         alone = (item,)
-        claim = self._first.setdefault
+        first_of = self._first.setdefault
         for name in names:
-            first = claim(name, alone)
+            first = first_of(name, alone)
             if first is alone:
                 continue
             if name in self._several:
@@ -25,8 +25,8 @@ class Bags(Generic[Item]):
             else:
                 self._several[name] = [*first, item]
 
-    def close(self) -> dict[str, tuple[Item, ...]]:
-        shared: dict[tuple[Item, ...], tuple[Item, ...]] = {}
+    def finish(self) -> dict[str, tuple[_Item, ...]]:
+        shared: dict[tuple[_Item, ...], tuple[_Item, ...]] = {}
         for name, items in self._several.items():
             contents = tuple(dict.fromkeys(items))
             self._first[name] = shared.setdefault(contents, contents)
