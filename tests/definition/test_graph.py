@@ -118,7 +118,5 @@ def test_an_xtrigger_before_a_suicide_trigger_is_not_ignored():
 
 def test_a_polling_task_gets_a_script_in_place_of_an_inherited_one():
     task = load("p<other::t:fail> => b", "[[root]]\nscript = work").tasks["p"]
-    assert task.runtime["script"] == (
-        'cylc workflow-state other//"$CYLC_TASK_CYCLE_POINT"/t:failed'
-    )
+    assert task.settings.script == ('cylc workflow-state other//"$CYLC_TASK_CYCLE_POINT"/t:failed')
     assert "cannot have a script" in str(refusal("p<other::t>", "[[p]]\nscript = work"))

@@ -9,7 +9,7 @@ import pytest
 from tests.support.graphs import arrows, load, load_text, text_of
 from workflow.definition.changes import compare
 from workflow.definition.errors import DefinitionError
-from workflow.definition.model import AllOf, Trigger
+from workflow.definition.model import AllOf, TaskTrigger
 
 SEEDS = range(25)
 VALUES = {"i": (1, 2, 3), "k": (1, 2)}
@@ -31,7 +31,7 @@ def expression(chance, names, depth=3):
 
 
 def holds(condition, done):
-    if isinstance(condition, Trigger):
+    if isinstance(condition, TaskTrigger):
         return condition.task in done
     combine = all if isinstance(condition, AllOf) else any
     return combine(holds(term, done) for term in condition.terms)

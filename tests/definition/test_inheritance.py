@@ -38,11 +38,11 @@ def test_a_later_parent_beats_a_shared_grandparent():
     task = load("a", DIAMOND).tasks["a"]
     assert task.ancestors == ("LEFT", "RIGHT", "BASE", "root")
     assert task.first_parents == ("LEFT", "BASE", "root")
-    assert task.runtime["script"] == "right"
+    assert task.settings.script == "right"
 
 
 def test_an_overridden_variable_keeps_its_place():
-    environment = load("a", DIAMOND).tasks["a"].runtime["environment"]
+    environment = load("a", DIAMOND).tasks["a"].settings.environment
     assert list(environment.items()) == [("FIRST", "a"), ("SECOND", "base"), ("THIRD", "a")]
 
 
@@ -53,7 +53,7 @@ def test_none_changes_only_the_display():
 
 
 def test_the_environment_filter():
-    assert load("b", DIAMOND).tasks["b"].runtime["environment"] == {"SECOND": "base"}
+    assert load("b", DIAMOND).tasks["b"].settings.environment == {"SECOND": "base"}
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -111,12 +111,12 @@ def test_a_task_needs_a_section_by_default():
 def test_urls_are_filled_in_for_each_task():
     text = text_of("a & b", "[[root]]\n[[[meta]]]\nURL = http://docs/%(workflow)s/x%20%(task)s")
     tasks = load_text(text, LoadOptions(workflow_id="flow")).tasks
-    urls = [task.runtime["meta"]["URL"] for task in tasks.values()]
+    urls = [task.settings.meta["URL"] for task in tasks.values()]
     assert urls == ["http://docs/flow/x%20a", "http://docs/flow/x%20b"]
 
 
 def test_the_sites_task_events_lie_beneath_root():
     site = "[task events]\nhandlers = site\nexecution timeout = PT1M"
     definition = load_text(text_of("a", "[[root]]\n[[[events]]]\nhandlers = own"), site=site)
-    events = definition.tasks["a"].runtime["events"]
-    assert (events["handlers"], events["execution timeout"]) == (("own",), 60)
+    events = definition.tasks["a"].settings.events
+    assert (events.handlers, events.execution_timeout) == (("own",), 60)

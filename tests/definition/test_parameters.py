@@ -56,7 +56,7 @@ def test_runtime_sections_follow_parameters():
     tasks = load("a<i,j>", runtime).tasks
     assert tasks["a_i2_q"].parameters == {"i": 2, "j": "q"}
     assert tasks["a_i2_q"].ancestors == ("F_q", "root")
-    assert [name for name in tasks if tasks[name].runtime["script"] == "special"] == ["a_i2_q"]
+    assert [name for name in tasks if tasks[name].settings.script == "special"] == ["a_i2_q"]
 
 
 @pytest.mark.parametrize(

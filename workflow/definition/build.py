@@ -92,7 +92,7 @@ def _build(
     scheduling = run.values["scheduling"]
     timeline = read_timeline(document, run, options, warnings)
     parameters = _parameters(document)
-    namespaces = Namespaces(document, parameters, {"events": site.sparse.get("task events", {})})
+    namespaces = Namespaces(document, parameters, site.beneath_tasks)
     graph = GraphSection(document, timeline, parameters, namespaces.families)
     warnings += graph.warnings
     if not graph.tasks:
@@ -209,7 +209,6 @@ def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id
             if has_templates(meta["URL"]):
                 url = fill_url(meta["URL"], workflow_id, name)
                 task.settings = replace(task.settings, meta={**meta, "URL": url})
-                task.runtime = {**task.runtime, "meta": {**meta, "URL": url}}
 
 
 def _families(namespaces: Namespaces, graph: GraphSection) -> dict[str, tuple[str, ...]]:

@@ -11,7 +11,7 @@ from workflow.definition.model import (
     Definition,
     Dependency,
     TaskDef,
-    Trigger,
+    TaskTrigger,
     XtriggerDef,
 )
 from workflow.definition.settings.runtime import TaskSettings
@@ -94,7 +94,7 @@ class _TaskComparer:
 
 
 def _condition_key(condition: Condition) -> Hashable:
-    if isinstance(condition, Trigger):
+    if isinstance(condition, TaskTrigger):
         return condition.task, condition.output, str(condition.offset or "")
     return condition.symbol, frozenset(map(_condition_key, condition.terms))
 

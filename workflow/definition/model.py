@@ -23,14 +23,12 @@ from workflow.definition.site import Site
 from workflow.definition.text.completion import holds, names_in, parse_completion, variable_for
 from workflow.definition.text.graph_syntax import Expression
 
-Settings = SettingValues
-
 XtriggerArgument = str | int | float | bool | None
 
 STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
 
 
-class Trigger(NamedTuple):
+class TaskTrigger(NamedTuple):
     """One output of one task. `output` is a standard output or a custom output's name."""
 
     task: str
@@ -48,15 +46,15 @@ class AnyOf(NamedTuple):
     symbol: str = "|"
 
 
-Condition = Trigger | AllOf | AnyOf
+Condition = TaskTrigger | AllOf | AnyOf
 
 
-def triggers_of(condition: Condition) -> Iterator[Trigger]:
-    if isinstance(condition, Trigger):
+def triggers_of(condition: Condition) -> Iterator[TaskTrigger]:
+    if isinstance(condition, TaskTrigger):
         yield condition
     else:
         for term in condition.terms:
-            if isinstance(term, Trigger):
+            if isinstance(term, TaskTrigger):
                 yield term
             else:
                 yield from triggers_of(term)
@@ -64,11 +62,11 @@ def triggers_of(condition: Condition) -> Iterator[Trigger]:
 
 def describe(condition: Condition) -> str:
     """A condition in the graph's own notation."""
-    if isinstance(condition, Trigger):
+    if isinstance(condition, TaskTrigger):
         offset = "" if condition.offset is None else f"[{condition.offset}]"
         return f"{condition.task}{offset}:{condition.output}"
     return f" {condition.symbol} ".join(
-        describe(term) if isinstance(term, Trigger) else f"({describe(term)})"
+        describe(term) if isinstance(term, TaskTrigger) else f"({describe(term)})"
         for term in condition.terms
     )
 
@@ -143,7 +141,6 @@ class Namespace:
     # Only what is written for it or inherited by it.
     sparse: SettingValues
     settings: TaskSettings
-    runtime: Settings
 
 
 @dataclass(slots=True, eq=False)
@@ -152,7 +149,7 @@ class TaskDef:
 
     name: str
     # Inherited `[runtime]` settings, with the site's `[task events]` beneath them.
-    runtime: Settings
+    settings: TaskSettings
     # Families in resolution order, nearest first, ending in `root`; without the task's own name.
     ancestors: tuple[str, ...]
     # The line of first parents, which displays use; ends in `root`.
@@ -172,7 +169,6 @@ class TaskDef:
     external_triggers: tuple[str, ...] = ()
     expire_offset: Interval | None = None
     sequential: bool = False
-    settings: TaskSettings = field(default_factory=TaskSettings)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

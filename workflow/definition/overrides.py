@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import overload
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.outputs import check_completion
-from workflow.definition.model import Completion, Definition, Settings
+from workflow.definition.model import Completion, Definition
 from workflow.definition.runtime.checks import check_namespace, check_task
 from workflow.definition.runtime.inheritance import NO_FIRST_PARENT
 from workflow.definition.runtime.urls import fill_url
-from workflow.definition.settings.lookup import declaration, with_defaults
+from workflow.definition.settings.lookup import declaration
 from workflow.definition.settings.runtime import NAMESPACE, TaskSettings
 from workflow.definition.settings.schema import Setting, format_path
 from workflow.definition.settings.typed import overridden
@@ -51,29 +50,11 @@ def parse_stored_setting(path: tuple[str, ...], text: str) -> object:
         return None
 
 
-@overload
-def apply_override(
-    settings: TaskSettings, path: tuple[str, ...], value: object
-) -> TaskSettings: ...
-@overload
-def apply_override(settings: Settings, path: tuple[str, ...], value: object) -> Settings: ...
-def apply_override(
-    settings: TaskSettings | Settings, path: tuple[str, ...], value: object
-) -> TaskSettings | Settings:
+def apply_override(settings: TaskSettings, path: tuple[str, ...], value: object) -> TaskSettings:
     """The settings with one replaced. As in a file, an empty value stands for the default."""
-    if not isinstance(settings, TaskSettings):
-        return with_defaults((), _replaced(settings, path, value), NAMESPACE)
     for name in reversed(path[1:]):
         value = {name: value}
     return overridden(settings, {path[0]: value})
-
-
-def _replaced(settings: Settings, path: tuple[str, ...], value: object) -> Settings:
-    name = path[0]
-    if path[1:]:
-        value = _replaced(settings.get(name) or {}, path[1:], value)
-    # A new variable goes first, so that the task's own can use it.
-    return {**settings, name: value} if name in settings else {name: value, **settings}
 
 
 def check_overrides(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from workflow.definition.document import document_from_text
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
-from workflow.definition.settings.lookup import with_defaults
+from workflow.definition.settings.lookup import overlay, with_defaults
 from workflow.definition.settings.schema import SettingValues
 
 
@@ -15,7 +15,12 @@ def resolved_settings(
     settings = document_from_text(definition.text).settings
     runtime = {}
     for name, namespace in definition.namespaces.items():
-        runtime[name] = dict(namespace.runtime if defaults else namespace.sparse)
+        values = namespace.sparse
+        if defaults:
+            values = with_defaults(
+                ("runtime", name), overlay(definition.site.beneath_tasks, values)
+            )
+        runtime[name] = dict(values)
         if task := definition.tasks.get(name):
             runtime[name]["completion"] = task.completion.text
     scheduling = settings["scheduling"]

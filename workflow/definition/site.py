@@ -52,6 +52,8 @@ class Site:
         )
         self.scheduler = from_values(SiteScheduler, sparse.get("scheduler", {}))
         self.install = from_values(InstallSettings, sparse.get("install", {}))
+        # What every task has unless it, or a family of it, says otherwise.
+        self.beneath_tasks: SettingValues = {"events": sparse.get("task events", {})}
         self.warnings = warnings
         self._found: dict[str, Platform | PlatformGroup | None] = {}
 

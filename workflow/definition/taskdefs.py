@@ -19,7 +19,7 @@ from workflow.definition.model import (
     Dependency,
     Namespace,
     TaskDef,
-    Trigger,
+    TaskTrigger,
     XtriggerDef,
     triggers_of,
 )
@@ -115,17 +115,16 @@ def make_tasks(
     tasks = {}
     for name in graph.tasks:
         namespace = namespaces.resolved[name]
-        settings, runtime = namespace.settings, namespace.runtime
+        settings = namespace.settings
         if name in polling:
             settings = replace(settings, script=polling[name])
-            runtime = {**runtime, "script": polling[name]}
         key = (namespace, uses_of.get(name), name in expiring)
         rule = known_rules.get(key)
         if rule is None:
             rule = known_rules[key] = rules.of(name, settings, name in expiring)
         tasks[name] = TaskDef(
             name,
-            runtime,
+            settings,
             namespace.ancestors,
             namespace.first_parents,
             namespaces.parameter_values.get(name, _NO_PARAMETERS),
@@ -140,7 +139,6 @@ def make_tasks(
             special.external_triggers.get(name, ()),
             special.expire_offsets.get(name),
             name in special.sequential,
-            settings,
         )
     _warn_of_likely_stalls(graph, tasks, special, warnings)
     return tasks
@@ -173,7 +171,7 @@ def _link(
     for dependency in dependencies:
         waits.add(dependency.targets, dependency)
         condition = dependency.condition
-        if isinstance(condition, Trigger):
+        if isinstance(condition, TaskTrigger):
             links.add((condition.task,), (condition.output, dependency, condition.offset))
             continue
         upstreams: dict[tuple[str, Offset | None], list[str]] = {}

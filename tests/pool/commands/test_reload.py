@@ -18,7 +18,7 @@ def test_a_preparing_task_keeps_its_identity_and_its_job():
     for _ in range(3):
         run.reload(graph("a", "[[a]]\nscript = new"))
     assert run.task("1/a") is task
-    assert task.taskdef.runtime["script"] == "new"
+    assert task.taskdef.settings.script == "new"
     assert (task.state, task.submit, run.ran) == ("preparing", 1, ["1/a/01"])
     run.accept("1/a")
     assert task.state == "submitted"

@@ -85,7 +85,7 @@ def test_a_broadcast_to_a_family_is_checked_for_each_member():
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [(("priority",), ""), (("resources", "cores"), "1"), (("run mode",), "")],
+    [(("priority",), ""), (("resources", "cores"), "1"), (("run mode",), ""), (("script",), "\0")],
 )
 def test_a_run_plays_with_whatever_an_earlier_release_stored_as_a_broadcast(path, text):
     run = Bench(graph("a => b"))
@@ -110,3 +110,8 @@ def test_integer_points_stay_within_what_the_database_holds():
     text = cycling("a", scheduling="runahead limit = P20", final="")
     run = Bench(text.replace("P1 =", f"P{4 * 10**17} ="))
     assert len(run.live) == 3
+
+
+def test_a_broadcast_that_can_have_no_effect_says_so():
+    reply = Bench(graph("a")).ask(SetBroadcast((("outputs", "x", "done"),)))
+    assert "[outputs]x has no effect" in reply.notes[0]

@@ -199,6 +199,8 @@ def command(
     def send(folder: RunDir, _: Tasks) -> bool:
         result = result_of(lambda: change(Run(folder, timeout=timeout)))
         lines = _change_lines(result, values)
+        for warning in result.notes if is_set else ():
+            output.warn(warning)
         return report(folder, result, as_json, len(found) > 1, cylc_says=lines, weir_says=lines)
 
     def show(folder: RunDir, _: Tasks) -> bool:

@@ -10,7 +10,7 @@ from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, located, suggestion
 from workflow.definition.graph.reader import GraphLine, GraphReader, Wait
 from workflow.definition.items_by_name import ItemsByName
-from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, Trigger, describe
+from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, TaskTrigger, describe
 from workflow.definition.parameters import Parameters
 from workflow.definition.text.graph_syntax import parse_graph
 from workflow.definition.text.qualifiers import FAMILY, FINISHED
@@ -130,30 +130,34 @@ class GraphSection:
         if suicide and (opposite := self.reader.waits.get(Wait(sequence, written, False))):
             for task in set(targets).intersection(self.members(opposite[1])):
                 raise DefinitionError(f'"{describe(written)}" both triggers and removes "{task}"')
-        if isinstance(written, Trigger) and written.output not in _SHORTHANDS:
+        if isinstance(written, TaskTrigger) and written.output not in _SHORTHANDS:
             return Dependency(written, sequence, targets, suicide)
         label = describe(written) if _names_family(written) else ""
         return Dependency(self._spell_out(written), sequence, targets, suicide, label=label)
 
     def _spell_out(self, condition: Condition) -> Condition:
         """Replace family triggers and `:finish` by the outputs of tasks."""
-        if not isinstance(condition, Trigger):
+        if not isinstance(condition, TaskTrigger):
             return _joined(type(condition), map(self._spell_out, condition.terms))
         name, output, offset = condition
         if output not in _SHORTHANDS:
             return condition
         if output == FINISHED:
-            return AnyOf((Trigger(name, "succeeded", offset), Trigger(name, "failed", offset)))
+            return AnyOf(
+                (TaskTrigger(name, "succeeded", offset), TaskTrigger(name, "failed", offset))
+            )
         output, extent = FAMILY[output]
         self.reader.name_count.add(len(self.families[name]))
-        terms: Iterable[Condition] = [Trigger(task, output, offset) for task in self.families[name]]
+        terms: Iterable[Condition] = [
+            TaskTrigger(task, output, offset) for task in self.families[name]
+        ]
         if output == FINISHED:
             terms = map(self._spell_out, terms)
         return _joined(AllOf if extent == "all" else AnyOf, terms)
 
 
 def _names_family(condition: Condition) -> bool:
-    if isinstance(condition, Trigger):
+    if isinstance(condition, TaskTrigger):
         return condition.output in FAMILY
     return any(map(_names_family, condition.terms))
 

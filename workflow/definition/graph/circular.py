@@ -13,7 +13,7 @@ from workflow.cycling.model import Point
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.instances import Instance, first_points
-from workflow.definition.model import Dependency, Trigger, triggers_of
+from workflow.definition.model import Dependency, TaskTrigger, triggers_of
 from workflow.definition.timeline import Timeline
 
 POINTS_PER_SEQUENCE = 3
@@ -70,7 +70,7 @@ def _find_loop(
 
 def _possibly_on_a_loop(dependencies: list[Dependency], initial: Point) -> list[Dependency]:
     edges: dict[str | Dependency, list[str | Dependency]] = {}
-    across: list[tuple[Trigger, Dependency]] = []
+    across: list[tuple[TaskTrigger, Dependency]] = []
     # A task that waits for nothing is on no loop.
     waiting = set(chain.from_iterable(dependency.targets for dependency in dependencies))
     for dependency in dependencies:

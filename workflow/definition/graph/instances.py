@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workflow.cycling.model import Point, Sequence, points_of
 from workflow.definition.errors import DefinitionError
-from workflow.definition.model import AnyOf, Condition, Definition, Trigger
+from workflow.definition.model import AnyOf, Condition, Definition, TaskTrigger
 
 DEFAULT_POINTS = 3
 MOST_ITEMS = 2_000_000
@@ -104,8 +104,8 @@ def lay_out(
     return layout
 
 
-def _triggers(condition: Condition, alternative: bool) -> Iterator[tuple[Trigger, bool]]:
-    if isinstance(condition, Trigger):
+def _triggers(condition: Condition, alternative: bool) -> Iterator[tuple[TaskTrigger, bool]]:
+    if isinstance(condition, TaskTrigger):
         yield condition, alternative
     else:
         for term in condition.terms:

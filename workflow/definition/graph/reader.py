@@ -11,7 +11,7 @@ from workflow.cycling.model import Offset, Sequence
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
 from workflow.definition.limits import LimitedCount
-from workflow.definition.model import AllOf, AnyOf, Condition, Trigger
+from workflow.definition.model import AllOf, AnyOf, Condition, TaskTrigger
 from workflow.definition.parameters import Parameters
 from workflow.definition.runtime.inheritance import ROOT
 from workflow.definition.text.graph_syntax import (
@@ -240,7 +240,7 @@ class GraphReader:
     def _plain_condition(self, term: Expression) -> Condition | None:
         if isinstance(term, TermGroup):
             return _join(term.symbol, map(self._plain_condition, term.terms))
-        return Trigger(term.name, _output_of(term), self._offset(term.offset))
+        return TaskTrigger(term.name, _output_of(term), self._offset(term.offset))
 
     def _connect(
         self, left: Expression, right: list[GraphNode], guards: list[list[GraphNode]]
@@ -336,7 +336,7 @@ class GraphReader:
         output, offset = _output_of(term), self._offset(term.offset)
         names = self._parameters.expand(term.name, over)
         self.name_count.add(len(names))
-        return [Trigger(name, output, offset) if name else None for name in names]
+        return [TaskTrigger(name, output, offset) if name else None for name in names]
 
 
 def _output_of(node: GraphNode) -> str:

@@ -15,7 +15,7 @@ from workflow.definition.limits import LimitedCount
 from workflow.definition.model import Namespace
 from workflow.definition.parameters import Parameters, ParameterValues, Reference, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
-from workflow.definition.settings.lookup import overlay, with_defaults
+from workflow.definition.settings.lookup import overlay
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.typed import from_values
@@ -36,7 +36,7 @@ class Namespaces:
         origin_of = partial(_origin, document, self._headings, ("inherit",))
         self._hierarchy = Hierarchy(self._written_parents, origin_of)
         self._inherited: dict[Parents, SettingValues] = {}
-        self._runtimes: dict[str, tuple[SettingValues, TaskSettings, SettingValues]] = {}
+        self._settings: dict[str, tuple[SettingValues, TaskSettings]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
         # Each distinct namespace, with one of its names.
@@ -174,13 +174,11 @@ class Namespaces:
             merged = {**merged, "inherit": written}
         # The text of the settings is an order-keeping key that costs no walk in Python.
         key = repr(merged)
-        if key not in self._runtimes:
+        if key not in self._settings:
             sparse = _filter_environment(merged)
-            values = overlay(self._beneath, sparse)
-            complete = with_defaults(("runtime", ROOT), values)
-            settings = from_values(TaskSettings, values)
-            self._runtimes[key] = (sparse, settings, complete)
-        made = Namespace(*lineage, *self._runtimes[key])
+            settings = from_values(TaskSettings, overlay(self._beneath, sparse))
+            self._settings[key] = (sparse, settings)
+        made = Namespace(*lineage, *self._settings[key])
         namespace = self._alike.setdefault((lineage, id(made.settings)), made)
         self.examples.setdefault(namespace, name or ROOT)
         return namespace

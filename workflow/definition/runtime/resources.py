@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workflow.definition.model import Definition, Settings
+from workflow.definition.model import Definition
 from workflow.definition.settings.runtime import TaskSettings
-from workflow.definition.settings.typed import from_values
 from workflow.definition.site import LOCALHOST, Site
 
 if TYPE_CHECKING:
     from platforms.model import Platform, Resources
 
 
-def resources_of(settings: TaskSettings | Settings) -> Resources | None:
+def resources_of(settings: TaskSettings) -> Resources | None:
     """None if the task asks for nothing."""
-    if not isinstance(settings, TaskSettings):
-        settings = from_values(TaskSettings, settings)
     asked = settings.resources
     if asked is None:
         return None

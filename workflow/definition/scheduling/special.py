@@ -8,7 +8,7 @@ from workflow.cycling.model import Cycling, Interval, Point, PointRange, Sequenc
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, located
 from workflow.definition.graph.assembly import GraphSection
-from workflow.definition.model import Dependency, Trigger, XtriggerDef
+from workflow.definition.model import Dependency, TaskTrigger, XtriggerDef
 from workflow.definition.parameters import Parameters
 from workflow.definition.scheduling.xtriggers import WALL_CLOCK
 from workflow.definition.text.names import task_name_fault
@@ -104,7 +104,7 @@ class SpecialTasks:
         for task in self.sequential:
             if sequences := self._graph.sequences_of.get(task):
                 union = sequences[0] if len(sequences) == 1 else AnySequence(sequences)
-                trigger = Trigger(task, "succeeded", PreviousInstance(union))
+                trigger = TaskTrigger(task, "succeeded", PreviousInstance(union))
                 yield Dependency(trigger, union, (task,), implicit=True)
 
     def _entries(self, key: str) -> list[tuple[str, str]]:

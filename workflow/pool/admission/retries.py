@@ -80,6 +80,4 @@ class Retries:
     def _platform_delays(self, job: Job) -> tuple[float, ...]:
         name = job.platform or (job.spec.platform if job.spec else "")
         found = self._graph.definition.site.platform(name)
-        return (
-            tuple(found.settings["submission retry delays"]) if isinstance(found, Platform) else ()
-        )
+        return found.config.submission_retry_delays if isinstance(found, Platform) else ()

@@ -27,8 +27,12 @@ def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> No
     if any(len(setting) < 2 for setting in command.settings):
         raise WeirError("a broadcast needs a setting and its value")
     settings = [(canonical_runtime_path(each[:-1]), each[-1]) for each in command.settings]
-    for namespace in namespaces:
-        check_overrides(graph.definition, namespace, settings)
+    warnings = [
+        warning
+        for namespace in namespaces
+        for warning in check_overrides(graph.definition, namespace, settings)
+    ]
+    reply.notes += dict.fromkeys(warnings)
     added = [
         pool.broadcasts.put(point, namespace, path, text)
         for point in points

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterable
 
 from workflow.cycling.model import Offset, Point
-from workflow.definition.model import Dependency, TaskDef, Trigger
+from workflow.definition.model import Dependency, TaskDef, TaskTrigger
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides, Shape
 from workflow.pool.model.graph import Graph
@@ -106,7 +106,7 @@ class Gates:
     def announce(self, taskdef: TaskDef, point: Point, run: Run, output: str) -> None:
         """Give an output to every gate that waits for it."""
         for dependency, offset in taskdef.children.get(output, ()):
-            leaf = Trigger(taskdef.name, output, offset)
+            leaf = TaskTrigger(taskdef.name, output, offset)
             for gate in self._listening.get((dependency, point), ()):
                 counts = gate.points[offset] == point and gate.counts(run, output, offset)
                 if counts and gate.receive(leaf):

@@ -7,7 +7,7 @@ would see the same outputs: the same flows, overrides and removal.
 from collections.abc import Hashable, Iterator
 
 from workflow.cycling.model import Offset, Point
-from workflow.definition.model import AllOf, Condition, Dependency, Trigger
+from workflow.definition.model import AllOf, Condition, Dependency, TaskTrigger
 from workflow.pool.model.record import Flows, Run, stamp_of
 
 # An output of a task: its point, its name and the output's.
@@ -28,18 +28,18 @@ class Shape:
         self.needs: list[int] = []
         self.parents: list[int] = []
         # The nodes that each trigger is a term of.
-        self.leaves: dict[Trigger, tuple[int, ...]] = {}
-        self._add(AllOf((condition,)) if isinstance(condition, Trigger) else condition, -1)
+        self.leaves: dict[TaskTrigger, tuple[int, ...]] = {}
+        self._add(AllOf((condition,)) if isinstance(condition, TaskTrigger) else condition, -1)
         self.offsets = tuple({leaf.offset: None for leaf in self.leaves})
 
     def _add(self, condition: Condition, parent: int) -> None:
-        assert not isinstance(condition, Trigger)
+        assert not isinstance(condition, TaskTrigger)
         node = len(self.needs)
         alone = (node,)
         self.needs.append(len(condition.terms) if isinstance(condition, AllOf) else 1)
         self.parents.append(parent)
         for term in condition.terms:
-            if isinstance(term, Trigger):
+            if isinstance(term, TaskTrigger):
                 self.leaves[term] = self.leaves[term] + alone if term in self.leaves else alone
             else:
                 self._add(term, node)
@@ -71,7 +71,7 @@ class Gate:
         self.points = {o: point if o is None else o.upstream(point) for o in shape.offsets}
         # How far ahead of its own point it listens.
         self.reach = 0
-        self.seen: set[Trigger] = set()
+        self.seen: set[TaskTrigger] = set()
         self.missing = shape.needs.copy()
         self.open = False
 
@@ -94,7 +94,7 @@ class Gate:
             return False
         return not run.flows.isdisjoint(self.flows)
 
-    def receive(self, leaf: Trigger) -> bool:
+    def receive(self, leaf: TaskTrigger) -> bool:
         """Take one input. True if that opens the gate."""
         if leaf in self.seen:
             return False

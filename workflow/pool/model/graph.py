@@ -94,7 +94,7 @@ class Graph(StoredFields):
             required, completion = frozenset({"succeeded"}), Completion("succeeded")
             last = TaskDef(
                 name,
-                root.runtime,
+                root.settings,
                 ("root",),
                 ("root",),
                 {},
@@ -104,7 +104,6 @@ class Graph(StoredFields):
                 {},
                 required,
                 completion,
-                settings=root.settings,
             )
         return replace(
             last, sequences=(), dependencies=(), children={}, xtriggers=(), external_triggers=()

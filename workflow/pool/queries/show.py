@@ -13,7 +13,7 @@ from workflow.base.views import (
     TaskProxy,
 )
 from workflow.definition.errors import suggestion
-from workflow.definition.model import STANDARD_OUTPUTS, Condition, TaskDef, Trigger
+from workflow.definition.model import STANDARD_OUTPUTS, Condition, TaskDef, TaskTrigger
 from workflow.definition.runtime.urls import fill_url
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.gate import OVERRIDE_ALL, Gate
@@ -157,13 +157,13 @@ def _message(taskdef: TaskDef | None, output: str) -> str:
     return taskdef.outputs.get(output, output) if taskdef else output
 
 
-def _expression(condition: Condition, aliases: Mapping[Trigger, str]) -> str:
-    if isinstance(condition, Trigger):
+def _expression(condition: Condition, aliases: Mapping[TaskTrigger, str]) -> str:
+    if isinstance(condition, TaskTrigger):
         # An offset that leads nowhere counts as satisfied.
         return aliases.get(condition, "True")
     return f" {condition.symbol} ".join(
         _expression(term, aliases)
-        if isinstance(term, Trigger)
+        if isinstance(term, TaskTrigger)
         else f"({_expression(term, aliases)})"
         for term in condition.terms
     )

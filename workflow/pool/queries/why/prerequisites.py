@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
-from workflow.definition.model import AllOf, Condition, TaskDef, Trigger
+from workflow.definition.model import AllOf, Condition, TaskDef, TaskTrigger
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.gate import NO_OVERRIDES, Gate
 from workflow.pool.model.record import Departure, Flows, Record
@@ -56,7 +56,7 @@ def finding(question: Question, subject: TaskInFlows, gates: Sequence[Gate]) -> 
     )
 
 
-def lacking(gate: Gate) -> list[Trigger]:
+def lacking(gate: Gate) -> list[TaskTrigger]:
     """The inputs that would bring it nearer to opening: none of a part that is already met."""
     shape = gate.shape
     met: list[bool] = []
@@ -68,7 +68,7 @@ def lacking(gate: Gate) -> list[Trigger]:
     return [leaf for leaf in unseen if not all(met[node] for node in shape.leaves[leaf])]
 
 
-def source_of(gate: Gate, leaf: Trigger) -> TaskInFlows:
+def source_of(gate: Gate, leaf: TaskTrigger) -> TaskInFlows:
     point = gate.points[leaf.offset]
     assert point is not None, "an input that leads nowhere counts as seen"
     return TaskInFlows(point, leaf.task, gate.flows)
@@ -106,7 +106,7 @@ def _explain(
 
 def _spell(question: Question, gate: Gate, condition: Condition, bracket: bool) -> str:
     """What is left of a small condition; empty if it is met."""
-    if isinstance(condition, Trigger):
+    if isinstance(condition, TaskTrigger):
         point = gate.points[condition.offset]
         if point is None or condition in gate.seen:
             return ""

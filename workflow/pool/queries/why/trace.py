@@ -10,7 +10,7 @@ from collections.abc import Generator
 
 from workflow.base.states import FINAL_STATES
 from workflow.cycling.model import Point
-from workflow.definition.model import Trigger
+from workflow.definition.model import TaskTrigger
 from workflow.pool.model.gate import Gate
 from workflow.pool.queries.why.findings import findings
 from workflow.pool.queries.why.model import Finding, Rank, TaskInFlows
@@ -126,7 +126,7 @@ class Trace:
         inputs.append(inputs.pop(-decisive[1]))
         return decisive[0]
 
-    def _likeliest_first(self, gate: Gate) -> list[Trigger]:
+    def _likeliest_first(self, gate: Gate) -> list[TaskTrigger]:
         """The budget may not last, so tasks that are held or have ended go before the rest."""
         leaves = lacking(gate)
         if len(leaves) == 1:
@@ -134,7 +134,7 @@ class Trace:
         active = self.question.pool.history.active
         pools = {o: active[p].tasks if p in active else {} for o, p in gate.points.items()}
 
-        def looks_fine(leaf: Trigger) -> bool:
+        def looks_fine(leaf: TaskTrigger) -> bool:
             task = pools[leaf.offset].get(leaf.task)
             return task is None or not (task.held or task.state in FINAL_STATES)
 
