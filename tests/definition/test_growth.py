@@ -104,7 +104,7 @@ def test_too_many_tasks_are_refused_before_any_is_made():
 
 
 @pytest.mark.parametrize(
-    ("limit", "graph", "settings", "said"),
+    ("limit", "graph", "runtime", "said"),
     [
         ("TASKS", "a<i>;b<i>;c<i>", "", "too many tasks"),
         ("DEPENDENCIES", "a<i> => b<i> => c<i> => d<i>", "", "too many dependencies"),

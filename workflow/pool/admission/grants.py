@@ -95,9 +95,7 @@ class Grants(StoredFields):
         members = (
             map(site.platform, found.platforms) if isinstance(found, PlatformGroup) else [found]
         )
-        asking = [
-            m for m in members if isinstance(m, Platform) and (resources or m.settings["nodes"])
-        ]
+        asking = [m for m in members if isinstance(m, Platform) and (resources or m.config.nodes)]
         if not asking:
             return None
         # Most runs ask for no resources, and need not load this.
