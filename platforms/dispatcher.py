@@ -13,7 +13,9 @@ from typing import TypeVar
 from platforms.concurrency import Tasks
 from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobfiles import record_activity
+from platforms.files.route_files import RouteFiles
 from platforms.follow.grants import Grants
+from platforms.follow.retrieval import Retrieval
 from platforms.follow.watcher import Watcher
 from platforms.hosts import install
 from platforms.hosts.events import CommandLeft, HostEvent, LinkChanged, ProcessExited, StatusChanged
@@ -37,10 +39,8 @@ from platforms.model import (
     RunInfo,
 )
 from platforms.queues import BatchQueues
-from platforms.retrieval import Retrieval
 from platforms.routing import Lookup, Router
 from platforms.runners.naming import job_name
-from platforms.submit.route_files import RouteFiles
 from platforms.submit.sender import Senders
 from platforms.submit.submitter import Bind, Submitter
 

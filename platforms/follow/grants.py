@@ -18,6 +18,7 @@ from platforms.closing import close
 from platforms.concurrency import Tasks, back_off
 from platforms.doubt import Doubt, as_doubt
 from platforms.files.jobscript import exports, grant_variables
+from platforms.files.route_files import RouteFiles
 from platforms.follow.watch import End
 from platforms.hosts.background import Life, Process
 from platforms.hosts.interface import Elsewhere, HookState, HostError, JobHost
@@ -37,7 +38,6 @@ from platforms.model import (
     Vacated,
 )
 from platforms.routing import LOCAL_NAMES, Router, process_of, with_process
-from platforms.submit.route_files import RouteFiles
 
 Result = TypeVar("Result")
 # For a wrapper that has recorded its end to exit.

@@ -13,6 +13,7 @@ from collections.abc import Awaitable, Callable
 
 from platforms.doubt import Doubt
 from platforms.files.status import StatusReader
+from platforms.follow.polling import PollTimer
 from platforms.hosts.interface import JobHost
 from platforms.job import CheckAlive, LiveJob, PollRequest, ReadStatus
 from platforms.model import (
@@ -25,7 +26,6 @@ from platforms.model import (
     Requeued,
     Started,
 )
-from platforms.polling import PollTimer
 from platforms.routing import Route, process_of
 
 End = Exited | Lost

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from platforms.concurrency import Tasks
 from platforms.doubt import Doubt
+from platforms.files.route_files import Record, RouteFiles
 from platforms.hosts.interface import HostError, JobHost
 from platforms.job import KILLED_EARLY, KilledWhileWaiting, LiveJob
 from platforms.model import Accepted, Grant, JobAddress, JobId, Refused, Routed, Uncertain, Voided
@@ -20,7 +21,6 @@ from platforms.queues import BatchQueues
 from platforms.routing import COMMAND, Route, Router, RoutingError
 from platforms.runners.registry import BACKGROUND
 from platforms.submit.recovery import Outcome, Recovery
-from platforms.submit.route_files import Record, RouteFiles
 from platforms.submit.sender import NotSent, Senders
 from platforms.submit.syntax import SyntaxCheck
 

@@ -91,7 +91,7 @@ class Mount:
 
 
 class RouteFiles:
-    """Stands in for `platforms.submit.route_files.RouteFiles`."""
+    """Stands in for `platforms.files.route_files.RouteFiles`."""
 
     def __init__(self, mount, faults):
         self._mount, self._faults = mount, faults

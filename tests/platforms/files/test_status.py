@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from platforms.files.status import READ_BYTES, StatusReader
+from platforms.follow.polling import PollTimer
 from platforms.model import Exited, JobId, JobSpec, Message, Requeued, Started
-from platforms.polling import PollTimer
 from tests.support.dispatch import local_platform
 
 JOB = JobId("1", "a", 1)

@@ -7,8 +7,7 @@ import time
 
 import pytest
 
-from platforms import polling
-from platforms.follow import batch
+from platforms.follow import batch, polling
 from platforms.model import (
     Accepted,
     Exited,

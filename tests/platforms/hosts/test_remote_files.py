@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from platforms.follow.retrieval import size_in_bytes
 from platforms.hosts.interface import HostError
 from platforms.hosts.reading import NoSuchFile
 from platforms.hosts.remote import visit
-from platforms.retrieval import size_in_bytes
 from tests.support.dispatch import FarRig
 
 
@@ -67,7 +67,7 @@ def test_logs_are_retrieved_up_to_a_size_before_the_dispatcher_closes(tmp_path, 
 
 
 def test_output_that_a_batch_system_delivers_after_the_end_is_retrieved(tmp_path, far, monkeypatch):
-    monkeypatch.setattr("platforms.retrieval.LATE_OUTPUT_SECONDS", (0.1,) * 600)
+    monkeypatch.setattr("platforms.follow.retrieval.LATE_OUTPUT_SECONDS", (0.1,) * 600)
     sbatch = tmp_path / "sbatch"
     sbatch.write_text(
         '#!/bin/bash\njob=${!#}; : >"$job.out"\n'

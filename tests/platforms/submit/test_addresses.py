@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from platforms.doubt import Doubt
+from platforms.files.route_files import RouteFiles
 from platforms.model import (
     Accepted,
     JobAddress,
@@ -19,7 +20,6 @@ from platforms.model import (
     Started,
     Voided,
 )
-from platforms.submit.route_files import RouteFiles
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, local_platform
 
 JOB = JobId("1", "a", 1)
