@@ -5,9 +5,9 @@ VENV ?= .venv
 PYTEST_ARGS ?= -n 3 --dist loadfile
 SEEDS ?= 20000
 FIRST ?= 0
-# By name, or by the first line.
+# By name, or by the first line. The job files that a release wrote are samples, not source.
 SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \
-	git grep -InE '^.!.*\b(ba)?sh\b' | sed -n 's/^\([^:]*\):1:.*/\1/p'))
+	git grep -InE '^.!.*\b(ba)?sh\b' -- ':!*/released/*' | sed -n 's/^\([^:]*\):1:.*/\1/p'))
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 

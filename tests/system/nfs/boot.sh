@@ -29,4 +29,4 @@ for folder in /mnt/login /mnt/node; do
 done
 
 cd "$here/../../.."
-HOME=/mnt/login PATH=$here/bin:$PATH "$PYTHON" "$here/cluster.py"
+HOME=/mnt/login TMPDIR=/run PATH=$here/bin:$PATH "$PYTHON" "$here/cluster.py"
