@@ -177,8 +177,10 @@ class BatchWatch(Watch):
             await self.read(host, to_the_end=True)
             if reader.exit:
                 return self._with_cause(reader.exit, cause)
-            if not (reader.size or job.must_end) and gone_seconds < HIDDEN_FILE_SECONDS:
-                return None
+        may_be_hidden = not (reader.size or job.must_end) and gone_seconds < HIDDEN_FILE_SECONDS
+        # A job whose folder was removed has no `owner`, and makes a new status file for its end.
+        if may_be_hidden and (started or (await host.evidence(job.id)).claim is None):
+            return None
         if cause or job.must_end:
             return Lost(job.id, cause or Cause.CANCEL, note)
         return Lost(job.id, Cause.LOST, note or "it left the queue without recording its end")

@@ -162,7 +162,7 @@ class Promises:
             for note in (note for script in scripts for note in script.notes):
                 count = self.log.notes[job, note]
                 problem = f"{job}: {note} is logged {count} times"
-                require(count == 1 or lost, "nothing forgotten", problem)
+                require(count == 1 or (lost and not count), "nothing forgotten", problem)
 
     def _abandoned_by(self, event):
         command = self._commands.get(event.request)

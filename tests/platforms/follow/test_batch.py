@@ -339,6 +339,24 @@ def test_a_job_that_has_run_is_not_submit_failed_while_its_status_file_is_hidden
     assert hpc.end(job).exit_code == 0
 
 
+def test_the_end_of_a_job_that_has_lost_its_folder_is_waited_for(hpc, monkeypatch):
+    monkeypatch.setattr(batch, "HIDDEN_SECONDS", 0)
+    job = hpc.submit(AWAIT_GO, execution_polling_seconds=(0.2,))
+    hpc.first(job, Started)
+    reads = []
+
+    async def hidden(*_):
+        reads.append(hpc.of(job, Remark)[-1:])
+        return b""
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(hpc.dispatcher._hosts.local), "read_status", hidden)
+        shutil.rmtree(hpc.there / f"log/job/{job}")
+        hpc.go()
+        hpc.wait(lambda: any(said and "left the queue" in said[0].text for said in reads))
+    assert hpc.end(job).exit_code == 0
+
+
 def test_a_refusal_that_is_untrue_does_not_let_the_job_run(hpc, commands, cluster):
     commands.wrap("sbatch", "real >/dev/null; echo 'sbatch: error: invalid partition' >&2; exit 1")
     job = hpc.submit(COUNT_RUN, directives=HELD)
