@@ -52,6 +52,7 @@ class Census:
         self._begun_at = -math.inf
         self._labels: dict[int, Label] = {}
         self._starts: dict[int, str] = {}
+        self._groups: dict[int, int] = {}
         self._by_label: dict[Label, set[int]] = defaultdict(set)
         self._by_leader: dict[int, set[int]] = defaultdict(set)
         # A member stays one when the parent or leader that proved it has ended.
@@ -63,21 +64,48 @@ class Census:
         return Life.GONE if self._members(folder, leader) is None else Life.LEADERLESS
 
     def signal(self, folder: str, leader: Process, number: signal.Signals) -> None:
-        targets = set()
-        for pid, start_ticks in (self._members(folder, leader) or {}).items():
+        members = self._members(folder, leader)
+        if members is None:
+            return
+        # A group goes at once, so that none of it can fork out of reach.
+        groups, others = self._own_groups(folder, leader), []
+        for pid, start_ticks in members.items():
             if (found := proc.stat(pid)) and found.start_ticks == start_ticks:
-                # The leader's group goes at once, so none of it can fork out of reach.
-                targets.add(-leader.pid if found.group == leader.pid else pid)
+                if found.group == leader.pid:
+                    groups.add(leader.pid)
+                elif found.group not in groups:
+                    others.append(pid)
         # The wrapper first, so that it records the signal and not its script's failure.
-        for target in sorted(targets):
+        in_order = sorted(groups, key=lambda group: group != leader.pid)
+        for target in [*(-group for group in in_order), *others]:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(target, number)
                 os.kill(target, signal.SIGCONT)
 
+    def _own_groups(self, folder: str, leader: Process) -> set[int]:
+        """Those in which a process with the job's tag was just seen, and no stranger lives."""
+        candidates = self._candidates(folder, leader)
+        tagged = self._by_label.get(tag(leader.pid, leader.start_ticks), set())
+        return {
+            group
+            for group in {self._groups[pid] for pid in tagged if pid in candidates}
+            if group > 1
+            and not any(
+                self._groups[pid] == group and is_alive(pid, self._starts[pid])
+                for pid in self._by_leader[group] - candidates.keys()
+            )
+        }
+
     def _members(self, folder: str, leader: Process) -> dict[int, str] | None:
         """The start of each live member, by ID. None is proof that there is none."""
         if time.monotonic() - self._begun_at > FRESH_SECONDS:
-            for table in (self._labels, self._starts, self._by_label, self._by_leader):
+            for table in (
+                self._labels,
+                self._starts,
+                self._groups,
+                self._by_label,
+                self._by_leader,
+            ):
                 table.clear()
             self._read_new()
             self._begun_at = time.monotonic()
@@ -134,6 +162,7 @@ class Census:
             label = parents if parents == SCHEDULER else inherited or parents
         label = label or inherited
         self._labels[pid], self._starts[pid] = label, found.start_ticks
+        self._groups[pid] = found.group
         self._by_label[label].add(pid)
         self._by_leader[found.group].add(pid)
         self._by_leader[found.session].add(pid)

@@ -201,7 +201,7 @@ op_probe() {
 
 # signal JOB PID START NAME
 op_signal() {
-    find_members "$run_dir/log/job/$1" "$2" "$3" && signal_members "$4" "$2"
+    find_members "$run_dir/log/job/$1" "$2" "$3" && signal_members "$4" "$2" "$3"
 }
 
 # mark JOB NAME: create an empty file in the job's folder.

@@ -5,7 +5,7 @@
 TAG_BASE=$((1 << 62))
 MOST_ROUNDS=20
 
-declare -A labels=() starts=() by_label=() by_leader=() known=() members=()
+declare -A labels=() starts=() groups=() by_label=() by_leader=() known=() members=()
 census_at=-2
 # Processes that began before this tick are passed over.
 census_since=0
@@ -78,7 +78,7 @@ count_process() {
         [[ ${labels[$parent]+counted} ]] || count_process "$parent"
         [[ $label && ${labels[$parent]} != scheduler ]] || label=${labels[$parent]}
     fi
-    labels[$1]=$label starts[$1]=${fields[19]}
+    labels[$1]=$label starts[$1]=${fields[19]} groups[$1]=${fields[2]}
     [[ ! $label ]] || by_label[$label]+=" $1"
     by_leader[${fields[2]}]+=" $1"
     by_leader[${fields[3]}]+=" $1"
@@ -114,14 +114,14 @@ find_candidates() {
     done
 }
 
-# find_members FOLDER PID START [SPARED...]: set `members` to the live ones.
-# It fails only on proof that there is none.
+# find_members FOLDER PID START [SPARED...]: set `members` to the live ones, and
+# `candidates` to the IDs of those and of the dead. It fails only on proof that there is none.
 find_members() {
-    local round complete pid found checked=''
+    local round complete pid checked=''
     if ((SECONDS - census_at > 1 || $3 < census_since)); then
         # Mostly one job is asked about. If an older one follows, count for all.
         census_since=$((SECONDS - census_at > 1 ? $3 : 0))
-        labels=() starts=() by_label=() by_leader=()
+        labels=() starts=() groups=() by_label=() by_leader=()
         count_new_processes
         census_at=$SECONDS
     fi
@@ -130,9 +130,9 @@ find_members() {
         count_new_processes || complete=
         find_candidates "$@"
         for pid in "${@:4}"; do unset "members[$pid]"; done
-        found=${!members[*]}
+        candidates=${!members[*]}
         unset "known[$2.$3]"
-        for pid in $found; do
+        for pid in $candidates; do
             if is_alive "$pid" "${members[$pid]}"; then
                 known[$2.$3]+=" $pid.${members[$pid]}"
             else
@@ -141,8 +141,8 @@ find_members() {
         done
         ((${#members[@]} == 0)) || return 0
         # One that has ended since the listing may have forked first.
-        [[ ! $complete || $found != "$checked" ]] || return 1
-        checked=$found
+        [[ ! $complete || $candidates != "$checked" ]] || return 1
+        checked=$candidates
     done
 }
 
@@ -158,16 +158,42 @@ probe() {
     fi
 }
 
-# signal_members NAME [GROUP]: that group goes first and at once, so none of it forks out of reach.
+# Whether a process that is no candidate lives in the group.
+has_stranger() {
+    local pid
+    for pid in ${by_leader[$1]}; do
+        [[ ${groups[$pid]} == "$1" && " $candidates " != *" $pid "* ]] || continue
+        is_alive "$pid" "${starts[$pid]}" && return
+    done
+    return 1
+}
+
+# signal_members NAME PID START [SPARED...], after `find_members`.
+# A group goes at once, so that none of it can fork out of reach.
 signal_members() {
-    local pid group=''
-    local -a others=()
+    local pid group first='' tag=$((TAG_BASE | $3 << 22 | $2))
+    local -A seen=() whole=()
+    local -a targets=()
+    for pid in $candidates; do
+        [[ ${labels[$pid]-} != "$tag" ]] || seen[${groups[$pid]}]=yes
+    done
+    for group in "${!seen[@]}"; do
+        if ((group > 1 && group != $2)) && ! has_stranger "$group"; then
+            whole[$group]=yes
+            targets+=("-$group")
+        fi
+    done
     for pid in "${!members[@]}"; do
         is_alive "$pid" "${members[$pid]}" || continue
-        if [[ ${fields[2]} == "${2-}" ]]; then group=-$2; else others+=("$pid"); fi
+        # The wrapper first, so that it records the signal and not its script's failure.
+        if [[ ${fields[2]} == "$2" && ! ${4-} ]]; then
+            first=-$2
+        elif [[ ! ${whole[${fields[2]}]-} ]]; then
+            targets+=("$pid")
+        fi
     done
-    builtin kill -s "$1" -- ${group:+"$group"} "${others[@]}"
-    builtin kill -s CONT -- ${group:+"$group"} "${others[@]}"
+    builtin kill -s "$1" -- ${first:+"$first"} "${targets[@]}"
+    builtin kill -s CONT -- ${first:+"$first"} "${targets[@]}"
 } 2>/dev/null
 
 # end_members FOLDER PID START [SPARED...]: TERM, then KILL. Fails if some are left.
@@ -177,7 +203,7 @@ end_members() {
         ((SECONDS - began < 10)) || return 1
         # Sooner than `timeout` would kill the caller.
         ((SECONDS - began < 4)) || name=KILL
-        [[ ! $name ]] || signal_members "$name"
+        [[ ! $name ]] || signal_members "$name" "${@:2}"
         name=
         command sleep 0.05
     done

@@ -80,7 +80,7 @@ def test_a_job_is_not_gone_while_a_stray_lives(site):
 
 def test_a_process_that_keeps_forking_away_is_ended(site):
     beat = site.there / "beat"
-    hop = 'hop() { echo >>"$CYLC_WORKFLOW_RUN_DIR/beat"; sleep 0.02; hop & }'
+    hop = 'hop() { echo >>"$CYLC_WORKFLOW_RUN_DIR/beat"; ((SECONDS < 120)); sleep 0.005; hop & }'
     job = site.submit(f"{hop}; (set -m; hop &); cylc message left; sleep 300")
     site.first(job, Message)
     wait_until(beat.exists, "the first hop")

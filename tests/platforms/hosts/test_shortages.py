@@ -80,8 +80,9 @@ def running(rig):
     return jobs, open_files
 
 
-def test_a_running_job_holds_no_file_open_in_the_scheduler(running):
-    assert len(os.listdir("/proc/self/fd")) <= running[1]
+def test_a_running_job_holds_no_file_open_in_the_scheduler(rig, running):
+    # A thread that syncs or sweeps has one open for a moment.
+    assert rig.wait(lambda: len(os.listdir("/proc/self/fd")) <= running[1])
 
 
 def test_only_the_job_that_has_news_is_read(rig, running, monkeypatch):
