@@ -7,12 +7,10 @@ A field has its setting's name, with underscores for spaces and hyphens. The tab
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class NodeGroupSettings:
+class NodeGroupSettings(NamedTuple):
     hosts: str | None = None
     address: str | None = None
     cores: int = 1
@@ -21,8 +19,7 @@ class NodeGroupSettings:
     properties: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class PlatformSettings:
+class PlatformSettings(NamedTuple):
     job_runner: str = "background"
     job_runner_command_template: str | None = None
     communication_method: str = "zmq"
@@ -56,10 +53,10 @@ class PlatformSettings:
     epilog: str = ""
     # `[selection]method`.
     selection_method: str = "random"
-    directives: Mapping[str, str] = field(default_factory=dict)
-    nodes: Mapping[str, NodeGroupSettings] = field(default_factory=dict)
+    directives: Mapping[str, str] = {}
+    nodes: Mapping[str, NodeGroupSettings] = {}
     # The properties that each partition requires.
-    partitions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    partitions: Mapping[str, tuple[str, ...]] = {}
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> PlatformSettings:
@@ -84,10 +81,9 @@ def field_name(setting: str) -> str:
 def _given(
     group: type[PlatformSettings | NodeGroupSettings], values: Mapping[str, object]
 ) -> dict[str, Any]:
-    known = {each.name for each in fields(group)}
     # A list that has been through JSON is no longer a tuple.
     return {
         field_name(name): tuple(value) if isinstance(value, list) else value
         for name, value in values.items()
-        if field_name(name) in known and value not in (None, "", (), [])
+        if field_name(name) in group._fields and value not in (None, "", (), [])
     }

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +24,7 @@ from workflow.definition.scheduling.bounds import check_bounds
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
+from workflow.definition.settings.typed import overridden
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
 from workflow.definition.text.names import first_bad_task_name
@@ -77,6 +77,9 @@ def _no_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        # Moves the new objects to the oldest generation, so the next collections skip them.
+        gc.freeze()
+        gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -208,7 +211,7 @@ def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id
             meta = task.settings.meta
             if has_templates(meta["URL"]):
                 url = fill_url(meta["URL"], workflow_id, name)
-                task.settings = replace(task.settings, meta={**meta, "URL": url})
+                task.settings = overridden(task.settings, {"meta": {"URL": url}})
 
 
 def _families(namespaces: Namespaces, graph: GraphSection) -> dict[str, tuple[str, ...]]:

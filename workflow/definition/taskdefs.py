@@ -1,7 +1,6 @@
 """Putting each task's parts together. Every part is made once for all the tasks that share it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 
 from workflow.cycling.model import Offset, Sequence
@@ -31,6 +30,7 @@ from workflow.definition.runtime.polling import polling_script
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
 from workflow.definition.settings.runtime import TaskSettings
+from workflow.definition.settings.typed import overridden
 
 _ChildLinks = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
 _ChildLink = tuple[str, Dependency, Offset | None]
@@ -117,7 +117,7 @@ def make_tasks(
         namespace = namespaces.resolved[name]
         settings = namespace.settings
         if name in polling:
-            settings = replace(settings, script=polling[name])
+            settings = overridden(settings, {"script": polling[name]})
         key = (namespace, uses_of.get(name), name in expiring)
         rule = known_rules.get(key)
         if rule is None:

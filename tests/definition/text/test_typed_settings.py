@@ -1,7 +1,5 @@
 """The typed settings and the tables that parse them say the same."""
 
-from dataclasses import fields
-
 import pytest
 
 from platforms.model import Platform, Resources
@@ -25,7 +23,7 @@ def test_every_platform_setting_that_weir_uses_has_a_field():
     # `Platform` has the first two itself, `meta` is only printed, and `selection` is flattened.
     elsewhere = {"hosts", "install_target", "meta", "selection"}
     own = {"selection_method", "communication_method"}
-    assert used - elsewhere == {each.name for each in fields(PlatformSettings)} - own
+    assert used - elsewhere == set(PlatformSettings._fields) - own
 
 
 def test_a_platform_has_the_same_defaults_with_and_without_a_site_file():
@@ -67,3 +65,8 @@ def test_the_sites_values_show_where_the_workflow_sets_none():
     assert scheduler.events.timeout("stall timeout") == 60
     assert scheduler.events.timeout("restart timeout") == 180
     assert scheduler.events.aborts_on("stall timeout")
+
+
+def test_settings_are_frozen():
+    with pytest.raises(AttributeError, match="frozen"):
+        define("").tasks["a"].settings.priority = 1

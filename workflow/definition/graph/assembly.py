@@ -66,7 +66,7 @@ class GraphSection:
         return self._document.origin((*SECTION, place.heading), place.line)
 
     def expand(self, placed: dict[str, GraphLine]) -> dict[str, GraphLine]:
-        """The same, with the members of each family in its stead."""
+        """Replace each family by its members."""
         if placed.keys().isdisjoint(self.families.keys()):
             return placed
         tasks: dict[str, GraphLine] = {}

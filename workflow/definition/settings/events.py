@@ -1,13 +1,10 @@
 """What to do about events: of a task, and of the run. The site file has defaults for both."""
 
-from dataclasses import dataclass
-
 from workflow.definition.settings.kinds import BOOLEAN, DURATION, DURATIONS, TEXT, TEXTS
-from workflow.definition.settings.typed import field_name, setting
+from workflow.definition.settings.typed import SettingsGroup, field_name, setting
 
 
-@dataclass(frozen=True)
-class SiteTaskEvents:
+class SiteTaskEvents(SettingsGroup):
     handlers: tuple[str, ...] = setting(TEXTS, "Commands to run on each of the `handler events`.")
     handler_events: tuple[str, ...] = setting(TEXTS, "Events of the task that call the `handlers`.")
     handler_retry_delays: tuple[float, ...] = setting(
@@ -22,7 +19,6 @@ class SiteTaskEvents:
     )
 
 
-@dataclass(frozen=True)
 class TaskEvents(SiteTaskEvents):
     expired_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when the task expires.")
     late_offset: float | None = setting(
@@ -66,8 +62,7 @@ class TaskEvents(SiteTaskEvents):
         return () if "_" in event else getattr(self, f"{event} handlers".replace(" ", "_"), ())
 
 
-@dataclass(frozen=True)
-class SiteRunEvents:
+class SiteRunEvents(SettingsGroup):
     handlers: tuple[str, ...] = setting(TEXTS, "Commands to run on each of the `handler events`.")
     handler_events: tuple[str, ...] = setting(TEXTS, "Events of the run that call the `handlers`.")
     mail_events: tuple[str, ...] = setting(TEXTS, "Events of the run that send mail.")
@@ -99,7 +94,6 @@ class SiteRunEvents:
     )
 
 
-@dataclass(frozen=True)
 class RunEvents(SiteRunEvents):
     expected_task_failures: tuple[str, ...] = setting(
         TEXTS, "Tasks, like `1/a`, that a test expects to fail."
@@ -118,8 +112,7 @@ class RunEvents(SiteRunEvents):
         return bool(getattr(self, field_name(f"abort on {event}")))
 
 
-@dataclass(frozen=True)
-class RunMail:
+class RunMail(SettingsGroup):
     footer: str | None = setting(TEXT, "Text that ends each mail.")
     to: str | None = setting(TEXT, "Who receives mail; the user if unset.")
     sender: str | None = setting(TEXT, "The sender's address.", name="from")

@@ -1,7 +1,6 @@
 """The settings of one task or family."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from workflow.definition.settings.events import TaskEvents
 from workflow.definition.settings.kinds import (
@@ -19,6 +18,7 @@ from workflow.definition.settings.kinds import (
 )
 from workflow.definition.settings.schema import Setting
 from workflow.definition.settings.typed import (
+    SettingsGroup,
     named_texts,
     optional_subsection,
     section_of,
@@ -27,16 +27,14 @@ from workflow.definition.settings.typed import (
 )
 
 
-@dataclass(frozen=True)
-class SkipSettings:
+class SkipSettings(SettingsGroup):
     outputs: tuple[str, ...] = setting(
         TEXTS, "The outputs to complete; the required ones if unset."
     )
     disable_task_event_handlers: bool = setting(BOOLEAN, "Whether handlers stay silent.", True)
 
 
-@dataclass(frozen=True)
-class SimulationSettings:
+class SimulationSettings(SettingsGroup):
     default_run_length: float = setting(DURATION, "How long a job pretends to run.", 10.0)
     speedup_factor: float | None = setting(
         NUMBER, "Run for the time limit divided by this instead."
@@ -49,22 +47,19 @@ class SimulationSettings:
     disable_task_event_handlers: bool = setting(BOOLEAN, "Whether handlers stay silent.", True)
 
 
-@dataclass(frozen=True)
-class EnvironmentFilter:
+class EnvironmentFilter(SettingsGroup):
     include: tuple[str, ...] = setting(TEXTS, "Only these.")
     exclude: tuple[str, ...] = setting(TEXTS, "Not these.")
 
 
-@dataclass(frozen=True)
-class Cylc7Job:
+class Cylc7Job(SettingsGroup):
     batch_system: str | None = setting(TEXT, "Choose a platform that has this job runner.")
     batch_submit_command_template: str | None = setting(
         TEXT, "Choose one with this submit command."
     )
 
 
-@dataclass(frozen=True)
-class Cylc7Remote:
+class Cylc7Remote(SettingsGroup):
     host: str | None = setting(TEXT, "Choose a platform that has this host.")
     owner: str | None = setting(TEXT, "The SSH configuration names the remote user.", unused=True)
     retrieve_job_logs: bool | None = setting(
@@ -78,14 +73,12 @@ class Cylc7Remote:
     )
 
 
-@dataclass(frozen=True)
-class TaskMail:
+class TaskMail(SettingsGroup):
     sender: str | None = setting(TEXT, "The sender's address.", name="from")
     to: str | None = setting(TEXT, "Who receives it.")
 
 
-@dataclass(frozen=True)
-class StatePolling:
+class StatePolling(SettingsGroup):
     interval: float | None = setting(DURATION, "The wait between checks.")
     max_polls: int | None = setting(
         INTEGER, "How many checks to make before failing.", name="max-polls"
@@ -97,8 +90,7 @@ class StatePolling:
     verbose_mode: bool | None = setting(BOOLEAN, "Whether the check reports in detail.")
 
 
-@dataclass(frozen=True)
-class ResourceSettings:
+class ResourceSettings(SettingsGroup):
     nodes: int = setting(integer_from(1), "How many nodes.", 1)
     cores: int = setting(integer_from(1), "How many cores.", 1)
     gpus: int = setting(integer_from(0), "How many GPUs.", 0)
@@ -108,8 +100,7 @@ class ResourceSettings:
     partition: str | None = setting(TEXT, "The partition to run in.")
 
 
-@dataclass(frozen=True)
-class TaskSettings:
+class TaskSettings(SettingsGroup):
     completion: str | None = setting(
         TEXT, "Which outputs complete the task, joined by `and` and `or`."
     )

@@ -1,15 +1,18 @@
 """The `[scheduler]` settings of `flow.cylc`."""
 
-from dataclasses import dataclass
-
 from workflow.definition.settings.events import RunEvents, RunMail
 from workflow.definition.settings.kinds import BOOLEAN, DURATION, TEXT, TEXTS, integer_from
 from workflow.definition.settings.schema import Section, Setting
-from workflow.definition.settings.typed import section_of, setting, subsection, unused_subsection
+from workflow.definition.settings.typed import (
+    SettingsGroup,
+    section_of,
+    setting,
+    subsection,
+    unused_subsection,
+)
 
 
-@dataclass(frozen=True)
-class Experimental:
+class Experimental(SettingsGroup):
     all: bool = setting(BOOLEAN, "Turn on everything in this section.", False)
     expire_triggers: bool = setting(BOOLEAN, "Suicide triggers expire their tasks.", False)
 
@@ -18,8 +21,7 @@ class Experimental:
         return self.all or self.expire_triggers
 
 
-@dataclass(frozen=True)
-class SchedulerSettings:
+class SchedulerSettings(SettingsGroup):
     """A `Definition` has them with the site's beneath, in place of any that are unset."""
 
     utc_mode: bool | None = setting(

@@ -44,7 +44,7 @@ class Section:
         self.children = {child.name: child for child in children if child.name[0] != "<"}
         self.others = next((child for child in children if child.name[0] == "<"), None)
         self.unused = unused
-        # Being there at all means something, so defaults are filled in only if it is.
+        # Its defaults are filled in only if something is set in it.
         self.optional = optional
 
     def child(self, name: str) -> Setting | Section | None:

@@ -1,7 +1,5 @@
 """The settings of `global.cylc`."""
 
-from dataclasses import dataclass
-
 from workflow.definition.settings.events import RunMail, SiteRunEvents, SiteTaskEvents
 from workflow.definition.settings.kinds import (
     BOOLEAN,
@@ -16,17 +14,21 @@ from workflow.definition.settings.kinds import (
 )
 from workflow.definition.settings.platform import PLATFORM, SELECTION_METHODS
 from workflow.definition.settings.schema import Section, Setting
-from workflow.definition.settings.typed import section_of, setting, subsection, unused_subsection
+from workflow.definition.settings.typed import (
+    SettingsGroup,
+    section_of,
+    setting,
+    subsection,
+    unused_subsection,
+)
 
 
-@dataclass(frozen=True)
-class LogSettings:
+class LogSettings(SettingsGroup):
     rolling_archive_length: int = setting(INTEGER, "How many old files to keep.", 15)
     maximum_size_in_bytes: int = setting(INTEGER, "Start a new file at this size.", 1_000_000)
 
 
-@dataclass(frozen=True)
-class SiteScheduler:
+class SiteScheduler(SettingsGroup):
     utc_mode: bool = setting(BOOLEAN, "Whether to keep time in UTC.", False, name="UTC mode")
     process_pool_size: int = setting(integer_from(1), "Handlers and xtriggers that run at once.", 4)
     process_pool_timeout: float = setting(DURATION, "How long one of them may run.", 600.0)
@@ -58,8 +60,7 @@ class SiteScheduler:
     logging: LogSettings = subsection(LogSettings, "The scheduler's log.")
 
 
-@dataclass(frozen=True)
-class InstallSettings:
+class InstallSettings(SettingsGroup):
     max_depth: int = setting(integer_from(1), "The most folders in a workflow's ID.", 4)
     source_dirs: tuple[str, ...] = setting(
         TEXTS, "Where to look for a source by name.", ("~/cylc-src",)

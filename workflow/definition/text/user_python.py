@@ -11,8 +11,6 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from workflow.definition.text import cylc_names
-
 
 @contextmanager
 def user_python(folder: Path | None, *subfolders: str) -> Iterator[None]:
@@ -67,4 +65,7 @@ class _CylcStandIn:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        # Imported late: it loads `logging`, which reading a definition has no other use for.
+        from workflow.definition.text import cylc_names
+
         vars(module).update(cylc_names.names_of(module.__name__))
