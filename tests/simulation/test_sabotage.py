@@ -33,7 +33,7 @@ from workflow.pool.jobs.lifecycle import JobLifecycle
 from workflow.pool.model import codec as rows
 from workflow.pool.model.job import Job, JobEnd
 from workflow.pool.queries.why import waiting
-from workflow.pool.queries.why.model import TaskInFlows
+from workflow.pool.queries.why.model import Subject
 from workflow.scheduler import guard
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.loop import MainLoop
@@ -173,7 +173,7 @@ def test_taking_a_repeated_report_as_news(monkeypatch):
 
 def test_giving_a_reason_that_is_untrue(monkeypatch):
     def held(question, task):
-        return [waiting.held(question, TaskInFlows(task.point, task.name, task.flows))]
+        return [waiting.held(question, Subject(task.point, task.name, task.flows))]
 
     monkeypatch.setattr(waiting, "findings", held)
     assert is_caught("reason", "held is untrue")

@@ -10,16 +10,7 @@ from workflow.base import commands
 from workflow.base.contexts import RequestContext
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
-from workflow.pool.commands import (
-    broadcast,
-    hold,
-    jobs,
-    reload,
-    remove,
-    set_outputs,
-    stop,
-    trigger,
-)
+from workflow.pool.commands import broadcast, hold, jobs, reload, remove, set_outputs, stop, trigger
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.model.codec import encode
 from workflow.pool.model.messages import Reload, Request

@@ -1,7 +1,5 @@
 """A task that is not in the pool: it has finished, was removed, or has not been spawned."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from workflow.base.ids import TaskId
@@ -10,19 +8,12 @@ from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.record import Departure, Record
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites, waiting
-from workflow.pool.queries.why.model import (
-    Explanation,
-    Finding,
-    Kind,
-    Rank,
-    TaskInFlows,
-    WantedOutput,
-)
+from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
 
 
-def findings(question: Question, cycle: Cycle, subject: TaskInFlows) -> list[Finding]:
+def findings(question: Question, cycle: Cycle, subject: Subject) -> list[Finding]:
     pool = question.pool
     record = cycle.records.get(subject.name)
     run = record and (record.run_in(subject.flows) if subject.flows else record)
@@ -41,7 +32,7 @@ def findings(question: Question, cycle: Cycle, subject: TaskInFlows) -> list[Fin
 
 
 def _unspawned(
-    question: Question, cycle: Cycle, subject: TaskInFlows, taskdef: TaskDef, since: int
+    question: Question, cycle: Cycle, subject: Subject, taskdef: TaskDef, since: int
 ) -> list[Finding]:
     pool = question.pool
     if stop := limits.beyond_stop(question, subject):
@@ -55,7 +46,7 @@ def _unspawned(
     return found
 
 
-def _unreached(question: Question, subject: TaskInFlows, taskdef: TaskDef) -> Finding:
+def _unreached(question: Question, subject: Subject, taskdef: TaskDef) -> Finding:
     """It needs nothing of other tasks, so what it lacks is something to spawn it."""
     pool = question.pool
     earlier = (
@@ -66,13 +57,13 @@ def _unreached(question: Question, subject: TaskInFlows, taskdef: TaskDef) -> Fi
     if earlier is None and not pool.walks:
         return Finding(Kind.REMOVED, Rank.BROKEN, partial(_no_flow, question, subject))
     if earlier and not earlier.runahead and pool.xtriggers.waits_in_sequence(earlier):
-        lead = TaskInFlows(earlier.point, earlier.name, earlier.flows)
+        lead = Subject(earlier.point, earlier.name, earlier.flows)
         message = (
             f"{question.id_of(subject)} has not spawned: its xtrigger is sequential,"
             f" so {earlier.id} comes first"
         )
-        return Finding(Kind.XTRIGGER, Rank.OUTSIDE, lambda _: Explanation(message), [lead])
-    soon = Explanation(f"{question.id_of(subject)} is about to spawn")
+        return Finding(Kind.XTRIGGER, Rank.OUTSIDE, lambda _: Wording(message), [lead])
+    soon = Wording(f"{question.id_of(subject)} is about to spawn")
     return (
         limits.runahead(question, subject)
         or limits.halt(question, question.id_of(subject))
@@ -80,7 +71,7 @@ def _unreached(question: Question, subject: TaskInFlows, taskdef: TaskDef) -> Fi
     )
 
 
-def _latest_instance(question: Question, subject: TaskInFlows) -> Task | None:
+def _latest_instance(question: Question, subject: Subject) -> Task | None:
     """The one in the pool that would pass its flow on to this one."""
     active = question.pool.history.active
     question.cost += len(active)
@@ -93,31 +84,29 @@ def _latest_instance(question: Question, subject: TaskInFlows) -> Task | None:
     return max(carriers, key=lambda task: task.point, default=None)
 
 
-def _run_it(
-    question: Question, task_id: TaskId, message: str, want: WantedOutput | None
-) -> Explanation:
+def _run_it(question: Question, task_id: TaskId, message: str, wanted: Wanted | None) -> Wording:
     advice = [question.advise(f"run {task_id}", "trigger", task_id)]
-    return Explanation(
-        message, [*advice, jobs.skip_advice(question, task_id, want)] if want else advice
+    return Wording(
+        message, [*advice, jobs.skip_advice(question, task_id, wanted)] if wanted else advice
     )
 
 
-def _off_graph(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+def _off_graph(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
     task_id, final = question.id_of(subject), question.pool.graph.definition.final_point
     if final is not None and subject.point > final:
-        message = f"{task_id} is after the final cycle point, {question.pool.graph.label(final)}"
+        message = f"{task_id} is after the final cycle point, {question.label(final)}"
     else:
         message = f"the graph does not have {task_id}"
-    advice = [jobs.skip_advice(question, task_id, want)] if want else []
-    return Explanation(f"{message}, so it will never run", advice)
+    advice = [jobs.skip_advice(question, task_id, wanted)] if wanted else []
+    return Wording(f"{message}, so it will never run", advice)
 
 
 def _suicide(
-    question: Question, subject: TaskInFlows, taskdef: TaskDef, want: WantedOutput | None
-) -> Explanation:
+    question: Question, subject: Subject, taskdef: TaskDef, wanted: Wanted | None
+) -> Wording:
     pool, task_id = question.pool, question.id_of(subject)
     causes = [
-        f"{pool.graph.label(point)}/{name}:{output}"
+        f"{question.label(point)}/{name}:{output}"
         for dependency in taskdef.dependencies
         if dependency.suicide and subject.point in dependency.sequence
         for (point, name, output), met in pool.gates.view(
@@ -129,28 +118,23 @@ def _suicide(
     if causes:
         message += f", set off by {some(causes, len(causes))}"
     # Triggering it would only set that off again.
-    return Explanation(message, [jobs.skip_advice(question, task_id, want)] if want else [])
+    return Wording(message, [jobs.skip_advice(question, task_id, wanted)] if wanted else [])
 
 
-def _removed(question: Question, record: Record, want: WantedOutput | None) -> Explanation:
+def _removed(question: Question, record: Record, wanted: Wanted | None) -> Wording:
     how = "by a reload" if record.departure is Departure.ORPHANED else "with `weir remove`"
-    return _run_it(question, record.id, f"{record.id} was removed {how}", want)
+    return _run_it(question, record.id, f"{record.id} was removed {how}", wanted)
 
 
-def _before_start(
-    question: Question, subject: TaskInFlows, want: WantedOutput | None
-) -> Explanation:
-    task_id, start = (
-        question.id_of(subject),
-        question.pool.graph.label(question.pool.graph.first_point),
-    )
-    return _run_it(question, task_id, f"{task_id} is before the start point, {start}", want)
+def _before_start(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
+    task_id, start = (question.id_of(subject), question.label(question.pool.graph.first_point))
+    return _run_it(question, task_id, f"{task_id} is before the start point, {start}", wanted)
 
 
-def _no_flow(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+def _no_flow(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
     task_id = question.id_of(subject)
     message = (
         f"no flow will reach {task_id}: the run began elsewhere in the graph,"
         " or what led to it was removed or stopped"
     )
-    return _run_it(question, task_id, message, want)
+    return _run_it(question, task_id, message, wanted)

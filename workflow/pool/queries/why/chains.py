@@ -1,20 +1,10 @@
 """From a trace to a few chains of reasons, the decisive one last. No task is told of twice."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from heapq import nlargest
 from typing import NamedTuple
 
-from workflow.pool.queries.why.model import (
-    Explanation,
-    Finding,
-    Kind,
-    Rank,
-    Reason,
-    TaskInFlows,
-    WantedOutput,
-)
+from workflow.pool.queries.why.model import Finding, Kind, Rank, Reason, Subject, Wanted, Wording
 from workflow.pool.queries.why.trace import Trace
 
 # A longer chain loses its middle.
@@ -24,27 +14,27 @@ _MOST_ASIDES = 6
 
 
 class _Link(NamedTuple):
-    subject: TaskInFlows
-    want: WantedOutput | None
+    subject: Subject
+    wanted: Wanted | None
 
 
 class ChainWriter:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._question = trace.question
-        self._told: set[TaskInFlows] = set()
+        self._told: set[Subject] = set()
         self._likenesses: set[object] = set()
         self._asides_left = _MOST_ASIDES
         # Whether a decisive chain went on beyond the trace's budget.
         self.was_cut = False
 
-    def is_news(self, subject: TaskInFlows) -> bool:
+    def is_news(self, subject: Subject) -> bool:
         return (
             subject in self._trace.findings
             and self._trace.likeness(subject) not in self._likenesses
         )
 
-    def tell(self, subject: TaskInFlows) -> list[Reason]:
+    def tell(self, subject: Subject) -> list[Reason]:
         return self._chain(_Link(subject, None), 0, is_aside=False)
 
     def _chain(self, first: _Link, depth: int, is_aside: bool) -> list[Reason]:
@@ -68,8 +58,8 @@ class ChainWriter:
         elif beyond and self._is_loop(links, beyond.subject):
             text = "{} is upstream of itself: the graph is circular"
             loop = self._remark(beyond.subject, text, depth)
-            advice = reasons[-1].explanation.advice
-            reasons.append(loop._replace(explanation=loop.explanation._replace(advice=advice)))
+            advice = reasons[-1].wording.advice
+            reasons.append(loop._replace(wording=loop.wording._replace(advice=advice)))
         return reasons
 
     def _claim(self, first: _Link) -> tuple[list[_Link], _Link | None]:
@@ -83,7 +73,7 @@ class ChainWriter:
             link = next(self._leads(link.subject, self._trace.findings[link.subject][-1], 1), None)
         return links, link
 
-    def _is_loop(self, links: list[_Link], subject: TaskInFlows) -> bool:
+    def _is_loop(self, links: list[_Link], subject: Subject) -> bool:
         subjects = [link.subject for link in links]
         return subject in subjects and all(
             self._trace.findings[each][-1].kind is Kind.PREREQUISITE
@@ -94,8 +84,8 @@ class ChainWriter:
         task_id, findings = self._question.id_of(link.subject), self._trace.findings[link.subject]
         in_pool = self._question.pool.history.task(*link.subject[:2]) is not None
         for finding in findings[-1:] if is_aside else findings:
-            explanation = finding.explanation(link.want)
-            yield Reason(finding.kind, task_id, explanation, finding.rank, depth, in_pool)
+            wording = finding.wording(link.wanted)
+            yield Reason(finding.kind, task_id, wording, finding.rank, depth, in_pool)
             if is_aside:
                 continue
             for lead in self._leads(link.subject, finding, 1 + _ASIDES_PER_FINDING):
@@ -103,11 +93,11 @@ class ChainWriter:
                     self._asides_left -= 1
                     yield from self._chain(lead, depth + 1, is_aside=True)
 
-    def _leads(self, subject: TaskInFlows, finding: Finding, most: int) -> Iterator[_Link]:
+    def _leads(self, subject: Subject, finding: Finding, most: int) -> Iterator[_Link]:
         """The decisive one first."""
         trace = self._trace
         for lead in nlargest(most, finding.leads, key=trace.rank):
-            if isinstance(lead, TaskInFlows):
+            if isinstance(lead, Subject):
                 # The finding has named them, and that they are at work is no news.
                 if trace.rank(lead) > Rank.IN_LINE or self._is_held_by_ledger(lead):
                     yield _Link(lead, None)
@@ -116,13 +106,13 @@ class ChainWriter:
             others = nlargest(most - 1, others, key=lambda each: trace.rank(each[0]))
             waiter = self._question.id_of(subject)
             for upstream, output in (decisive, *others):
-                yield _Link(upstream, WantedOutput(output, waiter))
+                yield _Link(upstream, Wanted(output, waiter))
 
-    def _is_held_by_ledger(self, subject: TaskInFlows) -> bool:
+    def _is_held_by_ledger(self, subject: Subject) -> bool:
         task = self._question.pool.history.task(subject.point, subject.name)
         return task is not None and task.blocked is not None
 
-    def _remark(self, subject: TaskInFlows, text: str, depth: int) -> Reason:
+    def _remark(self, subject: Subject, text: str, depth: int) -> Reason:
         task_id = self._question.id_of(subject)
-        explanation = Explanation(text.replace("{}", str(task_id), 1))
-        return Reason(Kind.PREREQUISITE, task_id, explanation, self._trace.rank(subject), depth)
+        wording = Wording(text.replace("{}", str(task_id), 1))
+        return Reason(Kind.PREREQUISITE, task_id, wording, self._trace.rank(subject), depth)

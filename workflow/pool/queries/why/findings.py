@@ -2,11 +2,11 @@
 
 from workflow.base.states import FINAL_STATES
 from workflow.pool.queries.why import absent, jobs, waiting
-from workflow.pool.queries.why.model import Finding, TaskInFlows
+from workflow.pool.queries.why.model import Finding, Subject
 from workflow.pool.queries.why.question import Question
 
 
-def findings(question: Question, subject: TaskInFlows) -> list[Finding]:
+def findings(question: Question, subject: Subject) -> list[Finding]:
     """Never empty."""
     cycle = question.pool.history.cycle(subject.point)
     task = cycle.tasks.get(subject.name)

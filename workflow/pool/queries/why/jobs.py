@@ -1,7 +1,5 @@
 """A task that has a job, or has ended."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from platforms.model import Cause, RemarkKind
@@ -11,15 +9,7 @@ from workflow.pool.graph.outputs import missing_outputs
 from workflow.pool.model.job import Job, Mark
 from workflow.pool.model.record import Departure, Record, Run, describe_flows
 from workflow.pool.model.task import Task
-from workflow.pool.queries.why.model import (
-    Advice,
-    Explanation,
-    Finding,
-    Kind,
-    Rank,
-    TaskInFlows,
-    WantedOutput,
-)
+from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import moment, span
 from workflow.pool.queries.why.question import Question
 
@@ -31,7 +21,7 @@ _KINDS = {
 }
 
 
-def leftovers(question: Question, subject: TaskInFlows) -> list[Finding]:
+def leftovers(question: Question, subject: Subject) -> list[Finding]:
     record = question.record(subject)
     return [active(question, job) for job in question.pool.jobs.leftovers(record)] if record else []
 
@@ -71,9 +61,11 @@ def stderr_of(job: Job | None) -> str | None:
     return str(job.id) if job and job.real and job.state is JobState.FAILED else None
 
 
-def skip_advice(question: Question, task_id: TaskId, want: WantedOutput) -> Advice:
-    prerequisite = f"--pre={task_id}:{want.output}"
-    return question.advise(f"let {want.waiter} go on without it", "set", want.waiter, prerequisite)
+def skip_advice(question: Question, task_id: TaskId, wanted: Wanted) -> Advice:
+    prerequisite = f"--pre={task_id}:{wanted.output}"
+    return question.advise(
+        f"let {wanted.waiter} go on without it", "set", wanted.waiter, prerequisite
+    )
 
 
 def _place(job: Job) -> str:
@@ -83,7 +75,7 @@ def _place(job: Job) -> str:
     return f" on {job.platform}{host}"
 
 
-def _active(question: Question, job: Job, want: WantedOutput | None) -> Explanation:
+def _active(question: Question, job: Job, wanted: Wanted | None) -> Wording:
     task = question.pool.jobs.task_of(job)
     since = job.started_at if job.state is JobState.RUNNING else job.submitted_at
     name = f"job {job.id.submit:02d}{_place(job)}"
@@ -93,12 +85,12 @@ def _active(question: Question, job: Job, want: WantedOutput | None) -> Explanat
     if not job.live:
         message = f"{job.task_id} has ended as {name}, which keeps its resources until its nodes"
         message += " are known to be clear" + "".join(f": {text}" for text in job.remarks.values())
-        return Explanation(message, _if_in_doubt(question, job))
+        return Wording(message, _if_in_doubt(question, job))
     if task is None:
         return _left_over(question, job, name, note)
     if not question.live:
         message = f"{task.id} was {job.state} as {name} when the scheduler last heard of it{note}"
-        return Explanation(message, [question.play("find out what became of it, and carry on")])
+        return Wording(message, [question.play("find out what became of it, and carry on")])
     age = span(question.now - (since or job.prepared_at))
     killed = ", and is being killed" if Mark.KILLED in job.marks else ""
     message = f"{task.id} has been {job.state} for {age} as {name}{killed}{note}"
@@ -107,8 +99,8 @@ def _active(question: Question, job: Job, want: WantedOutput | None) -> Explanat
     elif job.real:
         advice = Advice(f"follow {task.id}", question.command("attach", task.id))
     else:
-        return Explanation(message)
-    return Explanation(message, [advice, *_if_in_doubt(question, job)])
+        return Wording(message)
+    return Wording(message, [advice, *_if_in_doubt(question, job)])
 
 
 def _if_in_doubt(question: Question, job: Job) -> list[Advice]:
@@ -116,14 +108,14 @@ def _if_in_doubt(question: Question, job: Job) -> list[Advice]:
     return [question.advise(purpose, "kill", str(job.id), "--abandon")] if job.in_doubt else []
 
 
-def _left_over(question: Question, job: Job, name: str, note: str) -> Explanation:
+def _left_over(question: Question, job: Job, name: str, note: str) -> Wording:
     task = question.pool.history.task(job.point, job.id.task)
     waiter = "its next job" if task and task.state is TaskState.WAITING else "the end of the run"
     state = f"is still {job.state}" if question.live else f"was still {job.state}"
     killed = " and is being killed" if Mark.KILLED in job.marks else ""
     message = f"{job.task_id} has moved on, but its {name} {state}{killed}; {waiter} waits for it"
     kill = question.advise(f"end job {job.id}", "kill", str(job.id))
-    return Explanation(message + note, [kill, *_if_in_doubt(question, job)])
+    return Wording(message + note, [kill, *_if_in_doubt(question, job)])
 
 
 def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | None]:
@@ -141,31 +133,31 @@ def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | N
     return f"{record.id} succeeded as job {job.id.submit:02d}{when}", job
 
 
-def _incomplete(question: Question, task: Task, want: WantedOutput | None) -> Explanation:
+def _incomplete(question: Question, task: Task, wanted: Wanted | None) -> Wording:
     message, job = _outcome(question, task, task)
     missing = missing_outputs(task)
     if missing != ["succeeded"] or task.state is TaskState.EXPIRED:
         needed = ", ".join(missing) or task.taskdef.completion.text
         message += f"; it is incomplete without: {needed}"
-    if want and want.output not in ("succeeded", *missing):
-        missing.append(want.output)
+    if wanted and wanted.output not in ("succeeded", *missing):
+        missing.append(wanted.output)
     # With no output named, `set` completes those that are required.
     outputs = [f"--out={','.join(missing)}"] if missing not in ([], ["succeeded"]) else []
     advice = [question.advise(f"run {task.id} again", "trigger", task.id)]
     if missing:
         advice.append(question.advise("go on as if it had worked", "set", task.id, *outputs))
-    return Explanation(message, advice, stderr_of(job))
+    return Wording(message, advice, stderr_of(job))
 
 
-def _ended(question: Question, record: Record, run: Run, want: WantedOutput | None) -> Explanation:
+def _ended(question: Question, record: Record, run: Run, wanted: Wanted | None) -> Wording:
     message, job = _outcome(question, record, run)
-    if want is None:
+    if wanted is None:
         advice = question.advise(f"run {record.id} again", "trigger", record.id)
-        return Explanation(message, [advice], stderr_of(job))
-    if want.output not in run.outputs:
-        message += f"; the branch that needs its output {want.output} was not taken"
+        return Wording(message, [advice], stderr_of(job))
+    if wanted.output not in run.outputs:
+        message += f"; the branch that needs its output {wanted.output} was not taken"
     elif run.flow_wait:
         message += "; it was told to wait for its flow, so its outputs do not count yet"
     else:
-        message += f"; that was before {want.waiter} was removed, so it no longer counts"
-    return Explanation(message, [skip_advice(question, record.id, want)], stderr_of(job))
+        message += f"; that was before {wanted.waiter} was removed, so it no longer counts"
+    return Wording(message, [skip_advice(question, record.id, wanted)], stderr_of(job))

@@ -1,7 +1,5 @@
 """What the parts of an explanation hand to each other."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -55,7 +53,7 @@ class Rank(IntEnum):
     NEVER = 7
 
 
-class TaskInFlows(NamedTuple):
+class Subject(NamedTuple):
     """A task as some flows see it, in the pool or not."""
 
     point: Point
@@ -63,7 +61,7 @@ class TaskInFlows(NamedTuple):
     flows: Flows
 
 
-class WantedOutput(NamedTuple):
+class Wanted(NamedTuple):
     """The output for whose sake a task is looked at, and the ID of the task that lacks it."""
 
     output: str
@@ -77,7 +75,7 @@ class Advice(NamedTuple):
     command: str
 
 
-class Explanation(NamedTuple):
+class Wording(NamedTuple):
     message: str
     advice: Sequence[Advice] = ()
     # The job whose stderr would say more, as in `1/a/01`.
@@ -89,14 +87,14 @@ class Finding(NamedTuple):
 
     kind: Kind
     rank: Rank
-    explanation: Callable[[WantedOutput | None], Explanation]
-    leads: Sequence[TaskInFlows | Gate] = ()
+    wording: Callable[[Wanted | None], Wording]
+    leads: Sequence[Subject | Gate] = ()
 
 
 class Reason(NamedTuple):
     kind: Kind
     task: TaskId | None
-    explanation: Explanation
+    wording: Wording
     rank: Rank
     # How many steps upstream it is.
     depth: int

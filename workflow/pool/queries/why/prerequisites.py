@@ -1,7 +1,5 @@
 """A task that lacks outputs of other tasks."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -15,14 +13,7 @@ from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.gate import NO_OVERRIDES, Gate
 from workflow.pool.model.record import Departure, Flows, Record
 from workflow.pool.model.task import Task
-from workflow.pool.queries.why.model import (
-    Explanation,
-    Finding,
-    Kind,
-    Rank,
-    TaskInFlows,
-    WantedOutput,
-)
+from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import MOST_NAMED, some, tally
 from workflow.pool.queries.why.question import Question
 
@@ -46,7 +37,7 @@ def gates_outside_pool(
     return gates
 
 
-def finding(question: Question, subject: TaskInFlows, gates: Sequence[Gate]) -> Finding | None:
+def finding(question: Question, subject: Subject, gates: Sequence[Gate]) -> Finding | None:
     question.cost += len(gates)
     closed = [gate for gate in gates if not gate.open and not gate.dependency.suicide]
     if not closed:
@@ -68,15 +59,15 @@ def lacking(gate: Gate) -> list[TaskTrigger]:
     return [leaf for leaf in unseen if not all(met[node] for node in shape.leaves[leaf])]
 
 
-def source_of(gate: Gate, leaf: TaskTrigger) -> TaskInFlows:
+def source_of(gate: Gate, leaf: TaskTrigger) -> Subject:
     point = gate.points[leaf.offset]
     assert point is not None, "an input that leads nowhere counts as seen"
-    return TaskInFlows(point, leaf.task, gate.flows)
+    return Subject(point, leaf.task, gate.flows)
 
 
 def _explain(
-    question: Question, subject: TaskInFlows, gates: Sequence[Gate], want: WantedOutput | None
-) -> Explanation:
+    question: Question, subject: Subject, gates: Sequence[Gate], wanted: Wanted | None
+) -> Wording:
     gates = [gate for gate in gates if not gate.dependency.suicide]
     closed = [gate for gate in gates if not gate.open]
     plain = [gate for gate in gates if not gate.dependency.label]
@@ -101,7 +92,7 @@ def _explain(
     if any(gate.dependency.implicit for gate in closed):
         message += ", being sequential"
     advice = question.advise(f"run {task_id} without waiting", "set", task_id, "--pre=all")
-    return Explanation(message, [advice])
+    return Wording(message, [advice])
 
 
 def _spell(question: Question, gate: Gate, condition: Condition, bracket: bool) -> str:
@@ -110,7 +101,7 @@ def _spell(question: Question, gate: Gate, condition: Condition, bracket: bool) 
         point = gate.points[condition.offset]
         if point is None or condition in gate.seen:
             return ""
-        return f"{question.pool.graph.label(point)}/{condition.task}:{condition.output}"
+        return f"{question.label(point)}/{condition.task}:{condition.output}"
     terms = [_spell(question, gate, term, True) for term in condition.terms]
     if isinstance(condition, AllOf):
         terms = list(filter(None, terms))

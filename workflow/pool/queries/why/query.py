@@ -1,7 +1,5 @@
 """The `why` query: of one task, of those that a pattern matches, or of the run."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import islice
 
@@ -13,7 +11,7 @@ from workflow.pool.model.record import Departure, Flows
 from workflow.pool.parts import Parts
 from workflow.pool.queries.why import jobs, limits, survey
 from workflow.pool.queries.why.chains import ChainWriter
-from workflow.pool.queries.why.model import Advice, Explanation, Kind, Rank, Reason, TaskInFlows
+from workflow.pool.queries.why.model import Advice, Kind, Rank, Reason, Subject, Wording
 from workflow.pool.queries.why.phrases import tally
 from workflow.pool.queries.why.question import Question
 from workflow.pool.queries.why.trace import Trace
@@ -68,15 +66,15 @@ def _of_many(question: Question, pattern: str, matches: list[Match]) -> WhyView:
     flows = question.pool.flows.active()
     counts = Counter(map(_state_of, matches))
     groups = survey.samples(survey.by_sort(question, (each.task for each in matches if each.task)))
-    outside: dict[str, list[TaskInFlows]] = {}
+    outside: dict[str, list[Subject]] = {}
     for each in matches:
         if not each.task and (state := _state_of(each)) != TaskState.SUCCEEDED:
             outside.setdefault(state, []).append(_subject(each, flows))
     reasons = survey.explain(question, [*groups, *outside.values()])
     summary = f"{pattern} matches {len(matches):,} tasks: {tally(dict(counts.most_common()))}"
     if not reasons:
-        explanation = Explanation(f"{len(matches):,} of {len(matches):,} succeeded")
-        reasons = [Reason(Kind.FINISHED, None, explanation, Rank.MOVING, 0)]
+        wording = Wording(f"{len(matches):,} of {len(matches):,} succeeded")
+        reasons = [Reason(Kind.FINISHED, None, wording, Rank.MOVING, 0)]
     state = next(iter(counts)) if len(counts) == 1 else "mixed"
     return _answer(question, pattern, state, summary, reasons)
 
@@ -86,13 +84,13 @@ def _of_run(question: Question, condition: RunState) -> WhyView:
     reasons = _leftover_reasons(question, reasons) + reasons
     ending = question.pool.status.last_ending
     if ending and ending[0] == Ending.COMPLETED:
-        explanation = Explanation(f"the run has completed: {ending[1]}")
-        reasons = [Reason(Kind.FINISHED, None, explanation, Rank.MOVING, 0)]
+        wording = Wording(f"the run has completed: {ending[1]}")
+        reasons = [Reason(Kind.FINISHED, None, wording, Rank.MOVING, 0)]
     elif reasons or condition is not RunState.RUNNING:
         reasons = _with_halt(question, reasons)
     else:
-        explanation = Explanation("no task is left, and the run is about to end")
-        reasons = [Reason(Kind.FINISHED, None, explanation, Rank.MOVING, 0)]
+        wording = Wording("no task is left, and the run is about to end")
+        reasons = [Reason(Kind.FINISHED, None, wording, Rank.MOVING, 0)]
     summary = f"{question.workflow} is {condition if question.live else 'not running'}" + (
         f": {tally(counts)}" if counts else ""
     )
@@ -123,7 +121,7 @@ def _leftover_reasons(question: Question, told: list[Reason]) -> list[Reason]:
     reasons = []
     for job in islice((job for job in untold if job.task_id not in named), survey.MOST_TOLD):
         found = jobs.active(question, job)
-        reasons.append(Reason(found.kind, job.task_id, found.explanation(None), found.rank, 0))
+        reasons.append(Reason(found.kind, job.task_id, found.wording(None), found.rank, 0))
     return reasons
 
 
@@ -134,22 +132,20 @@ def _with_halt(question: Question, reasons: list[Reason]) -> list[Reason]:
         return reasons
     if reasons and reasons[-1].rank == Rank.NEVER and reasons[0].task and question.live:
         return reasons
-    reason = Reason(halt.kind, None, halt.explanation(None), halt.rank, 0)
+    reason = Reason(halt.kind, None, halt.wording(None), halt.rank, 0)
     # On a stopped run, what each task waited for is the news.
     if reasons and (not question.live or reasons[-1].rank >= Rank.OUTSIDE):
         return [reason, *reasons]
     return [*reasons, reason]
 
 
-def _subject(each: Match, active_flows: Flows | None) -> TaskInFlows:
+def _subject(each: Match, active_flows: Flows | None) -> Subject:
     """The task in its own flows or, if it has none, in those that could still reach it."""
     record = each.record
     has_own = record and (
         record.flows or record.departure in (Departure.COMPLETE, Departure.SET) or each.task
     )
-    return TaskInFlows(
-        *each.key, record.flows if record and has_own else active_flows or frozenset()
-    )
+    return Subject(*each.key, record.flows if record and has_own else active_flows or frozenset())
 
 
 def _state_of(each: Match) -> str:
@@ -173,9 +169,9 @@ def _answer(
             {
                 "kind": reason.kind,
                 "task": str(reason.task) if reason.task else None,
-                "message": reason.explanation.message,
+                "message": reason.wording.message,
                 "depth": reason.depth,
-                "job": reason.explanation.failed_job,
+                "job": reason.wording.failed_job,
             }
             for reason in reasons
         ],
@@ -188,13 +184,11 @@ def _answer(
 
 def _advice(question: Question, reasons: list[Reason]) -> list[Advice]:
     """For the root cause, and for a pause that would keep that from helping."""
-    advice = list(
-        next((r.explanation.advice for r in reversed(reasons) if r.explanation.advice), ())
-    )
+    advice = list(next((r.wording.advice for r in reversed(reasons) if r.wording.advice), ()))
     stranded = [r.task for r in reasons if r.in_pool and r.rank == Rank.NEVER]
     if stranded:
         advice.append(question.advise(f"give up on {stranded[-1]}", "remove", stranded[-1]))
     if not question.live and reasons[-1].rank <= Rank.OUTSIDE and reasons[0].kind is Kind.STOPPED:
-        return [*reasons[0].explanation.advice, *advice]
-    paused = next((r.explanation.advice for r in reasons if r.kind is Kind.PAUSED), ())
+        return [*reasons[0].wording.advice, *advice]
+    paused = next((r.wording.advice for r in reasons if r.kind is Kind.PAUSED), ())
     return advice + [each for each in paused if each not in advice]

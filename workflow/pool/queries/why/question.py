@@ -1,7 +1,5 @@
 """The run that a question is about, and the commands that act on it."""
 
-from __future__ import annotations
-
 import shlex
 from functools import cached_property
 
@@ -10,19 +8,20 @@ from workflow.cycling.model import Point
 from workflow.pool.model.gate import Gate
 from workflow.pool.model.record import Record
 from workflow.pool.parts import Parts
-from workflow.pool.queries.why.model import Advice, TaskInFlows
+from workflow.pool.queries.why.model import Advice, Subject
 
 # A restarted run that gives up sooner than this could be gone before the next command.
 _SAFE_TIMEOUT_SECONDS = 60.0
 
 
 class Question:
-    """It lasts for one question. `live` is False for a pool that was read from a database."""
+    """`live` is False for a pool that was read from a database."""
 
     def __init__(self, pool: Parts, now: float) -> None:
         self.pool = pool
         self.now = now
         self.live = pool.status.started
+        self.label = pool.graph.label
         self.workflow = pool.context.workflow_id
         # The gates of tasks outside the pool, shared as those in the pool are.
         self.views: dict[object, Gate] = {}
@@ -35,10 +34,10 @@ class Question:
         reached = self.pool.status.reached_stop_point
         return self.pool.status.last_point if reached is None else reached
 
-    def id_of(self, subject: TaskInFlows) -> TaskId:
-        return TaskId(self.pool.graph.label(subject.point), subject.name)
+    def id_of(self, subject: Subject) -> TaskId:
+        return TaskId(self.label(subject.point), subject.name)
 
-    def record(self, subject: TaskInFlows) -> Record | None:
+    def record(self, subject: Subject) -> Record | None:
         return self.pool.history.record(subject.point, subject.name)
 
     def command(self, verb: str, task: TaskId | str | None = None, *rest: str) -> str:

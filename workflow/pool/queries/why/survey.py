@@ -1,7 +1,5 @@
 """Many tasks at once: count them by what they are doing, and explain a few of each sort."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from heapq import nsmallest
 
@@ -9,7 +7,7 @@ from workflow.base.states import FINAL_STATES, TaskState
 from workflow.pool.admission.readiness import Obstacle
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why.chains import ChainWriter
-from workflow.pool.queries.why.model import Kind, Reason, TaskInFlows
+from workflow.pool.queries.why.model import Kind, Reason, Subject
 from workflow.pool.queries.why.question import Question
 from workflow.pool.queries.why.trace import Trace
 
@@ -46,23 +44,21 @@ def by_sort(question: Question, tasks: Iterable[Task]) -> dict[str, list[Task]]:
     return sorts
 
 
-def samples(sorts: dict[str, list[Task]]) -> list[list[TaskInFlows]]:
+def samples(sorts: dict[str, list[Task]]) -> list[list[Subject]]:
     """The oldest of each sort, after any whose host has something to say."""
     return [
         [
-            TaskInFlows(task.point, task.name, task.flows)
+            Subject(task.point, task.name, task.flows)
             for task in nsmallest(_TRACED_OF_A_SORT, tasks, key=_is_plain)
         ]
         for tasks in sorts.values()
     ]
 
 
-def explain(
-    question: Question, groups: list[list[TaskInFlows]], most: int = MOST_TOLD
-) -> list[Reason]:
+def explain(question: Question, groups: list[list[Subject]], most: int = MOST_TOLD) -> list[Reason]:
     """The worst few of each group, and the worst of all last."""
     trace = Trace(question)
-    chosen: list[TaskInFlows] = []
+    chosen: list[Subject] = []
     for group in groups:
         for subject in group[:_TRACED_OF_A_SORT]:
             trace.follow(subject)

@@ -4,8 +4,6 @@ Each task and each gate is visited once, so families cost N + M. The stack is a 
 so a chain may be any length. The budget counts work, which keeps the answer the same every time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Generator
 
 from workflow.base.states import FINAL_STATES
@@ -13,7 +11,7 @@ from workflow.cycling.model import Point
 from workflow.definition.model import TaskTrigger
 from workflow.pool.model.gate import Gate
 from workflow.pool.queries.why.findings import findings
-from workflow.pool.queries.why.model import Finding, Rank, TaskInFlows
+from workflow.pool.queries.why.model import Finding, Rank, Subject
 from workflow.pool.queries.why.prerequisites import lacking, source_of
 from workflow.pool.queries.why.question import Question
 
@@ -23,7 +21,7 @@ STOPPED_BUDGET = 1_000_000
 _TASK_COST = 12
 _CYCLE_COST = 30
 
-Node = TaskInFlows | Gate
+Node = Subject | Gate
 # Yields what it must know the rank of, and returns its own.
 _Visit = Generator[Node, Rank, Rank]
 
@@ -33,9 +31,9 @@ class Trace:
         self.question = question
         self.ranks: dict[Node, Rank] = {}
         # For each task, with the rank that its leads give each; the decisive one is last.
-        self.findings: dict[TaskInFlows, list[Finding]] = {}
+        self.findings: dict[Subject, list[Finding]] = {}
         # For each gate, the tasks and outputs that it lacks; the decisive one is last.
-        self.inputs: dict[Gate, list[tuple[TaskInFlows, str]]] = {}
+        self.inputs: dict[Gate, list[tuple[Subject, str]]] = {}
         # Whether the budget left anything unexplored.
         self.is_partial = False
         self._limit = question.cost + (LIVE_BUDGET if question.live else STOPPED_BUDGET)
@@ -44,12 +42,12 @@ class Trace:
     def rank(self, node: Node) -> Rank:
         return self.ranks.get(node, Rank.UNEXPLORED)
 
-    def likeness(self, subject: TaskInFlows) -> object:
+    def likeness(self, subject: Subject) -> object:
         """Equal for tasks that wait for the same thing, of which one is enough to tell."""
         finding = self.findings[subject][-1]
         return (finding.kind, *finding.leads) if finding.leads else subject
 
-    def follow(self, start: TaskInFlows) -> None:
+    def follow(self, start: Subject) -> None:
         """`start` itself is looked at even if the budget is spent."""
         if start in self.ranks:
             return
@@ -65,7 +63,7 @@ class Trace:
                 path.pop()
                 continue
             answer = self.ranks.get(lead)
-            if answer is None and isinstance(lead, TaskInFlows) and self._is_spent:
+            if answer is None and isinstance(lead, Subject) and self._is_spent:
                 answer, self.is_partial = Rank.UNEXPLORED, True
             elif answer is None:
                 path.append((lead, self._enter(lead)))
@@ -77,9 +75,9 @@ class Trace:
     def _enter(self, node: Node) -> _Visit:
         # What a loop in the graph finds when it comes back here.
         self.ranks[node] = Rank.UNEXPLORED
-        return self._visit_task(node) if isinstance(node, TaskInFlows) else self._visit_gate(node)
+        return self._visit_task(node) if isinstance(node, Subject) else self._visit_gate(node)
 
-    def _visit_task(self, subject: TaskInFlows) -> _Visit:
+    def _visit_task(self, subject: Subject) -> _Visit:
         question = self.question
         question.cost += _TASK_COST
         if subject.point not in self._points:
@@ -93,9 +91,7 @@ class Trace:
             for lead in finding.leads:
                 found = yield lead
                 # What holds a limit can be removed, however hopeless it is itself.
-                rank = max(
-                    rank, min(found, Rank.BROKEN) if isinstance(lead, TaskInFlows) else found
-                )
+                rank = max(rank, min(found, Rank.BROKEN) if isinstance(lead, Subject) else found)
             ranked.append(finding._replace(rank=rank) if finding.leads else finding)
         ranked.sort(key=lambda finding: finding.rank)
         self.findings[subject] = ranked
@@ -104,7 +100,7 @@ class Trace:
     def _visit_gate(self, gate: Gate) -> _Visit:
         shape = gate.shape
         self.question.cost += len(shape.leaves) // 4
-        inputs: list[tuple[TaskInFlows, str]] = []
+        inputs: list[tuple[Subject, str]] = []
         self.inputs[gate] = inputs
         terms: list[list[tuple[Rank, int]]] = [[] for _ in shape.needs]
         for index, leaf in enumerate(self._likeliest_first(gate)):

@@ -1,7 +1,5 @@
 """A waiting task in the pool: its obstacles or, with none, its queue or the ledger."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -12,15 +10,7 @@ from workflow.pool.admission.readiness import Obstacle
 from workflow.pool.admission.signatures import Need
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites
-from workflow.pool.queries.why.model import (
-    Advice,
-    Explanation,
-    Finding,
-    Kind,
-    Rank,
-    TaskInFlows,
-    WantedOutput,
-)
+from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import moment, some, span
 from workflow.pool.queries.why.question import Question
 
@@ -35,7 +25,7 @@ _LEDGER_COMMAND = "; run: "
 
 
 def findings(question: Question, task: Task) -> list[Finding]:
-    subject = TaskInFlows(task.point, task.name, task.flows)
+    subject = Subject(task.point, task.name, task.flows)
     found: list[Finding | None] = []
     for obstacle in question.pool.readiness.obstacles(task):
         if obstacle is Obstacle.EARLIER_JOB:
@@ -55,7 +45,7 @@ def findings(question: Question, task: Task) -> list[Finding]:
     return [each for each in found if each] or [_ready(question, task)]
 
 
-def held(question: Question, subject: TaskInFlows) -> Finding:
+def held(question: Question, subject: Subject) -> Finding:
     return Finding(Kind.HELD, Rank.HELD, partial(_held, question, subject))
 
 
@@ -73,15 +63,15 @@ def _ready(question: Question, task: Task) -> Finding:
     if halted := limits.halt(question, task.id, task.manual):
         return halted
     if task.alloc:
-        asked = Explanation(f"{task.id} has asked for resources, and the ledger has yet to answer")
+        asked = Wording(f"{task.id} has asked for resources, and the ledger has yet to answer")
         return Finding(Kind.RESOURCES, Rank.IN_LINE, lambda _: asked)
     queue = question.pool.queues.of(task)
     if task.queued and queue.full:
         holders = islice(queue.active, limits.MOST_HOLDERS)
-        leads = [TaskInFlows(each.point, each.name, each.flows) for each in holders]
+        leads = [Subject(each.point, each.name, each.flows) for each in holders]
         question.cost += len(leads)
         return Finding(Kind.QUEUE, Rank.IN_LINE, partial(_queued, question, task, queue), leads)
-    soon = Explanation(f"{task.id} is ready, and the scheduler is about to release it")
+    soon = Wording(f"{task.id} is ready, and the scheduler is about to release it")
     obstacles = question.pool.readiness.obstacles(task)
     return Finding(
         Kind[obstacles[0].name] if obstacles else Kind.QUEUE, Rank.MOVING, lambda _: soon
@@ -101,12 +91,12 @@ def _xtriggers(question: Question, task: Task) -> Iterator[Finding]:
 
 
 def _xtrigger(
-    question: Question, task: Task, need: Need, error: str, want: WantedOutput | None
-) -> Explanation:
+    question: Question, task: Task, need: Need, error: str, wanted: Wanted | None
+) -> Wording:
     if need.message is not None:
         event = f"manual-{task.cycle}"
         send = question.advise("send it", "ext-trigger", None, "--", need.message, event)
-        return Explanation(f'{task.id} waits for the external trigger "{need.message}"', [send])
+        return Wording(f'{task.id} waits for the external trigger "{need.message}"', [send])
     if need.due is not None:
         due = moment(need.due, question.now)
         message = f"{task.id} waits for the clock (@{need.label}), due at {due}"
@@ -119,36 +109,36 @@ def _xtrigger(
     skip = question.advise(
         f"stop waiting for @{need.label}", "set", task.id, f"--pre=xtrigger/{need.label}"
     )
-    return Explanation(message, [skip])
+    return Wording(message, [skip])
 
 
-def _retry(question: Question, task: Task, want: WantedOutput | None) -> Explanation:
+def _retry(question: Question, task: Task, wanted: Wanted | None) -> Wording:
     message = f"{task.id} is due to try again at {moment(task.retry_at or 0.0, question.now)}"
     if job := question.pool.jobs.latest_of(task):
         message += f"; it {jobs.failure(question, job)}"
-    return Explanation(
+    return Wording(
         message, [question.advise("try again now", "trigger", task.id)], jobs.stderr_of(job)
     )
 
 
-def _held(question: Question, subject: TaskInFlows, want: WantedOutput | None) -> Explanation:
+def _held(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
     task_id, record = question.id_of(subject), question.record(subject)
     in_pool = isinstance(record, Task)
     message = f"{task_id} is held" if in_pool else f"{task_id} will be held when it spawns"
     advice = [question.advise(f"release {task_id}", "release", task_id)]
     hold_point = question.pool.holds.hold_point
     if hold_point is not None and subject.point > hold_point:
-        message += f", being after the hold point, {question.pool.graph.label(hold_point)}"
+        message += f", being after the hold point, {question.label(hold_point)}"
         everything = question.advise(
             "release all, and clear the hold point", "release", None, "--all"
         )
         advice = [*advice, everything] if in_pool else [everything]
     elif record and (job := question.pool.jobs.latest_of(record)) and job.cause == Cause.CANCEL:
         message += f"; its job {job.id.submit:02d} was killed"
-    return Explanation(message, advice)
+    return Wording(message, advice)
 
 
-def _queued(question: Question, task: Task, queue: Queue, want: WantedOutput | None) -> Explanation:
+def _queued(question: Question, task: Task, queue: Queue, wanted: Wanted | None) -> Wording:
     holders = some((str(each.id) for each in queue.active), len(queue.active))
     place = next(n for n, each in enumerate(queue.waiting(), 1) if each is task)
     length = sum(map(len, queue.lanes.values()))
@@ -156,19 +146,19 @@ def _queued(question: Question, task: Task, queue: Queue, want: WantedOutput | N
         f'{task.id} is number {place:,} of {length:,} in the queue "{queue.name}", whose limit of'
         f" {queue.limit:,} is taken up by {holders}"
     )
-    return Explanation(message, [question.advise("run it now, over the limit", "trigger", task.id)])
+    return Wording(message, [question.advise("run it now, over the limit", "trigger", task.id)])
 
 
 def _blocked(
-    question: Question, task: Task, kind: Kind, text: str, want: WantedOutput | None
-) -> Explanation:
+    question: Question, task: Task, kind: Kind, text: str, wanted: Wanted | None
+) -> Wording:
     reason, _, command = text.rpartition(_LEDGER_COMMAND)
     if kind not in (Kind.DRAINED, Kind.PARTITION_STOPPED) or not reason:
         reason, command = text, ""
     if kind is Kind.UNSATISFIABLE:
         purpose = "apply a smaller request, once you have edited the source"
         advice = Advice(purpose, question.command("vr", None, "--yes"))
-        return Explanation(f"{task.id} asks for more than any node can give: {reason}", [advice])
+        return Wording(f"{task.id} asks for more than any node can give: {reason}", [advice])
     if question.live:
         message = f"{task.id} waits for resources: {reason}"
         advice = Advice("see who holds what", "weir resources")
@@ -176,6 +166,4 @@ def _blocked(
         message = f"{task.id} was waiting for resources when the run stopped: {reason}"
         advice = question.play("carry on")
         command = command and f"{command} && {advice.command}"
-    return Explanation(
-        message, [Advice("let jobs be placed there", command) if command else advice]
-    )
+    return Wording(message, [Advice("let jobs be placed there", command) if command else advice])
