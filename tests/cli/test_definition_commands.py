@@ -95,6 +95,8 @@ def test_the_mode_decides_what_is_checked(weir):
     source = weir.source(ONE_TASK + "run mode = skip\n[[[simulation]]]\nfail cycle points = x")
     assert "skip mode: a" in weir("validate", source).stderr
     assert "fail cycle points" in weir("validate", source, "-m", "simulation", status=1).stderr
+    weir("install", source, "--workflow-name=w")
+    assert "fail cycle points" in weir("play", "w", "-N", "-m", "simulation", status=1).stderr
 
 
 def test_the_profile_goes_to_stderr(weir, flow):

@@ -13,6 +13,7 @@ from workflow.base.states import RunMode
 from workflow.definition.build import load_definition
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
+from workflow.definition.runtime.modes import check_simulation
 from workflow.pool.model.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import PlayOptions
@@ -65,6 +66,8 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
         )
     given = replace(given, workflow_id=run.id, run_dir=str(run.path), now=given.now or time.time())
     definition = load_definition(run.definition, given)
+    if options.mode in (RunMode.SIMULATION, RunMode.DUMMY):
+        check_simulation(definition)
     info = {"uuid": str(uuid.uuid4()), "mode": options.mode or RunMode.LIVE}
     if options.start_point:
         cycling = definition.cycling
