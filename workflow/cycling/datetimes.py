@@ -11,7 +11,7 @@ from workflow.cycling.formats import PointFormat, RoundDown
 from workflow.cycling.intervals import CalendarInterval, CycleInterval, ExactInterval
 from workflow.cycling.model import CyclingError, Offset, Point
 from workflow.cycling.moments import Moment, NextMatch, Truncated
-from workflow.cycling.offsets import AbsoluteOffset, ExactOffset, Move, UnevenOffset
+from workflow.cycling.offsets import AbsoluteOffset, ExactOffset, OffsetTerm, UnevenOffset
 from workflow.cycling.reading import read_moment
 from workflow.cycling.recurrences import Anchor, Bounds, RecurrenceReader, named_bound, split_chain
 from workflow.cycling.series import EvenSeries, MonthlySeries, Series, WalkedSeries
@@ -178,7 +178,7 @@ class DateTimeCycling(RecurrenceReader):
             total = self._interval(Duration(seconds=sum(step.nominal for step in steps)))
             if resolution and total.nominal % resolution == 0:
                 return ExactOffset(total.nominal, _signed(total))
-        moves: list[Move] = [*steps, RoundDown(self._format)]
+        moves: list[OffsetTerm] = [*steps, RoundDown(self._format)]
         if origin and isinstance(moment := self._read(origin), Truncated):
             moves.insert(0, NextMatch(moment, self._calendar, self._zone))
             # A date that never comes, such as 30 February, raises here and not during the run.

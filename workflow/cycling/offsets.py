@@ -10,7 +10,7 @@ from workflow.cycling.model import Offset, Point, PointRange, Sequence, points_o
 _DISTANT_PAST = -(10**40)
 
 
-class Move(Protocol):
+class OffsetTerm(Protocol):
     """One term of an uneven offset."""
 
     def after(self, point: Point) -> Point: ...
@@ -63,7 +63,7 @@ class UnevenOffset:
     """
 
     text: str
-    moves: tuple[Move, ...] = field(compare=False, repr=False)
+    moves: tuple[OffsetTerm, ...] = field(compare=False, repr=False)
     absolute: None = None
 
     def upstream(self, point: Point) -> Point | None:

@@ -10,7 +10,7 @@ from textual.app import App
 from textual.scrollbar import ScrollBar
 
 from workflow.client import AsyncRun, Subject
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.reports import Reports, Verdict
 from workflow.tui.screens.events import EventsPage
 from workflow.tui.screens.graph import GraphPage
@@ -74,8 +74,8 @@ class WeirApp(App[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-too-narrow"), (30, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-too-short"), (10, "-short"), (13, "-tall")]
     BINDINGS = [
-        Section.ANYWHERE.key("ctrl+z", "suspend_process", "suspend"),
-        Section.ANYWHERE.key("q,ctrl+c", "quit", "leave; runs go on", "quit"),
+        KeyGroup.ANYWHERE.key("ctrl+z", "suspend_process", "suspend"),
+        KeyGroup.ANYWHERE.key("q,ctrl+c", "quit", "leave; runs go on", "quit"),
     ]
 
     def __init__(self, run: AsyncRun | None, silence_seconds: float) -> None:

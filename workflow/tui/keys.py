@@ -28,7 +28,7 @@ _LEAST_NEEDED = (
 _HELP_COLUMN = 37
 
 
-class Section(StrEnum):
+class KeyGroup(StrEnum):
     """The headings of the help, in the order of the footer."""
 
     LOGS = "Logs"
@@ -47,12 +47,12 @@ class Section(StrEnum):
 
 
 MOVE_KEYS = [
-    Section.MOVE.key("down,j", "move(1)", "down"),
-    Section.MOVE.key("up,k", "move(-1)", "up"),
-    Section.MOVE.key("pagedown", "page(1)", "a page down"),
-    Section.MOVE.key("pageup", "page(-1)", "a page up"),
-    Section.MOVE.key("g,home", "jump(0)", "to the top"),
-    Section.MOVE.key("G,end", "jump(1)", "to the end"),
+    KeyGroup.MOVE.key("down,j", "move(1)", "down"),
+    KeyGroup.MOVE.key("up,k", "move(-1)", "up"),
+    KeyGroup.MOVE.key("pagedown", "page(1)", "a page down"),
+    KeyGroup.MOVE.key("pageup", "page(-1)", "a page up"),
+    KeyGroup.MOVE.key("g,home", "jump(0)", "to the top"),
+    KeyGroup.MOVE.key("G,end", "jump(1)", "to the end"),
 ]
 
 
@@ -107,7 +107,7 @@ def help_lines(screen: Screen[None], width: int) -> list[Text]:
 
 def _active(screen: Screen[None]) -> dict[str, list[list[Binding]]]:
     """The bindings that work now, by section, and within it by action."""
-    sections: dict[str, dict[str, list[Binding]]] = {section: {} for section in Section}
+    sections: dict[str, dict[str, list[Binding]]] = {section: {} for section in KeyGroup}
     for _, binding, *_ in screen.active_bindings.values():
         if binding.group:
             keys = sections[binding.group.description].setdefault(binding.action, [])

@@ -11,24 +11,24 @@ ROOT = "root"
 NO_FIRST_PARENT = "None"
 MOST_ANCESTORS = 200
 
-Parents = tuple[str, ...]
+ParentNames = tuple[str, ...]
 
 
 class Lineage(NamedTuple):
-    parents: Parents
-    ancestors: Parents
-    first_parents: Parents
+    parents: ParentNames
+    ancestors: ParentNames
+    first_parents: ParentNames
 
 
 class Hierarchy:
     """Lineages, worked out once for each distinct `inherit` list."""
 
     def __init__(
-        self, written: Mapping[str, Parents], origin_of: Callable[[str], Origin | None]
+        self, written: Mapping[str, ParentNames], origin_of: Callable[[str], Origin | None]
     ) -> None:
         self._written = written
         self._origin_of = origin_of
-        self._lineages: dict[Parents, Lineage] = {}
+        self._lineages: dict[ParentNames, Lineage] = {}
 
     def lineage(self, name: str, below: tuple[str, ...] = ()) -> Lineage:
         if name == ROOT:
@@ -42,7 +42,7 @@ class Hierarchy:
             self._lineages[written] = self._trace(name, written, (*below, name))
         return self._lineages[written]
 
-    def _trace(self, name: str, written: Parents, below: tuple[str, ...]) -> Lineage:
+    def _trace(self, name: str, written: ParentNames, below: tuple[str, ...]) -> Lineage:
         demoted = written[:1] == (NO_FIRST_PARENT,)
         if demoted and not written[1:]:
             raise DefinitionError(
@@ -76,7 +76,7 @@ class Hierarchy:
             raise limits.exceeded("families above one task", MOST_ANCESTORS, self._origin_of(name))
 
 
-def _merge(orders: list[Parents]) -> Parents | None:
+def _merge(orders: list[ParentNames]) -> ParentNames | None:
     """One order that agrees with all of these, preferring the earlier ones; None if none does."""
     stacks = [list(reversed(order)) for order in orders]
     buried: dict[str, int] = {}

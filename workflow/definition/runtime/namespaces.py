@@ -14,7 +14,7 @@ from workflow.definition.items_by_name import ItemsByName
 from workflow.definition.limits import LimitedCount
 from workflow.definition.model import Namespace
 from workflow.definition.parameters import Parameters, ParameterValues, Reference, split_names
-from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, Parents
+from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, ParentNames
 from workflow.definition.settings.lookup import overlay
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.schema import SettingValues
@@ -29,13 +29,13 @@ class Namespaces:
         self._parameters = parameters
         self._beneath = beneath
         self._sections: SettingValues = document.settings.get("runtime", {})
-        self._written_parents: dict[str, Parents] = {ROOT: ()}
+        self._written_parents: dict[str, ParentNames] = {ROOT: ()}
         self.parameter_values: dict[str, ParameterValues] = {}
         self._headings = self._expand_headings()
         # Not a bound method: a reference cycle would keep all of this alive after loading.
         origin_of = partial(_origin, document, self._headings, ("inherit",))
         self._hierarchy = Hierarchy(self._written_parents, origin_of)
-        self._inherited: dict[Parents, SettingValues] = {}
+        self._inherited: dict[ParentNames, SettingValues] = {}
         self._settings: dict[str, tuple[SettingValues, TaskSettings]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
@@ -103,7 +103,9 @@ class Namespaces:
                 values[name] = {**known[name], **values[name]}
         known.update(values)
 
-    def _note_parents(self, heading: str, pattern: str, names: list[str], written: Parents) -> None:
+    def _note_parents(
+        self, heading: str, pattern: str, names: list[str], written: ParentNames
+    ) -> None:
         text = ",".join(written)
         if "<" not in text:
             self._written_parents.update(dict.fromkeys(names, tuple(written)))
@@ -143,7 +145,7 @@ class Namespaces:
 
     def _resolve_all(self) -> dict[str, tuple[str, ...]]:
         """Resolve every name, and give each family but `root` with the tasks beneath it."""
-        groups: dict[tuple[tuple[str, ...], Parents], list[str]] = {}
+        groups: dict[tuple[tuple[str, ...], ParentNames], list[str]] = {}
         for name, headings in self._headings.items():
             if name != ROOT:
                 groups.setdefault((headings, self._written_parents[name]), []).append(name)

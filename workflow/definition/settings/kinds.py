@@ -17,7 +17,7 @@ _MEMORY_UNITS = "KMGTP"
 _Value = TypeVar("_Value")
 
 
-class Kind(NamedTuple, Generic[_Value]):
+class ValueKind(NamedTuple, Generic[_Value]):
     name: str
     # From the text after the equals sign. Raises a DefinitionError that has no origin yet.
     parse: Callable[[str], _Value]
@@ -27,20 +27,20 @@ class Kind(NamedTuple, Generic[_Value]):
 
 def _single(
     name: str, read: Callable[[str], _Value], show: Callable[[_Value], str] = str
-) -> Kind[_Value | None]:
+) -> ValueKind[_Value | None]:
     def parse(text: str) -> _Value | None:
         value = unquote(text)
         return read(value) if value else None
 
-    return Kind(name, parse, show)
+    return ValueKind(name, parse, show)
 
 
 def _listed(
     name: str,
     read: Callable[[list[str]], Iterable[_Value]],
     show: Callable[[tuple[_Value, ...]], str],
-) -> Kind[tuple[_Value, ...]]:
-    return Kind(name, lambda text: tuple(read(split_list(text))), show, ())
+) -> ValueKind[tuple[_Value, ...]]:
+    return ValueKind(name, lambda text: tuple(read(split_list(text))), show, ())
 
 
 def _wrong(text: str, expected: str, hint: str = "") -> DefinitionError:
@@ -168,7 +168,7 @@ def _format_texts(items: tuple[str, ...]) -> str:
     return ", ".join(parts)
 
 
-def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind[str | None]:
+def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> ValueKind[str | None]:
     def read(text: str) -> str:
         if text not in choices and text not in aliases:
             raise _wrong(text, f"one of: {', '.join(choices)}", suggestion(text, choices))
@@ -177,7 +177,7 @@ def one_of(*choices: str, aliases: tuple[str, ...] = ()) -> Kind[str | None]:
     return _single(" or ".join(f"`{choice}`" for choice in choices), read)
 
 
-def integer_from(lowest: int, highest: int | None = None) -> Kind[int | None]:
+def integer_from(lowest: int, highest: int | None = None) -> ValueKind[int | None]:
     bounds = f"from {lowest}" + ("" if highest is None else f" to {highest}")
 
     def read(text: str) -> int:
@@ -189,12 +189,12 @@ def integer_from(lowest: int, highest: int | None = None) -> Kind[int | None]:
     return _single(f"integer {bounds}", read)
 
 
-TEXT: Kind[str | None] = Kind("text", unquote)
-PROSE: Kind[str | None] = Kind("text", unquote_prose)
+TEXT: ValueKind[str | None] = ValueKind("text", unquote)
+PROSE: ValueKind[str | None] = ValueKind("text", unquote_prose)
 # Points and intervals stay text here, because their meaning depends on the cycling mode.
 POINT = _single("cycle point", str)
 INTERVAL = _single("cycle interval", str)
-GRAPH = Kind("graph", unquote)
+GRAPH = ValueKind("graph", unquote)
 BOOLEAN = _single("boolean", _boolean)
 INTEGER = _single("integer", _integer)
 NUMBER = _single("number", _number)

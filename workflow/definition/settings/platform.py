@@ -11,7 +11,7 @@ from workflow.definition.settings.kinds import (
     PROSE,
     TEXT,
     TEXTS,
-    Kind,
+    ValueKind,
     integer_from,
     one_of,
 )
@@ -23,7 +23,7 @@ _DEFAULTS = PlatformSettings()
 _NODE = NodeGroupSettings()
 
 
-def _typed(name: str, kind: Kind[Any], help: str, *, unused: bool = False) -> Setting:
+def _typed(name: str, kind: ValueKind[Any], help: str, *, unused: bool = False) -> Setting:
     """One that is a field of `PlatformSettings`, which has its default."""
     return Setting(name, kind, help, getattr(_DEFAULTS, field_name(name)), unused=unused)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from workflow.definition.settings.kinds import Kind
+from workflow.definition.settings.kinds import ValueKind
 
 # Parsed values, nested and keyed by the names that users write. Durations are float seconds,
 # lists are tuples (`3*PT1M` expanded), and what is empty is None, "" or ().
@@ -18,7 +18,13 @@ class Setting:
     __slots__ = ("default", "help", "kind", "name", "unused")
 
     def __init__(
-        self, name: str, kind: Kind[Any], help: str, default: object = None, *, unused: bool = False
+        self,
+        name: str,
+        kind: ValueKind[Any],
+        help: str,
+        default: object = None,
+        *,
+        unused: bool = False,
     ) -> None:
         self.name = name
         self.kind = kind

@@ -8,7 +8,7 @@ from workflow.definition.settings.kinds import (
     PORTS,
     TEXT,
     TEXTS,
-    Kind,
+    ValueKind,
     integer_from,
     one_of,
 )
@@ -94,7 +94,7 @@ SITE = Section(
     Section(
         "template variables",
         "Jinja2 variables for every workflow, beneath those from Rose and from options.",
-        Setting("<variable>", Kind("Python literal", str.strip), "Its value."),
+        Setting("<variable>", ValueKind("Python literal", str.strip), "Its value."),
     ),
     Section("platforms", "Where jobs run.", PLATFORM),
     Section(

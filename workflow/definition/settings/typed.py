@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast, dataclass_transform, overload
 
-from workflow.definition.settings.kinds import Kind
+from workflow.definition.settings.kinds import ValueKind
 from workflow.definition.settings.schema import Section, Setting, SettingValues
 
 _Value = TypeVar("_Value")
@@ -54,17 +54,24 @@ class SettingsGroup:
 
 
 @overload
-def setting(kind: Kind[_Value], help: str, *, name: str = "", unused: bool = False) -> _Value: ...
+def setting(
+    kind: ValueKind[_Value], help: str, *, name: str = "", unused: bool = False
+) -> _Value: ...
 @overload
 def setting(
-    kind: Kind[tuple[_Value, ...]], help: str, default: tuple[_Value, ...]
+    kind: ValueKind[tuple[_Value, ...]], help: str, default: tuple[_Value, ...]
 ) -> tuple[_Value, ...]: ...
 @overload
 def setting(
-    kind: Kind[_Value | None], help: str, default: _Value, *, name: str = "", unused: bool = False
+    kind: ValueKind[_Value | None],
+    help: str,
+    default: _Value,
+    *,
+    name: str = "",
+    unused: bool = False,
 ) -> _Value: ...
 def setting(
-    kind: Kind[Any], help: str, default: object = None, *, name: str = "", unused: bool = False
+    kind: ValueKind[Any], help: str, default: object = None, *, name: str = "", unused: bool = False
 ) -> object:
     declared = _Declared(lambda name: Setting(name, kind, help, default, unused=unused), name)
     return _field(kind.unset if default is None else default, declared)

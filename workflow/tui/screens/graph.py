@@ -10,7 +10,7 @@ from rich.text import Text
 from workflow.client import LiveView, Neighbour, Subject
 from workflow.tui import look
 from workflow.tui.detail import Detail
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.lookup import Lookup
 from workflow.tui.screens.page import ListPage, Session, notice
 from workflow.tui.screens.run_page import RunPage
@@ -21,7 +21,7 @@ Sides = tuple[list[Neighbour], list[Neighbour]]
 
 
 class GraphPage(RunPage, ListPage):
-    BINDINGS = [Section.FIND.key("enter,n", "open", "go to its neighbours", "its neighbours")]
+    BINDINGS = [KeyGroup.FIND.key("enter,n", "open", "go to its neighbours", "its neighbours")]
     HAS_SIDE = True
 
     def __init__(self, session: Session, view: LiveView, centre: Subject) -> None:

@@ -10,7 +10,7 @@ from workflow.base.errors import WeirError
 from workflow.client import LiveView, RowState, Subject
 from workflow.tui import look
 from workflow.tui.actions import name_of
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.screens.page import Session
 from workflow.tui.screens.stream import MOST_LINES, StreamPage
 from workflow.tui.text import line
@@ -24,10 +24,10 @@ class LogPage(StreamPage):
     """It moves on to a task's next job by itself, unless the user has chosen one."""
 
     BINDINGS = [
-        Section.LOGS.key("tab,right", "other_file(1)", "next file", "file"),
-        Section.LOGS.key("left,shift+tab", "other_file(-1)", "previous file"),
-        Section.LOGS.key("[", "other_job(-1)", "earlier job", "earlier job"),
-        Section.LOGS.key("]", "other_job(1)", "later job", "later"),
+        KeyGroup.LOGS.key("tab,right", "other_file(1)", "next file", "file"),
+        KeyGroup.LOGS.key("left,shift+tab", "other_file(-1)", "previous file"),
+        KeyGroup.LOGS.key("[", "other_job(-1)", "earlier job", "earlier job"),
+        KeyGroup.LOGS.key("]", "other_job(1)", "later job", "later"),
     ]
 
     def __init__(self, session: Session, view: LiveView, subject: Subject) -> None:

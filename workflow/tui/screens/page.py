@@ -17,15 +17,15 @@ from textual.widgets import Static
 
 from workflow.tui import keys, look
 from workflow.tui.dialogs import TOO_SMALL, Dialog
-from workflow.tui.keys import MOVE_KEYS, Section
+from workflow.tui.keys import MOVE_KEYS, KeyGroup
 from workflow.tui.reports import Reports
 from workflow.tui.scrolling import Frame, ListWindow
 from workflow.tui.text import Line, fit, line, wrap
 from workflow.tui.widgets import Block, LongList, Prompt, Question, TextPane
 
-FILTER_KEY = Section.FIND.key("/", "filter", "filter", "filter")
+FILTER_KEY = KeyGroup.FIND.key("/", "filter", "filter", "filter")
 # For a page that Esc does not leave.
-CLEAR_KEY = Section.ANYWHERE.key("escape", "clear", "back, or clear")
+CLEAR_KEY = KeyGroup.ANYWHERE.key("escape", "clear", "back, or clear")
 _RESULT_ROWS = 3
 # Changes and answers are drawn at most this often. A key is drawn at once.
 CHANGE_SECONDS = 0.05
@@ -44,9 +44,9 @@ class Page(Screen[None], inherit_bindings=False):
 
     BINDINGS = [
         *MOVE_KEYS,
-        Section.ANYWHERE.key("escape", "back", "back, or clear", "back"),
-        Section.ANYWHERE.key("m", "results", "results of your actions"),
-        Section.ANYWHERE.key("?", "help", "these keys", "keys"),
+        KeyGroup.ANYWHERE.key("escape", "back", "back, or clear", "back"),
+        KeyGroup.ANYWHERE.key("m", "results", "results of your actions"),
+        KeyGroup.ANYWHERE.key("?", "help", "these keys", "keys"),
     ]
     FILTER_HINT: ClassVar[str] = ""
     HAS_SIDE: ClassVar[bool] = False
@@ -184,8 +184,8 @@ class ListPage(Page):
     """A page of rows, of which one is selected."""
 
     BINDINGS = [
-        Section.MOVE.key("]", "scroll_side(3)", "scroll the detail down"),
-        Section.MOVE.key("[", "scroll_side(-3)", "scroll the detail up"),
+        KeyGroup.MOVE.key("]", "scroll_side(3)", "scroll the detail down"),
+        KeyGroup.MOVE.key("[", "scroll_side(-3)", "scroll the detail up"),
     ]
 
     def __init__(self, session: Session) -> None:

@@ -15,7 +15,7 @@ from workflow.client.live import nodes
 from workflow.client.live.nodes import Cluster, Node, NodeState
 from workflow.client.live.worker import WorkerProcess
 from workflow.tui import look
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.lookup import Lookup
 from workflow.tui.screens.page import FILTER_KEY, ListPage, Session, notice
 from workflow.tui.scrolling import Frame
@@ -50,8 +50,8 @@ class _Entry(NamedTuple):
 
 class ResourcesPage(ListPage):
     BINDINGS = [
-        Section.RESOURCES.key("d", "drain", "drain", "drain"),
-        Section.RESOURCES.key("u", "undrain", "undrain", "undrain"),
+        KeyGroup.RESOURCES.key("d", "drain", "drain", "drain"),
+        KeyGroup.RESOURCES.key("u", "undrain", "undrain", "undrain"),
         FILTER_KEY,
     ]
     FILTER_HINT = "part of a node's, partition's or job's name, or a state"

@@ -11,33 +11,33 @@ from workflow.client import LiveView, Subject
 from workflow.tui import look
 from workflow.tui.actions import Targets, TaskActions, name_of
 from workflow.tui.dialogs import Dialog
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.reports import Verdict
 from workflow.tui.run_dialogs import ReloadDialog, start_dialog, stop_dialog
 from workflow.tui.screens.page import Page, Session
 from workflow.tui.text import fit, line
 
 _KEYS = [
-    Section.SELECTION.key("p", "tasks('poll')", "poll", "poll"),
-    Section.SELECTION.key("K", "tasks('kill')", "kill", "kill"),
-    Section.SELECTION.key("t", "tasks('trigger')", "trigger", "trigger"),
-    Section.SELECTION.key("h", "tasks('hold')", "hold, or release", "hold"),
-    Section.SELECTION.key("H", "tasks('release')", "release whatever is held"),
-    Section.SELECTION.key("s", "tasks('set')", "set, as with `weir set`", "set"),
-    Section.SELECTION.key("x", "tasks('remove')", "remove", "remove"),
-    Section.SELECTION.key("l", "app.show('logs')", "logs", "logs"),
-    Section.SELECTION.key("w", "app.show('why')", "why, in full", "why"),
-    Section.SELECTION.key("e", "app.show('events')", "events", "events"),
-    Section.SELECTION.key("n", "app.neighbours", "neighbours in the graph", "neighbours"),
-    Section.RUN.key("R", "reload", "reload from the source", "reload"),
-    Section.RUN.key("P", "resume", "pause, or resume", "resume"),
-    Section.RUN.key("P", "pause", "pause, or resume", "pause"),
-    Section.RUN.key("S", "start", "stop, or restart", "start"),
-    Section.RUN.key("S", "stop", "stop, or restart", "stop"),
-    Section.RUN.key("L", "app.show('logs', True)", "the scheduler's log"),
-    Section.RUN.key("W", "app.show('why', True)", "what it waits for"),
-    Section.RUN.key("E", "app.show('events', True)", "all events"),
-    Section.RUN.key("r", "app.resources", "resources", "resources"),
+    KeyGroup.SELECTION.key("p", "tasks('poll')", "poll", "poll"),
+    KeyGroup.SELECTION.key("K", "tasks('kill')", "kill", "kill"),
+    KeyGroup.SELECTION.key("t", "tasks('trigger')", "trigger", "trigger"),
+    KeyGroup.SELECTION.key("h", "tasks('hold')", "hold, or release", "hold"),
+    KeyGroup.SELECTION.key("H", "tasks('release')", "release whatever is held"),
+    KeyGroup.SELECTION.key("s", "tasks('set')", "set, as with `weir set`", "set"),
+    KeyGroup.SELECTION.key("x", "tasks('remove')", "remove", "remove"),
+    KeyGroup.SELECTION.key("l", "app.show('logs')", "logs", "logs"),
+    KeyGroup.SELECTION.key("w", "app.show('why')", "why, in full", "why"),
+    KeyGroup.SELECTION.key("e", "app.show('events')", "events", "events"),
+    KeyGroup.SELECTION.key("n", "app.neighbours", "neighbours in the graph", "neighbours"),
+    KeyGroup.RUN.key("R", "reload", "reload from the source", "reload"),
+    KeyGroup.RUN.key("P", "resume", "pause, or resume", "resume"),
+    KeyGroup.RUN.key("P", "pause", "pause, or resume", "pause"),
+    KeyGroup.RUN.key("S", "start", "stop, or restart", "start"),
+    KeyGroup.RUN.key("S", "stop", "stop, or restart", "stop"),
+    KeyGroup.RUN.key("L", "app.show('logs', True)", "the scheduler's log"),
+    KeyGroup.RUN.key("W", "app.show('why', True)", "what it waits for"),
+    KeyGroup.RUN.key("E", "app.show('events', True)", "all events"),
+    KeyGroup.RUN.key("r", "app.resources", "resources", "resources"),
 ]
 
 

@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.base.states import RunState
 from workflow.client.live.overview import ListedRun, RunSummary, list_runs
 from workflow.tui import look
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.lookup import Lookup
 from workflow.tui.reports import Verdict
 from workflow.tui.screens.page import CLEAR_KEY, FILTER_KEY, ListPage, Session, notice
@@ -25,8 +25,8 @@ _POLL_SECONDS = 2.0
 
 class RunsPage(ListPage):
     BINDINGS = [
-        Section.RUNS.key("enter,right", "open", "open the run", "open"),
-        Section.RUNS.key("r", "app.resources", "resources", "resources"),
+        KeyGroup.RUNS.key("enter,right", "open", "open the run", "open"),
+        KeyGroup.RUNS.key("r", "app.resources", "resources", "resources"),
         FILTER_KEY,
         CLEAR_KEY,
     ]

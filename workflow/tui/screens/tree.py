@@ -18,7 +18,7 @@ from workflow.tui import look
 from workflow.tui.actions import Targets, name_of
 from workflow.tui.detail import Detail
 from workflow.tui.dialogs import Choice, Dialog
-from workflow.tui.keys import Section
+from workflow.tui.keys import KeyGroup
 from workflow.tui.reports import Verdict
 from workflow.tui.screens.page import CLEAR_KEY, FILTER_KEY, ListPage, Session
 from workflow.tui.screens.run_page import RunPage
@@ -39,15 +39,15 @@ _STATE_FILTERS: dict[str, tuple[str, Sequence[str]]] = {
 class TreePage(RunPage, ListPage):
     BINDINGS = [
         FILTER_KEY,
-        Section.FIND.key("f", "choose_state", "filter by state", "state"),
-        Section.FIND.key("F", "next_failure", "next failed task", "next failed"),
-        Section.FIND.key("enter", "open", "open, or fold"),
-        Section.FIND.key("right", "fold(True)", "unfold"),
-        Section.FIND.key("left", "fold(False)", "fold, or go to parent"),
-        Section.FIND.key("+,=", "fold_all(True)", "unfold all"),
-        Section.FIND.key("-", "fold_all(False)", "fold all"),
-        Section.FIND.key("space", "mark", "mark, to act on several", "mark"),
-        Section.FIND.key("b", "app.runs", "the list of runs", "runs"),
+        KeyGroup.FIND.key("f", "choose_state", "filter by state", "state"),
+        KeyGroup.FIND.key("F", "next_failure", "next failed task", "next failed"),
+        KeyGroup.FIND.key("enter", "open", "open, or fold"),
+        KeyGroup.FIND.key("right", "fold(True)", "unfold"),
+        KeyGroup.FIND.key("left", "fold(False)", "fold, or go to parent"),
+        KeyGroup.FIND.key("+,=", "fold_all(True)", "unfold all"),
+        KeyGroup.FIND.key("-", "fold_all(False)", "fold all"),
+        KeyGroup.FIND.key("space", "mark", "mark, to act on several", "mark"),
+        KeyGroup.FIND.key("b", "app.runs", "the list of runs", "runs"),
         # Esc is pressed too freely to close a run.
         CLEAR_KEY,
     ]
