@@ -11,7 +11,7 @@ SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test benchmark simulate lint format
+.PHONY: demo test test-long benchmark simulate lint format
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/weir run ./flow-examples/ensemble-forecast
@@ -19,7 +19,12 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	bash .ci/system-packages
-	$(VENV)/bin/pytest $(PYTEST_ARGS)
+	$(VENV)/bin/pytest -m 'not long' $(PYTEST_ARGS)
+
+# The large system tests, which CI runs after the others.
+test-long: $(VENV)/.installed-dev
+	bash .ci/system-packages
+	$(VENV)/bin/pytest -m long $(PYTEST_ARGS)
 
 # Any number of seeds of the simulation, or with REPLAY=N all that happens in one.
 simulate: $(VENV)/.installed-dev
