@@ -50,6 +50,14 @@ class Ending(StrEnum):
     ABORTED = "aborted"
 
 
+class Interruption(StrEnum):
+    """The reasons for a stop that nobody asked of the run, after which it is revived."""
+
+    SIGTERM = "its scheduler got SIGTERM"
+    SIGHUP = "its scheduler got SIGHUP"
+    CONDEMNED = "its host is condemned"
+
+
 class RunMode(StrEnum):
     LIVE = "live"
     DUMMY = "dummy"

@@ -77,6 +77,10 @@ class RunDir(NamedTuple):
         return self.service / "contact"
 
     @property
+    def last_scheduler(self) -> Path:
+        return self.service / "last-scheduler"
+
+    @property
     def lock(self) -> Path:
         return self.service / "lock"
 

@@ -1,0 +1,81 @@
+"""Whether a run waits to be revived, by its own files. No other host is asked."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from workflow.base.states import Ending, Interruption
+from workflow.rundir.contact import Contact, read_contact
+from workflow.rundir.last_scheduler import LastScheduler, read_last_scheduler
+from workflow.rundir.paths import RunDir
+from workflow.store.ending import StoredEnding, stored_ending
+from workflow.store.errors import NeverStarted, StoreError
+
+
+class Revival(StrEnum):
+    # It has a scheduler, as far as this machine can tell.
+    LIVE = "live"
+    WAITING = "waiting"
+    GIVEN_UP = "given-up"
+    # It has never run, has completed or aborted, or was told to stop.
+    NOT_WANTED = "not-wanted"
+
+
+class Standing(NamedTuple):
+    state: Revival
+    # A clause, such as "its scheduler died".
+    reason: str
+    # Its scheduler ended without a shutdown.
+    died: bool = False
+
+
+def standing_of(run: RunDir) -> Standing:
+    """Raises WeirError or OSError if the run's files cannot be read."""
+    if run.made_by_cylc:
+        return Standing(Revival.NOT_WANTED, "it was made by Cylc")
+    contact = read_contact(run)
+    if contact and not contact.is_stale:
+        return Standing(Revival.LIVE, f"it is running, as process {contact.pid} on {contact.host}")
+    return standing_after(run, contact, read_last_scheduler(run))
+
+
+def standing_after(run: RunDir, contact: Contact | None, last: LastScheduler | None) -> Standing:
+    """Of a run with no scheduler. `contact` is what the last one left behind."""
+    standing = _by_ending(run, contact, last)
+    if last and last.given_up and standing.state is Revival.WAITING:
+        return standing._replace(state=Revival.GIVEN_UP, reason=last.given_up)
+    return standing
+
+
+def _by_ending(run: RunDir, contact: Contact | None, last: LastScheduler | None) -> Standing:
+    if last and last.closed and last.ending:
+        return _after_shutdown(*last.ending)
+    try:
+        stored = stored_ending(run.database)
+    except NeverStarted:
+        stored = StoredEnding(has_started=bool(last and run.public_database.exists()))
+    except StoreError:
+        # The start that follows says what is wrong with it.
+        stored = StoredEnding(has_started=True)
+    if not stored.has_started:
+        return Standing(Revival.NOT_WANTED, "it has not been started")
+    if stored.ending:
+        return _after_shutdown(*stored.ending)
+    if not (contact or last):
+        # So release 0.1.0 left a run whose abort it could not commit.
+        return Standing(Revival.NOT_WANTED, "nothing says how its scheduler ended")
+    if stored.was_stopping:
+        return Standing(Revival.NOT_WANTED, "it was asked to stop, and died first", died=True)
+    if last and last.ending:
+        return _after_shutdown(*last.ending)._replace(died=last.ending[0] is Ending.STOPPED)
+    return Standing(Revival.WAITING, "its scheduler died", died=True)
+
+
+def _after_shutdown(kind: Ending, reason: str) -> Standing:
+    if kind is Ending.COMPLETED:
+        return Standing(Revival.NOT_WANTED, "it is complete")
+    if kind is Ending.STOPPED and reason in tuple(Interruption):
+        return Standing(Revival.WAITING, reason)
+    first_line = reason.partition("\n")[0]
+    return Standing(Revival.NOT_WANTED, f"it {kind}: {first_line}")
