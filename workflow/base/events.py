@@ -59,6 +59,8 @@ class ExceptionType(StrEnum):
     INCOMPLETE = "incomplete"
     UNSATISFIABLE = "unsatisfiable"
     LATE = "late"
+    AT_RISK = "at-risk"
+    OVERDUE = "overdue"
     TIMEOUT = "timeout"
     HANDLER = "handler"
     XTRIGGER = "xtrigger"

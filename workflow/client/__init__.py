@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
     from workflow.client.errors import Disconnected, NotRunning
+    from workflow.client.forecast.records import Deadline, Deadlines
     from workflow.client.live.records import (
         JobSummary,
         LiveStatus,
@@ -29,6 +30,8 @@ __all__ = [
     "Advice",
     "AsyncRun",
     "CommandFailed",
+    "Deadline",
+    "Deadlines",
     "Disconnected",
     "Event",
     "Explanation",
@@ -57,6 +60,7 @@ __all__ = [
 _HOMES = {
     "workflow.client.async_run": ("AsyncRun",),
     "workflow.client.errors": ("Disconnected", "NotRunning"),
+    "workflow.client.forecast.records": ("Deadline", "Deadlines"),
     "workflow.client.live.records": (
         "JobSummary",
         "LiveStatus",

@@ -16,6 +16,7 @@ from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
+    from workflow.client.forecast.records import Deadlines
     from workflow.client.records import Event, Explanation, Job, Plan, Status
 
 LOOK_SECONDS = 0.05
@@ -83,6 +84,12 @@ class Run(Steering[Result]):
         from workflow.client.records import explanation_from
 
         return explanation_from(explain(self._dir, task, self._timeout))
+
+    def deadlines(self) -> Deadlines:
+        """The tasks that are overdue, at risk or late, and the next deadline. It is quick."""
+        from workflow.client.forecast.deadlines import read_deadlines
+
+        return read_deadlines(self._dir)
 
     def broadcasts(self) -> dict[str, dict[str, Any]]:
         """The broadcasts in force: nested settings, by cycle point and namespace."""

@@ -109,6 +109,8 @@ def _build(
     special = SpecialTasks(document, timeline.cycling, parameters, graph)
     _admit_implicit_tasks(graph, special, namespaces, run.scheduler.allow_implicit_tasks)
     _check_namespaces(namespaces)
+    if timeline.cycling.mode != "gregorian":
+        _refuse_deadlines(namespaces, timeline.cycling.mode)
 
     queues = scheduling["queues"]
     queue_of = assign_queues(document, queues, parameters, graph, namespaces.resolved, warnings)
@@ -199,6 +201,16 @@ def _check_namespaces(namespaces: Namespaces) -> None:
         raise limits.exceeded("tasks", limits.TASKS)
     for namespace, name in namespaces.examples.items():
         check_namespace(name, namespace.settings, partial(namespaces.origin, name))
+
+
+def _refuse_deadlines(namespaces: Namespaces, mode: str) -> None:
+    for namespace, name in namespaces.examples.items():
+        if namespace.settings.events.deadline_offset is not None:
+            raise DefinitionError(
+                f'"deadline offset" needs cycle points that are real times, and these are {mode}',
+                namespaces.origin(name, "events", "deadline offset"),
+                'set an "initial cycle point" in the Gregorian calendar, or take the setting out',
+            )
 
 
 def _fill_urls(tasks: Mapping[str, TaskDef], namespaces: Namespaces, workflow_id: str) -> None:

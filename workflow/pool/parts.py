@@ -1,13 +1,17 @@
 """The pool's parts, and how they are wired together. Each is given only parts made before it."""
 
 from workflow.definition.model import Definition
-from workflow.pool.admission.deadlines import Deadlines
+from workflow.pool.admission.expiry import Expiry
 from workflow.pool.admission.grants import Grants
 from workflow.pool.admission.holds import Holds
 from workflow.pool.admission.queues import Queues
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.admission.retries import Retries
 from workflow.pool.admission.xtriggers import Xtriggers
+from workflow.pool.deadlines.reach import Reach
+from workflow.pool.deadlines.schedule import Schedule
+from workflow.pool.deadlines.verdicts import Verdicts
+from workflow.pool.deadlines.watch import Deadlines
 from workflow.pool.ending import Supervisor
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.lifecycle import TaskLifecycle
@@ -60,7 +64,7 @@ class Parts:
         # admission/
         self.holds = holds = Holds(journal, history)
         self.retries = retries = Retries(journal, graph, timers, broadcasts, notices)
-        deadlines = Deadlines(journal, graph, timers, broadcasts, notices)
+        expiry = Expiry(graph, timers)
         xtriggers = Xtriggers(journal, context, graph, history, timers, status, broadcasts)
         self.xtriggers = xtriggers
         self.queues = queues = Queues(definition.queues)
@@ -76,7 +80,7 @@ class Parts:
         self.walks = walks = Walks(journal, graph, history)
         self.outputs = outputs = Outputs(journal, history, gates, walks)
         self.members = members = Members(
-            journal, graph, history, jobs, holds, retries, deadlines, xtriggers, gates, runahead
+            journal, graph, history, jobs, holds, retries, expiry, xtriggers, gates, runahead
         )
         self.task_lifecycle = tasks = TaskLifecycle(
             journal, context, graph, timers, jobs, status, notices, holds, retries, outputs, members
@@ -94,6 +98,14 @@ class Parts:
             queues, grants, outputs, tasks, lifecycle, messages,
         )  # fmt: skip
         self.ledger = LedgerAnswers(journal, jobs, status, queues, grants, self.killer, launcher)
+
+        # deadlines/
+        self.schedule = schedule = Schedule(graph, status, broadcasts)
+        self.reach = reach = Reach(graph, history, status, self.flows, gates, parents, walks)
+        self.verdicts = verdicts = Verdicts(journal, graph, history, timers, status, notices)
+        self.deadlines = Deadlines(
+            journal, history, timers, runahead, walks, schedule, reach, verdicts
+        )
 
         self.settler = Settler(
             journal, timers, xtriggers, readiness, gates, runahead,

@@ -18,6 +18,7 @@ from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import (
     ClockStepped,
+    Estimated,
     Fault,
     Notice,
     NoticeHandled,
@@ -84,6 +85,11 @@ class Pool:
         return self.parts.supervisor.describe_stall()
 
     @property
+    def wants_estimates(self) -> bool:
+        """Whether any task has a `deadline offset`."""
+        return self.parts.deadlines.wants_estimates
+
+    @property
     def next_deadline(self) -> float | None:
         """When to call `handle` even if nothing has happened. In the past while work is left."""
         if self.ending:
@@ -112,6 +118,7 @@ class Pool:
         """At a restart, `edited` is applied as a reload. Raises WeirError for what cannot be."""
         parts = self.parts
         parts.journal.now = now
+        parts.deadlines.start()
         start.announce_start(parts, self._restarted)
         if self._restarted:
             start.resume(parts)
@@ -152,6 +159,8 @@ class Pool:
             case ClockStepped(seconds):
                 parts.timers.shift(seconds)
                 parts.retries.follow_timers()
+            case Estimated():
+                parts.deadlines.estimated(stimulus)
             case Fault(reason):
                 parts.status.abort(reason)
             case _ if isinstance(stimulus, Answer):
@@ -169,11 +178,14 @@ class Pool:
     def _finish_step(self) -> Step:
         parts, requests = self.parts, self._requests
         requests.carry_out_deferred()
+        parts.deadlines.follow_schedule()
         self._busy = requests.any_deferred or parts.settler.settle()
         parts.walks.save()
+        parts.deadlines.review()
         # A command that came before a stop is carried out before it.
         if not requests.any_deferred:
-            parts.supervisor.review(self._busy, requests.any_awaiting_hosts)
+            owes_alerts = parts.verdicts.owes_handlers and not parts.status.stop_mode
+            parts.supervisor.review(self._busy, requests.any_awaiting_hosts or owes_alerts)
         if self.ending:
             requests.give_up_on_hosts()
         # A stop sends tasks that waited for resources back to their queues.

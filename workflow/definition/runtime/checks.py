@@ -20,6 +20,7 @@ HANDLER_TEMPLATE_NAMES = (
 TASK_EVENTS = (
     *("submitted", "submission failed", "submission retry", "submission timeout", "started"),
     *("succeeded", "failed", "retry", "execution timeout", "expired", "late"),
+    *("at-risk", "overdue"),
     *("warning", "critical", "custom"),
 )
 

@@ -25,6 +25,9 @@ class TaskEvents(SiteTaskEvents):
         DURATION, "How long after its cycle point the task counts as late."
     )
     late_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when the task is late.")
+    deadline_offset: float | None = setting(
+        DURATION, "How long after its cycle point the task should have finished."
+    )
     submitted_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when a job is submitted.")
     started_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when a job starts.")
     succeeded_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when the task succeeds.")

@@ -7,7 +7,7 @@ from workflow.base.contexts import FlowsContext, RemoveContext
 from workflow.base.events import EventName
 from workflow.base.states import TaskState
 from workflow.definition.model import Definition
-from workflow.pool.admission.deadlines import Deadlines
+from workflow.pool.admission.expiry import Expiry
 from workflow.pool.admission.holds import Holds
 from workflow.pool.admission.retries import Retries
 from workflow.pool.admission.xtriggers import Xtriggers
@@ -32,7 +32,7 @@ class Members:
     _jobs: OpenJobs
     _holds: Holds
     _retries: Retries
-    _deadlines: Deadlines
+    _expiry: Expiry
     _xtriggers: Xtriggers
     _gates: Gates
     _runahead: Runahead
@@ -55,12 +55,12 @@ class Members:
     def start_waiting(self, task: Task) -> None:
         self._xtriggers.watch(task)
         self._retries.set_timer(task)
-        self._deadlines.set(task)
+        self._expiry.set(task)
 
     def stop_waiting(self, task: Task) -> None:
         self._xtriggers.unwatch(task)
         self._retries.end_delay(task)
-        self._deadlines.cancel(task)
+        self._expiry.cancel(task)
         task.forget_trigger()
 
     def dismiss(self, task: Task, departure: Departure, spawn_next: bool = True) -> Record:
@@ -113,7 +113,7 @@ class Members:
         self._gates.reset()
         for task in tasks:
             self._xtriggers.unwatch(task)
-            self._deadlines.cancel(task)
+            self._expiry.cancel(task)
             task.taskdef = graph.get(task.name) or graph.orphan_taskdef(task.name, task.taskdef)
         for task in tasks:
             self.connect(self._history.cycle(task.point), task)

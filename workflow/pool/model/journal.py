@@ -8,6 +8,7 @@ from typing import Any
 
 from platforms.model import JobId
 from workflow.base.contexts import EventContext, ExceptionContext, Severity
+from workflow.base.deadlines import VERDICT_FACT
 from workflow.base.events import EventName, ExceptionType
 from workflow.base.ids import TaskId
 from workflow.definition.model import Definition
@@ -26,6 +27,7 @@ class FactKind(StrEnum):
     # The fields of `facts.StoredFields`.
     RUN = "run"
     BROADCAST = "broadcast"
+    DEADLINE = VERDICT_FACT
     FLOW = "flow"
     HOLD = "hold"
     NOTICE = "notice"

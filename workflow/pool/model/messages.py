@@ -23,6 +23,7 @@ from platforms.model import (
     Resources,
 )
 from workflow.base.commands import Command
+from workflow.base.deadlines import Prospect
 from workflow.base.states import Ending, RunMode
 from workflow.pool.model.rows import Changes
 
@@ -103,13 +104,22 @@ class ClockStepped:
 
 
 @dataclass(frozen=True, slots=True)
+class Estimated:
+    """What running the pool forward, away from the loop, has found of the next deadlines."""
+
+    prospects: tuple[Prospect, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     """The scheduler cannot go on, though it can still commit. The run aborts."""
 
     reason: str
 
 
-Stimulus = Report | Answer | Request | XtriggerReturned | NoticeHandled | ClockStepped | Fault
+Stimulus = (
+    Report | Answer | Request | XtriggerReturned | NoticeHandled | ClockStepped | Estimated | Fault
+)
 
 
 # Effects.

@@ -56,7 +56,7 @@ class Task(Record):
     tries: int = tracked("_tries", save_and_wake)
     submit_tries: int = tracked("_submit_tries", save_and_wake)
     retry_at: float | None = tracked("_retry_at", save_and_wake)
-    # Deadlines.
+    # Only in rows of release 0.1.0: its `late` event has been raised.
     late: bool = tracked("_late", save_and_wake)
     # Queues.
     queued: bool = tracked("_queued", save_and_wake)

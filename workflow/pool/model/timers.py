@@ -1,4 +1,4 @@
-"""Deadlines, each named by a kind and a subject. Setting one again moves it."""
+"""Timers, each named by a kind and a subject. Setting one again moves it."""
 
 import heapq
 from collections.abc import Callable, Hashable
@@ -12,7 +12,6 @@ class Timer(StrEnum):
     # Of a task.
     RETRY = "retry"
     EXPIRE = "expire"
-    LATE = "late"
     # Of a signature.
     XTRIGGER_CALL = "xtrigger call"
     CLOCK_TRIGGER = "clock trigger"
@@ -20,7 +19,12 @@ class Timer(StrEnum):
     SIMULATED_END = "simulated end"
     SUBMISSION_TIMEOUT = "submission timeout"
     EXECUTION_TIMEOUT = "execution timeout"
+    # Of a series of deadlines, and of a task whose job has not been heard from.
+    DEADLINE = "deadline"
+    DEADLINE_RECHECK = "deadline recheck"
     # Of the run.
+    DEADLINE_REVIEW = "deadline review"
+    HANDLER_PACE = "handler pace"
     WORKFLOW_TIMEOUT = "workflow timeout"
     STALL_TIMEOUT = "stall timeout"
     INACTIVITY_TIMEOUT = "inactivity timeout"
@@ -29,7 +33,7 @@ class Timer(StrEnum):
 
 
 Key = tuple[Timer, Hashable]
-_TIMES_OF_DAY = (Timer.EXPIRE, Timer.LATE, Timer.CLOCK_TRIGGER, Timer.STOP_TIME)
+_TIMES_OF_DAY = (Timer.EXPIRE, Timer.DEADLINE, Timer.CLOCK_TRIGGER, Timer.STOP_TIME)
 
 
 class Timers:

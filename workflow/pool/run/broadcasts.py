@@ -31,6 +31,8 @@ class Broadcasts:
         self._journal = journal
         self._settings: dict[Point | None, dict[str, dict[Path, Broadcast]]] = {}
         self._count = 0
+        # Goes up whenever a setting under `[events]` is broadcast or cleared.
+        self.events_revision = 0
         facts = journal.restored[FactKind.BROADCAST]
         for key, (order, text, literal) in sorted(facts.items(), key=lambda item: item[1][0]):
             point, namespace, *path = json.loads(key)
@@ -57,6 +59,7 @@ class Broadcasts:
     def clear(self, matches: Callable[[Broadcast], bool]) -> list[Broadcast]:
         cleared = list(filter(matches, self))
         for broadcast in cleared:
+            self.events_revision += broadcast.path[0] == "events"
             namespaces = self._settings[broadcast.point]
             del namespaces[broadcast.namespace][broadcast.path]
             if not namespaces[broadcast.namespace]:
@@ -93,6 +96,7 @@ class Broadcasts:
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool, order: int
     ) -> Broadcast:
         value = text if literal else parse_stored_setting(path, text)
+        self.events_revision += path[0] == "events"
         settings = self._settings.setdefault(point, {}).setdefault(namespace, {})
         if path in settings:
             order = settings[path].order

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from enum import Flag, auto
 
 from platforms.wording import utc_text
 from workflow.base.contexts import Severity
@@ -18,6 +19,15 @@ from workflow.pool.model.task import Task
 from workflow.pool.run.broadcasts import Broadcasts
 
 _STORED = ("event", "task", "fields", "handlers", "retry_delays", "mail")
+
+
+class Channel(Flag):
+    HANDLERS = auto()
+    MAIL = auto()
+    BOTH = HANDLERS | MAIL
+
+
+_NONE = Channel(0)
 
 
 class Notices(StoredFields):
@@ -41,14 +51,27 @@ class Notices(StoredFields):
     def handlers_running(self) -> bool:
         return any(notice.handlers for notice in self.unanswered.values())
 
-    def of_task(self, task: Task, event: str, message: str, job: Job | None = None) -> None:
+    def channels(self, task: Task, event: str) -> Channel:
+        """Those that the event would go through."""
+        handlers, mailed = self._audience(self._broadcasts.settings_of(task), event)
+        return (Channel.HANDLERS if handlers else _NONE) | (Channel.MAIL if mailed else _NONE)
+
+    def address(self, task: Task) -> tuple[str | None, str | None]:
+        mail = self._broadcasts.settings_of(task).mail
+        return mail.to, mail.sender
+
+    def of_task(
+        self,
+        task: Task,
+        event: str,
+        message: str,
+        job: Job | None = None,
+        only: Channel = Channel.BOTH,
+    ) -> None:
         settings = self._broadcasts.settings_of(task)
         events = settings.events
-        handlers = events.handlers_of(event) or (
-            events.handlers if event in events.handler_events else ()
-        )
-        mailed = event in events.mail_events and self._context.mode == RunMode.LIVE
-        if not (handlers or mailed) or self._is_silenced(settings):
+        handlers, mailed = self._audience(settings, event)
+        if not (handlers or mailed):
             return
         fields = {
             **{f"workflow_{key}": value for key, value in self._graph.definition.meta.items()},
@@ -64,9 +87,9 @@ class Notices(StoredFields):
             **_job_fields(job),
         }
         notice = Notice("", event, str(task.id), fields)
-        if handlers:
+        if handlers and Channel.HANDLERS in only:
             self._give(replace(notice, handlers=handlers, retry_delays=events.handler_retry_delays))
-        if mailed:
+        if mailed and Channel.MAIL in only:
             self._give(replace(notice, mail={"to": settings.mail.to, "from": settings.mail.sender}))
 
     def of_run(self, event: str, message: str) -> None:
@@ -118,6 +141,17 @@ class Notices(StoredFields):
         values = {name: getattr(notice, name) for name in _STORED}
         self._journal.save_fact(FactKind.NOTICE, notice.id, values)
         self._journal.emit(notice)
+
+    def _audience(self, settings: TaskSettings, event: str) -> tuple[tuple[str, ...], bool]:
+        """The handlers of a task's event, and whether it is mailed."""
+        events = settings.events
+        handlers = events.handlers_of(event) or (
+            events.handlers if event in events.handler_events else ()
+        )
+        mailed = event in events.mail_events and self._context.mode == RunMode.LIVE
+        if (handlers or mailed) and self._is_silenced(settings):
+            return (), False
+        return handlers, mailed
 
     def _is_silenced(self, settings: TaskSettings) -> bool:
         if self._context.mode != RunMode.LIVE:

@@ -1,0 +1,1 @@
+"""What deadlines and estimates read from the database of a run."""
