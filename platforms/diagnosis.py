@@ -42,7 +42,7 @@ class HostCheck(NamedTuple):
 
 
 async def diagnose(
-    platform: Platform, host: str, run_root: Path, timeout: float
+    platform: Platform, host: str, run_root: Path, timeout: float, root_name: str = "weir-run"
 ) -> list[HostCheck]:
     """Submits no job, and leaves nothing on the host."""
     findings: list[HostCheck] = []
@@ -50,7 +50,7 @@ async def diagnose(
     try:
         async with asyncio.timeout(timeout):
             link = await Link.open(platform, host)
-            async for finding in _examine(link, platform, run_root):
+            async for finding in _examine(link, platform, run_root, root_name):
                 findings.append(finding)
     except HostError as error:
         findings.append(
@@ -67,7 +67,9 @@ async def diagnose(
     return findings
 
 
-async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncIterator[HostCheck]:
+async def _examine(
+    link: Link, platform: Platform, run_root: Path, root_name: str
+) -> AsyncIterator[HostCheck]:
     asked = time.time()
     _, _, machine, (major, minor), now = await link.identify()
     yield HostCheck("login", CheckVerdict.OK, f"reached {machine} (transport: {link.transport})")
@@ -82,9 +84,9 @@ async def _examine(link: Link, platform: Platform, run_root: Path) -> AsyncItera
     if platform.install_target == "localhost":
         yield await _shared_files(link, platform, run_root)
     else:
-        yield await _writable(link, "~/", "the run root")
+        yield await _writable(link, "~/", root_name, "the run root")
     for part, base in platform.symlink_dirs.items():
-        yield await _writable(link, base, f'the symlink dir for "{part}"')
+        yield await _writable(link, base, root_name, f'the symlink dir for "{part}"')
     yield await _runner(link, platform)
 
 
@@ -105,9 +107,9 @@ async def _tools(link: Link) -> HostCheck:
     return HostCheck("tools", CheckVerdict.OK, "coreutils is on the PATH")
 
 
-async def _writable(link: Link, base: str, what: str) -> HostCheck:
+async def _writable(link: Link, base: str, root_name: str, what: str) -> HostCheck:
     try:
-        folder = await link.call("try_writing", [base], replies.text, aside=True)
+        folder = await link.call("try_writing", [base, root_name], replies.text, aside=True)
     except OperationFailed as error:
         return HostCheck("files", CheckVerdict.FAILED, f"cannot write {what}: {error.complaint}")
     return HostCheck("files", CheckVerdict.OK, f"can write {what}, {folder}")

@@ -143,12 +143,14 @@ class RunInfo:
     """What is the same for all jobs of a run."""
 
     workflow_id: str
-    # Absolute. On another install target the run is at `$HOME/weir-run/<workflow_id>`.
+    # Absolute. On another install target the run is at `$HOME/<root_name>/<workflow_id>`.
     run_dir: str
     # The command that reaches Weir on the scheduler's host, for the `cylc` command of jobs.
     weir_command: tuple[str, ...]
     # `[scheduler]install`: what job hosts need beyond the standard folders.
     install_extras: tuple[str, ...] = ()
+    # The folder of runs on job hosts, in the home folder and below symlink dirs.
+    root_name: str = "weir-run"
 
 
 @dataclass(frozen=True, slots=True)

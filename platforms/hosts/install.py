@@ -29,6 +29,7 @@ SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay")
 # Only in the scheduler's own run directory.
 OWN_FILES = (".service/lib/scheduler.sh", ".service/bin/isodatetime")
 MANIFEST = ".service/manifest"
+CYLC_ROOT_NAME = "cylc-run"
 # Parents before children.
 LINKED_FOLDERS = ("run", "log", "log/job", "share", "share/cycle", "work")
 CHUNK_BYTES = 3 * 65_536
@@ -90,7 +91,7 @@ def read_run_key(run_dir: str) -> str | None:
 def run_dir_on(platform: Platform, run: RunInfo, home: str) -> str:
     if platform.install_target == "localhost":
         return run.run_dir
-    return f"{home}/weir-run/{run.workflow_id}"
+    return f"{home}/{run.root_name}/{run.workflow_id}"
 
 
 async def set_up_run_dir(
@@ -110,10 +111,12 @@ async def set_up_run_dir(
         if found.strip() not in ("", key):
             advice = "remove it, or use another run name"
             raise InstallError(f"{link.host}: {run_dir} belongs to another run; {advice}")
-        links = [run.workflow_id]
+        links = [f"{run.root_name}/{run.workflow_id}"]
         for name in LINKED_FOLDERS:
             if base := platform.symlink_dirs.get(name):
                 links += ["" if name == "run" else f"/{name}", base]
+        if run.root_name == CYLC_ROOT_NAME and not found.strip():
+            await _keep_out_of_cylcs_run(link, platform, run, links)
         await link.call("link_folders", links, replies.nothing, aside=True)
         files = {f"{name}/": "" for name in SERVICE_FOLDERS} | _service_files(key)
         await link.call("write_service", chain(*files.items()), replies.nothing, aside=True)
@@ -122,6 +125,23 @@ async def set_up_run_dir(
         linked = [suffix[1:] + "/" for suffix in links[1::2] if suffix]
         await link.call("expect", [key, *linked, *_service_names(key)], replies.nothing)
     return False
+
+
+async def _keep_out_of_cylcs_run(
+    link: Link, platform: Platform, run: RunInfo, links: list[str]
+) -> None:
+    """Files in the run's places are its own, left by a purge, only if it has been there before."""
+    visit = Path(run.run_dir, ".service", "targets", platform.install_target.replace("/", "_"))
+    taken = await link.call("find_cylc_run", (), replies.names)
+    if not taken and not visit.exists():
+        filled = await link.call("find_filled", links, replies.names, aside=True)
+        # Another host of the target may have begun meanwhile.
+        taken = [] if visit.exists() else filled
+    if taken:
+        advice = "it may be Cylc's, so remove it yourself, or use another run name"
+        raise InstallError(f"{link.host}: {taken[0]} holds files of another run; {advice}")
+    visit.parent.mkdir(exist_ok=True)
+    visit.touch()
 
 
 async def watch_for_purge(link: Link, names: Iterable[str]) -> None:
@@ -243,7 +263,9 @@ def _service_files(key: str) -> dict[str, str]:
 
 def _scheduler_settings(run: RunInfo) -> str:
     """Weir runs as the scheduler does, whatever the job has done to its environment."""
-    steps = [_restore(name) for name in ("PYTHONPATH", "PYTHONHOME", "WEIR_RUN_ROOT")]
+    steps = [_restore(name) for name in ("PYTHONPATH", "PYTHONHOME")]
+    root = run.run_dir.removesuffix(f"/{run.workflow_id}")
+    steps.append(f"export WEIR_RUN_ROOT={quote(root)}")
     steps.append(f'WEIR_CALLED_AS=cylc exec {join(run.weir_command)} "$@"')
     body = "".join(f"    {step}\n" for step in steps)
     return f"scheduler_boot={boot_id()}\nbecome_weir() {{\n{body}}}\n"

@@ -3,13 +3,13 @@
 
 # Whether a path is a link that Weir made: its target ends as the path does.
 is_own_link() {
-    [[ -L $1 && $(readlink -- "$1") == */weir-run/"$workflow_id${1#"$top"}" ]]
+    [[ -L $1 && $(readlink -- "$1") == */"$root_name/$workflow_id${1#"$top"}" ]]
 }
 
-# Remove the folders above a path, as far as `weir-run`, while they are empty.
+# Remove the folders above a path, as far as the run root, while they are empty.
 prune() {
     local folder=${1%/*}
-    while [[ $folder == */weir-run/* ]] && rmdir -- "$folder" 2>/dev/null; do
+    while [[ $folder == */"$root_name"/* ]] && rmdir -- "$folder" 2>/dev/null; do
         folder=${folder%/*}
     done
 }
@@ -42,6 +42,8 @@ is_inside() {
 # clean_run RUN_DIR WORKFLOW_ID KEY [GLOB...]
 clean_run() {
     local top=$1 workflow_id=$2 key=$3 found='' pattern path IFS=
+    local root_name=${top%/"$workflow_id"}
+    root_name=${root_name##*/}
     shift 3
     [[ -e $top || -L $top ]] || return 0
     # The scheduler's own directory, seen from here, is cleaned where it is.

@@ -101,15 +101,15 @@ expand_path() {
     expanded=$({ set -u && eval "printf %s \"$path\""; } 2>&1) || fail "$expanded"
 }
 
-# try_writing BASE: make and remove a folder where a run below BASE would first write.
+# try_writing BASE ROOT_NAME: make and remove a folder where a run below BASE would first write.
 op_try_writing() {
     local folder
     expand_path "$1" || return
     expanded=${expanded%/}
-    folder=$expanded/weir-run
+    folder=$expanded/$2
     while [[ $folder == */* && ! -e $folder ]]; do folder=${folder%/*}; done
     must mkdir "$folder/.weir-check-$$" && must rmdir "$folder/.weir-check-$$" &&
-        field "$expanded/weir-run"
+        field "$expanded/$2"
 }
 
 op_make_folder() {

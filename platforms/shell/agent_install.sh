@@ -25,13 +25,38 @@ op_read_key() {
     done
 }
 
-# link_folders WORKFLOW_ID [SUFFIX BASE]...: make the symlink dirs, or their lost targets.
+# The run of Cylc's that is at the run's place or around it, if any.
+op_find_cylc_run() {
+    local folder=$run_dir
+    while [[ $folder == */cylc-run/* ]]; do
+        [[ ! -e $folder/.service/etc && ! -e $folder/.service/db ]] || field "$folder"
+        folder=${folder%/*}
+    done
+}
+
+is_filled() {
+    [[ $(ls -A -- "$1/" 2>/dev/null) ]]
+}
+
+# find_filled ROOT_NAME/WORKFLOW_ID [SUFFIX BASE]...: those of the run's places that hold anything.
+op_find_filled() {
+    local tail=$1
+    shift
+    if [[ -L $run_dir ]] || is_filled "$run_dir"; then field "$run_dir"; fi
+    while (($#)); do
+        expand_path "$2" || return
+        if is_filled "$expanded/$tail$1"; then field "$expanded/$tail$1"; fi
+        shift 2
+    done
+}
+
+# link_folders ROOT_NAME/WORKFLOW_ID [SUFFIX BASE]...: make the symlink dirs, or their lost targets.
 op_link_folders() {
-    local id=$1 link target
+    local tail=$1 link target
     shift
     while (($#)); do
         expand_path "$2" || return
-        link=$run_dir$1 target=$expanded/weir-run/$id$1
+        link=$run_dir$1 target=$expanded/$tail$1
         [[ -e $link ]] || must mkdir -p -- "$target" "${link%/*}" || return
         [[ -e $link ]] || must ln -sn -- "$target" "$link" || return
         shift 2

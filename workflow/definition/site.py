@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, overload
 
 from platforms.settings import PlatformSettings
-from workflow import CYLC_VERSION
+from workflow.base.site_files import site_files
 from workflow.definition.errors import DefinitionError
 from workflow.definition.files import split_lines
 from workflow.definition.literals import parse_literal
@@ -130,19 +129,6 @@ class Site:
             settings={**settings, "hosts": hosts, "install target": target},
             symlink_dirs=self.symlink_dirs(target),
         )
-
-
-def site_files() -> list[Path]:
-    """Where site files may be. Each overrides those before it."""
-    home = Path(os.path.expanduser("~"))
-    if (only := os.environ.get("CYLC_CONF_PATH")) is not None:
-        folders = [Path(only)] if only else []
-    else:
-        parts = CYLC_VERSION.split(".")
-        versions = [".".join(parts[:count]) for count in range(len(parts) + 1)]
-        bases = (Path(os.environ.get("CYLC_SITE_CONF_PATH") or "/etc/cylc"), home / ".cylc")
-        folders = [base / "flow" / version for base in bases for version in versions]
-    return [folder / "global.cylc" for folder in (*folders, home / ".weir")]
 
 
 def load_site() -> Site:

@@ -16,6 +16,7 @@ from workflow.rundir import symlinks, sync
 from workflow.rundir.claim import AlreadyRunning, Claim
 from workflow.rundir.names import point_latest
 from workflow.rundir.paths import INSTALL_RECORDS, MARKER, RunDir, run_root
+from workflow.rundir.root_name import CYLC_RUN
 
 
 def parse_patterns(options: Iterable[str]) -> list[str]:
@@ -37,6 +38,11 @@ def is_foreign_link(run: RunDir) -> bool:
 def hold_stopped(run: RunDir) -> AbstractContextManager[object]:
     """Refuse a live run, and keep a scheduler from starting while it is cleaned."""
     run.refuse_if_made_by_cylc()
+    if run.path.is_symlink() and not run.path.exists() and CYLC_RUN in run.path.readlink().parts:
+        raise WeirError(
+            f"{run.path} leads to a missing folder, so it may be a run of Cylc's"
+            "\n  if that disk is mounted and the run is gone, remove the link yourself"
+        )
     if not run.service.is_dir():
         return nullcontext()
     try:
@@ -101,7 +107,7 @@ def _glob(folder: Path, parts: tuple[str, ...], links: dict[Path, Path]) -> Iter
 
 def _remove_rose_link(run: RunDir) -> None:
     """Jobs make it, since Rose looks for a run only in Cylc's folder."""
-    root = Path.home() / "cylc-run"
+    root = Path.home() / CYLC_RUN
     link = root / run.id
     if link.is_symlink() and link.readlink() == run.path:
         link.unlink()

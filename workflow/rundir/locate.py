@@ -19,6 +19,7 @@ from workflow.rundir.paths import (
     definition_in,
     run_root,
 )
+from workflow.rundir.root_name import CYLC_RUN, WEIR_RUN
 
 # The default of `[install]max depth`.
 MAX_DEPTH = 4
@@ -35,8 +36,9 @@ def is_run(folder: Path) -> bool:
 
 def all_runs(under: str = "", max_depth: int = MAX_DEPTH) -> list[RunDir]:
     """Every installed run, or those below an ID, in natural order (run2 before run10)."""
-    found = walk(run_root() / under, max_depth)
-    runs = [RunDir.of(str(folder.relative_to(run_root()))) for folder in found]
+    root = run_root()
+    found = walk(root / under, max_depth)
+    runs = [RunDir(str(folder.relative_to(root)), folder) for folder in found]
     return sorted(runs, key=lambda run: natural_order(run.id))
 
 
@@ -100,6 +102,9 @@ def _hint(typed: str) -> str:
     from difflib import get_close_matches
 
     names = {name for run in all_runs() for name in (run.id, run.name)}
+    earlier = Path.home() / WEIR_RUN
+    if run_root() == Path.home() / CYLC_RUN and (earlier / typed).is_dir():
+        return f"it is in {earlier}; set WEIR_RUN_ROOT to that folder to reach it"
     folder = Path(os.path.abspath(typed))
     if run_root() in folder.parents and (name := str(folder.relative_to(run_root()))) in names:
         return f'give an ID, not a path: "{name}"'

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import all_runs, is_run
-from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, run_root
+from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, MARKER, run_root
 
 RESERVED = {*DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, ".service", "log", "share", "work"}
 _NUMBERED = re.compile(r"run([0-9]+)")
@@ -59,8 +59,12 @@ def check_place(name: str, run_name: str | None, numbered: bool) -> None:
             f"{existing} is already installed\n"
             f"  update it with `weir reinstall {existing}`, or choose another name"
         )
-    for run in all_runs(name):
-        run.refuse_if_made_by_cylc()
+    runs = all_runs(name)
+    # `runN` and the link to the source are Cylc's, until a run has been imported beside its own.
+    if runs and not any((run.path / MARKER).exists() for run in runs):
+        for run in runs:
+            run.refuse_if_made_by_cylc()
+    for run in runs:
         is_numbered = bool(_NUMBERED.fullmatch(run.path.name))
         if run.install_base != base or not (numbered or run_name):
             raise WeirError(f"{base} already holds the run {run.id}; choose another name")

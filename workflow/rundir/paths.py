@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.rundir.marker import MARKER as MARKER
+from workflow.rundir.marker import Marker
+from workflow.rundir.root_name import site_root_name
 
 DEFINITION_NAMES = ("flow.cylc", "suite.rc")
 LATEST_RUN = "runN"
 INSTALL_RECORDS = "_cylc-install"
-# Tells Weir's runs from Cylc's, should the two share a run root.
-MARKER = ".weir"
 
 
 def run_root() -> Path:
     """The folder that holds all of the user's runs."""
-    root = os.environ.get("WEIR_RUN_ROOT") or "~/weir-run"
+    root = os.environ.get("WEIR_RUN_ROOT") or f"~/{site_root_name()}"
     return Path(os.path.abspath(os.path.expanduser(root)))
 
 
@@ -45,6 +46,16 @@ class RunDir(NamedTuple):
         """The ID without its run name: `CYLC_WORKFLOW_NAME`."""
         parent = self.id.rpartition("/")[0]
         return parent if parent and self.install_base != self.path else self.id
+
+    @property
+    def root(self) -> Path:
+        """The run root that holds it, whatever the site's settings have become."""
+        return self.path.parents[self.id.count("/")]
+
+    @property
+    def root_name(self) -> str:
+        """What the run root is called on its job hosts and below its symlink dirs."""
+        return Marker.read(self.path).root_name
 
     @property
     def install_base(self) -> Path:
@@ -130,7 +141,9 @@ class RunDir(NamedTuple):
 
     @property
     def made_by_cylc(self) -> bool:
-        traces = (self.install_logs, self.config_logs, self.database, self.contact)
+        # Where this machine was only a job host, `.service/etc` is the one trace.
+        traces = [self.install_logs, self.config_logs, self.database, self.contact]
+        traces.append(self.service / "etc")
         return not (self.path / MARKER).exists() and any(trace.exists() for trace in traces)
 
     def refuse_if_made_by_cylc(self) -> None:
@@ -144,7 +157,8 @@ class RunDir(NamedTuple):
         """Make the standard folders, and mark the run as Weir's. Safe to repeat."""
         self.refuse_if_made_by_cylc()
         self.path.mkdir(parents=True, exist_ok=True)
-        (self.path / MARKER).touch()
+        if not (self.path / MARKER).exists():
+            Marker.read(self.path).write(self.path)
         self.service.mkdir(mode=0o700, exist_ok=True)
         self.service.chmod(0o700)
         for folder in (self.share, self.work, self.job_logs, self.scheduler_logs, self.config_logs):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import is_path, walk
 from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
+from workflow.rundir.root_name import SETTING, site_root_name
 
 if TYPE_CHECKING:
     from workflow.definition.site import Site
@@ -19,7 +20,13 @@ def _site() -> Site:
     # Imported late: most commands never read the site file.
     from workflow.definition.site import load_site
 
-    return load_site()
+    site = load_site()
+    if site.install.run_root_name != site_root_name():
+        raise WeirError(
+            f"[install]{SETTING} is set in an included file, where most commands do not look"
+            "\n  move it to a global.cylc"
+        )
+    return site
 
 
 def max_depth() -> int:

@@ -1,18 +1,18 @@
-"""Symlink dirs: parts of a run that live on other disks, at `<base>/weir-run/<ID>/<part>`."""
+"""Symlink dirs: parts of a run on other disks, at `<base>/<run root name>/<ID>/<part>`."""
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from workflow.base.errors import WeirError
-from workflow.rundir.paths import MARKER, RunDir
+from workflow.rundir.marker import Marker
+from workflow.rundir.paths import RunDir
+from workflow.rundir.root_name import CYLC_RUN, WEIR_RUN
 
 # Parents come before their children.
 PARTS = ("run", "log", "log/job", "share", "share/cycle", "work")
-_MARKER_FORMAT = 2
 
 
 def parse_symlink_dirs(text: str) -> dict[str, str]:
@@ -30,7 +30,7 @@ def parse_symlink_dirs(text: str) -> dict[str, str]:
 
 
 def _tail(run: RunDir, part: str) -> Path:
-    return Path("weir-run", run.id, "" if part == "run" else part)
+    return Path(run.root_name, run.id, "" if part == "run" else part)
 
 
 def _link(run: RunDir, part: str) -> Path:
@@ -71,51 +71,37 @@ def own_links(run: RunDir) -> dict[Path, Path]:
     """The run's symlink dirs and their targets. A link that leads anywhere else is not its own."""
     links = {}
     for part in PARTS:
-        link, tail = _link(run, part), _tail(run, part).parts
-        if link.is_symlink() and (target := Path(os.readlink(link))).parts[-len(tail) :] == tail:
-            links[link] = link.parent / target
+        if (link := _link(run, part)).is_symlink():
+            target, tail = link.readlink(), _tail(run, part).parts
+            if target.parts[-len(tail) :] == tail:
+                links[link] = link.parent / target
     return links
 
 
 def base_of(target: Path, run: RunDir) -> Path:
-    """The `weir-run` folder that a link's target lies below."""
-    tops = (top for top in target.parents if top.name == "weir-run")
+    """The run root that a link's target lies below."""
+    tops = (top for top in target.parents if top.name in (WEIR_RUN, CYLC_RUN))
     return next(top for top in tops if target.is_relative_to(top / run.id))
 
 
 def remember(run: RunDir) -> None:
     """Note the run's symlink dirs in its marker, which `clean --rm` never removes."""
-    bases = _remembered(run)
-    links = own_links(run)
+    marker = Marker.read(run.path)
+    bases, links = dict(marker.symlink_dirs), own_links(run)
     for part in PARTS[1:]:
         if target := links.get(_link(run, part)):
             bases[part] = str(target.parents[len(_tail(run, part).parts) - 1])
-    if bases != _remembered(run):
-        draft = run.path / f"{MARKER}.{os.getpid()}"
-        draft.write_text(json.dumps({"format": _MARKER_FORMAT, "symlink dirs": bases}))
-        draft.replace(run.path / MARKER)
+    if bases != marker.symlink_dirs:
+        marker._replace(symlink_dirs=bases).write(run.path)
 
 
 def restore(run: RunDir) -> None:
     """Put back the symlink dirs that were removed, or whose targets were purged."""
-    bases, links = _remembered(run), own_links(run)
+    run.refuse_if_made_by_cylc()
+    bases, links = Marker.read(run.path).symlink_dirs, own_links(run)
     for part in PARTS[1:]:
         link = _link(run, part)
         if link in links:
             links[link].mkdir(parents=True, exist_ok=True)
         elif part in bases and not os.path.lexists(link):
             make_links({link: Path(bases[part], _tail(run, part))})
-
-
-def _remembered(run: RunDir) -> dict[str, str]:
-    marker = run.path / MARKER
-    try:
-        # In format 1 the marker is empty.
-        noted = json.loads(marker.read_bytes() or b'{"format": 1, "symlink dirs": {}}')
-        if noted["format"] > _MARKER_FORMAT:
-            raise WeirError(f"{run.path} was installed by a newer release of Weir; use that one")
-        return {part: os.fspath(base) for part, base in noted["symlink dirs"].items()}
-    except FileNotFoundError:
-        return {}
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise WeirError(f"{marker} is damaged\n  empty it, to forget the symlink dirs") from None

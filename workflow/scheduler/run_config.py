@@ -23,6 +23,7 @@ class RunConfig:
         for name in _JOB_VARIABLES:
             os.environ.pop(name, None)
         self.run = run
+        self._root_name = run.root_name
         # As the scheduler was started, before any definition added to it.
         self.inherited: Mapping[str, str] = dict(os.environ)
         self._verbosity = verbosity
@@ -43,7 +44,7 @@ class RunConfig:
     def run_info(self) -> RunInfo:
         weir = (sys.executable, "-P", "-m", "workflow")
         extras = self.definition.scheduler.install
-        return RunInfo(self.run.id, str(self.run.path), weir, extras)
+        return RunInfo(self.run.id, str(self.run.path), weir, extras, self._root_name)
 
     @property
     def most_at_once(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.site_files import site_files
 from workflow.cli import output
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
@@ -18,7 +19,7 @@ from workflow.definition.settings.flow import FLOW
 from workflow.definition.settings.lookup import declaration
 from workflow.definition.settings.schema import Section, Setting, format_path
 from workflow.definition.settings.site import SITE
-from workflow.definition.site import Site, load_site, site_files
+from workflow.definition.site import Site, load_site
 
 _PLATFORM_SECTIONS = ("platforms", "platform groups")
 

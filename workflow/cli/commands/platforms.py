@@ -15,6 +15,7 @@ from workflow.cli import output
 from workflow.cli.options.request import Seconds
 from workflow.definition.site import Site, load_site
 from workflow.rundir.paths import run_root
+from workflow.rundir.root_name import site_root_name
 
 if TYPE_CHECKING:
     from platforms.diagnosis import HostCheck
@@ -130,7 +131,7 @@ async def _diagnose_all(
 
     async def visit(platform: Platform, host: str) -> dict[str, Any]:
         async with turns:
-            findings = await diagnose(platform, host, run_root(), timeout)
+            findings = await diagnose(platform, host, run_root(), timeout, site_root_name())
         if show:
             _print_findings(f"{platform.name} at {host}", findings)
         return {

@@ -17,7 +17,7 @@ def run_info(run: RunDir) -> RunInfo:
     """Enough to find the run on a host, though not to start jobs."""
     from platforms.model import RunInfo
 
-    return RunInfo(run.id, str(run.path), ())
+    return RunInfo(run.id, str(run.path), (), root_name=run.root_name)
 
 
 def platform_of(run: RunDir, name: str) -> Platform:

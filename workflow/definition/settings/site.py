@@ -65,6 +65,11 @@ class InstallSettings(SettingsGroup):
     source_dirs: tuple[str, ...] = setting(
         TEXTS, "Where to look for a source by name.", ("~/cylc-src",)
     )
+    run_root_name: str = setting(
+        one_of("weir-run", "cylc-run"),
+        "The folder of runs, in home folders and below symlink dirs. Weir's own.",
+        "weir-run",
+    )
 
 
 _SYMLINK_DIRS = Section(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from platforms.model import Alloc, Answer, Granted, JobId, Platform
 from workflow.pool.model.messages import Drain
-from workflow.rundir.paths import run_root
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.run_config import RunConfig
 
@@ -91,7 +90,7 @@ class Resources:
     def _ledger_exists(self) -> bool:
         from platforms.resources.layout import LedgerPaths
 
-        return not self._private and LedgerPaths(run_root()).has_ledger()
+        return not self._private and LedgerPaths(self._config.run.root).has_ledger()
 
     def _ledger(self) -> LedgerClient:
         if self._client is None:
@@ -100,7 +99,7 @@ class Resources:
             tasks = self._config.definition.tasks.values()
             self._names = {task.settings.platform or "localhost" for task in tasks}
             run = self._config.run_info
-            self._client = LedgerClient(run_root(), run, self._hear, self._private)
+            self._client = LedgerClient(self._config.run.root, run, self._hear, self._private)
             self._client.hello(self._platforms(), self._granted, ())
         return self._client
 
