@@ -88,7 +88,7 @@ def test_dump_status_and_ping(weir, run):
         "flows": [1],
         **flags,
     }
-    assert weir("status", "flow").stdout.splitlines()[3].split() == [
+    assert weir("status", "flow").stdout.splitlines()[-2].split() == [
         "1/d",
         "waiting",
         "-",

@@ -85,6 +85,10 @@ class XtriggerContext(TypedDict):
     call: str
 
 
+class XtriggerFailedContext(XtriggerContext):
+    note: str
+
+
 class RequestContext(TypedDict):
     """The event of the whole run has the command's arguments too."""
 
@@ -94,6 +98,8 @@ class RequestContext(TypedDict):
 
 class SetContext(TypedDict):
     outputs: Sequence[str]
+    # Only with `--out=skip`.
+    skipped: NotRequired[bool]
 
 
 class RemoveContext(TypedDict):
@@ -132,6 +138,13 @@ class StallContext(TypedDict):
     reason: str
 
 
+class HostContext(TypedDict):
+    """Of `unreachable` and `reachable`."""
+
+    host: str
+    note: str
+
+
 class ShutdownContext(TypedDict):
     kind: Ending
     reason: str
@@ -151,6 +164,7 @@ EventContext = (
     | MessageContext
     | RemarkContext
     | XtriggerContext
+    | XtriggerFailedContext
     | RequestContext
     | SetContext
     | RemoveContext
@@ -159,5 +173,6 @@ EventContext = (
     | BroadcastContext
     | FlowContext
     | StallContext
+    | HostContext
     | ShutdownContext
 )

@@ -29,6 +29,7 @@ class EventName(StrEnum):
     MESSAGE = "message"
     REMARK = "remark"
     XTRIGGER = "xtrigger"
+    XTRIGGER_FAILED = "xtrigger-failed"
     REQUEST = "request"
     SET = "set"
     MERGE = "merge"
@@ -41,6 +42,8 @@ class EventName(StrEnum):
     BROADCAST = "broadcast"
     FLOW = "flow"
     STALL = "stall"
+    UNREACHABLE = "unreachable"
+    REACHABLE = "reachable"
     SHUTDOWN = "shutdown"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from workflow.base.concerns import ConcernView
 from workflow.base.states import RunMode, RunState, TaskState
 
 
@@ -45,6 +46,7 @@ class TaskStatus(TypedDict):
 
 class StatusView(Heading):
     tasks: list[TaskStatus]
+    attention: list[ConcernView]
 
 
 class SummaryView(Heading):
@@ -75,6 +77,7 @@ class WhyView(TypedDict):
     # The root cause is last.
     reasons: list[WhyReason]
     advice: list[WhyAdvice]
+    attention: list[ConcernView]
 
 
 # The keys from here on are those of `cylc show --json` and `cylc dump --raw`, which scripts read.

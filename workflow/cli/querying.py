@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
 
+from workflow.base.concerns import REMINDERS
 from workflow.base.states import TaskState
 from workflow.cli import output
 from workflow.cli.sending import usage
 from workflow.rundir.ids import parse_single
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
+
+if TYPE_CHECKING:
+    from workflow.client.records import Concern
 
 _STATE_COLORS: dict[str, str] = {
     TaskState.SUBMITTED: "cyan",
@@ -34,6 +40,16 @@ def whole_run(workflow: str) -> RunDir:
     if task:
         raise usage(f"give the workflow ID without tasks, as in {run.id}")
     return run
+
+
+def print_attention(concerns: Sequence[Concern]) -> None:
+    """Those of a kind share its heading, and the command of the first."""
+    for kind, found in groupby(concerns, key=lambda each: each.kind):
+        first, *rest = found
+        label = output.paint(f"{kind:12}", "yellow" if kind in REMINDERS else "red", bold=True)
+        print(f"  {label} {output.safe_line(first.message)}")
+        for line in (*(each.message for each in rest), f"see: {first.command}"):
+            print(f"  {'':12} {output.safe_line(line)}")
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

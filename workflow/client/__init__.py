@@ -21,7 +21,17 @@ if TYPE_CHECKING:
     )
     from workflow.client.live.tree import Tree
     from workflow.client.live.view import LiveView
-    from workflow.client.records import Advice, Event, Explanation, Job, Plan, Reason, Status, Task
+    from workflow.client.records import (
+        Advice,
+        Concern,
+        Event,
+        Explanation,
+        Job,
+        Plan,
+        Reason,
+        Status,
+        Task,
+    )
     from workflow.client.results import CommandFailed, NeverHappened, NoMatch, Result
     from workflow.client.run import Run
     from workflow.rundir.locate import RunNotFound
@@ -30,6 +40,7 @@ __all__ = [
     "Advice",
     "AsyncRun",
     "CommandFailed",
+    "Concern",
     "Deadline",
     "Deadlines",
     "Disconnected",
@@ -73,6 +84,7 @@ _HOMES = {
     "workflow.client.live.view": ("LiveView",),
     "workflow.client.records": (
         "Advice",
+        "Concern",
         "Event",
         "Explanation",
         "Job",

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
+from workflow.base.why_text import MOST_JOBS_READ, LogEnd, stderr_text
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
 from workflow.rundir.paths import RunDir
 
+if TYPE_CHECKING:
+    from workflow.pool.model.rows import JobRow
+
 STDERR_LINES = 8
-# Each may cost a connection to its host.
-_MOST_JOBS_READ = 3
 _LONGEST_LINE = 400
 
 
@@ -24,20 +26,26 @@ def explain(
     for reason in answer["reasons"]:
         reason["stderr"] = []
     failures = [reason for reason in answer["reasons"] if reason["job"]]
-    for reason in failures[-_MOST_JOBS_READ:]:
+    for reason in failures[-MOST_JOBS_READ:]:
+        end = LogEnd(path="", lines=[], error="")
         try:
-            reason["stderr"] = _stderr(run, reason["job"])
+            reason["stderr"] = end["lines"] = _stderr(run, reason["job"])
         except (WeirError, OSError) as error:
-            reason["message"] += f"\n(its stderr cannot be read: {error})"
-        else:
-            reason["message"] += "".join(f"\n| {line}" for line in reason["stderr"])
+            end["error"] = str(error)
+        reason["message"] += stderr_text(end)
     return answer
 
 
 def _stderr(run: RunDir, job_id: str) -> list[str]:
-    from workflow.client.job_hosts.job_logs import find_job, last_stderr_lines
+    from workflow.client.job_hosts.job_logs import find_job
 
     cycle, name, submit = job_id.split("/")
     job = find_job(run, cycle, name, int(submit))
-    lines = last_stderr_lines(run, job, STDERR_LINES) if job else []
+    return stderr_lines(run, job) if job else []
+
+
+def stderr_lines(run: RunDir, job: JobRow) -> list[str]:
+    from workflow.client.job_hosts.job_logs import last_stderr_lines
+
+    lines = last_stderr_lines(run, job, STDERR_LINES)
     return [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]

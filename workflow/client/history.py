@@ -18,9 +18,11 @@ TASK_EVENTS = (
     *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
     *("exception", "retry", "hold", "release", "poll", "message", "remark", "xtrigger"),
     *("set", "merge", "expire", "remove", "request"),
+    "xtrigger-failed",
 )
 RUN_EVENTS = (
     *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),
+    *("unreachable", "reachable"),
 )
 
 

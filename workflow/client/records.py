@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from platforms.wording import counted, first_few
+from workflow.base.concerns import MOST_LISTED, ConcernKind, ConcernView, StoredConcern, concern
 from workflow.base.ids import parse_flows
+from workflow.base.states import FAILED_STATES, FINAL_STATES
 
 if TYPE_CHECKING:
     from workflow.pool.model.rows import EventRow, JobRow
@@ -39,6 +43,18 @@ class Task(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Concern(Record):
+    """Something that needs an operator's attention. docs/alerts.md lists the kinds."""
+
+    kind: str
+    message: str
+    # A line for a POSIX shell that tells more.
+    command: str
+    # How many tasks, hosts, xtriggers, handlers or settings it stands for.
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Status(Record):
     workflow: str
     # `running`, `paused`, `stalled`, `stopping`, `stopped` or `disconnected`.
@@ -46,6 +62,10 @@ class Status(Record):
     # Of the definition: 1, and one more for each reload.
     version: int
     tasks: tuple[Task, ...]
+    # How many of them are in each state.
+    counts: Mapping[str, int] = field(default_factory=dict, compare=False)
+    # The most urgent first.
+    attention: tuple[Concern, ...] = ()
     # Why the database answered in place of a live scheduler. Left out of the JSON if None.
     warning: str | None = None
 
@@ -115,6 +135,7 @@ class Explanation(Record):
     # The root cause comes last.
     reasons: tuple[Reason, ...]
     advice: tuple[Advice, ...]
+    attention: tuple[Concern, ...] = ()
     # Why the database answered in place of a live scheduler. Left out of the JSON if None.
     warning: str | None = None
 
@@ -149,8 +170,34 @@ def status_from(view: Mapping[str, Any]) -> Status:
         state=view["state"],
         version=view["version"],
         tasks=tasks,
+        counts=dict(Counter(task.state for task in tasks)),
+        attention=_with_stuck_tasks(view, tasks),
         warning=view.get("warning"),
     )
+
+
+def concerns_from(views: Iterable[ConcernView]) -> tuple[Concern, ...]:
+    return tuple(
+        Concern(
+            kind=each["kind"], message=each["message"], command=each["command"], count=each["count"]
+        )
+        for each in views
+    )
+
+
+def _with_stuck_tasks(view: Mapping[str, Any], tasks: Sequence[Task]) -> tuple[Concern, ...]:
+    """The pool leaves these to its readers, since they take a look at every task."""
+
+    def of(kind: ConcernKind, what: str, ids: list[str], target: str = "") -> list[ConcernView]:
+        message = f"{counted(len(ids), 'task')} {what}: {first_few(ids, MOST_LISTED)}"
+        found = StoredConcern(kind, message, ids[0] if len(ids) == 1 else target, len(ids))
+        return [concern(view["workflow"], found)] if ids else []
+
+    ended = [task for task in tasks if task.state in FINAL_STATES]
+    what = "failed" if all(task.state in FAILED_STATES for task in ended) else "ended incomplete"
+    failed = of(ConcernKind.FAILED, what, [task.id for task in ended])
+    held = of(ConcernKind.HELD, "held", [task.id for task in tasks if task.held], "*:held")
+    return concerns_from([*failed, *view.get("attention", ()), *held])
 
 
 def explanation_from(view: Mapping[str, Any]) -> Explanation:
@@ -172,6 +219,7 @@ def explanation_from(view: Mapping[str, Any]) -> Explanation:
         summary=view["summary"],
         reasons=reasons,
         advice=tuple(Advice(purpose=a["purpose"], command=a["command"]) for a in view["advice"]),
+        attention=concerns_from(view.get("attention", ())),
         warning=view.get("warning"),
     )
 

@@ -100,11 +100,14 @@ def _stored_view(run: RunDir, query: PoolQuery) -> Any:
 
 def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
     """From the rows alone: reading the definition again would take far longer."""
+    from workflow.store.attention import stored_attention
     from workflow.store.errors import NeverStarted
     from workflow.store.reader import Reader
 
     with Reader(run.database) as reader:
-        applied, rows = reader.at_one_commit(lambda: (reader.versions(), reader.pool()))
+        applied, rows, attention = reader.at_one_commit(
+            lambda: (reader.versions(), reader.pool(), stored_attention(reader, run.id))
+        )
     if not applied:
         raise NeverStarted
     tasks = [
@@ -119,4 +122,5 @@ def _stored_status(run: RunDir, state: str) -> dict[str, Any]:
         }
         for row in rows
     ]
-    return {"workflow": run.id, "state": state, "version": applied[-1].version, "tasks": tasks}
+    heading = {"workflow": run.id, "state": state, "version": applied[-1].version}
+    return {**heading, "tasks": tasks, "attention": attention}

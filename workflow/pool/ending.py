@@ -110,8 +110,8 @@ class Supervisor:
         status = self._status
         if any(True for _ in self._stuck_tasks()):
             if not status.stalled:
-                status.stall(self.describe_stall())
-                self._notices.of_run("stall", "workflow stalled")
+                status.stall(cause := self.describe_stall())
+                self._notices.of_run("stall", "workflow stalled", cause)
                 self._set_timeout(Timer.STALL_TIMEOUT)
             return
         status.unstall()
@@ -134,7 +134,8 @@ class Supervisor:
         else:
             # Handlers get Cylc's words for these.
             mode = self._status.stop_mode
-            self._notices.of_run("shutdown", f"REQUEST({mode.upper()})" if mode else "AUTOMATIC")
+            message = f"REQUEST({mode.upper()})" if mode else "AUTOMATIC"
+            self._notices.of_run("shutdown", message, reason)
         self._status.shut_down(kind, reason)
 
     def _set_timeout(self, kind: Timer) -> None:

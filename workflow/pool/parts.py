@@ -7,6 +7,7 @@ from workflow.pool.admission.holds import Holds
 from workflow.pool.admission.queues import Queues
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.admission.retries import Retries
+from workflow.pool.admission.xtrigger_failures import XtriggerFailures
 from workflow.pool.admission.xtriggers import Xtriggers
 from workflow.pool.deadlines.reach import Reach
 from workflow.pool.deadlines.schedule import Schedule
@@ -27,6 +28,7 @@ from workflow.pool.jobs.launch import Launcher
 from workflow.pool.jobs.ledger import LedgerAnswers
 from workflow.pool.jobs.lifecycle import JobLifecycle
 from workflow.pool.jobs.messages import JobMessages
+from workflow.pool.jobs.reachability import Reachability
 from workflow.pool.jobs.reports import Reports
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
@@ -36,6 +38,7 @@ from workflow.pool.model.open_jobs import OpenJobs
 from workflow.pool.model.rows import Archive
 from workflow.pool.model.timers import Timers
 from workflow.pool.run.broadcasts import Broadcasts
+from workflow.pool.run.concerns import Concerns
 from workflow.pool.run.flows import FlowNumbers
 from workflow.pool.run.notices import Notices
 from workflow.pool.run.status import RunStatus
@@ -59,13 +62,17 @@ class Parts:
         self.status = status = RunStatus(journal, graph, timers)
         self.flows = FlowNumbers(journal, history)
         self.broadcasts = broadcasts = Broadcasts(journal)
-        self.notices = notices = Notices(journal, context, graph, broadcasts)
+        self.concerns = concerns = Concerns(journal)
+        self.notices = notices = Notices(journal, context, graph, broadcasts, concerns)
 
         # admission/
         self.holds = holds = Holds(journal, history)
         self.retries = retries = Retries(journal, graph, timers, broadcasts, notices)
         expiry = Expiry(graph, timers)
-        xtriggers = Xtriggers(journal, context, graph, history, timers, status, broadcasts)
+        failures = XtriggerFailures(journal, concerns, notices)
+        xtriggers = Xtriggers(
+            journal, context, graph, history, timers, status, broadcasts, failures
+        )
         self.xtriggers = xtriggers
         self.queues = queues = Queues(definition.queues)
         self.grants = grants = Grants(journal, context, graph, broadcasts)
@@ -92,9 +99,10 @@ class Parts:
         self.job_lifecycle = lifecycle
         self.messages = messages = JobMessages(journal, jobs, notices, outputs, lifecycle)
         self.reports = Reports(journal, context, graph, jobs, lifecycle, messages)
-        self.killer = Killer(journal, lifecycle)
+        self.reachability = Reachability(journal, jobs, concerns, notices)
+        self.killer = Killer(journal, lifecycle, self.reachability)
         self.launcher = launcher = Launcher(
-            journal, context, graph, timers, jobs, status, broadcasts, notices,
+            journal, context, graph, timers, jobs, status, broadcasts, concerns, notices,
             queues, grants, outputs, tasks, lifecycle, messages,
         )  # fmt: skip
         self.ledger = LedgerAnswers(journal, jobs, status, queues, grants, self.killer, launcher)

@@ -6,6 +6,7 @@ The caller commits each step's changes before it starts that step's effects or t
 from collections.abc import Iterable, Iterator
 
 from platforms.model import Answer, Killed, Polled, Routed
+from workflow.base.concerns import ConcernView
 from workflow.base.queries import PoolQuery
 from workflow.base.states import RunState
 from workflow.base.views import View, WhyView
@@ -35,6 +36,7 @@ from workflow.pool.model.messages import (
 from workflow.pool.model.rows import Archive, Stored
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
+from workflow.pool.queries import attention
 from workflow.pool.queries.views import query
 from workflow.pool.queries.why.query import why
 
@@ -110,6 +112,9 @@ class Pool:
     def why(self, task: str | None, now: float) -> WhyView:
         return why(self.parts, task, now)
 
+    def attention(self, now: float) -> list[ConcernView]:
+        return attention.of_run(self.parts, now)
+
     def abort_notices(self, reason: str) -> Iterator[Notice]:
         """For a scheduler that cannot commit. They are not recorded."""
         return self.parts.notices.unrecorded("abort", reason)
@@ -152,6 +157,7 @@ class Pool:
                 self._requests.receive(stimulus)
             case Polled() | Killed():
                 self._requests.host_answered(stimulus)
+                parts.reachability.follow(stimulus)
             case XtriggerReturned():
                 parts.xtriggers.returned(stimulus)
             case NoticeHandled():
@@ -167,6 +173,7 @@ class Pool:
                 parts.ledger.receive(stimulus)
             case _:
                 parts.reports.receive(stimulus)
+                parts.reachability.follow(stimulus)
 
     def _receive_after_end(self, stimulus: Stimulus) -> None:
         """The next scheduler reads what jobs say, but cannot work out where one was sent."""

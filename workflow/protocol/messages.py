@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from workflow.base import commands, queries
+from workflow.base.concerns import ConcernView
 from workflow.protocol.wire import Call, Method
 
 ClientCommand = commands.Command | commands.ReloadRequest
@@ -81,6 +82,8 @@ class PingReply(TypedDict):
     condition: str
     # Why it is stalled.
     cause: str | None
+    # Release 0.1.0 sends none.
+    attention: NotRequired[list[ConcernView]]
     # Of the definition.
     version: int
     host: str

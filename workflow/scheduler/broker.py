@@ -115,6 +115,7 @@ class RequestBroker:
             "workflow": context.workflow_id,
             "condition": pool.condition,
             "cause": pool.stall_cause if pool.condition == RunState.STALLED else None,
+            "attention": pool.attention(time.time()),
             "version": pool.version,
             "host": context.host,
             "pid": os.getpid(),

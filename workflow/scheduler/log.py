@@ -22,7 +22,15 @@ from workflow.pool.model.rows import Changes
 from workflow.scheduler.log_file import LogFile
 
 _ROUTINE_EVENTS = frozenset({EventName.SPAWN, EventName.DEPEND, EventName.PREPARE, EventName.CLEAN})
-_WARNING_EVENTS = frozenset({EventName.EXCEPTION, EventName.RETRY, EventName.STALL})
+_WARNING_EVENTS = frozenset(
+    {
+        EventName.EXCEPTION,
+        EventName.RETRY,
+        EventName.STALL,
+        EventName.UNREACHABLE,
+        EventName.XTRIGGER_FAILED,
+    }
+)
 _OWN_LOGGERS = ("workflow", "platforms", "cylc")
 # Users' text must not pass for a line of the log either.
 _ESCAPES = ESCAPES | {ord("\n"): "\n    "}

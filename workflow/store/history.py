@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
 from workflow.base.states import RunMode
@@ -10,6 +11,9 @@ from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader, columns
+
+if TYPE_CHECKING:
+    from workflow.cycling.model import Cycling
 
 _JOBS = f"SELECT {columns(JobRow, 'jobs')} FROM jobs"
 
@@ -54,18 +58,23 @@ def title(run: RunDir) -> str | None:
     return found
 
 
-def cycle_as_written(run: RunDir, text: str) -> str:
-    """The run's own spelling of a point. Text that is no point comes back unchanged."""
+def cycling_of(info: Mapping[str, str]) -> Cycling:
+    """From `Reader.run_info`, which is far quicker than reading the definition."""
     from workflow.cycling.factory import make_cycling
 
+    return make_cycling(
+        info.get("cycling_mode", "gregorian"),
+        info.get("cycle_point_tz"),
+        info.get("cycle_point_format"),
+        int(info.get("expanded_year_digits") or 0),
+    )
+
+
+def cycle_as_written(run: RunDir, text: str) -> str:
+    """The run's own spelling of a point. Text that is no point comes back unchanged."""
     info = dict(_select(run, "SELECT key, value FROM run"))
     try:
-        cycling = make_cycling(
-            info.get("cycling_mode", "gregorian"),
-            info.get("cycle_point_tz"),
-            info.get("cycle_point_format"),
-            int(info.get("expanded_year_digits") or 0),
-        )
+        cycling = cycling_of(info)
         return cycling.format_point(cycling.parse_point(text))
     except WeirError:
         return text

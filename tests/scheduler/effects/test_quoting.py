@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from workflow.base.errors import WeirError
-from workflow.scheduler.effects.quoting import fill_in_command, has_templates
+from workflow.scheduler.effects.quoting import fill_in_command, templates_in
 
 VALUES = [
     "job failed",
@@ -64,4 +64,4 @@ def test_an_unknown_template_is_named():
 
 
 def test_a_percent_sign_is_no_template():
-    assert not has_templates("date +%Y 100%%")
+    assert not templates_in("date +%Y 100%%")

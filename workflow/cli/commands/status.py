@@ -4,34 +4,35 @@ from __future__ import annotations
 
 import click
 
+from platforms.wording import counted
+from workflow.base.states import RunState
 from workflow.cli import output
 from workflow.cli.options import request
-from workflow.cli.querying import print_table, whole_run
-from workflow.client.records import Task
+from workflow.cli.pool_table import MARKS, URGENCY, print_pool
+from workflow.cli.querying import print_attention, whole_run
+from workflow.client.records import Status
 from workflow.client.run import Run
 
 
-def _row(task: Task) -> list[object]:
-    marks = [mark for mark in ("held", "queued", "runahead") if getattr(task, mark)]
-    flows = ",".join(map(str, task.flows)) or "none"
-    return [
-        task.id,
-        task.state,
-        f"{task.submit:02d}" if task.submit else None,
-        flows,
-        " ".join(marks),
-    ]
+def _counts(status: Status) -> str:
+    """As in `1 failed, 40 running, 9 waiting (2 held)`."""
+    states = [f"{status.counts[state]:,} {state}" for state in URGENCY if state in status.counts]
+    marked = {mark: sum(getattr(task, mark) for task in status.tasks) for mark in MARKS}
+    marks = ", ".join(f"{count:,} {mark}" for mark, count in marked.items() if count)
+    return ", ".join(states) + (f" ({marks})" if marks else "")
 
 
 @click.command()
 @click.argument("workflow", metavar="ID")
+@click.option("-a", "--all", "everything", is_flag=True, help="Give every task a line of its own.")
 @request.json_option
 @request.timeout_option
-def command(workflow: str, as_json: bool, timeout: float) -> None:
-    """Show a run's state and its task pool, live or stopped.
+def command(workflow: str, everything: bool, as_json: bool, timeout: float) -> None:
+    """Show a run's state, what needs attention, and its task pool, live or stopped.
 
-    The pool holds the tasks that are waiting or active, and those that ended incomplete. For what
-    has finished see `weir jobs`, and for why a task waits, `weir why`.
+    The pool holds the tasks that are waiting or active, and those that ended incomplete. In a
+    large pool, tasks that differ only in a number share a line. For what has finished see
+    `weir jobs`, and for why a task waits, `weir why`.
 
     \b
     Examples:
@@ -44,8 +45,16 @@ def command(workflow: str, as_json: bool, timeout: float) -> None:
     if as_json:
         output.print_json(status.to_json())
         return
-    count = len(status.tasks)
-    pool = {0: "no tasks", 1: "1 task"}.get(count, f"{count:,} tasks")
-    print(f"{status.workflow} is {status.state}: version {status.version}, {pool} in the pool")
-    if count:
-        print_table(["TASK", "STATE", "JOB", "FLOWS", ""], [_row(task) for task in status.tasks])
+    pool = counted(len(status.tasks), "task") if status.tasks else "no tasks"
+    heading = f"{status.workflow} is {status.state}: version {status.version}, {pool} in the pool"
+    print(output.safe_line(heading))
+    if status.tasks:
+        print(f"  {_counts(status)}")
+    if status.attention:
+        print("\nNeeds attention:")
+        print_attention(status.attention)
+    elif status.state == RunState.STALLED:
+        print(output.safe_line(f"\nNothing can run; see: weir why {status.workflow}"))
+    if status.tasks:
+        print()
+        print_pool(status.tasks, everything)

@@ -7,8 +7,9 @@ import click
 from workflow.base.why_text import advice_lines, reason_lines
 from workflow.cli import output
 from workflow.cli.options import request
-from workflow.cli.querying import run_and_task
+from workflow.cli.querying import print_attention, run_and_task
 from workflow.client.explaining import explain
+from workflow.client.records import concerns_from
 
 
 @click.command()
@@ -38,6 +39,9 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
     print(output.paint(output.safe_line(answer["summary"]), bold=True))
     for line in reason_lines(answer):
         print(f"  {output.safe_line(line)}")
+    if attention := concerns_from(answer.get("attention", ())):
+        print("\nNeeds attention:")
+        print_attention(attention)
     if answer["advice"]:
         print()
     for line in advice_lines(answer):

@@ -14,13 +14,13 @@ from workflow.definition.text.names import message_fault, output_name_fault, var
 HANDLER_TEMPLATE_NAMES = (
     *("event", "workflow", "uuid", "point", "submit_num", "try_num", "id", "message", "name"),
     *("job_runner_name", "job_id", "submit_time", "start_time", "finish_time", "platform_name"),
-    *("task_url", "workflow_url"),
+    *("task_url", "workflow_url", "cause", "why", "log"),
     *("suite", "suite_uuid", "suite_url", "batch_sys_name", "batch_sys_job_id", "user@host"),
 )
 TASK_EVENTS = (
     *("submitted", "submission failed", "submission retry", "submission timeout", "started"),
     *("succeeded", "failed", "retry", "execution timeout", "expired", "late"),
-    *("at-risk", "overdue"),
+    *("at-risk", "overdue", "xtrigger-failed"),
     *("warning", "critical", "custom"),
 )
 

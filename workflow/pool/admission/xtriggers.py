@@ -15,6 +15,7 @@ from workflow.base.states import TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
 from workflow.pool.admission.signatures import Need, external_signature, needs_of
+from workflow.pool.admission.xtrigger_failures import XtriggerFailures
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
@@ -48,6 +49,7 @@ class Xtriggers(StoredFields):
         timers: Timers,
         status: RunStatus,
         broadcasts: Broadcasts,
+        failures: XtriggerFailures,
     ) -> None:
         super().__init__(journal)
         self._context = context
@@ -56,6 +58,7 @@ class Xtriggers(StoredFields):
         self._timers = timers
         self._status = status
         self._broadcasts = broadcasts
+        self._failures = failures
         # All three are by signature.
         self.watches: dict[str, Watch] = {}
         self.results: dict[str, Mapping[str, str]] = {
@@ -132,6 +135,7 @@ class Xtriggers(StoredFields):
             note = f"{signature}: {answer.error}"
             self._journal.exception(None, ExceptionType.XTRIGGER, Severity.WARNING, note)
         watch.in_flight, watch.error = False, answer.error
+        self._failures.returned(watch.need, answer.error, watch.waiters)
         if answer.satisfied:
             results = {str(key): str(value) for key, value in answer.results.items()}
             self.results[signature] = results
@@ -157,6 +161,7 @@ class Xtriggers(StoredFields):
 
     def forget_unneeded(self) -> None:
         """As in Cylc, a task that comes after all the others were satisfied asks again."""
+        self._failures.forget_all_but(self.tasks_lacking)
         for signature in list(self.results):
             if signature not in self.tasks_lacking:
                 del self.results[signature]

@@ -4,6 +4,7 @@ Gates, queues and timers are built again from the tasks and their history, as at
 keep their frozen specs, so nothing is drained or paused.
 """
 
+from workflow.base.concerns import ConcernKind
 from workflow.base.contexts import ReloadContext
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
@@ -48,6 +49,8 @@ def reload(pool: Parts, command: Reload, reply: ReplyBuilder) -> None:
     if new.hold_point != old.hold_point and pool.holds.hold_point == old.hold_point:
         pool.holds.hold_after(new.hold_point)
     pool.supervisor.follow_reload(old)
+    # A reload is how a handler is mended, and one for a rare event may not run again for months.
+    pool.concerns.clear_all(ConcernKind.HANDLER)
 
 
 def _review_tasks(pool: Parts, changed: set[str], reply: ReplyBuilder) -> None:

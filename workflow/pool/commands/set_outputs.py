@@ -60,7 +60,7 @@ def set_tasks(pool: Parts, command: Set, reply: ReplyBuilder) -> None:
             taskdef = task.taskdef if task else pool.graph[each.name]
             chosen = _choose_outputs(pool, each, taskdef, _split(command.outputs), used)
             known.update(STANDARD_OUTPUTS, taskdef.outputs)
-            _set_outputs(pool, each, taskdef, chosen, flows, command.wait, reply)
+            _set_outputs(pool, each, taskdef, chosen, flows, command, reply)
     what = "prerequisite" if given else "output"
     for text in given or _split(command.outputs):
         if known and text not in used and text.removesuffix(":succeeded") not in used:
@@ -100,7 +100,7 @@ def _set_outputs(
     taskdef: TaskDef,
     chosen: list[str],
     flows: Flows,
-    wait: bool,
+    command: Set,
     reply: ReplyBuilder,
 ) -> None:
     if not chosen:
@@ -108,7 +108,7 @@ def _set_outputs(
     task = each.task
     record = task or Record(each.cycle.point, each.cycle.label, each.name, flows)
     if task is None:
-        record.resume(each.record, wait)
+        record.resume(each.record, command.wait)
     state = TaskState(chosen[-1]) if chosen[-1] in _FINAL_ORDER else None
     fresh = [output for output in chosen if output not in record.outputs]
     if not fresh and state in (None, record.state):
@@ -119,11 +119,15 @@ def _set_outputs(
         what += f"; its job {task.submit:02d} runs on until it ends or is killed"
     if task is None:
         pool.history.put(each.cycle, record)
-    pool.journal.log_task(EventName.SET, record, SetContext(outputs=fresh or chosen[-1:]))
+    context = SetContext(outputs=fresh or chosen[-1:])
+    if "skip" in _split(command.outputs):
+        context["skipped"], what = True, f"skipped; {what}"
+        pool.concerns.task_skipped(each.id)
+    pool.journal.log_task(EventName.SET, record, context)
     for output in fresh:
         if output in taskdef.outputs:
-            context = OutputContext(output=output, message=taskdef.outputs[output])
-            pool.journal.log_task(EventName.OUTPUT, record, context)
+            said = OutputContext(output=output, message=taskdef.outputs[output])
+            pool.journal.log_task(EventName.OUTPUT, record, said)
         # A task in the pool completes that one as it moves.
         if output != state or task is None:
             pool.outputs.complete(record, taskdef, output)

@@ -7,6 +7,7 @@ from platforms.model import Cause
 from workflow.base.contexts import Severity
 from workflow.base.events import ExceptionType
 from workflow.pool.jobs.lifecycle import JobLifecycle
+from workflow.pool.jobs.reachability import Reachability
 from workflow.pool.model.job import Job, JobEnd, Mark
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import Abandon, KillJobs
@@ -16,6 +17,7 @@ from workflow.pool.model.messages import Abandon, KillJobs
 class Killer:
     _journal: Journal
     _lifecycle: JobLifecycle
+    _reachability: Reachability
 
     def kill(self, jobs: list[Job], note: str, request: str | None = None) -> None:
         for job in jobs:
@@ -33,6 +35,7 @@ class Killer:
         note = "it was closed on request, while it may still have been running"
         job.mark(Mark.KILLED, job.state)
         job.vacate()
+        self._reachability.forget(job)
         self._journal.exception(job, ExceptionType.CANCEL, Severity.ERROR, note)
         self._journal.emit(Abandon(job.id))
         if job.live:

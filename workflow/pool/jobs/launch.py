@@ -27,6 +27,7 @@ from workflow.pool.model.record import Flows, flows_text
 from workflow.pool.model.task import Task
 from workflow.pool.model.timers import Timer, Timers
 from workflow.pool.run.broadcasts import Broadcasts
+from workflow.pool.run.concerns import Concerns
 from workflow.pool.run.notices import Notices
 from workflow.pool.run.status import RunStatus
 
@@ -45,6 +46,7 @@ class Launcher:
     _jobs: OpenJobs
     _status: RunStatus
     _broadcasts: Broadcasts
+    _concerns: Concerns
     _notices: Notices
     _queues: Queues
     _grants: Grants
@@ -132,6 +134,7 @@ class Launcher:
         task.take_submit_number()
         job = self._new_job(task, RunMode.SKIP, None)
         job.skip_to(state)
+        self._concerns.task_skipped(task.id)
         about = str(task.id), task.submit, job.request
         log(EventName.SUBMIT, None, *about)
         self._outputs.complete(task, taskdef, "submitted")

@@ -27,11 +27,13 @@ class FactKind(StrEnum):
     # The fields of `facts.StoredFields`.
     RUN = "run"
     BROADCAST = "broadcast"
+    CONCERN = "concern"
     DEADLINE = VERDICT_FACT
     FLOW = "flow"
     HOLD = "hold"
     NOTICE = "notice"
     XTRIGGER = "xtrigger"
+    XTRIGGER_FAILURE = "xtrigger failure"
 
 
 class Journal:

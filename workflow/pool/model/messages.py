@@ -213,6 +213,12 @@ class Notice:
     retry_delays: tuple[float, ...] = ()
     # A notice has either handlers or mail: its `to` and `from`, where None means the default.
     mail: Mapping[str, str | None] | None = None
+    # What brought the event about, in a line.
+    cause: str = ""
+    # The job whose stderr says more, as in `1/a/01`.
+    job: str | None = None
+    # For an event of the whole run, the task whose `why` explains it best.
+    about: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ from workflow.base.views import (
     View,
 )
 from workflow.pool.parts import Parts
-from workflow.pool.queries import show
+from workflow.pool.queries import attention, show
 from workflow.pool.queries.why.query import why
 from workflow.pool.run.broadcasts import Broadcast
 
@@ -34,7 +34,7 @@ _CYLC_ORDER = (
 def query(pool: Parts, question: queries.PoolQuery, now: float) -> View:
     match question:
         case queries.StatusQuery():
-            return _status(pool)
+            return _status(pool, now)
         case queries.SummaryQuery():
             return _summary(pool)
         case queries.ShowQuery(tasks, definitions):
@@ -47,7 +47,7 @@ def query(pool: Parts, question: queries.PoolQuery, now: float) -> View:
             return why(pool, task, now)
 
 
-def _status(pool: Parts) -> StatusView:
+def _status(pool: Parts, now: float) -> StatusView:
     cycles = pool.history.active
     tasks: list[TaskStatus] = [
         {
@@ -62,7 +62,7 @@ def _status(pool: Parts) -> StatusView:
         for point in sorted(cycles)
         for _, task in sorted(cycles[point].tasks.items())
     ]
-    return {**_heading(pool), "tasks": tasks}
+    return {**_heading(pool), "tasks": tasks, "attention": attention.of_run(pool, now)}
 
 
 def _summary(pool: Parts) -> SummaryView:

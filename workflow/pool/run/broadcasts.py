@@ -24,12 +24,15 @@ class Broadcast(NamedTuple):
     value: object
     # When it was first broadcast, which decides the order of a job's variables.
     order: int
+    # Made by Weir itself, to pass on what an xtrigger or an external trigger has said.
+    literal: bool = False
 
 
 class Broadcasts:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._settings: dict[Point | None, dict[str, dict[Path, Broadcast]]] = {}
+        self._by_hand: dict[tuple[Point | None, str, Path], Broadcast] = {}
         self._count = 0
         # Goes up whenever a setting under `[events]` is broadcast or cleared.
         self.events_revision = 0
@@ -47,6 +50,9 @@ class Broadcasts:
             for settings in namespaces.values():
                 yield from settings.values()
 
+    def by_hand(self) -> Iterator[Broadcast]:
+        return iter(self._by_hand.values())
+
     def put(
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool = False
     ) -> Broadcast:
@@ -62,6 +68,7 @@ class Broadcasts:
             self.events_revision += broadcast.path[0] == "events"
             namespaces = self._settings[broadcast.point]
             del namespaces[broadcast.namespace][broadcast.path]
+            self._by_hand.pop((broadcast.point, broadcast.namespace, broadcast.path), None)
             if not namespaces[broadcast.namespace]:
                 del namespaces[broadcast.namespace]
             if not namespaces:
@@ -100,7 +107,11 @@ class Broadcasts:
         settings = self._settings.setdefault(point, {}).setdefault(namespace, {})
         if path in settings:
             order = settings[path].order
-        settings[path] = added = Broadcast(point, namespace, path, text, value, order)
+        settings[path] = added = Broadcast(point, namespace, path, text, value, order, literal)
+        if literal:
+            self._by_hand.pop((point, namespace, path), None)
+        else:
+            self._by_hand[point, namespace, path] = added
         return added
 
 

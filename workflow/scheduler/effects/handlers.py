@@ -6,13 +6,15 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from platforms.concurrency import Tasks, pause
 from platforms.programs import Outcome, run_program
 from workflow.base.errors import WeirError
 from workflow.base.states import Ending
 from workflow.pool.model.messages import Notice, NoticeHandled, Shutdown
-from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, has_templates
+from workflow.scheduler.effects.details import Explainer, all_fields, uses_details
+from workflow.scheduler.effects.quoting import CommandLine, fill_in_command, templates_in
 from workflow.scheduler.log import as_text
 from workflow.scheduler.run_config import RunConfig
 
@@ -26,8 +28,11 @@ _RUN_ARGUMENTS = " %(event)s %(workflow)s %(message)s"
 class Handlers:
     """A notice that is cut short is not answered, so a restart gives it again."""
 
-    def __init__(self, config: RunConfig, emit: Callable[[NoticeHandled], None]) -> None:
+    def __init__(
+        self, config: RunConfig, explainer: Explainer, emit: Callable[[NoticeHandled], None]
+    ) -> None:
         self._config = config
+        self._explainer = explainer
         self._emit = emit
         self._task_handlers = Tasks()
         self._run_handlers = Tasks()
@@ -61,6 +66,11 @@ class Handlers:
         await self._run_handlers.close()
 
     async def _handle(self, notice: Notice) -> None:
+        details = None
+        if any(uses_details(notice, handler) for handler in notice.handlers):
+            async with self._task_slots if notice.task else self._run_slots:
+                details = await self._explainer.details(notice)
+        notice = replace(notice, fields=all_fields(notice, details))
         errors = await asyncio.gather(
             *(self._run_handler(notice, number) for number in range(len(notice.handlers)))
         )
@@ -76,7 +86,7 @@ class Handlers:
 
     async def _run_with_retries(self, notice: Notice, number: int) -> str:
         handler = notice.handlers[number]
-        if not has_templates(handler):
+        if not templates_in(handler):
             handler += _TASK_ARGUMENTS if notice.task else _RUN_ARGUMENTS
         try:
             line = fill_in_command(handler, notice.fields)

@@ -28,8 +28,8 @@ class CommandLine(NamedTuple):
     shown: str
 
 
-def has_templates(handler: str) -> bool:
-    return any(match["name"] is not None for match in _TEMPLATE.finditer(handler))
+def templates_in(text: str) -> set[str]:
+    return {match["name"] for match in _TEMPLATE.finditer(text) if match["name"] is not None}
 
 
 def fill_in_text(text: str, fields: Mapping[str, object]) -> str:

@@ -11,6 +11,7 @@ from workflow.definition.model import Definition
 from workflow.pool.model import messages
 from workflow.pool.model.messages import Effect, Notice, RunContext, Shutdown
 from workflow.scheduler.broker import RequestBroker
+from workflow.scheduler.effects.details import Explainer
 from workflow.scheduler.effects.handlers import Handlers
 from workflow.scheduler.effects.jobs import Jobs
 from workflow.scheduler.effects.reference import ReferenceLog
@@ -41,7 +42,8 @@ class Effects:
         self.resources = Resources(config, inbox, context.mode == RunMode.SIMULATION, restart)
         self._jobs = Jobs(config, inbox, self.resources)
         self._xtriggers = Xtriggers(config, inbox.put)
-        self._handlers = Handlers(config, inbox.put)
+        self._explainer = Explainer(config, broker)
+        self._handlers = Handlers(config, self._explainer, inbox.put)
         self._mailer: Mailer | None = None
 
     async def open(self) -> None:
@@ -127,5 +129,5 @@ class Effects:
         if self._mailer is None:
             from workflow.scheduler.effects.mail import Mailer
 
-            self._mailer = Mailer(self._config, self._context, self._inbox.put)
+            self._mailer = Mailer(self._config, self._context, self._explainer, self._inbox.put)
         self._mailer.handle(notice)

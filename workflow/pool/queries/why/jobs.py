@@ -4,7 +4,7 @@ from functools import partial
 
 from platforms.model import Cause, RemarkKind
 from workflow.base.ids import TaskId
-from workflow.base.states import JobState, TaskState
+from workflow.base.states import JobState, RunMode, TaskState
 from workflow.pool.graph.outputs import missing_outputs
 from workflow.pool.model.job import Job, Mark
 from workflow.pool.model.record import Departure, Record, Run, describe_flows
@@ -127,6 +127,9 @@ def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | N
         return f"{record.id} {run.state} in {describe_flows(run.flows)}", None
     if job is None or str(job.state) != run.state:
         return f"{record.id} was set to {run.state}", None
+    if job.mode is RunMode.SKIP:
+        when = moment(job.prepared_at, question.now)
+        return f"{record.id} was skipped at {when}, and counts as {job.state}", None
     if job.state is not JobState.SUCCEEDED:
         return f"{record.id} {failure(question, job)}", job
     when = f" at {moment(job.finished_at, question.now)}" if job.finished_at else ""

@@ -9,6 +9,7 @@ from workflow.base.views import WhyAdvice, WhyView
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.record import Departure, Flows
 from workflow.pool.parts import Parts
+from workflow.pool.queries import attention
 from workflow.pool.queries.why import jobs, limits, survey
 from workflow.pool.queries.why.chains import ChainWriter
 from workflow.pool.queries.why.model import Advice, Kind, Rank, Reason, Subject, Wording
@@ -59,7 +60,9 @@ def _of_task(question: Question, each: Match) -> WhyView:
         summary += "; its chain is too long to follow, so the pool's worst problem comes last"
     elif trace.is_partial:
         summary += "; it depends on too many tasks to look at them all"
-    return _answer(question, str(each.id), state, summary, reasons)
+    answer = _answer(question, str(each.id), state, summary, reasons)
+    answer["attention"] = attention.of_task(question.pool, each, question.now)
+    return answer
 
 
 def _of_many(question: Question, pattern: str, matches: list[Match]) -> WhyView:
@@ -179,6 +182,7 @@ def _answer(
             {"purpose": purpose, "command": command}
             for purpose, command in _advice(question, reasons)
         ],
+        "attention": attention.of_run(question.pool, question.now),
     }
 
 
