@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
@@ -10,12 +10,6 @@ from workflow.base.why_text import MOST_JOBS_READ, LogEnd, stderr_text
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 from workflow.client.views import view
 from workflow.rundir.paths import RunDir
-
-if TYPE_CHECKING:
-    from workflow.pool.model.rows import JobRow
-
-STDERR_LINES = 8
-_LONGEST_LINE = 400
 
 
 def explain(
@@ -38,14 +32,8 @@ def explain(
 
 def _stderr(run: RunDir, job_id: str) -> list[str]:
     from workflow.client.job_hosts.job_logs import find_job
+    from workflow.client.job_hosts.log_ends import stderr_lines
 
     cycle, name, submit = job_id.split("/")
     job = find_job(run, cycle, name, int(submit))
     return stderr_lines(run, job) if job else []
-
-
-def stderr_lines(run: RunDir, job: JobRow) -> list[str]:
-    from workflow.client.job_hosts.job_logs import last_stderr_lines
-
-    lines = last_stderr_lines(run, job, STDERR_LINES)
-    return [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]

@@ -1,4 +1,4 @@
-"""A program that prints the end of some jobs' stderr, and where each file is, as JSON.
+"""The end of some jobs' stderr, and where each file is. As a program, it prints them as JSON.
 
 The scheduler runs it for an alert, so that a slow disk or a dead host never holds up its loop.
 Its arguments are the run's ID and folder, and then job IDs.
@@ -10,9 +10,17 @@ from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.base.why_text import LogEnd
-from workflow.client.explaining import stderr_lines
-from workflow.client.job_hosts.job_logs import find_job, job_file
+from workflow.client.job_hosts.job_logs import find_job, job_file, last_stderr_lines
+from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
+
+STDERR_LINES = 8
+_LONGEST_LINE = 400
+
+
+def stderr_lines(run: RunDir, job: JobRow) -> list[str]:
+    lines = last_stderr_lines(run, job, STDERR_LINES)
+    return [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]
 
 
 def log_ends(run: RunDir, job_ids: list[str]) -> dict[str, LogEnd]:
