@@ -33,10 +33,12 @@ from platforms.model import (
     JobSpec,
     Killed,
     KnownJob,
+    NodeShare,
     PollAnswer,
     Polled,
     Report,
     RunInfo,
+    Vacated,
 )
 from platforms.queues import BatchQueues
 from platforms.routing import Lookup, Router
@@ -67,6 +69,7 @@ class Dispatcher:
         self._bind = bind
         self._tasks = Tasks()
         self._jobs: dict[JobId, LiveJob] = {}
+        self._seen_out: dict[tuple[JobId, tuple[NodeShare, ...]], asyncio.Task[None]] = {}
         self._work_dirs = WorkDirs()
         self._started = False
 
@@ -84,7 +87,8 @@ class Dispatcher:
             router, local, route_files, senders, queues, tasks, self._committed, self._bind
         )
         self._watcher = Watcher(router, queues, tasks, self._committed)
-        self._grants = Grants(run, router, route_files, tasks, self._emit)
+        self._grants_for = partial(Grants, run, router, route_files, tasks)
+        self._grants = self._grants_for(self._emit)
         self._relay = Relay(run)
         self._retrieval = Retrieval(run)
         self._hosts.local.listen()
@@ -135,13 +139,33 @@ class Dispatcher:
         """For a job that has ended: clear its nodes and run its epilog. Answered by Vacated."""
         self._grants.wind_up(job, grant, address)
 
+    def see_out(self, job: JobId, grant: Grant, tell: Callable[[Report], None]) -> None:
+        """Look after a grant that the database has forgotten, unless a job comes to take it over.
+
+        The pool knows nothing of it, so its reports go to `tell`. The last is Vacated.
+        """
+
+        async def work() -> None:
+            await self._grants_for(tell).see_out(job, grant)
+            del self._seen_out[job, grant.shares]
+            tell(Vacated(job))
+
+        self._stop_seeing_out(job, grant)
+        self._seen_out[job, grant.shares] = self._tasks.start(work())
+
     def reconfigure(self, run: RunInfo | None = None) -> None:
         """After a reload: look platforms up afresh, and install the workflow's files again."""
         self._run = run or self._run
         self._router.forget()
         self._hosts.reload(self._run)
 
+    def _stop_seeing_out(self, job: JobId, grant: Grant) -> None:
+        if task := self._seen_out.pop((job, grant.shares), None):
+            task.cancel()
+
     def _take(self, spec: JobSpec, known: KnownJob | None) -> None:
+        if spec.grant:
+            self._stop_seeing_out(spec.job, spec.grant)
         if spec.job not in self._jobs:
             job = self._jobs[spec.job] = LiveJob(spec, self._emit, known)
             self._tasks.start(self._see_through(job))

@@ -423,6 +423,8 @@ class Alloc:
     # Orders requests of equal priority, oldest first: the cycle point as a number.
     cycle_order: int
     time_limit_seconds: float | None = None
+    # The job that it would be for, which may hold a grant already. The ledger does not store this.
+    job: JobId | None = field(default=None, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -475,4 +477,15 @@ class Evicted:
     reason: str
 
 
-Answer = Granted | Blocked | Freed | Evicted
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    """The run has gone back to a backup that knows nothing of this grant, and its job may be alive.
+
+    The grant has a new ticket. It stays until that is freed, or until an `Alloc` names the job.
+    """
+
+    job: JobId
+    grant: Grant
+
+
+Answer = Granted | Blocked | Freed | Evicted | Forgotten

@@ -114,6 +114,7 @@ class BatchQueue:
         self._members: dict[JobId, _Member] = {}
         self._queries = 0
         self._unknown_since = ""
+        self._search_has_worked = False
         self._now = asyncio.get_running_loop().time
         self._poll = Batcher(tasks, self._poll_all, MOST_ASKERS)
         self._kill = Batcher(tasks, self._kill_all, MOST_KILLS)
@@ -221,21 +222,32 @@ class BatchQueue:
         """For a runner whose polls show no names. The search is part of the poll's turn.
 
         Some runners never find a job, so only a job that has been found before can be missed.
+        An element cannot be: its array's name may stand for an element that has ended.
         """
         job, runner, host = member.job, self._runner, self._route.host
         submission = self._submission(job)
         claim = (await host.evidence(job.spec.job)).claim
-        name = self._array_name(claim) or job.name or submission.name
+        array_name = self._array_name(claim)
+        name = array_name or job.name or submission.name
+        is_element = array_name or name not in (submission.name, runner.listed_name(submission))
         named = Submission(job.spec, name, submission.job_dir)
         reply = await host.execute(self._route.platform, runner.find_command(named))
         found = or_unknown(lambda: runner.read_find(named, reply))
-        if isinstance(found, Gone) and member.found:
+        if isinstance(found, Gone) and member.found and not is_element:
             return found
-        if isinstance(found, Gone) and job.adopted:
+        if isinstance(found, Gone) and (member.found or (job.adopted and self._can_find(named))):
             return Unknown(f'no job is named "{name}", so {job.runner_id} may be another job')
         member.found |= isinstance(found, Submitted)
+        self._search_has_worked |= member.found
         member.searched = True
         return None
+
+    def _can_find(self, job: Submission) -> bool:
+        """Whether the search has found a job, or asks for a name that was given at submission."""
+        runner = self._runner
+        told = "\n".join([*runner.directives(job), runner.submit_command(job)])
+        asks = bears_mark(runner.find_command(job), job.name)
+        return self._search_has_worked or (asks and bears_mark(told, job.name))
 
     async def _kill_all(self, members: list[_Member]) -> list[str]:
         runner = self._runner

@@ -92,6 +92,10 @@ class StatusReader:
                     f"its status file has format {value[:20]}, and this release of Weir reads up to"
                     f" {FORMAT}; restart the run with the newer release that submitted it"
                 )
+            case "WEIR_STATUS_VERSION" if self.exit:
+                # A requeued job whose `owner` has been removed does not know that it ran before.
+                self.forget_attempt()
+                return None if self._rereading else Requeued(self.job, "it has started again")
             case "WEIR_JOB_CLEARED":
                 self.cleared = value == "1"
             case "WEIR_JOB_CLOCK":

@@ -88,6 +88,21 @@ class Grants:
         if job not in self._wind_ups:
             self._wind_ups[job] = self._tasks.start(self._wind_up(job, grant, address))
 
+    async def see_out(self, job: JobId, grant: Grant) -> None:
+        """For a job that only the ledger knows: run its hooks, and return once it has gone."""
+        holder = await self._until_known(job, partial(self._find_holder, job, grant))
+        if holder is None or (process := process_of(holder.address)) is None:
+            return
+        is_alive = partial(self._on_node, holder, 0, partial(_is_alive, job, process))
+        if grant.prolog and await is_alive():
+            failed = await self._run_hook(holder, Hook.PROLOG)
+            step = partial(_clear, job, process) if failed else partial(_let_start, job)
+            await self._on_node(holder, 0, step)
+        delays = back_off(0.1, 2.0)
+        while await is_alive():
+            await asyncio.sleep(next(delays))
+        await self._vacate(holder)
+
     def abandon(self, job: JobId) -> None:
         """Its nodes may be another job's by the time that they answer."""
         for tasks in (self._prologs, self._wind_ups):
@@ -104,20 +119,38 @@ class Grants:
     async def _wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
         # A job that was never accepted has run no hook, so a host that is down holds nothing back.
         if holder := await self._until_known(job, partial(self._holder, job, grant, address)):
-            if process := process_of(holder.address):
-                await self._on_node(holder, 0, partial(_clear, job, process))
-            if prolog := self._prologs.get(job):
-                await prolog
-            elif grant.prolog:
-                await self._on_all_nodes(holder, Hook.PROLOG, start=False)
-            if grant.epilog and not await self._run_hook(holder, Hook.EPILOG):
-                # Other schedulers go by this, should this one die before it frees the grant.
-                with suppress(OSError):
-                    Path(self._run.run_dir, f"log/job/{job}/epilog.done").touch()
+            await self._vacate(holder)
         self._prologs.pop(job, None)
         self._failed_prologs.pop(job, None)
         del self._wind_ups[job]
         self._emit(Vacated(job))
+
+    async def _vacate(self, holder: _Holder) -> None:
+        job, grant = holder.job, holder.grant
+        if process := process_of(holder.address):
+            await self._on_node(holder, 0, partial(_clear, job, process))
+        if prolog := self._prologs.get(job):
+            await prolog
+        elif grant.prolog:
+            await self._on_all_nodes(holder, Hook.PROLOG, start=False)
+        if grant.epilog and not await self._run_hook(holder, Hook.EPILOG):
+            # Other schedulers go by this, should this one die before it frees the grant.
+            with suppress(OSError):
+                Path(self._run.run_dir, f"log/job/{job}/epilog.done").touch()
+
+    async def _find_holder(self, job: JobId, grant: Grant) -> _Holder | None:
+        """By its route. A job that has not started is made void, since its cores will be freed."""
+        address = self._route_files.read(job)
+        if not (isinstance(address, JobAddress) and _went_with(grant, address)):
+            return None
+        if not address.process:
+            host = self._router.routes_to(address, granted=True)[0].host
+            if (started := await close(host, job, None)) is None:
+                return None
+            if started.process is None:
+                raise Doubt("it has begun to start, and has not yet said where")
+            address = with_process(address, started.process)
+        return _Holder(job, grant, address)
 
     async def _holder(self, job: JobId, grant: Grant, address: JobAddress | None) -> _Holder | None:
         if not (address and address.runner_id):
@@ -252,6 +285,10 @@ async def _is_this_boot(holder: _Holder, local: JobHost) -> bool:
 
 async def _let_start(job: JobId, host: JobHost) -> None:
     await host.mark(job, "prolog.done")
+
+
+async def _is_alive(job: JobId, process: Process, host: JobHost) -> bool:
+    return await host.probe(job, process) is Life.ALIVE
 
 
 async def _clear(job: JobId, process: Process, host: JobHost) -> None:

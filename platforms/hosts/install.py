@@ -25,7 +25,7 @@ from platforms.shell import compact_script, script
 
 STANDARD_FOLDERS = ("ana", "app", "bin", "etc", "lib")
 NEVER_SENT = {".service", "log", "share", "work"}
-SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay")
+SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay", "started")
 # Only in the scheduler's own run directory.
 OWN_FILES = (".service/lib/scheduler.sh", ".service/bin/isodatetime")
 MANIFEST = ".service/manifest"

@@ -12,9 +12,11 @@ from platforms.model import (
     BlockKind,
     CancelRequest,
     Evicted,
+    Forgotten,
     Freed,
     FreeGrant,
     Granted,
+    JobId,
     RunInfo,
 )
 from platforms.resources import detect
@@ -37,6 +39,8 @@ from platforms.resources.placement.requests import RequestShape, ResourceRequest
 
 # A scheduler that has died wakes nobody, so one that waits checks this often for grants to reclaim.
 RECHECK_SECONDS = 2.0
+# Begins the ticket of a grant that its run has forgotten.
+FORGOTTEN = "forgotten-"
 
 
 class Account:
@@ -60,6 +64,11 @@ class Account:
         # Grants that crossed a cancel. The scheduler frees each when it hears of it, if it does.
         self._unwanted: set[str] = set()
         self._evicted: set[str] = set()
+        # The tickets of grants that a backup has forgotten, by job, and those not yet reported.
+        self._forgotten: dict[str, str] = {}
+        self._unreported: list[str] = []
+        # Such grants that a request has taken over, until the scheduler binds them again.
+        self._inherited: set[str] = set()
         self._declared: set[str] = set()
         # Requests that the ledger cannot take yet, by platform, and why.
         self._unqueued: dict[str, dict[str, Alloc]] = {}
@@ -112,13 +121,15 @@ class Account:
         match call:
             case Alloc():
                 # `_admit` queues it, once its platform is known to be this machine's.
-                if not ledger.book.find(self._run, call.ticket):
+                if not (ledger.book.find(self._run, call.ticket) or self._inherit(call)):
                     self._unqueued.setdefault(call.platform, {})[call.ticket] = call
             case CancelRequest(ticket) | FreeGrant(ticket):
                 for allocs in self._unqueued.values():
                     allocs.pop(ticket, None)
                 request = ledger.book.find(self._run, ticket)
-                if request and (request.grant is None or isinstance(call, FreeGrant)):
+                if request and ticket in self._inherited and isinstance(call, FreeGrant):
+                    self._set_aside(request)
+                elif request and (request.grant is None or isinstance(call, FreeGrant)):
                     ledger.remove(request)
                     self._unwanted.discard(ticket)
                 elif request:
@@ -126,6 +137,9 @@ class Account:
             case BindJob(ticket, job):
                 if (request := ledger.book.find(self._run, ticket)) and request.grant:
                     ledger.bind(request, str(job))
+                    self._inherited.discard(ticket)
+                else:
+                    self.revoked.add(ticket)
             case JoinLedger():
                 self._join(call)
             case DeclarePlatforms():
@@ -142,7 +156,7 @@ class Account:
                 # The scheduler has no job for the others, so it would never free them.
                 kept = self._held - self._unwanted
                 for request in ledger.book.of_run(self._run):
-                    if request.alloc.ticket not in kept:
+                    if request.alloc.ticket not in kept and not request.job:
                         ledger.remove(request)
                 ledger.tidy()
 
@@ -155,13 +169,34 @@ class Account:
             ticket = request.alloc.ticket
             if request.grant and ticket in granted:
                 continue
-            if request.alloc != wanted.get(ticket):
+            if request.job:
+                self._set_aside(request)
+            elif request.alloc != wanted.get(ticket):
                 ledger.remove(request)
             elif request.grant:
                 ledger.unseen_grants.append(request)
         self.revoked = ledger.keep_revoked(self._run, granted)
         for alloc in hello.waiting:
             self._apply(alloc)
+
+    def _set_aside(self, request: ResourceRequest) -> None:
+        """Its job may be running. The run will use the ticket again, so the grant gets another."""
+        assert request.job
+        ticket = self._forgotten[request.job] = f"{FORGOTTEN}{request.id}"
+        self.ledger.rename(request, ticket)
+        self._unreported.append(ticket)
+
+    def _inherit(self, alloc: Alloc) -> bool:
+        """A job that is asked for again gets the grant that it has, or it might wait for itself."""
+        old = self.ledger.book.find(self._run, self._forgotten.get(str(alloc.job), ""))
+        if not old or (old.alloc.platform, old.alloc.resources) != (
+            alloc.platform,
+            alloc.resources,
+        ):
+            return False
+        self.ledger.unseen_grants.append(self.ledger.rename(old, alloc.ticket))
+        self._inherited.add(alloc.ticket)
+        return True
 
     def _declare(self, call: DeclarePlatforms) -> None:
         placed = {platform.name: platform for platform in call.platforms if is_placed(platform)}
@@ -213,10 +248,11 @@ class Account:
                     self.waiting.pop(ticket, None)
                     self._held.discard(ticket)
                     self._evicted.discard(ticket)
+                    self._inherited.discard(ticket)
                     answers.append(Freed(ticket))
                 case LeaveLedger():
                     self.waiting.clear()
-        answers += self._new_grants()
+        answers += self._new_forgotten() + self._new_grants()
         if self.ledger.epoch != self._explained_epoch or refusals != self._refusals:
             asked = list(self.waiting)
         self._explained_epoch = self.ledger.epoch
@@ -225,6 +261,11 @@ class Account:
         self._stepped_at = now
         return answers + self._new_reasons(asked, now) + self._evictions(now)
 
+    def _new_forgotten(self) -> list[Answer]:
+        tickets, self._unreported = dict.fromkeys(self._unreported), []
+        found = (self.ledger.book.find(self._run, ticket) for ticket in tickets)
+        return [Forgotten(JobId.parse(r.job), r.grant) for r in found if r and r.job and r.grant]
+
     def _new_grants(self) -> list[Answer]:
         answers: list[Answer] = []
         for request in self.ledger.unseen_grants:
@@ -232,7 +273,9 @@ class Account:
             if (
                 request.grant
                 and ticket not in self._held
-                and request.id in self.ledger.book.requests
+                and not ticket.startswith(FORGOTTEN)
+                and (current := self.ledger.book.find(self._run, ticket))
+                and current.id == request.id
             ):
                 self._held.add(ticket)
                 self.waiting.pop(ticket, None)

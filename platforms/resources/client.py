@@ -75,6 +75,7 @@ class LedgerClient:
     ) -> None:
         """Keep the tickets that the run's database needs, and free the run's other grants.
 
+        One of those that has a job is kept, and answered by Forgotten.
         Each of `waiting` is answered again. One of `granted` is answered, by Evicted, only if it
         had no job yet and went to another run while this one was down.
         """

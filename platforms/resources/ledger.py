@@ -11,6 +11,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from platforms.model import Alloc, RunInfo
 from platforms.resources import bell, database, ownership
@@ -109,6 +110,17 @@ class Ledger:
     def bind(self, request: ResourceRequest, job: str) -> None:
         self._sql.execute("UPDATE requests SET job = ? WHERE id = ?", (job, request.id))
         request.job = job
+
+    def rename(self, request: ResourceRequest, ticket: str) -> ResourceRequest:
+        """Give a grant another ticket."""
+        assert request.grant
+        alloc, grant = replace(request.alloc, ticket=ticket), replace(request.grant, ticket=ticket)
+        self._sql.execute(
+            "UPDATE requests SET alloc = ? WHERE id = ?", (database.encode_alloc(alloc), request.id)
+        )
+        self.book.remove(request)
+        self.book.add(renamed := replace(request, alloc=alloc, grant=grant))
+        return renamed
 
     def reclaim(self) -> None:
         """Free those grants of absent schedulers that no process can be using."""

@@ -35,6 +35,13 @@ def command_template(platform: Platform) -> str:
     return (platform.config.job_runner_command_template or "").strip()
 
 
+def submits_as_self(platform: Platform, program: str, user_option: str = "") -> bool:
+    """A command template that runs another program may submit as another user, as `sudo` does."""
+    first, *options = command_template(platform).split() or [program]
+    names_user = bool(user_option) and any(each.startswith(user_option) for each in options)
+    return first.rpartition("/")[2] == program and not names_user
+
+
 def submit_line(platform: Platform, default: Sequence[str], script: str) -> str:
     """The platform's `job runner command template`, or else `default`, with `%(job)s` filled in.
 

@@ -72,7 +72,8 @@ class GridEngine(Runner):
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         # qstat cannot pick jobs by ID. The options undo any defaults from `~/.sge_qstat`.
-        return 'qstat -xml -s prs -q "*" -u "$(id -un)"'
+        whose = "$(id -un)" if commands.submits_as_self(self.platform, "qsub") else "*"
+        return f'qstat -xml -s prs -q "*" -u "{whose}"'
 
     def read_poll(
         self, runner_ids: Sequence[str], reply: Reply

@@ -147,7 +147,8 @@ class Pbs(Runner):
         return commands.kill_errors(runner_ids, reply, "unknown job id|job has finished")
 
     def find_command(self, job: Submission) -> str:
-        return f'qselect -u "$(id -un)" -N {shlex.quote(self._name(job))}'
+        whose = '-u "$(id -un)" ' * commands.submits_as_self(self.platform, "qsub", "-u")
+        return f"qselect {whose}-N {shlex.quote(self._name(job))}"
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
         if reply.status != 0:

@@ -37,8 +37,7 @@ SBATCH = ("sbatch", "--parsable", "--ignore-pbs", "%(job)s")
 CLEAN_SQUEUE = "unset ${!SQUEUE_@}"
 CLEAN_SCANCEL = "unset ${!SCANCEL_@}"
 # The header is kept, since only with it does squeue name the cluster.
-# Without `--me`, squeue fetches every user's jobs and picks from them.
-SQUEUE = "squeue --me --all --array --states=all"
+SQUEUE = "squeue --all --array --states=all"
 FIELDS = "JobArrayID:|,State:|,RestartCnt:|,Reason:|,Name:|,Command:"
 # Linux allows one argument 128 KiB.
 LONGEST_ID_LIST = 100_000
@@ -109,7 +108,7 @@ class Slurm(ArrayRunner):
         for cluster, ids in _by_cluster(runner_ids).items():
             listed = ",".join(dict.fromkeys(each.partition("_")[0] for each in ids))
             which = [f"--jobs={listed}"] if len(listed) < LONGEST_ID_LIST else []
-            queries.append(f"{SQUEUE} {shlex.join([*_on(cluster), *which, '--Format', FIELDS])}")
+            queries.append(self._squeue(cluster, *which))
         return f"{CLEAN_SQUEUE}\n{commands.in_parts(queries)}"
 
     def read_poll(
@@ -161,19 +160,23 @@ class Slurm(ArrayRunner):
 
     def find_command(self, job: Submission) -> str:
         names = f"--name={job.name},{slurm_arrays.array_name(job.name)}"
-        which = shlex.join([*_on(self._clusters(job)), names, "--Format", FIELDS])
-        return f"{CLEAN_SQUEUE}\n{environment.SLURM_CLUSTERS}\n{SQUEUE} {which}"
+        squeue = self._squeue(self._clusters(job), names)
+        return f"{CLEAN_SQUEUE}\n{environment.SLURM_CLUSTERS}\n{squeue}"
 
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
-        """An array bears its first job's name, so for an array this gives the first element."""
+        """An array bears its first job's name, so for an array this gives the first element.
+
+        An element that has been given its own name is listed alone.
+        """
         if reply.status != 0:
             return Unknown(reply.complaint)
-        cluster = ""
+        cluster, is_alone = "", len(ROW.findall(reply.stdout)) == 1
         for line in reply.stdout.splitlines():
             if line.startswith("CLUSTER: "):
                 cluster = line.split()[1]
             elif row := ROW.match(line):
-                return Submitted(_runner_id(f"{row[2]}_0" if "_" in row[1] else row[2], cluster))
+                element = row[1] if is_alone and re.fullmatch(r"\d+_\d+", row[1]) else f"{row[2]}_0"
+                return Submitted(_runner_id(element if "_" in row[1] else row[2], cluster))
         return Gone()
 
     def array_key(self, job: Submission) -> Hashable | None:
@@ -205,6 +208,11 @@ class Slurm(ArrayRunner):
     def element_id(self, array_id: str, index: int) -> str:
         number, _, cluster = array_id.partition(";")
         return _runner_id(f"{number.partition('_')[0]}_{index}", cluster)
+
+    def _squeue(self, cluster: str, *which: str) -> str:
+        # Without `--me`, squeue fetches every user's jobs and picks from them.
+        whose = ["--me"] if commands.submits_as_self(self.platform, "sbatch", "--uid") else []
+        return f"{SQUEUE} {shlex.join([*whose, *_on(cluster), *which, '--Format', FIELDS])}"
 
     def _sbatch(self, job: Submission, script: str) -> str:
         clean = environment.for_sbatch(slurm_directives.options_in(self.directives(job)))

@@ -141,10 +141,29 @@ op_unclaim() {
     cd "$run_dir/log/job" && in_parts rm -f -- "${@/%//receipt}" "${@/%//claim}"
 }
 
+# Read what a background job's `owner` said, from the copy that outlasts its folder.
+read_lost_owner() {
+    local file found=$kind folder=$run_dir/.service/started
+    [[ $on_local_disk ]] || refresh "$folder/."
+    for file in "$folder/${1%%/*}@"*; do
+        read_fresh "$file" || return
+        [[ $kind == file ]] || continue
+        if [[ $'\n'$text =~ $'\n'"1 $1 "([^$'\n']*$'\n') ]]; then
+            text=${BASH_REMATCH[1]}
+            return 0
+        fi
+    done
+    kind=$found
+}
+
 op_evidence() {
-    local name
+    local name claim
     for name in claim receipt owner; do
         read_fresh "$run_dir/log/job/$1/$name" || return
+        [[ $name != claim ]] || claim=$kind
+        if [[ $name == owner && $kind != file && $claim == missing ]]; then
+            read_lost_owner "$1" || return
+        fi
         case $kind in
         file) field "+$text" ;;
         folder) field +void ;;

@@ -71,9 +71,14 @@ weir_take_ownership() {
         command sleep 1
         true >"$owner"
     done 2>/dev/null
-    # For background jobs the scheduler does this, many at a time.
-    [[ $weir_runner == background ]] ||
-        command dd if=/dev/null of="$owner" conv=nocreat,notrunc,fsync 2>/dev/null
+    if [[ $weir_runner == background ]]; then
+        # In case the job's folder is removed. Appends from two machines could overwrite each other.
+        printf '1 %s %s\n' "$CYLC_TASK_JOB" "$identity" \
+            >>"$weir_service/started/$CYLC_TASK_CYCLE_POINT@$weir_machine"
+    else
+        # For background jobs the scheduler does this, many at a time.
+        command dd if=/dev/null of="$owner" conv=nocreat,notrunc,fsync
+    fi 2>/dev/null
 }
 
 # End all that the job has started. Fails if something may be left.

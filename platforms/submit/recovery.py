@@ -91,7 +91,9 @@ class Recovery:
         if evidence.void or self._refusal:
             pass
         elif untouched and not self._folder_lost:
-            accepted = await self._send_again(route)
+            # A folder that has been removed looks the same, so the batch system is asked first.
+            accepted = await self._find(route, evidence) if route.runner else None
+            accepted = accepted or await self._send_again(route)
         elif route.runner:
             accepted = await self._find(route, evidence)
         elif untouched and self._address.install_target == "localhost":
@@ -146,8 +148,17 @@ class Recovery:
 
     def _is_unchanged(self, route: Route) -> bool:
         """Whether the site file would still send a job this way."""
-        moved = route.host.name != self._address.host and self._job.spec.grant
-        return route.as_sent and not moved and self._router.is_current(route.platform)
+        address, grant = self._address, self._job.spec.grant
+        if grant:
+            # After going back to a backup, it may have been granted another node.
+            granted = self._router.by(route, grant.shares[0].address).host.name
+            if (address.platform, address.host, route.host.name) != (
+                grant.platform,
+                granted,
+                granted,
+            ):
+                return False
+        return route.as_sent and self._router.is_current(route.platform)
 
     def _has_the_files(self, host: JobHost) -> bool:
         address = self._address

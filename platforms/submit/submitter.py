@@ -73,7 +73,8 @@ class Submitter:
         if stored and stored.runner_id and stored.install_target:
             return Accepted.at(job.id, stored)
         has_folder = self._route_files.has_folder(job.id)
-        past = await self._look_for_past(job) if has_folder else None
+        may_be_here = job.adopted and job.spec.platform == "localhost"
+        past = await self._look_for_past(job) if has_folder or may_be_here else None
         if isinstance(past, Refused | Voided):
             return past
         if not (address := past or stored) and job.accepted:

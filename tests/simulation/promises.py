@@ -100,12 +100,13 @@ class Promises:
             if other[:2] == job[:2] and other != job and self._abandoned.isdisjoint((job, other)):
                 require(not scripts[-1].live, "one live job", f"{job} starts beside {other}")
 
-    def grant_ends(self, ticket):
+    def grant_ends(self, grant):
+        """By its cores, since a run that has gone back to a backup uses its tickets again."""
+        cores = set(grant.shares[0].cores)
         for job, scripts in self._scripts.items():
             folder = scripts[-1].folder
-            if folder.spec.grant and folder.spec.grant.ticket == ticket:
-                # The ledger frees a grant that the database has forgotten.
-                if self._was_abandoned(job) or job in self.forgotten:
+            if folder.spec.grant and not cores.isdisjoint(folder.spec.grant.shares[0].cores):
+                if self._was_abandoned(job):
                     continue
                 busy = scripts[-1].busy or "running" in folder.hooks.values()
                 require(not busy, "no double booking", f"{job} still uses the cores that are freed")
@@ -146,6 +147,11 @@ class Promises:
             for job, scripts in self._scripts.items()
             if scripts[-1].alive and scripts[-1].hangs and not self._was_killed(job)
         ]
+
+    def hung_and_unknown(self):
+        """No command can name a job that a backup has forgotten."""
+        hung = (each[-1] for job, each in self._scripts.items() if self._is_unknown(job))
+        return [wrapper for wrapper in hung if wrapper.alive and wrapper.hangs]
 
     def run_is_over(self):
         for job, row in self.rows.items():

@@ -72,6 +72,8 @@ class Operator:
                 world.request(commands.ExternalTrigger(watch.need.message, "id"))
         if hung := world.promises.hung_and_never_killed():
             world.request(commands.Kill(tuple(map(str, hung))))
+        for wrapper in world.promises.hung_and_unknown() if world.ledger.set_aside else ():
+            wrapper.signal("KILL")
         if pool.condition == "stalled":
             self._unstick(tasks)
 

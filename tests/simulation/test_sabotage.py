@@ -283,3 +283,11 @@ def test_taking_a_lost_folder_for_the_end(monkeypatch):
 def test_trusting_a_batch_id_that_has_been_given_out_again(monkeypatch):
     monkeypatch.setattr(BatchQueue, "_check_listing", lambda *_: asyncio.sleep(0))
     assert is_caught("own jobs only", "is another's", "batch")
+
+
+def test_freeing_a_forgotten_grant_at_once(monkeypatch):
+    async def do_not_wait(*_):
+        pass
+
+    monkeypatch.setattr("platforms.follow.grants.Grants.see_out", do_not_wait)
+    assert is_caught("no double booking", "still uses the cores", "backups")

@@ -93,7 +93,9 @@ class World:
                 self.scheduler.die()
                 loop.close()
         self.promises.run_is_over()
-        require(not self.ledger.grants, "nothing forgotten", f"{self.ledger.grants} are not freed")
+        # A run does not wait for a job that it has forgotten, whose grant then outlasts it.
+        left = self.ledger.grants.keys() - self.ledger.set_aside
+        require(not left, "nothing forgotten", f"the grants {left} are not freed")
         return self
 
     def define(self, workflow):

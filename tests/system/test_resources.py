@@ -322,3 +322,29 @@ def test_simulation_places_jobs_on_a_private_copy_of_the_inventory(weir, gate):
     assert steps.count(1) == steps.count(-1) == 6
     assert max(itertools.accumulate(steps)) == 2
     assert weir.json("resources", "lab") == before
+
+
+def test_going_back_to_a_backup_books_no_core_twice_and_finishes_a_prolog(weir, gate):
+    prolog, order = gate(), weir.home / "order"
+    weir.site(
+        lab(settings=f"prolog = {prolog.wait}\nepilog = echo epilog $CYLC_WORKFLOW_ID >>{order}")
+    )
+    definition = flow("a", f"{ON_LAB}script = echo job $CYLC_WORKFLOW_ID >>{order}")
+    first = weir.start(definition, "--pause", name="first")
+    backup = first.database.with_name("db.backup")
+    weir.wait_until(backup.exists)
+    before = backup.read_bytes()
+    weir("play", "first")
+    prolog.until_reached()
+    weir.crash("first")
+    backup.write_bytes(before)
+    weir("play", "first", "--from-backup", "--pause")
+    second = weir.start(definition, name="second")
+    until_reason(second, "1/a", "resources")
+    assert holders(weir) == {"n1": ["first//1/a/01"]}
+    prolog.open()
+    weir.wait_stopped("second")
+    weir("play", "first")
+    weir.wait_stopped("first")
+    assert lines(order) == ["job first", "epilog first", "job second", "epilog second"]
+    assert [job.state for job in Run("first").jobs()] == ["succeeded"]

@@ -119,3 +119,11 @@ def test_polls_close_in_once_the_time_limit_has_passed():
     )
     timer.running(0, for_seconds=100)
     assert due_times(timer, 4) == [560, 680, 900, 1100]
+
+
+def test_a_second_start_with_no_word_of_a_restart_withdraws_the_first_end():
+    reader = StatusReader(JobId("1", "a", 1))
+    reader.feed(b"WEIR_JOB_EXIT_CODE=143\nCYLC_JOB_EXIT=TERM\nWEIR_STATUS_VERSION=1\n", 0.0)
+    assert reader.exit is None
+    reader.feed(b"WEIR_STATUS_VERSION=1\nCYLC_JOB_INIT_TIME=\nCYLC_JOB_EXIT=SUCCEEDED\n", 0.0)
+    assert reader.exit.exit_code == 0

@@ -160,6 +160,8 @@ def test_with_no_folder_and_no_stored_process_only_the_jobs_own_record_closes_it
     rig.first(job, Started)
     rig.stop()
     shutil.rmtree(rig.folder(job))
+    # Release 0.1.0 kept no list of started jobs either.
+    shutil.rmtree(rig.there / ".service/started")
     rig.start()
     rig.adopt(rig.known(job, address=None))
     assert "its files have gone" in doubt_of(rig, job)

@@ -15,8 +15,10 @@ from platforms.model import (
     NodeShare,
     Refused,
     Remark,
+    Routed,
     Started,
     Vacated,
+    Voided,
 )
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, is_running
 
@@ -155,3 +157,34 @@ def test_a_grant_for_a_job_that_went_elsewhere_before_a_backup_runs_no_hook(rig)
     rig.wind_up(job)
     rig.first(job, Vacated)
     assert not rig.of(job, HookStarted)
+
+
+def test_a_job_that_never_arrived_is_not_sent_to_a_node_that_it_no_longer_holds(far_rig):
+    far_rig.commits.clear()
+    job = granted(far_rig, COUNT_RUN)
+    far_rig.first(job, Routed)
+    far_rig.stop()
+    far_rig.forget(job)
+    far_rig.commits.set()
+    far_rig.start()
+    elsewhere = NodeShare("n2", "localhost", (CORE,))
+    far_rig.submit(COUNT_RUN, job=job, grant=Grant("ticket", far_rig.platform, (elsewhere,)))
+    assert far_rig.end(job) == Voided(job)
+
+
+@pytest.mark.parametrize("prolog_passes", [True, False])
+def test_a_job_that_only_the_ledger_knows_gets_its_hooks(rig, prolog_passes):
+    prolog = f"{note('pro')}; {AWAIT_GO}; {str(prolog_passes).lower()}"
+    job = granted(rig, note("job"), prolog=prolog, epilog=note("epi"))
+    rig.wait((rig.there / "runs").exists)
+    rig.stop()
+    rig.forget(job)
+    rig.start()
+    told = []
+    rig.call(rig.dispatcher.see_out, job, rig.specs[job].grant, told.append)
+    rig.go()
+    rig.wait(lambda: Vacated(job) in told)
+    assert HookFinished(job, "prolog", () if prolog_passes else ("n1",)) in told
+    ran = ["pro:n1", *["job:n1"] * prolog_passes, "epi:n1"]
+    assert (rig.there / "runs").read_text().split() == ran
+    assert not rig.of(job)

@@ -15,7 +15,7 @@ from platforms.routing import Route
 from platforms.runners import base
 from platforms.runners.base import Gone, Running, Submitted, Unknown
 from platforms.runners.naming import job_name
-from tests.support.batch import Batch
+from tests.support.batch import Batch, saying
 
 SGE_LIST = (
     "<job_info><job_list><JB_job_number>7</JB_job_number><JB_name>{name}</JB_name>"
@@ -172,7 +172,7 @@ class FirstRelease(base.Runner):
         return "7"
 
     def submit_command(self, job):
-        return "true"
+        return f"true --name {job.name}"
 
     def read_submit(self, reply):
         return Submitted("7")
@@ -217,6 +217,58 @@ def test_a_search_that_has_never_found_a_job_does_not_end_it(old_site):
     assert old_site.state_and_kill(old_site.batch.job()) == (Running(), "", True)
     state, _, killed = old_site.state_and_kill(old_site.batch.job(), adopted=True)
     assert isinstance(state, Unknown) and not killed
+
+
+@pytest.mark.parametrize("method", ["find_command", "submit_command"])
+def test_a_runner_that_cannot_find_jobs_still_follows_and_kills_after_a_restart(old_site, method):
+    setattr(old_site.batch.runner, method, lambda job: "false")
+    assert old_site.state_and_kill(old_site.batch.job(), adopted=True) == (Running(), "", True)
+
+
+def test_a_search_that_has_found_one_job_is_believed_about_another(old_site, tmp_path):
+    old_site.batch.runner.submit_command = lambda job: "site-submit"
+    found, missing = old_site.batch.job(), old_site.batch.job()
+    Path(tmp_path, "name").write_text(found.name)
+    assert old_site.state_and_kill(found, adopted=True) == (Running(), "", True)
+    state, _, killed = old_site.state_and_kill(missing, adopted=True)
+    assert isinstance(state, Unknown) and not killed
+
+
+@pytest.mark.parametrize("has_claim", [True, False])
+def test_a_listed_element_is_not_gone_because_its_arrays_name_is(old_site, monkeypatch, has_claim):
+    first, second = old_site.batch.job(), old_site.batch.job()
+    old_site.host.claim = f"{first.spec.job} 1" if has_claim else None
+    name = old_site.batch.folder / "name"
+    name.write_text(first.name)
+    assert old_site.state_and_kill(second, name=first.name) == (Running(), "", True)
+    name.write_text("")
+    monkeypatch.setattr(queues, "CHECK_SECONDS", -1)
+    _, error, killed = old_site.state_and_kill(second, name=first.name)
+    assert "may be another job" in error and not killed
+
+
+@pytest.mark.parametrize(
+    ("runner", "template", "only_own"),
+    [
+        ("slurm", "/opt/bin/sbatch --qos=ops %(job)s", True),
+        ("slurm", "sudo -u ops sbatch %(job)s", False),
+        ("slurm", "sbatch --uid=ops %(job)s", False),
+        ("sge", "qsub -V %(job)s", True),
+        ("sge", "sudo -u ops qsub %(job)s", False),
+    ],
+)
+def test_a_job_that_a_template_submits_as_another_user_is_seen(
+    tmp_path, runner, template, only_own
+):
+    site = Site(runner, tmp_path, job_runner_command_template=template)
+    job = site.batch.job()
+    poll, reply, _ = SYSTEMS[runner]
+    listing = saying(reply.format(name=job.name, path=job.script))
+    nothing = saying("<job_info/>" if runner == "sge" else "")
+    own = '[[ " $* " == *" --me "* || " $* " == *" -u $(id -un) "* ]]'
+    site.batch.program(poll, f"if {own}; then {nothing}; fi; {listing}")
+    assert site.batch.poll("7") == {"7": Gone() if only_own else Running()}
+    assert site.batch.find(job) == (Gone() if only_own else Submitted("7"))
 
 
 def test_an_element_whose_claim_is_lost_is_searched_for_by_its_stored_name(old_site, tmp_path):

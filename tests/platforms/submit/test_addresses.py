@@ -10,9 +10,11 @@ from platforms.doubt import Doubt
 from platforms.files.route_files import RouteFiles
 from platforms.model import (
     Accepted,
+    Exited,
     JobAddress,
     JobId,
     Killed,
+    Lost,
     Polled,
     Refused,
     Remark,
@@ -20,7 +22,7 @@ from platforms.model import (
     Started,
     Voided,
 )
-from tests.support.dispatch import AWAIT_GO, COUNT_RUN, local_platform
+from tests.support.dispatch import AWAIT_GO, COUNT_RUN, is_running, local_platform
 
 JOB = JobId("1", "a", 1)
 ADDRESS = JobAddress("hpc", "login1", "slurm", "7", "hpc", "here", hosts=("login2",))
@@ -116,12 +118,42 @@ def test_a_job_whose_folder_went_before_its_acceptance_was_stored_is_not_sent_ag
     routed = rig.first(job, Routed).address
     rig.stop()
     shutil.rmtree(rig.folder(job))
+    shutil.rmtree(rig.there / ".service/started")
     rig.start()
     rig.adopt(rig.known(job, address=routed, accepted=False, started_at=None))
     assert "may be running" in rig.first(job, Remark, kind="doubt").text
     rig.go()
     rig.forget(job)
     assert rig.runs() == [str(job)]
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_job_that_lost_its_folder_before_its_acceptance_was_stored_is_adopted(site, has_ended):
+    job = site.submit(f"{COUNT_RUN}; {AWAIT_GO}")
+    pid = site.first(job, Accepted).runner_id
+    site.first(job, Started)
+    site.wait((site.there / "runs").exists)
+    routed = next((each.address for each in site.of(job, Routed)), None)
+    if has_ended:
+        site.go()
+        site.wait(lambda: not is_running(pid))
+    site.stop()
+    shutil.rmtree(site.folder(job))
+    site.forget(job)
+    site.start()
+    site.adopt(site.known(job, address=routed))
+    assert site.first(job, Accepted).runner_id == pid
+    site.go()
+    assert isinstance(site.end(job), Lost if has_ended else Exited)
+    assert site.runs() == [str(job)]
+
+
+def test_a_list_of_started_jobs_of_format_1_is_read(rig):
+    sample = Path(__file__).with_name("released") / "format-1.started"
+    shutil.copy(sample, rig.there / ".service/started/1@node1")
+    host = rig.host("localhost")
+    owners = [rig.await_(host.evidence(JobId("1", name, 1))).owner for name in ("a", "b", "a.")]
+    assert owners == ["4242 77 boot node1\n", None, None]
 
 
 def test_a_plain_job_needs_no_commit_and_no_route_file(rig):

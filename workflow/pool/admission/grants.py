@@ -5,7 +5,7 @@ Any answer of the ledger may cross a cancel, or come twice.
 
 from dataclasses import replace
 
-from platforms.model import Alloc, Blocked, CancelRequest, Platform, PlatformGroup, Resources
+from platforms.model import Alloc, Blocked, CancelRequest, JobId, Platform, PlatformGroup, Resources
 from workflow.base.contexts import Severity
 from workflow.base.events import ExceptionType
 from workflow.base.states import RunMode
@@ -39,7 +39,8 @@ class Grants(StoredFields):
         if alloc is None:
             return False
         self.last_ticket += 1
-        task.alloc = alloc = replace(alloc, ticket=str(self.last_ticket))
+        job = JobId(task.cycle, task.name, task.submit + 1)
+        task.alloc = alloc = replace(alloc, ticket=str(self.last_ticket), job=job)
         self.requesting[alloc.ticket] = task
         self._journal.emit(Allocate(alloc))
         return True

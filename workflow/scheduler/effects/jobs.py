@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from platforms.model import Grant, JobAddress, JobId, JobSpec, KnownJob, Platform, PlatformGroup
+from platforms.model import (
+    Forgotten,
+    Grant,
+    HookFinished,
+    JobAddress,
+    JobId,
+    JobSpec,
+    KnownJob,
+    Platform,
+    PlatformGroup,
+    Remark,
+    Report,
+    Vacated,
+)
 from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
+from workflow.pool.model.messages import Drain
 from workflow.scheduler.effects.resources import Resources
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.run_config import RunConfig
 
 if TYPE_CHECKING:
     from platforms.dispatcher import Dispatcher
+
+log = logging.getLogger(__name__)
 
 
 class Jobs:
@@ -22,6 +39,7 @@ class Jobs:
         self._inbox = inbox
         self._resources = resources
         self._started: Dispatcher | None = None
+        resources.on_forgotten = self._see_out
 
     async def start(self) -> None:
         """Not needed in simulation mode, where the pool sends no job."""
@@ -65,6 +83,24 @@ class Jobs:
     def _dispatcher(self) -> Dispatcher:
         assert self._started, "a job effect with no dispatcher"
         return self._started
+
+    def _see_out(self, forgotten: Forgotten) -> None:
+        job, grant = forgotten.job, forgotten.grant
+
+        def hear(report: Report) -> None:
+            match report:
+                case Remark(_, _, text) if text:
+                    log.warning("[%s] keeps its resources: %s", job, text)
+                case HookFinished(_, hook, failed) if failed:
+                    reason = f"the {hook} of {self._config.run_info.workflow_id}//{job} failed"
+                    log.error("%s on %s", reason, ", ".join(failed))
+                    self._resources.drain(Drain(grant.platform, failed, reason))
+                case Vacated():
+                    self._resources.free(grant.ticket)
+
+        if self._started:
+            log.info("[%s] is not in the database, and keeps its resources until it ends", job)
+            self._started.see_out(job, grant, hear)
 
     def _look_up(self, name: str) -> Platform | PlatformGroup:
         site = self._config.definition.site

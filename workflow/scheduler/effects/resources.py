@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from platforms.model import Alloc, Answer, Granted, JobId, Platform
+from platforms.model import Alloc, Answer, Forgotten, Granted, JobId, Platform
 from workflow.pool.model.messages import Drain
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.run_config import RunConfig
@@ -30,6 +30,7 @@ class Resources:
         # Ticket to task.
         self._waiting: dict[str, str] = {}
         self._site_text = config.definition.site.text
+        self.on_forgotten: Callable[[Forgotten], None] | None = None
 
     def hello(self, granted: tuple[str, ...]) -> None:
         self._granted = granted
@@ -112,4 +113,6 @@ class Resources:
     def _hear(self, answer: Answer) -> None:
         if isinstance(answer, Granted):
             self._waiting.pop(answer.grant.ticket, None)
+        elif isinstance(answer, Forgotten) and self.on_forgotten:
+            return self.on_forgotten(answer)
         self._inbox.put(answer)
