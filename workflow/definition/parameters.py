@@ -19,6 +19,7 @@ ParameterValues = Mapping[str, ParameterValue]
 _Item = TypeVar("_Item")
 _BRACKETS = re.compile(r"<([^<>]*)>")
 _REFERENCE = re.compile(r"\s*(\w+)\s*(?:=\s*(\S.*?)|([-+])\s*([0-9]{1,9}))?\s*")
+_HUGE_PADDING = re.compile(r"%(\(\w+\))?[-+ #0]*(\d*\.)?[1-9]\d{4}")
 _TEMPLATE_KEY = re.compile(r"%\((\w+)\)")
 _HUGE_WIDTH = re.compile(r"\)[-+ #0-9]*\.?0*[1-9][0-9]{3}")
 _LIST_ITEM = re.compile(r"(?:[^,<]|<[^>]*>?)+")
@@ -238,3 +239,13 @@ class Parameters:
         index = over.index(name)
         inner = self.count(over[index + 1 :])
         return [item for item in items for _ in range(inner)] * self.count(over[:index])
+
+
+def filled_in(text: str, values: ParameterValues) -> str | None:
+    """An environment variable's value with a task's parameters in it; None if they do not fit."""
+    if _HUGE_PADDING.search(text):
+        return None
+    try:
+        return text % values
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None

@@ -115,3 +115,16 @@ def test_integer_points_stay_within_what_the_database_holds():
 def test_a_broadcast_that_can_have_no_effect_says_so():
     reply = Bench(graph("a")).ask(SetBroadcast((("outputs", "x", "done"),)))
     assert "[outputs]x has no effect" in reply.notes[0]
+
+
+@pytest.mark.parametrize("value", [f"%(m){10**18}d", f"%(m).{10**9}d", "%(m)c"])
+def test_a_parameter_template_that_cannot_be_filled_in_is_left_as_written(value):
+    run = Bench(
+        "[task parameters]\nm = 9999999\n[scheduling]\n[[graph]]\nR1 = a => b<m>\n"
+        "[runtime]\n[[a, b<m>]]"
+    )
+    settings = (("environment", "X", value), ("events", "failed handlers", f": %(id){10**18}s"))
+    assert not run.ask(SetBroadcast(settings, namespaces=("root",))).error
+    run.succeed("1/a")
+    (job,) = run.pool.jobs()
+    assert job.spec.environment["X"] == value

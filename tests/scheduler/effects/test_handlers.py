@@ -91,13 +91,14 @@ def test_a_handler_that_cannot_be_filled_in_or_logged_lets_the_run_end(weir):
     run = weir.start(flow("a", WAITS))
     wait_for_event(run, "1/a", "start")
     # More padding than memory holds, and a byte that is not UTF-8.
-    handlers = f": %(id){10**18}s, false \udcff %(id)s"
-    command(run, "set-broadcast", settings=[["events", "succeeded handlers", handlers]])
+    handlers = f": %(id){10**18}s, false %(message)s %(id)s"
+    command(run, "set-broadcast", settings=[["events", "warning handlers", handlers]])
+    command(run, "send-message", job="1/a", messages=[["WARNING", "\udcff"]])
     let_go(run)
     weir.wait_stopped()
     unfilled, failed = problems(run)
     assert "MemoryError" in unfilled and failed.endswith("exited with status 1")
-    assert "false \\xff 1/a" in (run.job_log_dir("1", "a", 1) / "job-activity.log").read_text()
+    assert r"false '\udcff' 1/a" in (run.job_log_dir("1", "a", 1) / "job-activity.log").read_text()
 
 
 def test_a_hung_handler_is_killed_with_its_children(weir):

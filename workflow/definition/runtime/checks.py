@@ -6,7 +6,7 @@ from functools import partial
 
 from workflow.definition.errors import DefinitionError, Origin, describe, suggestion
 from workflow.definition.model import STANDARD_OUTPUTS
-from workflow.definition.parameters import ParameterValues
+from workflow.definition.parameters import ParameterValues, filled_in
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.text.names import message_fault, output_name_fault, variable_name_fault
 
@@ -110,12 +110,9 @@ def check_parameter_templates(
     settings: TaskSettings, values: ParameterValues, origin: Locate, warnings: list[str]
 ) -> None:
     for variable, text in settings.environment.items():
-        if "%(" in text and re.search(r"%\(\w+\)", text):
-            try:
-                text % values
-            except (KeyError, TypeError, ValueError, OverflowError):
-                message = f'"{variable}" is left as written: it does not fit the task\'s parameters'
-                warnings.append(describe(message, origin("environment", variable)))
+        if "%(" in text and re.search(r"%\(\w+\)", text) and filled_in(text, values) is None:
+            message = f'"{variable}" is left as written: it does not fit the task\'s parameters'
+            warnings.append(describe(message, origin("environment", variable)))
 
 
 def _check_outputs(outputs: Mapping[str, str], origin: Locate) -> None:
@@ -134,8 +131,10 @@ def _check_outputs(outputs: Mapping[str, str], origin: Locate) -> None:
 
 
 def _check_handler(handler: str, names: list[str], origin: Locate, key: str) -> None:
+    # Padding is left out, or checking a broadcast could exhaust the scheduler's memory.
+    unpadded = re.sub(r"%%|(%(?:\([^)]*\))?[-+ #0]*)\d+", lambda m: m[1] or m[0], handler)
     try:
-        handler % dict.fromkeys(names, "")
+        unpadded % dict.fromkeys(names, "")
     except KeyError as error:
         raise DefinitionError(
             f'"%({error.args[0]})s" is not a template that task event handlers have',

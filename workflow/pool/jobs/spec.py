@@ -6,6 +6,7 @@ from shlex import quote
 
 from platforms.model import Grant, JobId, JobSpec, Resources
 from workflow.base.states import RunMode
+from workflow.definition.parameters import filled_in
 from workflow.definition.runtime.resources import resources_of
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.site import LOCALHOST
@@ -69,10 +70,8 @@ def _dummy_script(task: Task, settings: TaskSettings, graph: Graph) -> str:
 def _filled(text: str, task: Task) -> str:
     if "%(" not in text or not task.taskdef.parameters:
         return text
-    try:
-        return text % task.taskdef.parameters
-    except (KeyError, TypeError, ValueError):
-        return text
+    filled = filled_in(text, task.taskdef.parameters)
+    return text if filled is None else filled
 
 
 def _variables(task: Task, graph: Graph, context: RunContext) -> Mapping[str, str]:
