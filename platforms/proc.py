@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,6 +75,17 @@ def lock_limit(pid: int) -> int:
 
 def own_descriptors() -> list[int]:
     return [int(name) for name in os.listdir("/proc/self/fd")]
+
+
+@contextmanager
+def short_path(path: str | os.PathLike[str]) -> Iterator[str]:
+    """Another name for a file, which fits the 107 bytes of a socket's address."""
+    folder, name = os.path.split(path)
+    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{name}"
+    finally:
+        os.close(descriptor)
 
 
 def spare_threads() -> int:

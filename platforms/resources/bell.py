@@ -8,23 +8,14 @@ from __future__ import annotations
 import hashlib
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+
+from platforms.proc import short_path
 
 
 def _name(run: str) -> str:
     return hashlib.sha256(os.fsencode(run)).hexdigest()[:24] + ".bell"
-
-
-@contextmanager
-def _address(folder: Path, run: str) -> Iterator[str]:
-    # A socket's address holds 107 bytes, and a run root may be longer than that.
-    descriptor = os.open(folder, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{_name(run)}"
-    finally:
-        os.close(descriptor)
 
 
 def _new_socket() -> socket.socket:
@@ -36,7 +27,7 @@ class Bell:
         remove(folder, run)
         self._socket = _new_socket()
         try:
-            with _address(folder, run) as address:
+            with short_path(folder / _name(run)) as address:
                 self._socket.bind(address)
         except OSError:
             self._socket.close()
@@ -60,12 +51,12 @@ class Bell:
 def ring(folder: Path, run: str) -> None:
     # A full socket has been rung already, and a dead one has nobody to wake.
     quiet = suppress(BlockingIOError, ConnectionRefusedError, FileNotFoundError)
-    with _new_socket() as caller, _address(folder, run) as address, quiet:
+    with _new_socket() as caller, short_path(folder / _name(run)) as address, quiet:
         caller.sendto(b"!", address)
 
 
 def is_alive(folder: Path, run: str) -> bool:
-    with _new_socket() as caller, _address(folder, run) as address:
+    with _new_socket() as caller, short_path(folder / _name(run)) as address:
         try:
             caller.connect(address)
         except (ConnectionRefusedError, FileNotFoundError):

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import re
 from itertools import islice
 from types import SimpleNamespace
 
@@ -182,7 +183,7 @@ def test_giving_a_reason_that_is_untrue(monkeypatch):
 def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
     monkeypatch.setattr(Submitter, "_send_new", None)
     assert main(["--seeds", "10"]) == 1
-    assert "make simulate REPLAY=" in capsys.readouterr().out
+    assert re.search(r"seed (\d+): .*\n.*make simulate REPLAY=\1\b", capsys.readouterr().out)
 
 
 def test_committing_without_the_claim(monkeypatch):

@@ -17,6 +17,9 @@ from workflow.pool.model.messages import Reload
 
 SEEDS, AT_A_TIME = 300, 25
 BLOCKS = range(0, SEEDS, AT_A_TIME)
+LONG_BLOCKS = [
+    pytest.param(first, marks=pytest.mark.long) for first in range(SEEDS, 400, AT_A_TIME)
+]
 
 
 @cache
@@ -34,7 +37,7 @@ def run_block(first):
     return seen
 
 
-@pytest.mark.parametrize("first", BLOCKS)
+@pytest.mark.parametrize("first", [*BLOCKS, *LONG_BLOCKS])
 def test_promises_hold_and_the_run_finishes(first):
     assert run_block(first)["succeeded"]
 

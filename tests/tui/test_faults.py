@@ -4,6 +4,7 @@ import os
 import random
 import signal
 
+import pytest
 from textual import events
 from textual.geometry import Size
 
@@ -85,7 +86,8 @@ async def test_a_template_that_prints_or_hangs_cannot_touch_the_screen(weir):
         assert "NOISE" not in ui.text
 
 
-async def test_any_keys_at_any_size_leave_a_whole_screen(weir):
+@pytest.mark.parametrize("rounds", [25, pytest.param(100, marks=pytest.mark.long)])
+async def test_any_keys_at_any_size_leave_a_whole_screen(weir, rounds):
     scheduling = """
         cycling mode = integer
         [[graph]]
@@ -108,7 +110,7 @@ async def test_any_keys_at_any_size_leave_a_whole_screen(weir):
     rng = random.Random(0)
     async with open_ui() as ui:
         await ui.see("▾ FAM")
-        for _ in range(25):
+        for _ in range(rounds):
             width, height = rng.randint(30, 150), rng.randint(10, 40)
             ui.app.post_message(events.Resize(Size(width, height), Size(width, height)))
             ui.burst(*rng.choices(keys, k=15))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 import click
@@ -17,6 +19,9 @@ from workflow.rundir.paths import RunDir
 
 Tasks = tuple[str, ...]
 TaskRule = Literal["required", "optional", "refused"]
+
+# How long an answer may take before a ping tells a frozen scheduler from a slow command.
+_PING_AFTER_SECONDS = 2.0
 
 
 def targets(ids: Sequence[str], tasks: TaskRule) -> list[tuple[RunDir, Tasks]]:
@@ -35,12 +40,34 @@ def usage(message: str) -> Exception:
     return WeirError(message) if output.called_as_cylc() else click.UsageError(message)
 
 
+@contextmanager
+def warning_of_silence(run: RunDir) -> Iterator[None]:
+    """The wait goes on, since a scheduler that is only overloaded will answer."""
+
+    def check() -> None:
+        from workflow.client.views import silence
+
+        if (trouble := silence(run)) and not timer.finished.is_set():
+            output.warn(f"{run.id}: {trouble}; still waiting")
+
+    timer = threading.Timer(_PING_AFTER_SECONDS, check)
+    timer.daemon = True
+    # At the limit on processes, a kill must still be sent.
+    with suppress(RuntimeError):
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 def for_each(found: Sequence[tuple[RunDir, Tasks]], act: Callable[[RunDir, Tasks], bool]) -> None:
     """Act on every run, whatever becomes of the others. Exit 1 unless `act` was true for all."""
     all_well = True
     for run, tasks in found:
         try:
-            all_well &= act(run, tasks)
+            with warning_of_silence(run):
+                all_well &= act(run, tasks)
         except WeirError as error:
             output.error(error)
             all_well = False

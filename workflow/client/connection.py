@@ -55,7 +55,8 @@ def link_errors(run: RunDir, call: Call) -> Iterator[None]:
     try:
         yield
     except TimeoutError:
-        raise TimedOut(f"the scheduler of {run.id} did not answer in time{doubt}") from None
+        problem = "did not answer in time, and may be frozen or overloaded"
+        raise TimedOut(f"the scheduler of {run.id} {problem}{doubt}") from None
     except (OSError, EOFError):
         raise Disconnected(f"lost the connection to the scheduler of {run.id}{doubt}") from None
 

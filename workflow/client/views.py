@@ -6,6 +6,7 @@ import math
 import time
 from typing import Any
 
+from workflow.base.errors import WeirError
 from workflow.base.ids import parse_flows
 from workflow.base.queries import PoolQuery, StatusQuery, SummaryQuery, WhyQuery
 from workflow.base.states import RunState
@@ -13,18 +14,33 @@ from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
 from workflow.client.errors import Disconnected, NotRunning, TimedOut
 from workflow.protocol.messages import PingReply
 from workflow.protocol.wire import Refusal
-from workflow.rundir.contact import live_contact, read_contact
+from workflow.rundir.contact import Contact, live_contact, read_contact
 from workflow.rundir.paths import RunDir
 
 # How long a scheduler may hold its run without listening, as it starts or ends.
 _SETTLE_SECONDS = 3.0
 # How long a ping may take; twice that where it needs a login.
 SILENCE_SECONDS = 5.0
+_SILENT = "is not answering, and may be frozen or overloaded"
 
 
 def ping(run: RunDir, timeout: float | None = DEFAULT_TIMEOUT_SECONDS) -> PingReply:
     with Connection(run, timeout) as connection:
         return connection.ping()
+
+
+def silence(run: RunDir) -> str | None:
+    """What to tell the user, if the run's scheduler lets a ping go unanswered."""
+    try:
+        if contact := live_contact(run):
+            try:
+                ping(run, _patience(contact))
+            except TimedOut:
+                return f"{_named(contact)} {_SILENT}"
+    except (WeirError, OSError):
+        # Whoever is waiting for the scheduler meets the same error.
+        pass
+    return None
 
 
 def live_view(run: RunDir, query: PoolQuery, timeout: float | None) -> Any:
@@ -42,15 +58,13 @@ def view(
     deadline = time.monotonic() + _SETTLE_SECONDS
     trouble = ""
     while contact := live_contact(run):
-        patience = min(SILENCE_SECONDS * (1 if contact.is_local else 2), timeout or math.inf)
-        whose = f"the scheduler (process {contact.pid} on {contact.host})"
         try:
-            return _ask(run, query, patience, timeout)
+            return _ask(run, query, min(_patience(contact), timeout or math.inf), timeout)
         except TimedOut:
-            trouble = f"{whose} is not answering, and may be frozen or overloaded"
+            trouble = f"{_named(contact)} {_SILENT}"
             break
         except NotRunning:
-            trouble = f"{whose} is not listening"
+            trouble = f"{_named(contact)} is not listening"
         except Disconnected as error:
             trouble = str(error)
         if time.monotonic() >= deadline:
@@ -60,6 +74,14 @@ def view(
     if contact and isinstance(query, StatusQuery | WhyQuery):
         answer["warning"] = f"{trouble}; this is from the run's database"
     return answer
+
+
+def _patience(contact: Contact) -> float:
+    return SILENCE_SECONDS * (1 if contact.is_local else 2)
+
+
+def _named(contact: Contact) -> str:
+    return f"the scheduler (process {contact.pid} on {contact.host})"
 
 
 def _ask(run: RunDir, query: PoolQuery, patience: float, timeout: float | None) -> Any:

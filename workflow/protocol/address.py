@@ -6,6 +6,8 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from platforms.proc import short_path
+
 _CREDENTIALS = struct.Struct("iII")
 
 
@@ -19,12 +21,8 @@ def short_address(address: str | os.PathLike[str]) -> Iterator[str]:
     if is_abstract(address):
         yield f"\0{os.fspath(address)[1:]}"
         return
-    folder, name = os.path.split(address)
-    descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{name}"
-    finally:
-        os.close(descriptor)
+    with short_path(address) as path:
+        yield path
 
 
 def connect(link: socket.socket, address: str) -> None:

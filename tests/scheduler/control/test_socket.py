@@ -10,7 +10,9 @@ import pytest
 from tests.support.engine import command, events, flow, query
 from tests.support.needs import require_root
 from tests.support.sshd import SshHost
+from workflow import __version__
 from workflow.base.commands import Hold
+from workflow.base.queries import ShowQuery
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.connection import Connection, open_socket
 from workflow.client.errors import NotRunning
@@ -108,3 +110,18 @@ def test_a_command_on_another_login_node_goes_over_ssh(weir, run, tmp_path):
         assert host.logins == 1
         host.link.refuse()
         assert "already running" in weir("play", run.id, status=1).stderr
+
+
+def test_a_refusal_by_another_release_says_how_to_change_over(weir, run, monkeypatch):
+    def refusal():
+        with pytest.raises(protocol.Refusal, match="takes no 'later'") as raised:
+            command(run, "kill", tasks=["1/a"], later=True)
+        return str(raised.value)
+
+    assert "weir stop --now" not in refusal()
+    monkeypatch.setattr("workflow.client.connection.__version__", "99.0")
+    said = refusal()
+    assert f"the scheduler is Weir {__version__}, and this is Weir 99.0" in said
+    assert f"`weir stop --now {run.id}`, `weir play {run.id}`" in said
+    with pytest.raises(protocol.Refusal, match=r"this is Weir 99\.0"):
+        asyncio.run(AsyncConnection(run).query(ShowQuery(tasks=3)))

@@ -57,7 +57,7 @@ def test_a_key_error_in_a_restore_is_not_called_damage(weir):
         assert "backup" not in said and "damaged" not in said
 
 
-def test_status_why_and_report_answer_for_a_frozen_scheduler_and_say_so(weir):
+def test_commands_say_that_a_scheduler_is_frozen_and_some_answer_for_it(weir):
     weir.start(flow("a"), "--pause")
     pid = weir.scheduler_pid()
     os.kill(pid, signal.SIGSTOP)
@@ -65,7 +65,15 @@ def test_status_why_and_report_answer_for_a_frozen_scheduler_and_say_so(weir):
         name: weir.spawn(name, "flow", "--json", stderr=subprocess.PIPE)
         for name in ("status", "why", "report")
     }
+    waiting = [
+        weir.spawn(*words, "--comms-timeout=300", stderr=subprocess.PIPE)
+        for words in (("show", "flow"), ("dump", "flow"), ("ping", "flow"), ("hold", "flow//1/a"))
+    ]
     for process in asking.values():
         out, said = process.communicate(timeout=PATIENCE_SECONDS)
         assert (process.returncode, json.loads(out)["state"]) == (0, "disconnected")
         assert f"(process {pid} on" in said and "is not answering" in said
+    for process in waiting:
+        assert "is not answering" in process.stderr.readline()
+    os.kill(pid, signal.SIGCONT)
+    assert [process.wait(PATIENCE_SECONDS) for process in waiting] == [0] * 4

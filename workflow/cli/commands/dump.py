@@ -13,6 +13,7 @@ from workflow.base.queries import DumpQuery, StatusQuery
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.querying import whole_run
+from workflow.cli.sending import warning_of_silence
 from workflow.client.views import live_view
 
 Json = Mapping[str, Any]
@@ -79,7 +80,8 @@ def command(
         output.warn("-i, -l, -f and -s have no effect without --tasks")
     if form != "raw" and pretty:
         output.warn("--pretty has no effect without --raw")
-    answer = live_view(run, StatusQuery() if form == "tasks" else DumpQuery(), timeout)
+    with warning_of_silence(run):
+        answer = live_view(run, StatusQuery() if form == "tasks" else DumpQuery(), timeout)
     if form == "raw":
         lines = [json.dumps(answer, indent=4) if pretty else str(answer)]
     elif form == "tasks":

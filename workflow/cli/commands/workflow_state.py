@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import time
 
 import click
 
@@ -12,10 +11,7 @@ from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.sending import usage
-from workflow.store.state_query import StateQuery, find_states
-from workflow.store.task_results import TaskResult
-
-_LOOK_SECONDS = 0.5
+from workflow.client.discovery.states import StateQuery, TaskResult, wait_for_states
 
 
 def _id_from_old_flags(
@@ -30,14 +26,6 @@ def _id_from_old_flags(
     text += f":{selector}" if selector else ""
     output.warn(f"-t, -p, -T, -S and -m are deprecated; the ID for these is {text}")
     return text
-
-
-def _poll(query: StateQuery, seconds: float, interval: float) -> list[TaskResult]:
-    """Looking is cheap, so it looks often: the polls only say how long to go on."""
-    deadline = time.monotonic() + seconds
-    while not (found := find_states(query)) and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(left, interval, _LOOK_SECONDS))
-    return found
 
 
 def _line(found: TaskResult, by_status: bool, pretty: bool, old_format: bool) -> str:
@@ -128,7 +116,7 @@ def command(
         raise usage("give --triggers or --messages, not both")
     by = "trigger" if triggers else "message" if messages or message else "status"
     query = StateQuery.from_id(target, offset, flow, by, run_root, accept_pre_start_tasks)
-    matches = _poll(query, max(max_polls - 1, 0) * interval, interval)
+    matches = wait_for_states(query, max(max_polls - 1, 0) * interval, interval)
     if as_json:
         output.print_json([found._asdict() for found in matches])
     else:
