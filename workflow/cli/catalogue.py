@@ -24,6 +24,7 @@ GROUPS = {
         "scan": "List runs and their states",
         "status": "Show the active tasks",
         "why": "Explain why a task is not running",
+        "eta": "Say when a task or the run should finish",
         "show": "Show a task's prerequisites and outputs",
         "jobs": "List every job so far",
         "cat-log": "Print or follow a log",

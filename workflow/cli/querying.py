@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -52,11 +52,16 @@ def print_attention(concerns: Sequence[Concern]) -> None:
             print(f"  {'':12} {output.safe_line(line)}")
 
 
+def print_facts(facts: Mapping[str, str]) -> None:
+    for label, text in facts.items():
+        print(f"  {label:<9} {output.safe_line(text)}")
+
+
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Aligned columns, with the one headed STATE in colour. None prints as a dash."""
     cells = [["-" if cell is None else output.safe_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
-    state = headings.index("STATE") if output.use_color() else None
+    state = headings.index("STATE") if output.use_color() and "STATE" in headings else None
     for row in (headings, *cells):
         padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
         if state is not None:

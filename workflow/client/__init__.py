@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
     from workflow.client.errors import Disconnected, NotRunning
-    from workflow.client.forecast.records import Deadline, Deadlines
+    from workflow.client.forecast.records import Deadline, Deadlines, Estimate, Step, TaskTimes
     from workflow.client.live.records import (
         JobSummary,
         LiveStatus,
@@ -44,6 +44,7 @@ __all__ = [
     "Deadline",
     "Deadlines",
     "Disconnected",
+    "Estimate",
     "Event",
     "Explanation",
     "Job",
@@ -62,8 +63,10 @@ __all__ = [
     "Run",
     "RunNotFound",
     "Status",
+    "Step",
     "Subject",
     "Task",
+    "TaskTimes",
     "Tree",
     "WeirError",
 ]
@@ -71,7 +74,7 @@ __all__ = [
 _HOMES = {
     "workflow.client.async_run": ("AsyncRun",),
     "workflow.client.errors": ("Disconnected", "NotRunning"),
-    "workflow.client.forecast.records": ("Deadline", "Deadlines"),
+    "workflow.client.forecast.records": ("Deadline", "Deadlines", "Estimate", "Step", "TaskTimes"),
     "workflow.client.live.records": (
         "JobSummary",
         "LiveStatus",

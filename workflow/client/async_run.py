@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Coroutine, Mapping
 from typing import Any, Self
 
 from workflow.client.async_connection import AsyncConnection
-from workflow.client.forecast.records import Deadlines
+from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
 from workflow.client.history import EventCursor, EventWait
 from workflow.client.records import Event, Explanation, Job, Plan, Status
 from workflow.client.results import Result, checked_result, refused
@@ -62,6 +62,12 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
 
     async def why(self, task: str | None = None) -> Explanation:
         return await asyncio.to_thread(self._blocking.why, task)
+
+    async def eta(self, task: str | None = None) -> Estimate:
+        return await asyncio.to_thread(self._blocking.eta, task)
+
+    async def times(self) -> dict[str, TaskTimes]:
+        return await asyncio.to_thread(self._blocking.times)
 
     async def deadlines(self) -> Deadlines:
         return await asyncio.to_thread(self._blocking.deadlines)

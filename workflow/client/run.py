@@ -16,7 +16,7 @@ from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
-    from workflow.client.forecast.records import Deadlines
+    from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
     from workflow.client.records import Event, Explanation, Job, Plan, Status
 
 LOOK_SECONDS = 0.05
@@ -84,6 +84,18 @@ class Run(Steering[Result]):
         from workflow.client.records import explanation_from
 
         return explanation_from(explain(self._dir, task, self._timeout))
+
+    def eta(self, task: str | None = None) -> Estimate:
+        """When a task or the run should finish, and the chain that decides that."""
+        from workflow.client.forecast.estimates import estimate
+
+        return estimate(self._dir, task)
+
+    def times(self) -> dict[str, TaskTimes]:
+        """For each task in the pool: its usual duration, wait, expected finish and lateness."""
+        from workflow.client.forecast.times import pool_times
+
+        return pool_times(self._dir)
 
     def deadlines(self) -> Deadlines:
         """The tasks that are overdue, at risk or late, and the next deadline. It is quick."""

@@ -78,7 +78,7 @@ class Supervisor:
         names = ("incomplete", "waiting for prerequisites", "too big for any node")
         causes: dict[str, list[str]] = {name: [] for name in names}
         incomplete, unmet, unsatisfiable = causes.values()
-        for task in self._stuck_tasks():
+        for task in self.stuck_tasks():
             if task.state in FINAL_STATES:
                 incomplete.append(f"{task.id} ({task.state})")
             elif task.blocked:
@@ -87,7 +87,7 @@ class Supervisor:
                 unmet.append(str(task.id))
         return "; ".join(f"{cause}: {first_few(ids)}" for cause, ids in causes.items() if ids)
 
-    def _stuck_tasks(self) -> Iterator[Task]:
+    def stuck_tasks(self) -> Iterator[Task]:
         """With nothing runnable left, the tasks that keep the run from being over."""
         stop = self._status.last_point
         for task in self._history.tasks():
@@ -108,7 +108,7 @@ class Supervisor:
 
     def _review_idle(self, owes_replies: bool) -> None:
         status = self._status
-        if any(True for _ in self._stuck_tasks()):
+        if any(True for _ in self.stuck_tasks()):
             if not status.stalled:
                 status.stall(cause := self.describe_stall())
                 self._notices.of_run("stall", "workflow stalled", cause)

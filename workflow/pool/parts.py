@@ -48,6 +48,10 @@ from workflow.pool.settle import Settler
 class Parts:
     """It has no state of its own. Only start-up, commands and queries are given all of it."""
 
+    # An estimate has others in their place.
+    launcher_type = Launcher
+    notices_type = Notices
+
     def __init__(
         self, journal: Journal, definition: Definition, context: RunContext, archive: Archive
     ) -> None:
@@ -63,7 +67,7 @@ class Parts:
         self.flows = FlowNumbers(journal, history)
         self.broadcasts = broadcasts = Broadcasts(journal)
         self.concerns = concerns = Concerns(journal)
-        self.notices = notices = Notices(journal, context, graph, broadcasts, concerns)
+        self.notices = notices = self.notices_type(journal, context, graph, broadcasts, concerns)
 
         # admission/
         self.holds = holds = Holds(journal, history)
@@ -101,7 +105,7 @@ class Parts:
         self.reports = Reports(journal, context, graph, jobs, lifecycle, messages)
         self.reachability = Reachability(journal, jobs, concerns, notices)
         self.killer = Killer(journal, lifecycle, self.reachability)
-        self.launcher = launcher = Launcher(
+        self.launcher = launcher = self.launcher_type(
             journal, context, graph, timers, jobs, status, broadcasts, concerns, notices,
             queues, grants, outputs, tasks, lifecycle, messages,
         )  # fmt: skip

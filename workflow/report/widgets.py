@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from workflow.pool.queries.why.phrases import span
+from workflow.base.time_text import span
 from workflow.report.markup import Html, join, tag
 
 # Each is also a class in the style sheet.

@@ -20,6 +20,7 @@ _LEAST_STDERR_ROWS = 4
 _LONGEST_LINE = 300
 _DEEPEST = 5
 _MOST_JOBS = 20
+_TIMES_SECONDS = 5.0
 
 
 class Detail:
@@ -30,6 +31,7 @@ class Detail:
         self._why: Lookup[Explanation] = Lookup(page, every=1.0)
         self._jobs: Lookup[list[Job]] = Lookup(page)
         self._stderr: Lookup[list[str]] = Lookup(page)
+        self._times: Lookup[dict[str, str]] = Lookup(page, every=_TIMES_SECONDS)
         self._size = Size()
 
     def lines(self, subject: Subject, size: Size) -> list[Line]:
@@ -43,6 +45,7 @@ class Detail:
         if not subject.task:
             lines += _progress(row, len(self._view.cycles)) if row else []
             self._add_why(lines, subject, None)
+            self._add_times(lines, subject, None)
             return lines
         jobs = self._jobs.get(task, partial(self._view.jobs, task), row and row.job) or []
         submit = subject.submit or (row.submit if row else len(jobs))
@@ -59,6 +62,7 @@ class Detail:
             self._add_stderr(lines, Subject(task.cycle, task.task, submit), "job.err")
         if not subject.submit:
             self._add_why(lines, subject, row, with_stderr=not has_failed)
+            self._add_times(lines, subject, row)
         if job:
             lines += [line(), look.heading(f"Job {submit:02d}"), *_facts(job)]
         if others := [each for each in reversed(jobs) if each is not job][:_MOST_JOBS]:
@@ -97,6 +101,14 @@ class Detail:
                 look.remark(f"To {advice.purpose}:"),
                 labelled("  ", (advice.command, "cyan")),
             ]
+
+    def _add_times(self, lines: list[Line], subject: Subject, task: Row | None) -> None:
+        stamp = (task and task.state, self._view.status.state)
+        if facts := self._times.get(subject, partial(self._view.time_facts, subject), stamp):
+            self._add_gap(lines)
+            lines.append(look.heading("Times"))
+            for label, text in facts.items():
+                lines.append(look.fact(label, text, "red" if text.endswith(" late") else ""))
 
     def _add_stderr(self, lines: list[Line], job: Subject, title: str) -> None:
         found = self._stderr.get(job, partial(self._view.stderr, job, last=_STDERR_LINES))

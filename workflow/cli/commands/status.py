@@ -25,9 +25,12 @@ def _counts(status: Status) -> str:
 @click.command()
 @click.argument("workflow", metavar="ID")
 @click.option("-a", "--all", "everything", is_flag=True, help="Give every task a line of its own.")
+@click.option("--times", "with_times", is_flag=True, help="With --json, add the tasks' times.")
 @request.json_option
 @request.timeout_option
-def command(workflow: str, everything: bool, as_json: bool, timeout: float) -> None:
+def command(
+    workflow: str, everything: bool, with_times: bool, as_json: bool, timeout: float
+) -> None:
     """Show a run's state, what needs attention, and its task pool, live or stopped.
 
     The pool holds the tasks that are waiting or active, and those that ended incomplete. In a
@@ -39,11 +42,13 @@ def command(workflow: str, everything: bool, as_json: bool, timeout: float) -> N
       weir status forecast
       weir status forecast --json | jq '.tasks[] | select(.held).id'
     """
-    status = Run(whole_run(workflow), timeout=timeout).status()
+    run = Run(whole_run(workflow), timeout=timeout)
+    status = run.status()
     if status.warning:
         output.warn(status.warning)
     if as_json:
-        output.print_json(status.to_json())
+        times = {"times": {k: v.to_json() for k, v in run.times().items()}} if with_times else {}
+        output.print_json(status.to_json() | times)
         return
     pool = counted(len(status.tasks), "task") if status.tasks else "no tasks"
     heading = f"{status.workflow} is {status.state}: version {status.version}, {pool} in the pool"
@@ -57,4 +62,4 @@ def command(workflow: str, everything: bool, as_json: bool, timeout: float) -> N
         print(output.safe_line(f"\nNothing can run; see: weir why {status.workflow}"))
     if status.tasks:
         print()
-        print_pool(status.tasks, everything)
+        print_pool(status.tasks, run.times(), everything)

@@ -7,8 +7,9 @@ import click
 from workflow.base.why_text import advice_lines, reason_lines
 from workflow.cli import output
 from workflow.cli.options import request
-from workflow.cli.querying import print_attention, run_and_task
+from workflow.cli.querying import print_attention, print_facts, run_and_task
 from workflow.client.explaining import explain
+from workflow.client.forecast.brief import time_facts
 from workflow.client.records import concerns_from
 
 
@@ -42,6 +43,9 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
     if attention := concerns_from(answer.get("attention", ())):
         print("\nNeeds attention:")
         print_attention(attention)
+    if facts := time_facts(run, answer["task"]):
+        print("\nTimes:")
+        print_facts(facts)
     if answer["advice"]:
         print()
     for line in advice_lines(answer):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
 
 from rich.console import Console, Group
@@ -12,8 +13,9 @@ from rich.text import Text
 
 from workflow.base.states import FINAL_STATES, JobState, RunState
 from workflow.cli import output
+from workflow.cli.progress.outlook import outlook_text
 from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, span
-from workflow.client import Job
+from workflow.client import Estimate, Job
 from workflow.client.live.progress import Snapshot
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -26,6 +28,7 @@ _WAIT_LINES = 12
 class LivePanel:
     active_jobs = 8
     patience_seconds = 0.5
+    estimate_seconds = 1.0
 
     def __init__(self, workflow_id: str) -> None:
         self._workflow_id = workflow_id
@@ -43,11 +46,15 @@ class LivePanel:
         # Ctrl-Z or SIGKILL would leave it hidden.
         self._live.console.show_cursor()
 
-    def show(self, snapshot: Snapshot, waits: list[str]) -> None:
+    def show(self, snapshot: Snapshot, waits: list[str], outlook: Estimate | None) -> None:
         ended = [job for _, job in snapshot.news if job.state in FINAL_STATES]
         self._recent.extend(job for job in ended if job.state == JobState.SUCCEEDED)
         failures = [job for job in ended if job.state != JobState.SUCCEEDED]
-        lines = [self._heading(snapshot), *map(_job_line, [*self._recent, *snapshot.active])]
+        lines = [self._heading(snapshot)]
+        if text := outlook_text(outlook):
+            lines.append(Text(f"  {output.safe_line(text)}", "red" * text.endswith(" late")))
+        usual = outlook.usual_by_name if outlook else {}
+        lines += [_job_line(job, usual) for job in (*self._recent, *snapshot.active)]
         active = sum(n for state, n in snapshot.counts.items() if state not in FINAL_STATES)
         if more := active - len(snapshot.active):
             lines.append(Text(f"  and {more:,} more", "dim"))
@@ -78,10 +85,14 @@ class LivePanel:
         return heading
 
 
-def _job_line(job: Job) -> Text:
+def _job_line(job: Job, usual: Mapping[str, float] | None = None) -> Text:
     details = job_details(job)
     if job.state == JobState.RUNNING and job.started_at:
-        details = f" for {span(time.time() - job.started_at)}{details}"
+        seconds = (usual or {}).get(job.id.split("/")[1])
+        usually = "" if seconds is None else f" (usually {span(seconds)})"
+        details = f" for {span(time.time() - job.started_at)}{usually}{details}"
+    elif job.state not in FINAL_STATES:
+        details = f" for {span(time.time() - job.prepared_at)}{details}"
     return Text.assemble(
         (f"  {job.state:13} ", STATE_COLORS[job.state]),
         output.safe_line(job.id),

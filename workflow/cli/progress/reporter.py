@@ -7,7 +7,8 @@ import time
 from typing import Protocol
 
 from workflow.base.states import JobState
-from workflow.client import Run
+from workflow.cli.progress.outlook import Outlook
+from workflow.client import Estimate, Run
 from workflow.client.live.progress import Snapshot, Tally, waiting_lines
 
 FRAME_SECONDS = 0.2
@@ -18,8 +19,10 @@ class Display(Protocol):
     active_jobs: int
     # How long nothing must happen before it is told why.
     patience_seconds: float
+    # How often it is given a new estimate, at most.
+    estimate_seconds: float
 
-    def show(self, snapshot: Snapshot, waits: list[str]) -> None: ...
+    def show(self, snapshot: Snapshot, waits: list[str], outlook: Estimate | None) -> None: ...
 
     def close(self) -> None: ...
 
@@ -31,14 +34,17 @@ class Reporter:
         self._run = run
         self._tally = tally
         self._display = display
+        self._outlook = Outlook(run, display.estimate_seconds)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._report, daemon=True)
 
     def __enter__(self) -> None:
         self._thread.start()
+        self._outlook.start()
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
+        self._outlook.close()
         try:
             self._thread.join()
         finally:
@@ -57,5 +63,5 @@ class Reporter:
                 waits = list(snapshot.stall)
             elif waits is None and is_quiet and not snapshot.counts[JobState.RUNNING]:
                 waits = waiting_lines(self._run)
-            display.show(snapshot, waits or [])
-        display.show(self._tally.take(0), [])
+            display.show(snapshot, waits or [], self._outlook.latest)
+        display.show(self._tally.take(0), [], None)

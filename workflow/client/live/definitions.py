@@ -15,6 +15,7 @@ from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import stopped_pool, stored_definition
 
 if TYPE_CHECKING:
+    from workflow.client.forecast.records import Estimate
     from workflow.client.live.board import Families
     from workflow.client.live.records import Neighbour, Subject
     from workflow.definition.model import Definition
@@ -46,6 +47,18 @@ def why(run: RunDir, query: WhyQuery) -> Explanation:
     with Reader(run.database) as reader:
         seq = reader.last_seq()
     return explanation_from(_pool_at(run, seq).query(query, time.time()))
+
+
+def estimate(run: RunDir, task: str | None) -> Estimate:
+    from workflow.client.forecast import estimates
+
+    return estimates.estimate(run, task)
+
+
+def time_facts(run: RunDir, task: str | None) -> dict[str, str]:
+    from workflow.client.forecast import brief
+
+    return brief.time_facts(run, task)
 
 
 def _definition(run: RunDir) -> Definition:

@@ -17,6 +17,9 @@ from workflow.base.queries import WhyQuery
 from workflow.base.states import FINAL_STATES, JobState, RunState
 from workflow.base.why_text import reason_lines
 from workflow.client.connection import Connection
+from workflow.client.forecast.records import Estimate
+from workflow.client.live import definitions
+from workflow.client.live.worker import WorkerProcess
 from workflow.client.records import Job, job_from
 from workflow.client.run import Run
 from workflow.pool.model.rows import JobRow
@@ -86,6 +89,20 @@ class Tally:
         # Outside the lock, which the scheduler's loop takes too.
         changes = [(when, job_from(job)) for when, job in news]
         return Snapshot(changes, missed, list(map(job_from, oldest)), *rest)
+
+
+class Estimates:
+    """Made in another process, since this one's interpreter is the scheduler's."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run._dir
+        self._worker = WorkerProcess()
+
+    def make(self) -> Estimate:
+        return self._worker.call_blocking(definitions.estimate, self._run, None)
+
+    def close(self) -> None:
+        self._worker.close()
 
 
 def waiting_lines(run: Run) -> list[str] | None:

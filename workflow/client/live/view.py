@@ -14,6 +14,7 @@ from workflow.base.queries import WhyQuery
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.async_run import AsyncRun
 from workflow.client.errors import NotRunning
+from workflow.client.forecast.records import Estimate
 from workflow.client.live import definitions, stored
 from workflow.client.live.board import TaskNode
 from workflow.client.live.feed import Feed
@@ -38,6 +39,8 @@ class LiveView:
         self._dir = run._dir
         self._why_seconds = max(silence, _WHY_SECONDS)
         self._worker = WorkerProcess()
+        # Its own, so that an estimate never holds up an explanation.
+        self._estimator = WorkerProcess()
         self._feed = Feed(self._dir, self._worker, silence, self._wake_listeners)
         self._listeners: set[asyncio.Event] = set()
         # Apart, so that a dead job host does not hold up the database.
@@ -54,6 +57,7 @@ class LiveView:
         self._is_open = False
         self._wake_listeners()
         self._worker.close()
+        self._estimator.close()
         await self._feed.stop()
 
     @property
@@ -104,6 +108,16 @@ class LiveView:
                 return explanation_from(answer)
         found = await self._worker.call(definitions.why, self._dir, query)
         return found if subject.cycle else replace(found, state=self.status.state or found.state)
+
+    async def eta(self, subject: Subject = RUN) -> Estimate:
+        """As `Run.eta`, but made in another process, so the event loop is not slowed."""
+        task = subject.id if subject.cycle else None
+        return await self._estimator.call(definitions.estimate, self._dir, task)
+
+    async def time_facts(self, subject: Subject = RUN) -> dict[str, str]:
+        """Its usual duration, wait, expected finish and deadline, in the words of `weir why`."""
+        task = subject.id if subject.cycle else None
+        return await self._estimator.call(definitions.time_facts, self._dir, task)
 
     async def neighbours(self, task: Subject) -> tuple[list[Neighbour], list[Neighbour]]:
         """The tasks just upstream of it in the graph, and those just downstream."""

@@ -44,6 +44,12 @@ class WorkerProcess:
         """Whatever the function raises comes back as a WeirError."""
         return await self._turns.run(self._exchange, partial(function, *args, **kwargs))
 
+    def call_blocking(
+        self, function: Callable[Args, Value], *args: Args.args, **kwargs: Args.kwargs
+    ) -> Value:
+        """For a caller with one thread and no event loop."""
+        return self._exchange(partial(function, *args, **kwargs))
+
     def close(self) -> None:
         """Also ends a call that is under way."""
         with self._starting:

@@ -112,9 +112,7 @@ class Verdicts(StoredFields):
             self._save(verdict._replace(standing=False))
 
     def forget_before(self, point: Point) -> None:
-        if point <= self.first_point:
-            return
-        self.judged_before = point
+        self.judged_before = max(point, self.first_point)
         while self._points and self._points[0] < point:
             for key in self._by_point.pop(heapq.heappop(self._points)):
                 self.clear(*key)

@@ -68,7 +68,7 @@ class Deadlines(StoredFields):
         self._verdicts = verdicts
         self._cursors: list[_Cursor] = []
         self._deferred: list[_Cursor] = []
-        self._has_deferred = False
+        self._has_deferred = self._has_fallen_due = False
         self._started_at = 0.0
         # Jobs from before this start whose deadlines have passed, and of which nothing is known.
         self._unheard: dict[tuple[Point, str], Job] = {}
@@ -99,7 +99,7 @@ class Deadlines(StoredFields):
         self._deferred = []
         for cursor in self._cursors:
             self._advance(cursor)
-        self._drop_prospects()
+        self._drop_prospects(unreachable_too=True)
 
     def review(self) -> None:
         """At the end of each step."""
@@ -107,6 +107,9 @@ class Deadlines(StoredFields):
         if not (self._schedule.series or verdicts.all):
             return
         self._reach.forget()
+        if self._has_fallen_due:
+            self._has_fallen_due = False
+            self._drop_prospects(unreachable_too=True)
         if changed:
             timed = [record for record in changed if record.name in self._schedule.names]
             for record in timed:
@@ -126,7 +129,7 @@ class Deadlines(StoredFields):
 
     def estimated(self, news: Estimated) -> None:
         """The pool has moved on since the estimate began, so each task is looked at again."""
-        current = list(filter(self._is_current, news.prospects))
+        current = list(filter(self._is_current, news.prospects)) if self._history.active else []
         for each in current:
             key = (DeadlineEvent.AT_RISK, each.point, each.name)
             is_news = each.due > self._journal.now and not self._verdicts.is_decided(*key)
@@ -165,6 +168,7 @@ class Deadlines(StoredFields):
         if is_backlog and self._verdicts.standing_count >= MOST_STANDING:
             self._defer(cursor)
             return
+        self._has_fallen_due = True
         self._judge(event, point, name)
         self._advance(cursor)
 
@@ -205,6 +209,7 @@ class Deadlines(StoredFields):
 
     def _give_up_hearing(self, key: tuple[Point, str]) -> None:
         del self._unheard[key]
+        self._has_fallen_due = True
         self._judge(DeadlineEvent.OVERDUE, *key)
 
     def _follow_task(self, record: Record) -> None:
@@ -225,8 +230,10 @@ class Deadlines(StoredFields):
     def _forget_past(self) -> None:
         if (oldest := self._reach.oldest_point()) is None:
             self._clear_dead(None)
-        else:
+            self.prospects = None
+        elif oldest > self._verdicts.first_point:
             self._verdicts.forget_before(oldest)
+            self._drop_prospects()
 
     def _clear_dead(self, last: Point | None) -> None:
         if not self._verdicts.standing_count:
@@ -236,10 +243,12 @@ class Deadlines(StoredFields):
             if not (has_offset and self._reach.can_run(point, name)):
                 self._verdicts.clear(event, point, name)
 
-    def _drop_prospects(self) -> None:
+    def _drop_prospects(self, unreachable_too: bool = False) -> None:
         if self.prospects:
-            prospects = map(Prospect._make, self.prospects)
-            self.prospects = list(filter(self._is_current, prospects)) or None
+            kept = list(filter(self._is_current, map(Prospect._make, self.prospects)))
+            if unreachable_too:
+                kept = [each for each in kept if self._reach.can_run(each.point, each.name)]
+            self.prospects = kept or None
 
     def _is_current(self, prospect: Prospect) -> bool:
         event, point, name = DeadlineEvent.OVERDUE, prospect.point, prospect.name

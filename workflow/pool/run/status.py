@@ -72,6 +72,11 @@ class RunStatus(StoredFields):
         if self.stop_time is not None:
             self.stop_at(self.stop_time)
 
+    def assume_started(self) -> None:
+        """For an estimate, which goes on as if no stop had been asked for."""
+        self.started = True
+        self.last_ending = self.reached_stop_point = None
+
     def pause(self) -> None:
         self.paused = True
 

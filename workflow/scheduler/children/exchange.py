@@ -35,10 +35,25 @@ class DefinitionAnswer(TypedDict, total=False):
     error: str
 
 
-Order = TypeVar("Order", XtriggerOrder, DefinitionOrder)
+class EstimateOrder(TypedDict):
+    id: str
+    path: str
 
 
-def answer_with(work: Callable[[Order], XtriggerAnswer | DefinitionAnswer]) -> NoReturn:
+class EstimateAnswer(TypedDict, total=False):
+    # The fields of each `Prospect`.
+    prospects: Sequence[Sequence[object]]
+    # When to estimate again even if nothing has happened.
+    holds_until: float | None
+    cpu_seconds: float
+    error: str
+
+
+Order = TypeVar("Order", XtriggerOrder, DefinitionOrder, EstimateOrder)
+Answer = XtriggerAnswer | DefinitionAnswer | EstimateAnswer
+
+
+def answer_with(work: Callable[[Order], Answer]) -> NoReturn:
     order = json.load(sys.stdin)
     with open(os.dup(1), "w") as answer:
         # Whatever the user's code prints goes to the error stream.

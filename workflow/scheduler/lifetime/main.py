@@ -30,6 +30,7 @@ from workflow.scheduler.control.server import ControlServer, choose_address
 from workflow.scheduler.control.watch import Watchers
 from workflow.scheduler.effects.reference import ReferenceLog
 from workflow.scheduler.effects.runner import Effects
+from workflow.scheduler.estimator import Estimator
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.lifetime.startup import Startup, prepare
@@ -173,6 +174,8 @@ class _Scheduler:
         stack.enter_context(stopper.on_background_errors())
         self._upkeep = Upkeep(guard, stopper.fail)
         stack.push_async_callback(self._upkeep.close)
+        estimator = Estimator(pool, config, inbox)
+        stack.push_async_callback(estimator.close)
         reloader = Reloader(config, broker)
         calls = Calls(broker, reloader, self._watchers, effects.resources)
         self._server = ControlServer(claim, calls.answer)
@@ -185,6 +188,7 @@ class _Scheduler:
             self._log.record_events,
             self._watchers.publish,
             self._upkeep.note,
+            estimator.note,
             self._after_commit,
         ]
 

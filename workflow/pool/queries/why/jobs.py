@@ -5,12 +5,12 @@ from functools import partial
 from platforms.model import Cause, RemarkKind
 from workflow.base.ids import TaskId
 from workflow.base.states import JobState, RunMode, TaskState
+from workflow.base.time_text import moment, span
 from workflow.pool.graph.outputs import missing_outputs
 from workflow.pool.model.job import Job, Mark
 from workflow.pool.model.record import Departure, Record, Run, describe_flows
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
-from workflow.pool.queries.why.phrases import moment, span
 from workflow.pool.queries.why.question import Question
 
 _KINDS = {

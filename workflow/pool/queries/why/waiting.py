@@ -5,13 +5,14 @@ from functools import partial
 from itertools import islice
 
 from platforms.model import Cause
+from workflow.base.time_text import moment, span
 from workflow.pool.admission.queues import Queue
 from workflow.pool.admission.readiness import Obstacle
 from workflow.pool.admission.signatures import Need
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites
 from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
-from workflow.pool.queries.why.phrases import moment, some, span
+from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
 
 _LEDGER_RANKS = {

@@ -1,0 +1,73 @@
+"""Estimates in words, the same for every front end. Nothing here makes text safe for a terminal."""
+
+from __future__ import annotations
+
+from workflow.base.time_text import moment, span
+from workflow.client.forecast.records import Deadline, Estimate, TaskTimes
+
+
+def estimate_facts(found: Estimate) -> dict[str, str]:
+    """By label, those that are known."""
+    now = found.made_at
+    facts = {
+        "usually": "" if found.usual is None else span(found.usual),
+        "waited": "" if found.waited is None else span(found.waited),
+        "finished" if found.finished else "expected": _finish(found),
+        "earliest": moment(found.earliest, now) if found.blocked_by and found.earliest else "",
+        "deadline": _deadline(found),
+        "progress": progress_text(found),
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def times_facts(times: TaskTimes, now: float) -> dict[str, str]:
+    late = f": {span(times.lateness)} late" if times.lateness else ""
+    facts = {
+        "usually": "" if times.usual is None else span(times.usual),
+        "waited": "" if times.waited is None else span(times.waited),
+        "expected": "" if times.expected is None else moment(times.expected, now),
+        "deadline": "" if times.deadline is None else moment(times.deadline, now) + late,
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def progress_text(found: Estimate) -> str:
+    if found.cycles is None or found.tasks_left is None or found.finished:
+        return ""
+    tasks = f"up to {found.tasks_left:,} task{'s' * (found.tasks_left != 1)} left"
+    cycles = f"{found.cycles_done or 0:,} of {found.cycles:,} cycles done, " * (found.cycles > 1)
+    return cycles + tasks
+
+
+def margin_text(deadline: Deadline) -> str:
+    """As in `12 min to spare`."""
+    finish = deadline.earliest
+    if finish is not None and finish > deadline.deadline:
+        return (
+            "at least " * (deadline.expected is None) + f"{span(finish - deadline.deadline)} late"
+        )
+    if deadline.expected is None:
+        return "not known"
+    return f"{span(deadline.deadline - deadline.expected)} to spare"
+
+
+def _finish(found: Estimate) -> str:
+    if found.expected is None:
+        if found.blocked_by == found.workflow:
+            return found.reason
+        return f"blocked by {found.blocked_by}" if found.blocked_by else found.reason
+    return moment(found.expected, found.made_at) + ", if restarted now" * found.assumes_restart
+
+
+def _deadline(found: Estimate) -> str:
+    if found.deadline is None:
+        return ""
+    when, earliest = moment(found.deadline, found.made_at), found.earliest
+    if not found.finished:
+        earliest = max(earliest or 0.0, found.made_at)
+    margin = Deadline(task="", deadline=found.deadline, expected=found.expected, earliest=earliest)
+    return f"{when}: {margin_text(margin)}" if found.expected or _is_missed(margin) else when
+
+
+def _is_missed(deadline: Deadline) -> bool:
+    return deadline.earliest is not None and deadline.earliest > deadline.deadline

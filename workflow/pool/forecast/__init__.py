@@ -1,0 +1,1 @@
+"""Estimates: a copy of the pool, run forward in virtual time."""

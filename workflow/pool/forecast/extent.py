@@ -1,0 +1,45 @@
+"""How many cycles and tasks a run has, counting those that have not begun."""
+
+from bisect import bisect_left
+from collections import Counter
+from heapq import merge
+from itertools import groupby, islice
+
+from workflow.base.forecasts import MOST_TASKS, Extent
+from workflow.cycling.model import Point, Sequence, points_of
+from workflow.pool.parts import Parts
+
+
+def extent(pool: Parts) -> Extent | None:
+    """None if the run has no end, or more cycles than an estimate has tasks."""
+    graph, history = pool.graph, pool.history
+    ends = [
+        end for end in (pool.status.last_point, graph.definition.final_point) if end is not None
+    ]
+    last = min(ends, default=None)
+    sequences = graph.definition.sequences
+    if last is None and any(_is_endless(each, graph.first_point) for each in sequences):
+        return None
+    every = _points(sequences, graph.first_point, last)
+    if len(every) > MOST_TASKS:
+        return None
+    done = bisect_left(every, min(history.active)) if history.active else len(every)
+    if done == len(every):
+        return Extent(done, done, 0)
+    names_by_sequences = Counter(graph[name].sequences for name in graph.task_names())
+    tasks = sum(n * len(_points(own, every[done], last)) for own, n in names_by_sequences.items())
+    for point in history.points_from(every[done]):
+        if last is None or point <= last:
+            records = history.cycle(point).records.values()
+            tasks -= sum(record.departure is not None for record in records)
+    return Extent(done, len(every), max(tasks, 0))
+
+
+def _is_endless(sequence: Sequence, first: Point) -> bool:
+    # Far longer than any recurrence that gives its number of repeats, and quick to try.
+    return next(islice(points_of(sequence, first), 10_000, None), None) is not None
+
+
+def _points(sequences: tuple[Sequence, ...], first: Point, last: Point | None) -> list[Point]:
+    every = groupby(merge(*(points_of(sequence, first, last) for sequence in sequences)))
+    return [point for point, _ in islice(every, MOST_TASKS + 1)]
