@@ -51,6 +51,7 @@ class Parts:
     # An estimate has others in their place.
     launcher_type = Launcher
     notices_type = Notices
+    task_lifecycle_type = TaskLifecycle
 
     def __init__(
         self, journal: Journal, definition: Definition, context: RunContext, archive: Archive
@@ -93,7 +94,7 @@ class Parts:
         self.members = members = Members(
             journal, graph, history, jobs, holds, retries, expiry, xtriggers, gates, runahead
         )
-        self.task_lifecycle = tasks = TaskLifecycle(
+        self.task_lifecycle = tasks = self.task_lifecycle_type(
             journal, context, graph, timers, jobs, status, notices, holds, retries, outputs, members
         )
         self.spawner = Spawner(graph, history, xtriggers, parents, walks, outputs, members, tasks)

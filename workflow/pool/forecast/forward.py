@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from workflow.pool.forecast.capacity import Capacity
 
 Key = tuple[Point, str]
+_EARLY_OUTPUTS = ("submitted", "started")
+_JOB_STATES = {TaskState.SUCCEEDED: JobState.SUCCEEDED, TaskState.FAILED: JobState.FAILED}
 
 
 class Basis(NamedTuple):
@@ -198,13 +200,14 @@ class ForwardRun:
             end = begin + usual.duration
         cause = Wait.RETRY if self._cause is Wait.CLOCK and task.tries else self._cause
         passage = Passage(key, begin, cause, grant is not None)
-        if taskdef.children:
-            times = {"submitted": now, "started": begin}
-            for output in conduct.outputs:
-                times[output] = min(begin + usual.outputs.get(output, math.inf), end)
-            for output, when in times.items():
-                if output in taskdef.children:
-                    self._plan(when, passage, partial(self._complete, task, output))
+        for output in taskdef.children:
+            if output in _EARLY_OUTPUTS:
+                when = begin if output == "started" else now
+            elif output in conduct.outputs:
+                when = min(begin + usual.outputs.get(output, math.inf), end)
+            else:
+                continue
+            self._plan(when, passage, partial(self._complete, task, output))
         self._plan(end, passage, partial(self._end, task, job, grant, conduct, passage))
 
     def _complete(self, task: Task, output: str) -> None:
@@ -217,13 +220,16 @@ class ForwardRun:
         pool = self.pool
         if grant:
             self._capacity.release(grant.ticket)
-        job.skip_to(JobState(conduct.ending))
+        job.skip_to(_JOB_STATES[conduct.ending])
         pool.jobs.close(job)
         if task.job is not job:
             pool.jobs.leftover_ended(job)
             return
-        for output in ("submitted", "started", *conduct.outputs):
+        for output in conduct.outputs:
             self._complete(task, output)
+        for output in _EARLY_OUTPUTS:
+            if output in task.taskdef.completion.names:
+                self._complete(task, output)
         pool.task_lifecycle.set_state(task, conduct.ending)
         self._finish(passage)
 

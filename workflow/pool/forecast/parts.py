@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from platforms.model import Grant, JobId
-from workflow.pool.graph.lifecycle import TaskMove
+from workflow.pool.graph.lifecycle import MACHINE, TaskLifecycle, TaskMove
 from workflow.pool.jobs.launch import Launcher
 from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
+from workflow.pool.model.machine import QuickMachine
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 from workflow.pool.run.notices import Notices
@@ -29,6 +30,12 @@ class _SilentNotices(Notices):
         """An estimate tells nobody."""
 
 
+class _QuickLifecycle(TaskLifecycle):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._machine = QuickMachine(MACHINE.moves)
+
+
 class VirtualLauncher(Launcher):
     """A job gets no spec. Whoever runs the estimate hears of it, and ends it."""
 
@@ -46,3 +53,4 @@ class VirtualParts(Parts):
     launcher: VirtualLauncher
     launcher_type = VirtualLauncher
     notices_type = _SilentNotices
+    task_lifecycle_type = _QuickLifecycle

@@ -64,14 +64,15 @@ class TaskLifecycle:
     _members: Members
 
     def __post_init__(self) -> None:
+        self._machine = MACHINE
         self._timers.on(Timer.EXPIRE, lambda task: self.move(TaskMove.EXPIRE, task))
 
     def move(self, name: TaskMove, record: Record, *job: Job) -> bool:
-        return MACHINE.move(name, self, record, *job)
+        return self._machine.move(name, self, record, *job)
 
     def set_state(self, record: Record, state: TaskState) -> None:
         """`weir set` and skip mode need no job to reach a final state."""
-        MACHINE.move(_SET_MOVES[state], self, record)
+        self._machine.move(_SET_MOVES[state], self, record)
 
     def commit_suicide(self, task: Task) -> None:
         if task.departure or not is_doomed(task):

@@ -6,7 +6,7 @@ adding models takes quadratic time.
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from transitions import Machine
 
@@ -37,3 +37,23 @@ class StateMachine(Generic[Name]):
         False if the guards refuse. A move that the table lacks raises `transitions.MachineError`.
         """
         return self._machine.events[name].trigger(subject, owner, subject, *details)
+
+
+class QuickMachine(StateMachine[Name]):
+    """The same table, looked up directly. An estimate spends a quarter of its time in the other."""
+
+    def __init__(self, moves: Sequence[Move]) -> None:
+        self.moves = moves
+        self._table: dict[tuple[StrEnum, StrEnum], list[Move]] = {}
+        for move in moves:
+            for source in move.sources:
+                self._table.setdefault((move.name, source), []).append(move)
+
+    def move(self, name: Name, owner: object, subject: Any, *details: object) -> bool:
+        for _, _, target, then, guard in self._table[name, subject.state]:
+            if guard is None or guard(owner, subject, *details):
+                subject.state = target
+                if then:
+                    then(owner, subject, *details)
+                return True
+        return False
