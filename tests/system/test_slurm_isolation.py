@@ -1,8 +1,11 @@
 """On a real Slurm, a task's job is its own: no array, enclosing job or reused ID reaches it."""
 
+import shutil
+
 import pytest
 
-from platforms.model import Accepted, Killed, Message, Refused, Started
+from platforms.files.route_files import RouteFiles
+from platforms.model import Accepted, Killed, Message, Refused, Routed, Started
 from platforms.runners.slurm import Slurm
 from tests.support.dispatch import AWAIT_GO, Rig, local_platform
 
@@ -136,3 +139,18 @@ def test_an_id_that_slurm_gives_out_again_is_neither_followed_nor_killed(hpc, cl
     hpc.kill(job)
     assert hpc.first(job, Killed).error == ""
     assert live(cluster) == {other}
+
+
+@pytest.mark.parametrize("count", [1, ENOUGH])
+def test_a_job_whose_files_went_from_its_host_is_found_and_not_sent_again(with_arrays, count):
+    hpc = with_arrays
+    jobs = hpc.submit_many(count, directives=HELD)
+    job, runner_id = jobs[-1], ids_of(hpc, jobs)[-1]
+    routed = hpc.first(job, Routed).address
+    hpc.stop()
+    shutil.rmtree(hpc.folder(job))
+    RouteFiles(str(hpc.run_dir)).write(job, routed)
+    hpc.forget(job)
+    hpc.start()
+    hpc.adopt(hpc.known(job, address=routed), *map(hpc.known, jobs[:-1]))
+    assert hpc.first(job, Accepted).runner_id == runner_id
