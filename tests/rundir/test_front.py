@@ -60,8 +60,10 @@ def test_text_cannot_steer_a_terminal():
 def test_a_command_to_a_live_run_imports_nothing_heavy(name):
     code = f"import sys, workflow.cli.main, workflow.cli.commands.{name}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    heavy = {"asyncio", "jinja2", "rich", "sqlite3", "subprocess", "platforms", "workflow.cycling"}
+    heavy = {"asyncio", "jinja2", "rich", "sqlite3", "subprocess", "workflow.cycling"}
     assert heavy.isdisjoint(loaded)
+    # The one reader of /proc, which tells whether the scheduler is alive.
+    assert [name for name in loaded if name.startswith("platforms.")] == ["platforms.proc"]
 
 
 def test_a_command_is_imported_with_no_collection_of_garbage():
