@@ -106,11 +106,12 @@ async def test_events_logs_and_earlier_jobs_come_as_they_happen(weir):
         tree = view.tree()
         await until(view, lambda: view.row(task))
         tree.set_open(task, True)
-        await until(view, lambda: all(row.job for row in tree.rows(3, 2)))
-        assert [(row.subject.submit, row.job.exit_code) for row in tree.rows(3, 2)] == [
-            (2, None),
-            (1, 3),
-        ]
+
+        def jobs():
+            return [row for row in tree.rows(0, 100) if row.subject.submit]
+
+        await until(view, lambda: jobs() and all(row.job for row in jobs()))
+        assert [(row.subject.submit, row.job.exit_code) for row in jobs()] == [(2, None), (1, 3)]
 
 
 async def test_it_outlasts_a_frozen_scheduler_a_crash_and_a_restart(weir):
