@@ -38,6 +38,8 @@ class Cause(StrEnum):
     SIMULATED = "simulated"
     # A person closed it while Weir could not tell whether it had ended.
     ABANDONED = "abandoned"
+    # Its script succeeded, but the list that it had to make is missing or wrong.
+    ITEMS = "items"
 
 
 class PollAnswer(StrEnum):
@@ -176,6 +178,10 @@ class JobSpec:
     execution_polling_seconds: tuple[float, ...] = ()
     resources: Resources | None = None
     grant: Grant | None = None
+    # The parameters that it must write a list for, each to the file `$WEIR_ITEMS_<parameter>`.
+    makes_lists: tuple[str, ...] = ()
+    # By parameter, the text of each list that it is given in that file.
+    given_lists: Mapping[str, str] = field(default_factory=dict)
 
 
 class JobAddress(NamedTuple):
@@ -307,6 +313,14 @@ class Message:
     text: str
 
 
+class ListFile(NamedTuple):
+    """What a job wrote to `$WEIR_ITEMS_<parameter>`: all of it, or else why that cannot be had."""
+
+    parameter: str
+    data: bytes = b""
+    problem: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Exited:
     """The job recorded its own end. `cause` is a Cause, a signal's name or an abort's reason."""
@@ -316,6 +330,8 @@ class Exited:
     time: float
     exit_code: int
     cause: str = ""
+    # Those of its spec's `makes_lists` that it wrote, if it succeeded.
+    lists: tuple[ListFile, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

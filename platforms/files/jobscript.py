@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from shlex import quote
 
+from platforms.files.lists import list_variables
 from platforms.model import Grant, Platform
 from platforms.runners.base import Runner, Submission
 from platforms.wording import utc_text
@@ -82,6 +83,8 @@ def job_script(
         **(grant_variables(spec.grant) if spec.grant else {}),
         **own,
     }
+    if spec.makes_lists or spec.given_lists:
+        variables |= list_variables(spec, f"{run_dir}/log/job/{spec.job}")
     lines = ["#!/bin/bash -l", *(runner.directives(job) if runner else ())]
     lines += [
         PLAIN_SHELL,
@@ -94,6 +97,8 @@ def job_script(
         *(runner.prologue(job) if runner else ()),
         OLD_EXPORTS,
     ]
+    if spec.makes_lists:
+        lines.append(f"weir_expect_lists {' '.join(map(quote, spec.makes_lists))}")
     if text := platform.config.global_init_script:
         lines.append(_function("global-init-script", text))
     if spec.work_subdirectory:

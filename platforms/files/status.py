@@ -36,6 +36,8 @@ class StatusReader:
         self.exit: Exited | None = None
         # Whether the job, having failed, saw to it that nothing it started is left.
         self.cleared = False
+        # By parameter, the bytes in each list that it has made; None if it could not count them.
+        self.list_sizes: dict[str, float | None] = {}
         # Why none of the file is believed, if it is in a format that this release does not know.
         self.refusal = ""
         self._lines_reported = lines_reported
@@ -80,7 +82,7 @@ class StatusReader:
     def forget_attempt(self) -> None:
         """The batch system will start the job again."""
         self.started_at = self.exit = self._exit_code = self._exit_time = None
-        self.cleared = False
+        self.cleared, self.list_sizes = False, {}
 
     def _take(self, line: bytes, now: float) -> Progress | None:
         key, _, value = line.decode(errors="replace").partition("=")
@@ -98,6 +100,9 @@ class StatusReader:
                 return None if self._rereading else Requeued(self.job, "it has started again")
             case "WEIR_JOB_CLEARED":
                 self.cleared = value == "1"
+            case "WEIR_LIST":
+                parameter, _, size = value.partition(" ")
+                self.list_sizes[parameter] = _number(size)
             case "WEIR_JOB_CLOCK":
                 self._clock = _number(value)
             case "CYLC_JOB_INIT_TIME" if self.started_at is None:

@@ -14,10 +14,11 @@ from platforms.concurrency import Tasks
 from platforms.doubt import Doubt
 from platforms.follow.background import BackgroundWatch
 from platforms.follow.batch import BatchWatch
+from platforms.follow.lists import with_lists
 from platforms.follow.watch import End, Watch
 from platforms.hosts.interface import Elsewhere, HostError, JobHost, LastSeen
 from platforms.job import CheckAlive, LiveJob, ReadStatus
-from platforms.model import JobAddress, JobId
+from platforms.model import Exited, JobAddress, JobId
 from platforms.queues import BatchQueues
 from platforms.routing import Route, Router
 
@@ -57,7 +58,7 @@ class Watcher:
             while True:
                 try:
                     if end := await self._look(watch):
-                        return end
+                        return await self._with_lists(watch, end) if job.spec.makes_lists else end
                 except Doubt as doubt:
                     job.report_doubt(doubt)
                     self._router.retry(watch.route.host).then(job.wake)
@@ -68,6 +69,15 @@ class Watcher:
             del self._watches[watch.route.host][job.id]
             if isinstance(watch, BatchWatch):
                 watch.leave()
+
+    async def _with_lists(self, watch: Watch, end: End) -> End:
+        if not isinstance(end, Exited) or end.exit_code:
+            return end
+        # After a doubt here, the next look must find the end again.
+        watch.in_doubt = True
+        others = [route.host for route in self._routes(watch.job, watch.address)]
+        hosts = [watch.route.host, *others, *self._router.readers(watch.address)]
+        return await with_lists(watch.job, end, watch.reader.list_sizes, hosts)
 
     def _routes(self, job: LiveJob, address: JobAddress) -> list[Route]:
         return self._router.routes_to(address, granted=bool(job.spec.grant))

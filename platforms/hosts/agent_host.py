@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from platforms.concurrency import Tasks
 from platforms.files.jobfiles import keep_copy
+from platforms.files.lists import given_file
 from platforms.files.status import READ_BYTES
 from platforms.hosts import install, reading, replies
 from platforms.hosts.background import Life, Process, environment_words, launch_command
@@ -29,7 +30,8 @@ from platforms.hosts.interface import (
     RelayedCommand,
     Unreachable,
 )
-from platforms.hosts.link import Link, Purged
+from platforms.hosts.link import Link, OperationFailed, Purged
+from platforms.hosts.writing import write_file
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 from platforms.runners.base import Reply
 
@@ -112,7 +114,36 @@ class AgentHost:
     async def launch(
         self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
-        jobs = list(jobs)
+        return await self._after_lists(list(jobs), partial(self._launch, platform))
+
+    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        return await self._after_lists(jobs, self._stage)
+
+    async def _after_lists(
+        self,
+        jobs: Sequence[tuple[JobSpec, str]],
+        place: Callable[[Sequence[tuple[JobSpec, str]]], Awaitable[Sequence[Result]]],
+    ) -> Sequence[Result | Obstacle]:
+        """A job goes ahead only once the lists that it is given are in its folder."""
+        obstacles = [await self._give_lists(spec) if spec.given_lists else None for spec, _ in jobs]
+        ready = [job for job, obstacle in zip(jobs, obstacles, strict=True) if not obstacle]
+        outcomes = iter(await place(ready) if ready else ())
+        return [obstacle or next(outcomes) for obstacle in obstacles]
+
+    async def _give_lists(self, spec: JobSpec) -> Obstacle | None:
+        try:
+            for parameter, text in spec.given_lists.items():
+                path = f"{self.job_dir(spec.job)}/{given_file(parameter)}"
+                await self._installed_for(partial(write_file, path, text))
+        except install.InstallError as error:
+            return _held_up(error)
+        except OperationFailed as error:
+            return replies.read_obstacle(f"failed cannot write its list: {error.complaint}")
+        return None
+
+    async def _launch(
+        self, platform: Platform, jobs: Sequence[tuple[JobSpec, str]]
+    ) -> Sequence[Process | Obstacle]:
         words = [*environment_words(platform), *self._folders_for(jobs)]
         for spec, text in jobs:
             words += [str(spec.job), text, " ".join(launch_command(spec))]
@@ -122,7 +153,7 @@ class AgentHost:
         except install.InstallError as error:
             return [_held_up(error)] * len(jobs)
 
-    async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+    async def _stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
         words = self._folders_for(jobs)
         for spec, text in jobs:
             words += [str(spec.job), text]

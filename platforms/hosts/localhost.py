@@ -28,6 +28,7 @@ from platforms.files.jobfiles import (
     sync,
     write,
 )
+from platforms.files.lists import given_file
 from platforms.files.status import READ_BYTES
 from platforms.hosts import install, processes, replies
 from platforms.hosts.agent_host import AgentHost, Notify
@@ -213,6 +214,8 @@ class LocalHost(AgentHost):
         for needed in self._folders(spec):
             make_folder(needed)
         write(f"{folder}/job", text, os.O_TRUNC, 0o777)
+        for parameter, items in spec.given_lists.items():
+            write(f"{folder}/{given_file(parameter)}", items, os.O_TRUNC, 0o666)
         # From here on it exists, since a reader's "no such file" would be cached.
         with suppress(FileExistsError):
             write(f"{folder}/job.status", "", os.O_EXCL, 0o666)

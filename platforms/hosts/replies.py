@@ -70,16 +70,16 @@ def captured(fields: Fields) -> Reply:
 
 
 def launched(count: int, fields: Fields) -> list[Process | Obstacle]:
-    return [_started(each) or _obstacle(each) for each in _texts(count, fields)]
+    return [_started(each) or read_obstacle(each) for each in _texts(count, fields)]
 
 
 def staged(count: int, fields: Fields) -> list[Obstacle | None]:
-    return [_obstacle(each) if each else None for each in _texts(count, fields)]
+    return [read_obstacle(each) if each else None for each in _texts(count, fields)]
 
 
 def submitted(fields: Fields) -> Reply | Obstacle:
     obstacle, output = _texts(2, fields)
-    return _obstacle(obstacle) if obstacle else read_reply(output) or Claimed()
+    return read_obstacle(obstacle) if obstacle else read_reply(output) or Claimed()
 
 
 def evidence(fields: Fields) -> Evidence:
@@ -140,7 +140,7 @@ def _started(outcome: str) -> Process | None:
     return Process.parse(f"{rest}\n") if word == "started" else None
 
 
-def _obstacle(outcome: str) -> Obstacle:
+def read_obstacle(outcome: str) -> Obstacle:
     if outcome == "claimed":
         return Claimed()
     if outcome.startswith("failed "):

@@ -81,6 +81,19 @@ op_read_piece() {
     fi
 }
 
+# write_piece DRAFT TEXT [FILE BYTES]: add to a draft; with the last piece, put it in place whole.
+op_write_piece() {
+    is_installed || return
+    must mkdir -p -- "${1%/*}" && must append_text "$1" "$2" || { rm -f -- "$1"; return 1; }
+    (($# > 2)) || return 0
+    [[ $(stat -c %s -- "$1") == "$4" ]] || fail "$1 has lost a part" || return
+    must mv -f -- "$1" "$3"
+}
+
+append_text() {
+    printf '%s' "$2" >>"$1"
+}
+
 # find_last_lines FILE COUNT: the offset at which they begin.
 op_find_last_lines() {
     local size=0 last=0

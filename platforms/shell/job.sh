@@ -14,6 +14,7 @@ export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
 export PATH=$weir_service/bin:$PATH
 export USER=${USER:-$(command id -un)}
 CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2 ALRM'
+weir_lists=()
 
 # Any other end is final: the scheduler may have gone on to the task's next job.
 weir_was_interrupted() {
@@ -87,6 +88,22 @@ weir_end_leftovers() (
         end_members "$CYLC_TASK_LOG_DIR" "$weir_leader" "$weir_start" "$weir_leader" $$ "$BASHPID"
 ) >/dev/null 2>&1
 
+# weir_expect_lists PARAMETER...: a job that is requeued must not add to what it wrote before.
+weir_expect_lists() {
+    local parameter
+    weir_lists=("$@")
+    for parameter in "$@"; do command rm -f -- "$CYLC_TASK_LOG_DIR/items.$parameter"; done
+}
+
+# With its size on record, no reader can take a part of a list for the whole.
+weir_record_lists() {
+    local parameter file
+    for parameter in "${weir_lists[@]}"; do
+        file=$CYLC_TASK_LOG_DIR/items.$parameter
+        [[ ! -f $file ]] || weir_record "WEIR_LIST=$parameter $(command wc -c <"$file")"
+    done
+}
+
 weir_record_exit() {
     local cleared=
     trap - EXIT ERR
@@ -94,6 +111,7 @@ weir_record_exit() {
     weir_set_time
     if [[ $weir_outcome == SUCCEEDED ]]; then
         printf '%s\n' "$weir_time INFO - succeeded"
+        weir_record_lists
     else
         trap '' HUP INT TERM XCPU USR2 ALRM PIPE
         printf '%s\n' "$weir_time CRITICAL - failed/$weir_outcome" >&2
