@@ -54,7 +54,7 @@ def _meaning(entry: Section | Setting) -> str:
 
 
 def _section(section: Section, path: tuple[str, ...]) -> Iterator[str]:
-    entries = [*section.children.values(), *filter(None, [section.others])]
+    entries = [*section.children.values(), *filter(None, [section.others, section.other_sections])]
     if path:
         yield f"### `{format_path(path, is_section=True)}`\n\n{_meaning(section)}\n"
     if settings := [entry for entry in entries if isinstance(entry, Setting)]:

@@ -1,7 +1,7 @@
 """From a workflow's files, or its stored text, to a `Definition`."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,8 @@ from workflow.definition.document import Document, document_from_text, read_docu
 from workflow.definition.errors import DefinitionError, located, suggestion
 from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.circular import check_loops
+from workflow.definition.items.declarations import read_declarations
+from workflow.definition.items.linking import link_items, note_uses
 from workflow.definition.model import Definition, TaskDef
 from workflow.definition.options import LoadOptions
 from workflow.definition.parameters import Parameters
@@ -94,7 +96,8 @@ def _build(
     run = run_wide_settings(document, site, workflow_id, warnings)
     scheduling = run.values["scheduling"]
     timeline = read_timeline(document, run, options, warnings)
-    parameters = _parameters(document)
+    listed = read_declarations(document, timeline)
+    parameters = _parameters(document, listed)
     namespaces = Namespaces(document, parameters, site.beneath_tasks)
     graph = GraphSection(document, timeline, parameters, namespaces.families)
     warnings += graph.warnings
@@ -122,9 +125,12 @@ def _build(
         Path(folder) if folder else None,
     )
     dependencies = (*graph.dependencies, *special.implicit_dependencies())
+    if listed:
+        note_uses(graph, dependencies)
     tasks = make_tasks(graph, dependencies, namespaces, special, xtriggers, queue_of, run, warnings)
     _fill_urls(tasks, namespaces, workflow_id)
     check_loops(graph, timeline, len(tasks) <= refuse_loops_up_to, warnings)
+    items = link_items(document, timeline, listed, graph, tasks, warnings) if listed else None
     return Definition(
         text=document.text,
         settings=run.values,
@@ -148,6 +154,7 @@ def _build(
         warnings=tuple(dict.fromkeys(warnings)),
         namespaces=namespaces.resolved,
         xtriggers=xtriggers.used,
+        items=items,
     )
 
 
@@ -159,11 +166,14 @@ def _no_graph(document: Document) -> DefinitionError:
     )
 
 
-def _parameters(document: Document) -> Parameters:
+def _parameters(document: Document, at_run_time: Collection[str]) -> Parameters:
     written = dict(document.settings.get("task parameters", {}))
     templates = written.pop("templates", {})
     parameters = Parameters()
+    parameters.at_run_time.update(at_run_time)
     for name, values in written.items():
+        if name in at_run_time:
+            continue
         with located(document.origin, ("task parameters", "templates", name)):
             parameters.declare(name, values or (), templates.get(name))
     return parameters

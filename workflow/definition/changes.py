@@ -72,6 +72,7 @@ class _TaskComparer:
             and old.external_triggers == new.external_triggers
             and old.expire_offset == new.expire_offset
             and old.sequential == new.sequential
+            and old.naming == new.naming
         )
 
     def _same(self, key: Callable[[_Part], object], old: _Part, new: _Part) -> bool:
@@ -96,7 +97,7 @@ class _TaskComparer:
 def _condition_key(condition: Condition) -> Hashable:
     if isinstance(condition, TaskTrigger):
         return condition.task, condition.output, str(condition.offset or "")
-    return condition.symbol, frozenset(map(_condition_key, condition.terms))
+    return condition.symbol, condition.over, frozenset(map(_condition_key, condition.terms))
 
 
 def _settings_key(settings: TaskSettings) -> object:
@@ -118,7 +119,15 @@ def _run_wide(definition: Definition) -> SettingValues:
     # As resolved, since the command line and `now` decide them too.
     scheduling["initial cycle point"] = definition.initial_point
     scheduling["final cycle point"] = definition.final_point
-    return {**definition.settings, "scheduling": scheduling}
+    parameters = {
+        name: {
+            "from": (each.producer, each.offset is None),
+            "limit": each.limit,
+            "template": (each.prefix, each.suffix),
+        }
+        for name, each in (definition.items.parameters.items() if definition.items else ())
+    }
+    return {**definition.settings, "scheduling": scheduling, "task parameters": parameters}
 
 
 def _differences(old: SettingValues, new: SettingValues, path: tuple[str, ...]) -> Iterator[str]:

@@ -22,6 +22,10 @@ EXPANDED_NAMES = 10_000_000
 # The pool counts this many cycles off in one step, unless a final point ends the count.
 ENDLESS_RUNAHEAD = 100_000
 
+# Of one list that a job makes: its keys, and the bytes of one value, which a job has as a variable.
+ITEMS = 100_000
+ITEM_VALUE_BYTES = 100_000
+
 
 def exceeded(what: str, limit: int, origin: Origin | None = None) -> DefinitionError:
     """The refusal for any of the limits; `what` is a plural such as "lines"."""

@@ -10,7 +10,7 @@ a frozen dataclass takes five times as long to make.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,9 +19,11 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
+from workflow.definition.settings.typed import overridden
 from workflow.definition.site import Site
 from workflow.definition.text.completion import holds, names_in, parse_completion, variable_for
 from workflow.definition.text.graph_syntax import Expression
+from workflow.definition.text.item_names import ItemParameter, Template, TemplateIndex
 
 XtriggerArgument = str | int | float | bool | None
 
@@ -39,11 +41,14 @@ class TaskTrigger(NamedTuple):
 class AllOf(NamedTuple):
     terms: tuple[Condition, ...]
     symbol: str = "&"
+    # A run-time parameter, if the one term is to be repeated for each key of its list.
+    over: str = ""
 
 
 class AnyOf(NamedTuple):
     terms: tuple[Condition, ...]
     symbol: str = "|"
+    over: str = ""
 
 
 Condition = TaskTrigger | AllOf | AnyOf
@@ -65,10 +70,25 @@ def describe(condition: Condition) -> str:
     if isinstance(condition, TaskTrigger):
         offset = "" if condition.offset is None else f"[{condition.offset}]"
         return f"{condition.task}{offset}:{condition.output}"
+    if condition.over:
+        return describe(condition.terms[0])
     return f" {condition.symbol} ".join(
         describe(term) if isinstance(term, TaskTrigger) else f"({describe(term)})"
         for term in condition.terms
     )
+
+
+class ItemUse(NamedTuple):
+    """What a dependency has to do with lists."""
+
+    # Whether any of its targets is a template.
+    fans_out: bool
+    # Whether each item has a condition of its own, as in `x<p> => y<p>`.
+    keyed: bool
+    # The lists that it waits for all or any items of: the parameter, and the items' offset.
+    gathers: tuple[tuple[str, Offset | None], ...]
+    # Whether it is a stand-in's wait for its own list, which no graph line states.
+    awaits_list: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -86,6 +106,8 @@ class Dependency:
     implicit: bool = False
     # The condition as written, with families unexpanded, if it names any.
     label: str = ""
+    # None unless it names a template.
+    items: ItemUse | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +191,64 @@ class TaskDef:
     external_triggers: tuple[str, ...] = ()
     expire_offset: Interval | None = None
     sequential: bool = False
+    # Set for a template, and for each of its items, which also has a key.
+    template: Template | None = None
+    key: str | None = None
+    # What an item was made from.
+    written: TaskDef | None = None
+
+    @property
+    def written_name(self) -> str:
+        """The name that the definition has it under."""
+        return self.template.name if self.template else self.name
+
+    @property
+    def naming(self) -> tuple[str, str] | None:
+        """What stands before and after a key in the names of its items."""
+        return (self.template.before, self.template.after) if self.template else None
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether, in a pool, it takes the place of a template's items while there are none."""
+        return self.template is not None and self.key is None
+
+    def namespaces(self) -> tuple[str, ...]:
+        """Its families from `root` down, then itself. An item's templates go before its names."""
+        names = (*reversed(self.ancestors), self.name)
+        if self.written is None:
+            return names
+        pairs = zip(self.written.namespaces(), names, strict=True)
+        return tuple({name: None for pair in pairs for name in pair})
+
+    def item(self, key: str) -> TaskDef:
+        """One of this template's."""
+        assert self.template
+        name, parameter = self.template.name_of(key), self.template.parameter
+        item = replace(self, name=name, key=key, written=self)
+        item.parameters = {**self.parameters, parameter.name: key}
+        if any("<" in family for family in self.ancestors):
+            item.ancestors = tuple([parameter.fill(each, key) for each in self.ancestors])
+            item.first_parents = tuple([parameter.fill(each, key) for each in self.first_parents])
+        if self.name in (url := self.settings.meta["URL"]):
+            meta = {"URL": url.replace(self.name, name)}
+            item.settings = overridden(self.settings, {"meta": meta})
+        return item
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Items:
+    """The parameters whose values come from tasks, and the tasks that have them."""
+
+    parameters: Mapping[str, ItemParameter]
+    # By task: the parameters that its job makes a list for.
+    made_by: Mapping[str, tuple[ItemParameter, ...]]
+    # By parameter: its templates that are tasks of the graph, and those that are families.
+    tasks: Mapping[str, tuple[Template, ...]]
+    families: Mapping[str, tuple[Template, ...]]
+    task_index: TemplateIndex
+    family_index: TemplateIndex
+    # By task: the parameters whose producer always comes before it in its own cycle.
+    follows: Mapping[str, tuple[ItemParameter, ...]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -206,3 +286,13 @@ class Definition:
     namespaces: Mapping[str, Namespace] = field(default_factory=dict)
     # The xtriggers that some task waits for, by label.
     xtriggers: Mapping[str, XtriggerDef] = field(default_factory=dict)
+    # None for a workflow with no run-time parameter.
+    items: Items | None = None
+
+    def task_named(self, name: str) -> TaskDef | None:
+        """A task of the graph or, going by its name alone, an item."""
+        if name in self.tasks or self.items is None:
+            return self.tasks.get(name)
+        for template, key in self.items.task_index.readings(name):
+            return self.tasks[template.name].item(key)
+        return None

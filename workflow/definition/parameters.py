@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, suggestion
+from workflow.definition.text.item_names import mark_text
 
 ParameterValue = int | str
 ParameterValues = Mapping[str, ParameterValue]
@@ -58,6 +59,8 @@ class Parameters:
 
     def __init__(self) -> None:
         self.values: dict[str, Sequence[ParameterValue]] = {}
+        # Those whose values come at run time. Names keep them as text, as in `nest<storm>`.
+        self.at_run_time: set[str] = set()
         self._suffixes: dict[str, list[str]] = {}
         self._positions: dict[str, dict[ParameterValue, int]] = {}
         self._templates: dict[str, str] = {}
@@ -136,11 +139,16 @@ class Parameters:
         pieces: list[str | Reference] = []
         for index, part in enumerate(_BRACKETS.split(text)):
             if index % 2:
-                pieces.extend({self._reference(item, text): None for item in part.split(",")})
+                pieces.extend({self._piece(item, text): None for item in part.split(",")})
             elif "<" in part or ">" in part:
                 raise DefinitionError(f'unmatched angle bracket in "{text}"')
             elif part:
                 pieces.append(part)
+        if sum(isinstance(piece, str) and piece[0] == "<" for piece in pieces) > 1:
+            raise DefinitionError(
+                f'"{text}" has more than one parameter whose values come from a task',
+                hint="a name may have one of those, and any number with fixed values",
+            )
         varying = [p for p in pieces if isinstance(p, Reference) and p.position is None]
         return NamePattern(
             tuple(pieces),
@@ -148,7 +156,7 @@ class Parameters:
             tuple(dict.fromkeys(item.parameter for item in varying if item.shift)),
         )
 
-    def _reference(self, item: str, text: str) -> Reference:
+    def _piece(self, item: str, text: str) -> str | Reference:
         match = _REFERENCE.fullmatch(item)
         if not match:
             raise DefinitionError(
@@ -156,6 +164,13 @@ class Parameters:
                 hint="write <name>, <name=value>, <name-1> or <name+1>",
             )
         name, value, sign, size = match.groups()
+        if name in self.at_run_time:
+            if value is not None:
+                raise DefinitionError(
+                    f'"{text}" singles out a value of "{name}", which has none until the run',
+                    hint=f'test "$CYLC_TASK_PARAM_{name}" in the script, or use a broadcast',
+                )
+            return mark_text(name, int(sign + size) if sign else 0)
         if not self.values.get(name):
             raise DefinitionError(
                 f'the parameter "{name}" in "{text}" has no values under [task parameters]',

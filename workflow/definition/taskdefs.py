@@ -31,6 +31,7 @@ from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.typed import overridden
+from workflow.definition.text.item_names import mark_in, unshifted
 
 _ChildLinks = Mapping[str, tuple[tuple[Dependency, Offset | None], ...]]
 _ChildLink = tuple[str, Dependency, Offset | None]
@@ -63,6 +64,8 @@ class _CompletionRules:
             self._checked.add(id(settings))
             check_task(name, settings, self._meta, origin, self._warnings)
             values = self._namespaces.parameter_values.get(name, _NO_PARAMETERS)
+            if mark := mark_in(name):
+                values = {**values, mark.parameter: "key"}
             check_parameter_templates(settings, values, origin, self._warnings)
         key = (
             self.uses.of_task.get(name),
@@ -171,6 +174,10 @@ def _link(
     for dependency in dependencies:
         waits.add(dependency.targets, dependency)
         condition = dependency.condition
+        if dependency.items:
+            for task, output, offset in triggers_of(condition):
+                links.add((unshifted(task),), (output, dependency, offset))
+            continue
         if isinstance(condition, TaskTrigger):
             links.add((condition.task,), (condition.output, dependency, condition.offset))
             continue

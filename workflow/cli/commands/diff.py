@@ -25,7 +25,7 @@ def _flatten(
     values: Mapping[str, Any], section: Section, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], str]]:
     for name, value in values.items():
-        declared = section.child(name)
+        declared = section.child(name, isinstance(value, dict))
         if isinstance(declared, Section):
             yield from _flatten(value, declared, (*path, name))
         elif declared:

@@ -1,6 +1,6 @@
 """The whole `[[graph]]` section, with families expanded: its tasks and their dependencies."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 
 from workflow.cycling.factory import split_recurrences
@@ -13,6 +13,7 @@ from workflow.definition.items_by_name import ItemsByName
 from workflow.definition.model import AllOf, AnyOf, Condition, Dependency, TaskTrigger, describe
 from workflow.definition.parameters import Parameters
 from workflow.definition.text.graph_syntax import parse_graph
+from workflow.definition.text.item_names import mark_in, mark_text, unshifted
 from workflow.definition.text.qualifiers import FAMILY, FINISHED
 from workflow.definition.timeline import Timeline
 
@@ -32,6 +33,7 @@ class GraphSection:
         self._document = document
         self._timeline = timeline
         self.families = families
+        self._has_items = bool(parameters.at_run_time)
         parse_offset = partial(
             timeline.cycling.parse_offset, initial=timeline.initial, final=timeline.final
         )
@@ -115,7 +117,7 @@ class GraphSection:
     def _refuse_upstreams_that_never_run(self, parameters: Parameters) -> None:
         for node, place in self.reader.offset_upstreams.items():
             names = parameters.expand(node.name, parameters.free_in(node.name))
-            for task in self.members(names):
+            for task in self.members(list(map(unshifted, names))):
                 if task in self.tasks and task not in self.sequences_of:
                     raise DefinitionError(
                         f'"{task}" appears only with an offset, so it has no cycle points',
@@ -138,7 +140,10 @@ class GraphSection:
     def _spell_out(self, condition: Condition) -> Condition:
         """Replace family triggers and `:finish` by the outputs of tasks."""
         if not isinstance(condition, TaskTrigger):
-            return _joined(type(condition), map(self._spell_out, condition.terms))
+            inner = map(self._spell_out, condition.terms)
+            if condition.over:
+                return condition._replace(terms=tuple(inner))
+            return _joined(type(condition), inner)
         name, output, offset = condition
         if output not in _SHORTHANDS:
             return condition
@@ -147,13 +152,30 @@ class GraphSection:
                 (TaskTrigger(name, "succeeded", offset), TaskTrigger(name, "failed", offset))
             )
         output, extent = FAMILY[output]
+        kind = AllOf if extent == "all" else AnyOf
+        if self._has_items:
+            return _joined(kind, self._with_templates(TaskTrigger(name, output, offset), kind))
         self.reader.name_count.add(len(self.families[name]))
         terms: Iterable[Condition] = [
             TaskTrigger(task, output, offset) for task in self.families[name]
         ]
         if output == FINISHED:
             terms = map(self._spell_out, terms)
-        return _joined(AllOf if extent == "all" else AnyOf, terms)
+        return _joined(kind, terms)
+
+    def _with_templates(
+        self, family: TaskTrigger, kind: type[AllOf] | type[AnyOf]
+    ) -> Iterator[Condition]:
+        """A template stands for all of its items, unless the family has the parameter too."""
+        own = mark_in(family.task)
+        members = self.families[unshifted(family.task)]
+        self.reader.name_count.add(len(members))
+        for name in members:
+            if own:
+                name = name.replace(f"<{own.parameter}>", mark_text(own.parameter, own.shift))
+            term = self._spell_out(family._replace(task=name))
+            mark = None if own else mark_in(name)
+            yield kind((term,), over=mark.parameter) if mark else term
 
 
 def _names_family(condition: Condition) -> bool:
@@ -165,7 +187,7 @@ def _names_family(condition: Condition) -> bool:
 def _joined(kind: type[AllOf] | type[AnyOf], terms: Iterable[Condition]) -> Condition:
     flat: list[Condition] = []
     for term in terms:
-        if isinstance(term, kind):
+        if isinstance(term, kind) and not term.over:
             flat.extend(term.terms)
         else:
             flat.append(term)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from workflow.cycling.model import Point, Sequence, points_of
 from workflow.definition.errors import DefinitionError
 from workflow.definition.model import AnyOf, Condition, Definition, TaskTrigger
+from workflow.definition.text.item_names import unshifted
 
 DEFAULT_POINTS = 3
 MOST_ITEMS = 2_000_000
@@ -80,7 +81,7 @@ def lay_out(
             continue
         targets = {rename(name, name) for name in dependency.targets}
         triggers = {
-            (rename(task, task), output, offset, alternative)
+            (rename(unshifted(task), unshifted(task)), output, offset, alternative)
             for (task, output, offset), alternative in _triggers(dependency.condition, False)
         }
         for point in points[dependency.sequence]:

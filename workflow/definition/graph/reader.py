@@ -10,6 +10,7 @@ from typing import NamedTuple
 from workflow.cycling.model import Offset, Sequence
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError
+from workflow.definition.graph.gathers import gathered
 from workflow.definition.limits import LimitedCount
 from workflow.definition.model import AllOf, AnyOf, Condition, TaskTrigger
 from workflow.definition.parameters import Parameters
@@ -22,6 +23,7 @@ from workflow.definition.text.graph_syntax import (
     has_or,
     nodes_of,
 )
+from workflow.definition.text.item_names import Mark, mark_in, unshifted
 from workflow.definition.text.qualifiers import FAMILY, FINISHED, SHORT
 
 
@@ -94,8 +96,25 @@ class GraphReader:
             if not index:
                 continue
             left, right = links[index - 1], [node for node in nodes if not node.offset]
-            if chain.has_parameters or not self._connect_plain(left, right):
+            if chain.has_parameters and self._parameters.at_run_time:
+                for parameter, targets in self._by_list(right).items():
+                    self._connect(left, targets, guards, parameter)
+            elif chain.has_parameters or not self._connect_plain(left, right):
                 self._connect(left, right, guards)
+
+    def _by_list(self, targets: list[GraphNode]) -> dict[str, list[GraphNode]]:
+        """By the run-time parameter that each has, or "" for none."""
+        groups: dict[str, list[GraphNode]] = {}
+        for node in targets:
+            mark = next(iter(self._marks([node])), None)
+            if mark and mark.shift:
+                raise DefinitionError(
+                    f'"{node.name}" has an offset in its list on the right of "=>"',
+                    hint="put the opposite offset on the left, as in "
+                    f'"a<{mark.parameter}-1> => b<{mark.parameter}>"',
+                )
+            groups.setdefault(mark.parameter if mark else "", []).append(node)
+        return groups
 
     def _shifted_in(self, node: GraphNode) -> tuple[str, ...]:
         return self._parameters.pattern(node.name).shifted if "<" in node.name else ()
@@ -147,6 +166,8 @@ class GraphReader:
             return [node.name] if not guards or self._reached(guards, ())[0] else []
         free = self._parameters.free_in(node.name)
         names = self._parameters.expand(node.name, free)
+        if self._parameters.at_run_time:
+            names = list(map(unshifted, names))
         if not guards and not self._shifted_in(node):
             return names
         reached = self._reached(guards, free)
@@ -243,8 +264,13 @@ class GraphReader:
         return TaskTrigger(term.name, _output_of(term), self._offset(term.offset))
 
     def _connect(
-        self, left: Expression, right: list[GraphNode], guards: list[list[GraphNode]]
+        self,
+        left: Expression,
+        right: list[GraphNode],
+        guards: list[list[GraphNode]],
+        keyed_by: str | None = None,
     ) -> None:
+        """`keyed_by` is the targets' run-time parameter, or "", if the workflow has any."""
         free = self._free_in(right)
         if has_or(left) and any(node.name[0] == "@" for node in nodes_of(left)):
             raise DefinitionError(
@@ -265,9 +291,12 @@ class GraphReader:
             if guards:
                 shared = tuple(dict.fromkeys(shared + self._guarded(guards, own + free)))
             apart = term if any(node.qualifier in FAMILY for node in nodes) else None
+            # So do the terms of each list, since they change with it.
+            if keyed_by is not None and (marks := self._marks(nodes)):
+                apart = apart or GraphNode(marks[0].parameter)
             batches.setdefault((shared, apart), []).append(term)
         for (shared, _), batch in batches.items():
-            conditions = self._conditions(batch, shared)
+            conditions = self._conditions(batch, shared, keyed_by)
             if guards:
                 reached = self._reached(guards, shared)
                 conditions = [
@@ -276,6 +305,10 @@ class GraphReader:
             for suicide in (False, True):
                 if targets := [node for node in right if node.suicide is suicide]:
                     self._add_waits(conditions, self._rows(targets, shared), suicide)
+
+    def _marks(self, nodes: list[GraphNode]) -> list[Mark]:
+        pieces = (piece for node in nodes for piece in self._parameters.pattern(node.name).pieces)
+        return [mark for piece in pieces if isinstance(piece, str) and (mark := mark_in(piece))]
 
     def _add_waits(
         self, conditions: list[Condition | None], rows: list[list[str]], suicide: bool
@@ -307,13 +340,18 @@ class GraphReader:
                 key = (sequence, label[1:])
                 self.xtriggers.setdefault(key, (self._place, []))[1].extend(targets)
 
-    def _conditions(self, terms: list[Expression], over: tuple[str, ...]) -> list[Condition | None]:
+    def _conditions(
+        self, terms: list[Expression], over: tuple[str, ...], keyed_by: str | None
+    ) -> list[Condition | None]:
         """For each combination of `over`, all of the terms over all of their other parameters."""
         count = self._parameters.count(over)
         columns = []
         for term in terms:
             own = tuple(name for name in self._free_in(nodes_of(term)) if name not in over)
-            columns.append(self._column(term, over + own))
+            column = self._column(term, over + own)
+            if keyed_by is not None:
+                column = [each and gathered(each, keyed_by) for each in column]
+            columns.append(column)
         if len(columns) == 1 and len(columns[0]) == count:
             return columns[0]
         sizes = [len(column) // count for column in columns]

@@ -19,6 +19,7 @@ from workflow.definition.settings.lookup import overlay
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.typed import from_values
+from workflow.definition.text.item_names import mark_in, unshifted
 from workflow.definition.text.names import first_bad_task_name
 
 
@@ -93,7 +94,9 @@ class Namespaces:
         return names
 
     def _refuse_shift(self, pattern: str) -> None:
-        if self._parameters.pattern(pattern).shifted:
+        parsed = self._parameters.pattern(pattern)
+        texts = (piece for piece in parsed.pieces if isinstance(piece, str))
+        if parsed.shifted or any(unshifted(text) != text for text in texts):
             raise DefinitionError(f'the parameter offset in "{pattern}" works only in the graph')
 
     def _note_values(self, values: dict[str, ParameterValues]) -> None:
@@ -129,6 +132,13 @@ class Namespaces:
         pieces = []
         for piece in parameters.pattern(parent).pieces:
             if not isinstance(piece, Reference):
+                mark = mark_in(piece)
+                if mark and piece not in parameters.pattern(pattern).pieces:
+                    raise DefinitionError(
+                        f'"{parent}" uses the parameter "{mark.parameter}", '
+                        f'which "{pattern}" does not have',
+                        hint=f"add {piece} to the heading",
+                    )
                 pieces.append(piece)
                 continue
             name = piece.parameter

@@ -32,7 +32,7 @@ def convert(tree: IniSection, root: Section, source: Source, warnings: list[str]
     ) -> dict[str, object]:
         values: dict[str, object] = {}
         for name, entry in node.items():
-            declared = section.children.get(name, section.others)
+            declared = section.child(name, isinstance(entry, IniSection))
             if (
                 isinstance(entry, IniValue)
                 and isinstance(declared, Setting)

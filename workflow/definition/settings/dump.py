@@ -40,7 +40,7 @@ def select(settings: SettingValues, path: tuple[str, ...], root: Section) -> Any
                 f"{format_path(path[: depth + 1], is_section=is_section)} is not set",
                 hint="--defaults shows its default" if has_default else suggestion(name, found),
             )
-        found, section = found[name], section.child(name)
+        found, section = found[name], section.child(name, isinstance(found[name], dict))
     return found
 
 
@@ -54,7 +54,7 @@ def section_lines(
     """Settings, then subsections. `depth` is how many brackets the section's own heading has."""
     subsections = []
     for name, value in values.items():
-        declared = section.child(name)
+        declared = section.child(name, isinstance(value, dict))
         if isinstance(declared, Section):
             subsections.append((name, value, declared))
         elif declared and "\n" in (text := format_value(value, declared, unset)):

@@ -1,5 +1,6 @@
 """The settings of `flow.cylc`."""
 
+from workflow.definition import limits
 from workflow.definition.settings.kinds import (
     BOOLEAN,
     GRAPH,
@@ -33,6 +34,12 @@ PARAMETERS = Section(
         "templates",
         "How values appear in task names.",
         Setting("<parameter>", TEXT, "The suffix, like `_m%(member)02d`."),
+    ),
+    Section(
+        "<parameter>",
+        "A parameter whose values a task's job lists. Weir's own.",
+        Setting("from", TEXT, "That task; `task[^]` if one list serves the whole run."),
+        Setting("limit", integer_from(1, limits.ITEMS), "The most keys in one list.", 10_000),
     ),
 )
 

@@ -15,7 +15,7 @@ def declaration(path: tuple[str, ...], root: Section = FLOW) -> Setting | Sectio
     for depth, name in enumerate(path):
         if isinstance(found, Setting):
             raise DefinitionError(f"{format_path(path[:depth])} is a setting, not a section")
-        child = found.child(name)
+        child = found.child(name, depth + 1 < len(path))
         if child is None:
             raise unknown_name(root, path[: depth + 1], is_section=depth + 1 < len(path))
         found = child
@@ -47,6 +47,9 @@ def unknown_name(root: Section, path: tuple[str, ...], *, is_section: bool) -> D
     """The error for the last name of `path`, with the likeliest cause."""
     name = path[-1]
     parent = declaration(path[:-1], root)
+    if isinstance(parent, Setting):
+        above = declaration(path[:-2], root)
+        parent = (isinstance(above, Section) and above.other_sections) or parent
     assert isinstance(parent, Section)
     message = f'unknown {"section" if is_section else "setting"} "{shorten(name)}"'
     if path[:-1]:
@@ -71,7 +74,7 @@ def _homes(
     section: Section, name: str, path: tuple[str, ...], shape: type
 ) -> list[tuple[str, ...]]:
     homes = [path] if isinstance(section.children.get(name), shape) else []
-    for child in (*section.children.values(), section.others):
+    for child in (*section.children.values(), section.others, section.other_sections):
         if isinstance(child, Section):
             homes += _homes(child, name, (*path, child.name), shape)
     return homes
@@ -85,7 +88,7 @@ def _fill(section: Section, sparse: SettingValues) -> dict[str, object]:
         filled.update(sparse)
         return filled
     for name, value in sparse.items():
-        child = section.child(name)
+        child = section.child(name, isinstance(value, dict))
         if isinstance(child, Section):
             filled[name] = _fill(child, value)
         elif value is not None or name not in filled:

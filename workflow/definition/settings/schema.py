@@ -35,7 +35,7 @@ class Setting:
 
 
 class Section:
-    __slots__ = ("children", "help", "name", "optional", "others", "unused")
+    __slots__ = ("children", "help", "name", "optional", "other_sections", "others", "unused")
 
     def __init__(
         self,
@@ -48,13 +48,16 @@ class Section:
         self.name = name
         self.help = help
         self.children = {child.name: child for child in children if child.name[0] != "<"}
-        self.others = next((child for child in children if child.name[0] == "<"), None)
+        others = [child for child in children if child.name[0] == "<"]
+        self.others = others[0] if others else None
+        # Where the user may name both settings and sections, `others` is the settings.
+        self.other_sections = others[1] if others[1:] else None
         self.unused = unused
         # Its defaults are filled in only if something is set in it.
         self.optional = optional
 
-    def child(self, name: str) -> Setting | Section | None:
-        return self.children.get(name, self.others)
+    def child(self, name: str, is_section: bool = False) -> Setting | Section | None:
+        return self.children.get(name, (is_section and self.other_sections) or self.others)
 
 
 def format_path(path: tuple[str, ...], *, is_section: bool = False) -> str:

@@ -6,6 +6,7 @@ Each function gives the rule that a name breaks, or None.
 import re
 from collections.abc import Collection
 
+from workflow.definition.text.item_names import with_any_key
 from workflow.definition.text.qualifiers import BUILT_IN
 
 LONGEST_TASK_NAME = 255
@@ -25,7 +26,7 @@ def first_bad_task_name(names: Collection[str]) -> tuple[str, str] | None:
 
 
 def task_name_fault(name: str) -> str | None:
-    if not _TASK.fullmatch(name):
+    if not (_TASK.fullmatch(name) or _TASK.fullmatch(with_any_key(name))):
         return 'use letters, digits and "_", and after the first character "-", "+", "%" and "@"'
     if len(name) > LONGEST_TASK_NAME:
         return f"use at most {LONGEST_TASK_NAME} characters"

@@ -1,0 +1,1 @@
+"""Parameters whose values a task lists at run time. docs/items.md gives the rules."""
