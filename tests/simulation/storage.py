@@ -69,4 +69,5 @@ def copy_of(archive):
     other = copy(archive)
     other.tasks = {point: dict(rows) for point, rows in archive.tasks.items()}
     other.jobs, other.facts, other.events = map(copy, (archive.jobs, archive.facts, archive.events))
+    other.lists = dict(archive.lists)
     return other

@@ -3,7 +3,7 @@
 import json
 import textwrap
 
-from platforms.model import Accepted, Exited, JobId, Message, Started
+from platforms.model import Accepted, Exited, JobId, ListFile, Message, Started
 from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
@@ -30,11 +30,17 @@ def cycling(lines, runtime="", scheduling="", final=3):
     return graph(lines, runtime, settings).replace("R1 =", "P1 =", 1)
 
 
+def listed(text, source="a", settings=""):
+    """The workflow, with a parameter `p` whose values that task lists."""
+    return f"{text}\n[task parameters]\n[[p]]\nfrom = {source}\n{settings}\n"
+
+
 class Memory:
     """The store, as dictionaries."""
 
     def __init__(self):
         self.tasks, self.jobs, self.facts, self.events = {}, {}, {}, []
+        self.lists = {}
         self.rows_written = 0
 
     def commit(self, changes):
@@ -44,6 +50,7 @@ class Memory:
             self.tasks[row.point][row.name] = row
         self.jobs.update({(row.point, row.name, row.submit): row for row in changes.jobs})
         self.facts.update({(row.kind, row.key): row.value for row in changes.facts})
+        self.lists.update({row[:3]: row for row in changes.lists})
         for event in changes.events:
             self.events.append(event)
             assert event.seq == len(self.events)
@@ -57,6 +64,9 @@ class Memory:
 
     def tasks_at(self, point):
         return list(self.tasks.get(point, {}).values())
+
+    def lists_at(self, point):
+        return [row for row in self.lists.values() if row.point == point]
 
     def points_from(self, first):
         return [point for point in self.tasks if point >= first]
@@ -129,6 +139,14 @@ class Bench:
 
     def succeed(self, *names):
         return self.step(*(Exited(self.job(n), self._next_line(n), self.now, 0) for n in names))
+
+    def produce(self, name, **lists):
+        """The job succeeds, having written these lists: bytes, or the keys with spaces between."""
+        files = tuple(
+            ListFile(each, data if isinstance(data, bytes) else data.replace(" ", "\n").encode())
+            for each, data in lists.items()
+        )
+        return self.step(Exited(self.job(name), self._next_line(name), self.now, 0, lists=files))
 
     def fail(self, name, code=1, cause="ERR"):
         return self.step(Exited(self.job(name), self._next_line(name), self.now, code, cause))

@@ -50,7 +50,8 @@ def _command(verb, task, rest):
             return commands.Resume()
         case "set":
             outputs, inputs = ([flags[f]] if f in flags else [] for f in ("--out", "--pre"))
-            return commands.Set((task,), tuple(outputs), tuple(inputs))
+            items = (("", "given\n"),) if "--items" in flags else ()
+            return commands.Set((task,), tuple(outputs), tuple(inputs), items=items)
         case "release" if rest == ["--all"]:
             return commands.Release(everything=True)
         case "stop":

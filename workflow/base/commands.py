@@ -25,6 +25,8 @@ class Set:
     flows: tuple[str, ...] = ()
     wait: bool = False
     flow_description: str = ""
+    # For a producer: a parameter, or "" for its only one, and the text of the list.
+    items: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

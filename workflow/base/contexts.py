@@ -108,6 +108,15 @@ class RemoveContext(TypedDict):
     flows: NotRequired[Sequence[int]]
 
 
+class ItemsContext(TypedDict):
+    parameter: str
+    flows: Sequence[int]
+    # Numbers of keys. One whose value has changed is both added and dropped.
+    keys: int
+    added: int
+    dropped: int
+
+
 class StartupContext(TypedDict):
     restart: bool
     mode: RunMode
@@ -168,6 +177,7 @@ EventContext = (
     | RequestContext
     | SetContext
     | RemoveContext
+    | ItemsContext
     | StartupContext
     | ReloadContext
     | BroadcastContext

@@ -32,6 +32,7 @@ class EventName(StrEnum):
     XTRIGGER_FAILED = "xtrigger-failed"
     REQUEST = "request"
     SET = "set"
+    ITEMS = "items"
     MERGE = "merge"
     REMOVE = "remove"
     # The whole run's.
@@ -60,6 +61,7 @@ class ExceptionType(StrEnum):
     REQUEUE = "requeue"
     LATE_REPORT = "late-report"
     INCOMPLETE = "incomplete"
+    ITEMS = "items"
     UNSATISFIABLE = "unsatisfiable"
     LATE = "late"
     AT_RISK = "at-risk"

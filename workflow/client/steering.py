@@ -80,13 +80,19 @@ class Steering(ABC, Generic[Answer]):
         flow: Flows = (),
         wait: bool = False,
         flow_description: str = "",
+        items: str | Mapping[str, str] | None = None,
     ) -> Answer:
-        """Complete outputs, by default the required ones, or else satisfy prerequisites."""
+        """Complete outputs, by default the required ones, or else satisfy prerequisites.
+
+        For a producer, `items` is the text of its list, or that of each list by parameter.
+        """
+        lists = {"": items} if isinstance(items, str) else items or {}
         return self._send(
             commands.Set(
                 tasks=_patterns(tasks),
                 outputs=_words(outputs),
                 prerequisites=_words(prerequisites),
+                items=tuple(lists.items()),
                 flows=_words(flow),
                 wait=wait,
                 flow_description=flow_description,

@@ -37,8 +37,12 @@ def _require(condition: object, subject: object, claim: str) -> None:
 def _check_task(pool: Parts, task: Task) -> None:
     _require(pool.history.record(task.point, task.name) is task, task, "is one object")
     _require(not task.departure, task, "has not ended")
-    current = pool.graph.get(task.name) or task.taskdef
-    _require(task.taskdef is current, task, "has the current TaskDef")
+    is_current = pool.graph.is_current(task.taskdef) or not pool.graph.get(task.name, task.point)
+    _require(is_current, task, "has the current TaskDef")
+    if task.taskdef.template and task.taskdef.stands_in:
+        items = pool.graph.lists.nearest(task.taskdef.template.parameter, task.point, task.flows)
+        _require(not task.submit, task, "has no job, being a stand-in")
+        _require(items or not task.queued, task, "waits for its list")
     _require(
         task.job or not pool.graph.is_orphan(task), task, "is an orphan only while it has a job"
     )
@@ -129,9 +133,11 @@ def _check_gates(pool: Parts) -> None:
     for cycle in list(pool.history.active.values()):
         for gate in cycle.gates.values():
             fresh = pool.gates.view(
-                gate.dependency, gate.point, gate.flows, gate.overrides, gate.since
+                gate.dependency, gate.point, gate.flows, gate.overrides, gate.since, gate.item
             )
             subject = f"{cycle.label}/{gate.dependency.targets[0]}"
+            same = fresh.shape.condition == gate.shape.condition
+            _require(fresh.shape is gate.shape or same, subject, "has a gate that fits its list")
             _require(fresh.seen == gate.seen, subject, "has a gate that agrees with history")
 
 

@@ -14,7 +14,10 @@ from workflow.pool.deadlines.schedule import Schedule
 from workflow.pool.deadlines.verdicts import Verdicts
 from workflow.pool.deadlines.watch import Deadlines
 from workflow.pool.ending import Supervisor
+from workflow.pool.graph.borrowing import Borrowing
+from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.gates import Gates
+from workflow.pool.graph.item_targets import ItemTargets
 from workflow.pool.graph.lifecycle import TaskLifecycle
 from workflow.pool.graph.matching import Matcher
 from workflow.pool.graph.members import Members
@@ -89,8 +92,9 @@ class Parts:
         self.parents = parents = Parents(graph, gates)
         runahead = Runahead(journal, graph, history, status, broadcasts, xtriggers, gates)
         self.runahead = runahead
-        self.walks = walks = Walks(journal, graph, history)
-        self.outputs = outputs = Outputs(journal, history, gates, walks)
+        self.walks = walks = Walks(journal, graph, history, ItemTargets(graph, history, gates))
+        self.borrowing = borrowing = Borrowing(graph, history, gates)
+        self.outputs = outputs = Outputs(journal, graph, history, gates, walks, borrowing)
         self.members = members = Members(
             journal, graph, history, jobs, holds, retries, expiry, xtriggers, gates, runahead
         )
@@ -98,9 +102,12 @@ class Parts:
             journal, context, graph, timers, jobs, status, notices, holds, retries, outputs, members
         )
         self.spawner = Spawner(graph, history, xtriggers, parents, walks, outputs, members, tasks)
+        self.fan_out = fan_out = FanOut(
+            journal, graph, history, holds, gates, parents, walks, borrowing, members
+        )
 
         # jobs/
-        lifecycle = JobLifecycle(journal, timers, jobs, broadcasts, notices, tasks)
+        lifecycle = JobLifecycle(journal, graph, timers, jobs, broadcasts, notices, tasks, fan_out)
         self.job_lifecycle = lifecycle
         self.messages = messages = JobMessages(journal, jobs, notices, outputs, lifecycle)
         self.reports = Reports(journal, context, graph, jobs, lifecycle, messages)
@@ -108,7 +115,7 @@ class Parts:
         self.killer = Killer(journal, lifecycle, self.reachability)
         self.launcher = launcher = self.launcher_type(
             journal, context, graph, timers, jobs, status, broadcasts, concerns, notices,
-            queues, grants, outputs, tasks, lifecycle, messages,
+            queues, grants, outputs, tasks, fan_out, lifecycle, messages,
         )  # fmt: skip
         self.ledger = LedgerAnswers(journal, jobs, status, queues, grants, self.killer, launcher)
 
@@ -122,7 +129,7 @@ class Parts:
 
         self.settler = Settler(
             journal, timers, xtriggers, readiness, gates, runahead,
-            tasks, self.spawner, launcher, self.ledger,
+            tasks, self.spawner, fan_out, launcher, self.ledger,
         )  # fmt: skip
         self.supervisor = Supervisor(
             journal, graph, history, timers, jobs, status, notices, grants, readiness, parents

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.admission.xtriggers import Xtriggers
+from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.lifecycle import TaskLifecycle
 from workflow.pool.graph.runahead import Runahead
@@ -32,6 +33,7 @@ class Settler:
     _runahead: Runahead
     _tasks: TaskLifecycle
     _spawner: Spawner
+    _fan_out: FanOut
     _launcher: Launcher
     _ledger: LedgerAnswers
     _reviewed: list[Task] = field(default_factory=list)
@@ -76,4 +78,5 @@ class Settler:
             reviewed, self._reviewed = self._reviewed, []
             for task in reviewed:
                 self._spawner.pass_on(task)
+            self._fan_out.review(reviewed)
             self.review()

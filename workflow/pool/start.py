@@ -4,6 +4,7 @@ from platforms.model import KnownJob
 from workflow.base.errors import WeirError
 from workflow.base.states import ACTIVE_STATES, JobState
 from workflow.cycling.model import Point
+from workflow.pool.graph.item_matching import why_unlisted
 from workflow.pool.model.codec import job_from, task_from
 from workflow.pool.model.gate import OVERRIDE_ALL
 from workflow.pool.model.job import Mark
@@ -19,7 +20,10 @@ def restore(pool: Parts, stored: Stored) -> None:
     graph, history = pool.graph, pool.history
     # As near as the rows can tell, tasks rejoin their queues in the order in which they came.
     rows = sorted(stored.tasks, key=lambda row: (row.stamp, row.point))
-    tasks = [task_from(row, graph.get(row.name) or graph.orphan_taskdef(row.name)) for row in rows]
+    tasks = [
+        task_from(row, graph.get(row.name, row.point) or graph.orphan_taskdef(row.name))
+        for row in rows
+    ]
     for task in tasks:
         history.put(history.cycle(task.point), task)
     for job in map(job_from, stored.jobs):
@@ -56,6 +60,9 @@ def cold_start(pool: Parts, options: StartOptions) -> None:
     first = pool.matcher.match(options.start_tasks, unmatched)
     for pattern, hint in unmatched:
         raise WeirError(f'the start task "{pattern}" is not in the graph\n  {hint}')
+    for each in first:
+        if reason := why_unlisted(graph, each.cycle, graph.at(*each.key)):
+            raise WeirError(f"the run cannot start at {each.id}: {reason}")
     start = first[0].cycle.point if first else _point(pool, options.start_point)
     if start is not None and start < definition.initial_point:
         raise WeirError(f"the start point {graph.label(start)} is before the initial cycle point")
@@ -65,7 +72,7 @@ def cold_start(pool: Parts, options: StartOptions) -> None:
     pool.holds.hold_after(definition.hold_point)
     apply_options(pool, options)
     for each in first:
-        pool.spawner.spawn(each.cycle, graph[each.name], _FIRST_FLOW, OVERRIDE_ALL)
+        pool.spawner.spawn(each.cycle, graph.at(*each.key), _FIRST_FLOW, OVERRIDE_ALL)
     for name in () if first else graph.task_names():
         pool.spawner.spawn_parentless(graph[name], graph.first_point, _FIRST_FLOW)
 

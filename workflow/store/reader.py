@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from workflow.base.events import EventName
 from workflow.base.states import FAILED_STATES, Ending
-from workflow.pool.model.rows import EventRow, FactRow, JobRow, Stored, TaskRow
+from workflow.pool.model.rows import EventRow, FactRow, JobRow, ListRow, Stored, TaskRow
 from workflow.store.reading import ReadOnlyDatabase
 
 Result = TypeVar("Result")
@@ -115,6 +115,10 @@ class Reader:
 
     def tasks_at(self, point: int) -> list[TaskRow]:
         return self._tasks("WHERE point = ?", point)
+
+    def lists_at(self, point: int) -> list[ListRow]:
+        rows = self.select(f"SELECT {columns(ListRow, 'lists')} FROM lists WHERE point = ?", point)
+        return list(map(ListRow._make, rows))
 
     def points_from(self, first: int) -> list[int]:
         rows = self.select("SELECT DISTINCT point FROM tasks WHERE point >= ?", first)

@@ -77,6 +77,13 @@ ADDITIONS: dict[int, list[Column | Table | Index]] = {
     2: [
         # One a line.
         Column("jobs", "address", "TEXT"),
+        Table(
+            "lists",
+            "point INTEGER, parameter TEXT, flow INTEGER, stamp INTEGER, borrowed INTEGER,"
+            " items TEXT, PRIMARY KEY (point, parameter, flow)",
+            # Its rows are too large to be kept in the index.
+            options="",
+        ),
     ],
 }
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import aiosqlite
 
 from platforms.files.filesystems import is_network_filesystem
-from workflow.pool.model.rows import Changes, EventRow, JobRow, TaskRow
+from workflow.pool.model.rows import Changes, EventRow, JobRow, ListRow, TaskRow
 from workflow.store import files, schema
 from workflow.store.errors import explain
 from workflow.store.identity import LAST_SEQ, Identity
@@ -50,6 +50,7 @@ def _insert(verb: str, table: str, fields: Sequence[str]) -> str:
 
 _TASKS = _insert("REPLACE", "tasks", TaskRow._fields)
 _JOBS = _insert("REPLACE", "jobs", JobRow._fields)
+_LISTS = _insert("REPLACE", "lists", ListRow._fields)
 _EVENTS = _insert("INSERT", "events", EventRow._fields)
 _DEFINITIONS = _insert("REPLACE", "definitions", DefinitionRow._fields)
 
@@ -156,7 +157,7 @@ def _create(path: Path) -> None:
 
 
 def _writes_of(changes: Changes) -> _Writes:
-    writes: _Writes = [(_EVENTS, changes.events), (_JOBS, changes.jobs)]
+    writes: _Writes = [(_EVENTS, changes.events), (_JOBS, changes.jobs), (_LISTS, changes.lists)]
     if changes.tasks:
         cycles = {row.cycle: row.point for row in changes.tasks}
         writes.append(("INSERT OR IGNORE INTO cycles VALUES (?, ?)", list(cycles.items())))

@@ -52,6 +52,9 @@ class Queues:
     def _enter(self, task: Task, priority: int) -> None:
         if task.manual:
             priority = FORCED if task.forced else TRIGGERED
+        elif task.taskdef.template and task.taskdef.stands_in:
+            # It runs no job, so it need not wait for a slot.
+            priority = FORCED
         queue = self.of(task)
         lane = queue.lanes.get(priority)
         if lane is None:

@@ -30,7 +30,7 @@ def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> No
     warnings = [
         warning
         for namespace in namespaces
-        for warning in check_overrides(graph.definition, namespace, settings)
+        for warning in check_overrides(graph.definition, graph.written_name(namespace), settings)
     ]
     reply.notes += dict.fromkeys(warnings)
     added = [

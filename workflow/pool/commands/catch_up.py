@@ -11,6 +11,7 @@ from workflow.base.ids import TaskId
 from workflow.cycling.model import Point, points_of
 from workflow.cycling.offsets import downstream, looking_before
 from workflow.definition.model import Definition, Dependency, TaskDef
+from workflow.definition.text.item_names import Template
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.record import Departure, Flows
@@ -37,8 +38,11 @@ def catch_up(
 
     for name in names:
         taskdef, was = pool.graph[name], old.tasks.get(name)
-        if was and judge.wired_alike(was, taskdef):
+        written = pool.graph.definition.tasks[name]
+        if was and judge.wired_alike(was, written) and was.naming == written.naming:
             continue
+        if taskdef.template:
+            _expand_again(pool, taskdef, taskdef.template, judge.touched, flows)
         for cycle in map(pool.history.cycle, judge.child_points(taskdef)):
             wanted = judge.is_missing(name, cycle) and not pool.parents.is_parentless(
                 taskdef, cycle.point
@@ -54,6 +58,17 @@ def catch_up(
                 reply.unchanged(TaskId(cycle.label, name), why)
             else:
                 spawn(taskdef, cycle, flows)
+
+
+def _expand_again(
+    pool: Parts, stand_in: TaskDef, template: Template, points: list[Point], flows: Flows
+) -> None:
+    """Where its list is known and it has parents. Elsewhere its stand-in spawns as any task."""
+    for point in points:
+        listed = flows.intersection(pool.graph.lists.by_flow(template.parameter, point))
+        if not pool.parents.is_parentless(stand_in, point):
+            for flow in sorted(listed):
+                pool.walks.plan_expansion(stand_in, point, frozenset({flow}))
 
 
 def _had_place(taskdef: TaskDef, cycle: Cycle) -> bool:
@@ -141,7 +156,7 @@ class _Judge:
         gates = self._pool.gates
         found: set[int] = set()
         for dependency in taskdef.dependencies:
-            if cycle.is_on(dependency.sequence):
+            if cycle.is_on(dependency.sequence) and not self._is_expanded(taskdef, cycle):
                 key = (dependency, cycle.point)
                 if key not in self._heard:
                     self._heard[key] = frozenset(
@@ -151,6 +166,10 @@ class _Judge:
                     )
                 found |= self._heard[key]
         return frozenset(found)
+
+    def _is_expanded(self, taskdef: TaskDef, cycle: Cycle) -> bool:
+        template, lists = taskdef.template, self._pool.graph.lists
+        return bool(template and lists.own(template.parameter, cycle.point, self._flows))
 
     def has_begun(self, cycle: Cycle) -> bool:
         if cycle.point not in self._begun:

@@ -20,21 +20,25 @@ def check(given: Sequence[str], wait: bool = False) -> None:
             raise WeirError(f"--wait cannot be combined with --flow={text}")
 
 
+def foresee(pool: Parts, given: Sequence[str]) -> Flows:
+    """The flows that were named, or else the active ones. None of them is started."""
+    if not given or "all" in given:
+        return pool.flows.active()
+    if "none" in given:
+        return NO_FLOWS
+    return frozenset([pool.flows.last_flow + 1] if "new" in given else map(int, given))
+
+
 def choose(
     pool: Parts, given: Sequence[str], description: str, reply: ReplyBuilder
 ) -> Flows | None:
     """The flows that were named, started if need be; None for the default."""
     if not given:
         return None
-    if "all" in given:
-        return pool.flows.active()
-    if "none" in given:
-        return NO_FLOWS
-    last = pool.flows.last_flow
-    numbers = [last + 1] if "new" in given else sorted(map(int, given))
-    for number in numbers:
+    flows, last = foresee(pool, given), pool.flows.last_flow
+    for number in sorted(flows):
         if number > last:
             pool.flows.start(number, description)
             reply.data["flow"] = number
             reply.notes.append(f"flow {number} has started")
-    return frozenset(numbers)
+    return flows

@@ -4,12 +4,16 @@ Gates, queues and timers are built again from the tasks and their history, as at
 keep their frozen specs, so nothing is drained or paused.
 """
 
+from collections.abc import Collection
+
 from workflow.base.concerns import ConcernKind
 from workflow.base.contexts import ReloadContext
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.base.views import ReplyData
 from workflow.definition.changes import compare
+from workflow.definition.items.clashes import check_names
+from workflow.definition.items.lists import BadList
 from workflow.definition.model import Definition
 from workflow.pool.commands.catch_up import catch_up
 from workflow.pool.commands.reply import ReplyBuilder
@@ -26,6 +30,7 @@ def reload(pool: Parts, command: Reload, reply: ReplyBuilder) -> None:
             "\n  someone has reloaded it since; look at `weir plan` again"
         )
     _check_same_timeline(old, new)
+    _check_item_names(pool, new)
     changes = compare(old, new)
     added, removed, changed = list(changes.added), list(changes.removed), list(changes.changed)
     version += 1
@@ -57,7 +62,7 @@ def _review_tasks(pool: Parts, changed: set[str], reply: ReplyBuilder) -> None:
     outputs_lost = False
     for task in list(pool.history.tasks()):
         if not pool.graph.is_orphan(task):
-            if task.name in changed:
+            if task.taskdef.written_name in changed:
                 reply.changed(task.id)
                 pool.task_lifecycle.leave_if_complete(task)
         elif task.job:
@@ -84,3 +89,19 @@ def _check_same_timeline(old: Definition, new: Definition) -> None:
     else:
         return
     raise WeirError(f"a run cannot change its {what}\n  undo that edit, or install a new run")
+
+
+def _check_item_names(pool: Parts, new: Definition) -> None:
+    """The stored lists stay, so their items' names must still be theirs alone."""
+    for point in list(pool.history.active) if new.items else ():
+        others: list[tuple[str, Collection[str]]] = []
+        for name, parameter in new.items.parameters.items() if new.items else ():
+            for items in pool.graph.lists.of_any_flow(parameter, point):
+                try:
+                    check_names(new, name, items.values, others)
+                except BadList as error:
+                    raise WeirError(
+                        f'the edit does not fit the list of "{name}" at {pool.graph.label(point)}:'
+                        f" {error}\n  rename the task, or reload once that cycle is over"
+                    ) from None
+                others.append((name, items.values))

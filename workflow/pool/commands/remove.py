@@ -45,7 +45,8 @@ def erase(
     for each in matches:
         if each.record and (what := _erase_one(pool, each.record, flows, departure, spawn_next)):
             erased[each.id] = what
-            if taskdef := pool.graph.get(each.name):
+            if taskdef := pool.graph.get(each.name, each.cycle.point):
+                pool.gates.follow_producer(each.name, each.cycle.point)
                 gates.update(dict.fromkeys(pool.gates.fed_by(taskdef, each.cycle.point)))
     fed: dict[Gate, bool] = {}
     for task in pool.gates.refill(gate for gate in gates if gate in pool.gates.subscribers):

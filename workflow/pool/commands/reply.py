@@ -6,6 +6,7 @@ from platforms.model import JobId
 from workflow.base.ids import TaskId
 from workflow.base.states import JobState
 from workflow.base.views import ReplyData
+from workflow.pool.graph.matching import Match
 from workflow.pool.model.job import Job
 from workflow.pool.model.messages import Reply
 from workflow.pool.model.task import Task
@@ -32,6 +33,13 @@ class ReplyBuilder:
 
     def unchanged(self, task: TaskId, reason: str) -> None:
         self.unchanged_tasks.append((str(task), reason))
+
+    def refused(self, each: Match, reason: str) -> None:
+        """That is an error only for a task that was asked for by its own name."""
+        if each.exact:
+            self.unmatched.append((str(each.id), reason))
+        else:
+            self.unchanged(each.id, reason)
 
     def tasks_concerned(self) -> list[TaskId]:
         """Those that it has changed, or is about to."""

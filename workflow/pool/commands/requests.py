@@ -126,6 +126,9 @@ class Requests:
         arguments = {
             name: value for name, value in values.items() if value and name != "definition"
         }
+        if isinstance(command, commands.Set) and command.items:
+            # The lists themselves are stored apart.
+            arguments["items"] = [parameter for parameter, _ in command.items]
         self._pool.journal.log(EventName.REQUEST, encode(context | arguments), request=request.id)
         return context
 

@@ -12,7 +12,9 @@ from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
 from workflow.definition.text.qualifiers import SHORT
 from workflow.pool.commands import flows as flow_options
 from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.commands.set_lists import check_lists, set_lists
 from workflow.pool.commands.set_prerequisites import NamedPrerequisites, satisfy
+from workflow.pool.graph.item_matching import why_unlisted
 from workflow.pool.graph.lifecycle import handler_event
 from workflow.pool.graph.matching import Match
 from workflow.pool.graph.outputs import is_complete
@@ -41,10 +43,16 @@ def set_tasks(pool: Parts, command: Set, reply: ReplyBuilder) -> None:
     matches = pool.matcher.match(command.tasks, reply.unmatched)
     if not matches:
         return
+    if command.items or pool.graph.definition.items:
+        _check_lists(pool, command, matches)
     named = flow_options.choose(pool, command.flows, command.flow_description, reply)
     flows = pool.flows.active() if named is None else named
     for each in matches:
         task = each.task
+        taskdef = task.taskdef if task else pool.graph.get(each.name, each.cycle.point)
+        if taskdef and (reason := why_unlisted(pool.graph, each.cycle, taskdef)):
+            reply.refused(each, reason)
+            continue
         if task:
             if not flows and task.flows:
                 reply.unchanged(each.id, "it is active in a flow, so --flow=none cannot apply")
@@ -52,12 +60,11 @@ def set_tasks(pool: Parts, command: Set, reply: ReplyBuilder) -> None:
             if not flows <= task.flows:
                 pool.spawner.add_flows(task, flows)
                 reply.changed(each.id, f"now in {describe_flows(task.flows)}")
-        if not task and each.name not in pool.graph:
+        if taskdef is None:
             reply.unchanged(each.id, "it is no longer in the graph")
         elif given:
             satisfy(pool, each, flows, command.wait, prerequisites, reply)
         else:
-            taskdef = task.taskdef if task else pool.graph[each.name]
             chosen = _choose_outputs(pool, each, taskdef, _split(command.outputs), used)
             known.update(STANDARD_OUTPUTS, taskdef.outputs)
             _set_outputs(pool, each, taskdef, chosen, flows, command, reply)
@@ -66,6 +73,17 @@ def set_tasks(pool: Parts, command: Set, reply: ReplyBuilder) -> None:
         if known and text not in used and text.removesuffix(":succeeded") not in used:
             hint = suggestion(text, known) or f"there is: {', '.join(sorted(known)[:10])}"
             reply.unmatched.append((text, f"no such {what}; {hint}"))
+
+
+def _check_lists(pool: Parts, command: Set, matches: list[Match]) -> None:
+    outputs = _split(command.outputs)
+    succeeding = [
+        each
+        for each in ([] if command.prerequisites else matches)
+        if pool.graph.lists_due(each.name, each.cycle.point)
+        and "succeeded" in _choose_outputs(pool, each, pool.graph[each.name], outputs, set())
+    ]
+    check_lists(pool, command, succeeding, flow_options.foresee(pool, command.flows))
 
 
 def _split(texts: Iterable[str]) -> list[str]:
@@ -111,10 +129,16 @@ def _set_outputs(
         record.resume(each.record, command.wait)
     state = TaskState(chosen[-1]) if chosen[-1] in _FINAL_ORDER else None
     fresh = [output for output in chosen if output not in record.outputs]
+    listed: list[str] = []
+    if "succeeded" in chosen and pool.graph.lists_due(each.name, each.cycle.point):
+        listed = set_lists(pool, command, record)
     if not fresh and state in (None, record.state):
-        reply.unchanged(each.id, f"it already has: {', '.join(chosen)}")
+        if listed:
+            reply.changed(each.id, "; ".join(listed))
+        else:
+            reply.unchanged(each.id, f"it already has: {', '.join(chosen)}")
         return
-    what = f"completed {', '.join(fresh or chosen)}"
+    what = "; ".join([f"completed {', '.join(fresh or chosen)}", *listed])
     if task and task.job and state:
         what += f"; its job {task.submit:02d} runs on until it ends or is killed"
     if task is None:

@@ -1,14 +1,18 @@
 """`set --pre`: satisfy prerequisites and xtriggers by hand."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from workflow.base.errors import WeirError
 from workflow.cycling.model import CyclingError, Point
-from workflow.definition.model import TaskDef
+from workflow.definition.items.stand_ins import is_list
+from workflow.definition.model import Dependency, TaskDef, TaskTrigger
 from workflow.definition.text.qualifiers import SHORT
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.cycle import Cycle
-from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Prerequisite
-from workflow.pool.model.record import Flows, describe_flows
+from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Prerequisite, Shape, item_key
+from workflow.pool.model.record import NO_FLOWS, Flows, describe_flows
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 
@@ -23,6 +27,7 @@ class NamedPrerequisites:
         self._labels = [_xtrigger_label(text) for text in given if text.startswith(_XTRIGGER)]
         self.everything = "all" in given
         self._used, self._known = used, known
+        self._shapes: dict[tuple[Dependency, Point, str | None], Shape] = {}
         if self.everything:
             used.add("all")
 
@@ -32,18 +37,25 @@ class NamedPrerequisites:
         for dependency in taskdef.dependencies if self._wanted else ():
             if not cycle.is_on(dependency.sequence):
                 continue
-            shape = pool.gates.shape(dependency)
+            shape = self._shape(pool, dependency, cycle.point, item_key(dependency, taskdef))
             for offset in shape.offsets:
                 point = cycle.point if offset is None else offset.upstream(cycle.point)
                 for wanted, text in self._wanted.items():
                     if wanted[0] == point and (*wanted[1:], offset) in shape.leaves:
                         found.add(wanted)
                         self._used.add(text)
-            name, output, offset = next(iter(shape.leaves))
-            point = cycle.point if offset is None else offset.upstream(cycle.point)
-            if point is not None:
-                self._known.add(f"{pool.graph.label(point)}/{name}:{output}")
+            for name, output, offset in islice(_outputs_in(shape), 1):
+                point = cycle.point if offset is None else offset.upstream(cycle.point)
+                if point is not None:
+                    self._known.add(f"{pool.graph.label(point)}/{name}:{output}")
         return found
+
+    def _shape(self, pool: Parts, dependency: Dependency, point: Point, item: str | None) -> Shape:
+        if not dependency.items:
+            return pool.gates.shape(dependency)
+        if (key := (dependency, point, item)) not in self._shapes:
+            self._shapes[key] = pool.gates.view(dependency, point, NO_FLOWS, item=item).shape
+        return self._shapes[key]
 
     def signatures_of(self, pool: Parts, taskdef: TaskDef, point: Point) -> list[str]:
         found = []
@@ -71,7 +83,7 @@ def satisfy(
     reply: ReplyBuilder,
 ) -> None:
     task = each.task
-    taskdef = task.taskdef if task else pool.graph[each.name]
+    taskdef = task.taskdef if task else pool.graph.at(*each.key)
     inputs = named.inputs_of(pool, taskdef, each.cycle)
     signatures = named.signatures_of(pool, taskdef, each.cycle.point)
     delayed = named.ends_retry_delay(task)
@@ -103,6 +115,10 @@ def satisfy(
         reply.changed(each.id, "satisfied, but it has more" if more else "prerequisites satisfied")
 
 
+def _outputs_in(shape: Shape) -> Iterator[TaskTrigger]:
+    return (leaf for leaf in shape.leaves if not is_list(leaf.output))
+
+
 def _names_task_output(text: str) -> bool:
     return text != "all" and not text.startswith(_XTRIGGER)
 
@@ -116,6 +132,8 @@ def _parse_prerequisite(pool: Parts, text: str) -> Prerequisite:
     name, _, output = rest.partition(":")
     if not (slash and name):
         raise WeirError(f'"{text}" is not a prerequisite: write CYCLE/TASK[:OUTPUT], or "all"')
+    if output and is_list(output):
+        raise WeirError(f'"{text}" is a list, not an output: give it with `weir set --items`')
     try:
         return pool.graph.parse_point(cycle), name, SHORT.get(output, output or "succeeded")
     except CyclingError as error:

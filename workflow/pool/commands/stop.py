@@ -66,6 +66,7 @@ def _stop_flow(pool: Parts, number: int, reply: ReplyBuilder) -> None:
             reply.changed(task.id, "removed, since it was in no other flow")
             continue
         # What the stopped flow has already brought it stays satisfied.
+        pool.borrowing.for_follower(task.taskdef, task.point, task.flows)
         if not task.closed_gates:
             pool.members.set_overrides(task, OVERRIDE_ALL)
         elif task.overrides is not OVERRIDE_ALL:

@@ -12,16 +12,19 @@ from workflow.pool.commands import flows as flow_options
 from workflow.pool.commands.remove import erase
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.gates import is_doomed
+from workflow.pool.graph.item_matching import why_unlisted
 from workflow.pool.graph.lifecycle import TaskMove
 from workflow.pool.graph.matching import Match
-from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Overrides
+from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides, item_key
 from workflow.pool.model.job import Mark
+from workflow.pool.model.lists import origin_of
 from workflow.pool.model.record import NO_FLOWS, Departure, Flows
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 
 Key = tuple[Point, str]
-Link = tuple[Dependency, Point]
+# With the key, for a dependency that differs by item.
+Link = tuple[Dependency, Point, str | None]
 
 
 @dataclass(slots=True)
@@ -51,6 +54,8 @@ def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
             reply.unchanged(each.id, "it is no longer in the graph")
         else:
             members[each.key] = each
+    if pool.graph.definition.items:
+        _leave_out_unlisted(pool, members, reply)
     if not members:
         return
     named = flow_options.choose(pool, command.flows, command.flow_description, reply)
@@ -85,15 +90,33 @@ def describe_outcome(pool: Parts, task: Task, reply: ReplyBuilder) -> None:
         reply.changed(task.id, f"triggered, but is now {task.departure or task.state}")
 
 
+def _leave_out_unlisted(pool: Parts, members: dict[Key, Match], reply: ReplyBuilder) -> None:
+    """A stand-in may be among the tasks that follow its producer."""
+    for key, each in list(members.items()):
+        taskdef = pool.graph.get(each.name, each.cycle.point)
+        if taskdef is None or taskdef.template is None:
+            continue
+        parameter = taskdef.template.parameter
+        follows = (origin_of(parameter, key[0]), parameter.producer) in members
+        reason = why_unlisted(pool.graph, each.cycle, taskdef)
+        if reason and not (follows and taskdef.stands_in):
+            reply.refused(members.pop(key), reason)
+
+
+def _view(pool: Parts, link: Link) -> Gate:
+    return pool.gates.view(link[0], link[1], NO_FLOWS, item=link[2])
+
+
 def _find_ties(pool: Parts, members: dict[Key, Match]) -> _Ties:
     ties = _Ties()
     for key, each in members.items():
         point = each.cycle.point
-        dependencies = pool.graph.prerequisites(pool.graph[each.name], each.cycle)
-        ties.links[key] = [(dependency, point) for dependency in dependencies]
+        taskdef = pool.graph.at(*key)
+        dependencies = pool.graph.prerequisites(taskdef, each.cycle)
+        ties.links[key] = [(one, point, item_key(one, taskdef)) for one in dependencies]
         for link in ties.links[key]:
             if link not in ties.inside:
-                inputs = [found for found, _ in pool.gates.view(link[0], point, NO_FLOWS).inputs()]
+                inputs = [found for found, _ in _view(pool, link).inputs()]
                 ties.inside[link] = [found[:2] for found in inputs if found[:2] in members]
                 ties.outside[link] = frozenset(f for f in inputs if f[:2] not in members)
     return ties
@@ -108,7 +131,7 @@ def _credit_live_leaders(pool: Parts, members: dict[Key, Match], ties: _Ties) ->
         for output in each.task.outputs.difference(FINAL_STATES)
     }
     for link in ties.inside if done else ():
-        inputs = pool.gates.view(*link, NO_FLOWS).inputs()
+        inputs = _view(pool, link).inputs()
         ties.outside[link] |= done.intersection(found for found, _ in inputs)
 
 
@@ -183,7 +206,7 @@ def _trigger_group(
     for each in leaders:
         task = each.task
         if task is None:
-            task = pool.spawner.spawn(each.cycle, pool.graph[each.name], flows, flow_wait=wait)
+            task = pool.spawner.spawn(each.cycle, pool.graph.at(*each.key), flows, flow_wait=wait)
         elif named:
             pool.spawner.add_flows(task, flows)
         _lead(pool, task, reply)
@@ -191,7 +214,7 @@ def _trigger_group(
 
 def _ready_follower(pool: Parts, each: Match, flows: Flows, overrides: Overrides) -> None:
     """Satisfy what it needs from outside the group. With no such need, its parents spawn it."""
-    taskdef, task = pool.graph[each.name], each.task
+    taskdef, task = pool.graph.at(*each.key), each.task
     needs = overrides or taskdef.xtriggers or taskdef.external_triggers
     # Before the start point, parents do not spawn tasks.
     if task is None and (needs or each.cycle.point < pool.graph.first_point):

@@ -3,12 +3,16 @@ comes, and is then kept up to date by `announce`.
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 
 from workflow.cycling.model import Offset, Point
+from workflow.definition.items.stand_ins import is_list
 from workflow.definition.model import Dependency, TaskDef, TaskTrigger
+from workflow.definition.text.item_names import ItemParameter
+from workflow.pool.graph.item_shapes import Speller, all_offsets, written_shape
+from workflow.pool.graph.list_inputs import ListInputs
 from workflow.pool.model.cycle import Cycle
-from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides, Shape
+from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides, Shape, item_key
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.record import Flows, Record, Run
@@ -24,21 +28,27 @@ class Gates:
         self.doomed: deque[Task] = deque()
         # Goes up whenever a cycle's `looking_ahead` gains or loses a distance.
         self.revision = 0
-        self._listening: dict[tuple[Dependency, Point], dict[Gate, None]] = {}
+        self.list_inputs = ListInputs(graph, history)
+        # By dependency and point and, for the gates of single items, by the task too.
+        self._listening: dict[Hashable, dict[Gate, None]] = {}
+        self._offsets: dict[Dependency, tuple[Offset | None, ...]] = {}
         self._shapes: dict[Dependency, Shape] = {}
         self._first_reaches: dict[Dependency, int] = {}
 
     def reset(self) -> None:
         """At a reload. Every task must then subscribe again."""
         self.subscribers, self._listening, self._shapes, self._first_reaches = {}, {}, {}, {}
+        self.list_inputs, self._offsets = ListInputs(self._graph, self._history), {}
         self.revision += 1
         for cycle in self._history.loaded():
             cycle.forget_definition()
 
     def shape(self, dependency: Dependency) -> Shape:
+        """As it is written. A gate's own names items where this names their templates."""
         shape = self._shapes.get(dependency)
         if shape is None:
-            shape = self._shapes[dependency] = Shape(dependency.condition)
+            shape = written_shape(dependency) if dependency.items else Shape(dependency.condition)
+            self._shapes[dependency] = shape
         return shape
 
     def horizon(self, point: Point) -> Point:
@@ -56,12 +66,13 @@ class Gates:
             reach = max(reach, self._first_reach(dependency))
             if not cycle.is_on(dependency.sequence):
                 continue
-            overrides = task.overrides
-            if overrides is OVERRIDE_ALL and dependency.suicide:
+            overrides, use = task.overrides, dependency.items
+            if overrides is OVERRIDE_ALL and (dependency.suicide or (use and use.awaits_list)):
                 overrides = NO_OVERRIDES
-            gate = cycle.gates.get((dependency, task.flows, overrides, task.since))
+            item = item_key(dependency, task.taskdef) if use else None
+            gate = cycle.gates.get((dependency, task.flows, overrides, task.since, item))
             if gate is None:
-                gate = self.view(dependency, cycle.point, task.flows, overrides, task.since)
+                gate = self.view(dependency, cycle.point, task.flows, overrides, task.since, item)
                 self._register(cycle, gate)
             reach = max(reach, gate.reach)
             self.subscribers[gate][task] = None
@@ -85,7 +96,7 @@ class Gates:
             subscribers = self.subscribers[gate]
             del subscribers[task]
             # Members of a family may come and go one by one: their gate stays with the cycle.
-            if not subscribers and len(gate.dependency.targets) == 1:
+            if not subscribers and not _is_shared(gate):
                 del cycle.gates[gate.key]
                 self._drop(gate)
         task.gates, task.closed_gates = (), 0
@@ -97,9 +108,14 @@ class Gates:
         flows: Flows,
         overrides: Overrides = NO_OVERRIDES,
         since: int = 0,
+        item: str | None = None,
     ) -> Gate:
         """A gate as the history has it now. Nothing keeps it up to date."""
-        gate = Gate(dependency, self.shape(dependency), point, flows, overrides, since)
+        if dependency.items:
+            shape = self._spell_out(dependency, point, flows, item)
+        else:
+            shape = self.shape(dependency)
+        gate = Gate(dependency, shape, point, flows, overrides, since, item)
         self._fill(gate)
         return gate
 
@@ -107,12 +123,15 @@ class Gates:
         """Give an output to every gate that waits for it."""
         for dependency, offset in taskdef.children.get(output, ()):
             leaf = TaskTrigger(taskdef.name, output, offset)
-            for gate in self._listening.get((dependency, point), ()):
+            gates: Iterable[Gate] = self._listening.get((dependency, point), ())
+            if dependency.items:
+                listeners = self._listeners(dependency, point, taskdef.name)
+                gates = [gate for gate in listeners if leaf in gate.shape.leaves]
+            for gate in gates:
                 counts = gate.points[offset] == point and gate.counts(run, output, offset)
                 if counts and gate.receive(leaf):
                     self._count_change(gate)
-                    if dependency.suicide:
-                        self.doomed.extend(filter(is_doomed, self.subscribers[gate]))
+                    self._find_doomed(gate)
 
     def has_spawning_input(self, gate: Gate) -> bool:
         """Whether it has an input of the kind that spawns tasks: not absolute, and not assumed."""
@@ -121,31 +140,74 @@ class Gates:
             (offset is None or offset.absolute is None)
             and (point := gate.points[offset]) is not None
             and point >= horizon
-            for _, _, offset in gate.seen
+            and not is_list(output)
+            for _, output, offset in gate.seen
         )
 
     def fed_by(self, taskdef: TaskDef, point: Point) -> Iterable[Gate]:
         for links in taskdef.children.values():
             for dependency, _ in links:
-                yield from self._listening.get((dependency, point), ())
+                yield from self._listeners(dependency, point, taskdef.name)
 
     def refill(self, gates: Iterable[Gate] | None = None) -> Collection[Task]:
         """Read a rewritten history again, by default for all gates. Returns who lost an input."""
         losers: dict[Task, None] = {}
         for gate in self.subscribers if gates is None else gates:
-            was_open, inputs = gate.open, len(gate.seen)
-            gate.reset()
-            self._fill(gate)
-            if gate.open != was_open:
-                self._count_change(gate)
+            inputs = len(gate.seen)
+            self._fill_again(gate)
             if len(gate.seen) < inputs:
                 losers.update(self.subscribers[gate])
         return losers
+
+    def follow_list(self, parameter: ItemParameter, point: Point) -> None:
+        """The list has changed, so the gates that read it are spelt out again."""
+        for gate in self.list_inputs.readers(parameter, point):
+            self._stop_listening(gate)
+            gate.shape = self._spell_out(gate.dependency, gate.point, gate.flows, gate.item)
+            self._listen(gate)
+            self._fill_again(gate)
+
+    def follow_producer(self, name: str, point: Point) -> None:
+        """Something has happened to this task, so any list that it makes may count or cease to."""
+        for parameter in self._graph.lists_due(name, point):
+            for gate in self.list_inputs.readers(parameter, point):
+                for leaf in {each.leaf for each in gate.shape.lists if each.leaf}:
+                    has_come = self.list_inputs.has_come(gate, leaf)
+                    if not has_come and leaf in gate.seen:
+                        self._fill_again(gate)
+                    elif has_come and gate.receive(leaf):
+                        self._count_change(gate)
+                        self._find_doomed(gate)
 
     def forget(self, cycle: Cycle) -> None:
         """The cycle has left memory."""
         for gate in cycle.gates.values():
             self._drop(gate)
+
+    def _spell_out(
+        self, dependency: Dependency, point: Point, flows: Flows, item: str | None
+    ) -> Shape:
+        if dependency not in self._offsets:
+            self._offsets[dependency] = all_offsets(self._graph, dependency)
+        shape = Speller(self._graph, point, flows, self.horizon(point)).shape(dependency, item)
+        shape.offsets = self._offsets[dependency]
+        return shape
+
+    def _listeners(self, dependency: Dependency, point: Point, name: str) -> Iterable[Gate]:
+        keyed = dependency.items and dependency.items.keyed
+        return self._listening.get((dependency, point, name) if keyed else (dependency, point), ())
+
+    def _fill_again(self, gate: Gate) -> None:
+        was_open = gate.open
+        gate.reset()
+        self._fill(gate)
+        if gate.open != was_open:
+            self._count_change(gate)
+            self._find_doomed(gate)
+
+    def _find_doomed(self, gate: Gate) -> None:
+        if gate.dependency.suicide:
+            self.doomed.extend(filter(is_doomed, self.subscribers[gate]))
 
     def _count_change(self, gate: Gate) -> None:
         if not gate.dependency.suicide:
@@ -168,25 +230,39 @@ class Gates:
     def _register(self, cycle: Cycle, gate: Gate) -> None:
         cycle.gates[gate.key] = gate
         self.subscribers[gate] = {}
+        self._listen(gate)
         for point in gate.points.values():
             if point is not None:
-                self._listening.setdefault((gate.dependency, point), {})[gate] = None
                 gate.reach = max(gate.reach, point - cycle.point)
 
     def _drop(self, gate: Gate) -> None:
         del self.subscribers[gate]
-        for point in gate.points.values():
-            if point is not None and (gates := self._listening.get((gate.dependency, point))):
+        self._stop_listening(gate)
+
+    def _listen(self, gate: Gate) -> None:
+        for key in _listening_keys(gate):
+            self._listening.setdefault(key, {})[gate] = None
+        if gate.shape.lists:
+            self.list_inputs.add(gate)
+
+    def _stop_listening(self, gate: Gate) -> None:
+        for key in _listening_keys(gate):
+            if gates := self._listening.get(key):
                 gates.pop(gate, None)
                 if not gates:
-                    del self._listening[gate.dependency, point]
+                    del self._listening[key]
+        if gate.shape.lists:
+            self.list_inputs.remove(gate)
 
     def _fill(self, gate: Gate) -> None:
-        horizon, overrides = self.horizon(gate.point), gate.overrides
+        horizon, overrides, lists = self.horizon(gate.point), gate.overrides, gate.shape.lists
         for leaf in gate.shape.leaves:
             name, output, offset = leaf
             point = gate.points[offset]
-            if (
+            if lists and is_list(output):
+                if self.list_inputs.has_come(gate, leaf):
+                    gate.receive(leaf)
+            elif (
                 point is None
                 or point < horizon
                 or (overrides and (overrides is OVERRIDE_ALL or (point, name, output) in overrides))
@@ -204,6 +280,20 @@ def is_doomed(task: Task) -> bool:
                 return False
             doomed = True
     return doomed
+
+
+def _listening_keys(gate: Gate) -> list[Hashable]:
+    dependency, points = gate.dependency, gate.points
+    if dependency.items and dependency.items.keyed:
+        return [(dependency, points[offset], name) for name, _, offset in gate.shape.leaves]
+    return [(dependency, point) for point in points.values() if point is not None]
+
+
+def _is_shared(gate: Gate) -> bool:
+    use = gate.dependency.items
+    if use and use.fans_out:
+        return not use.keyed
+    return len(gate.dependency.targets) > 1
 
 
 def _has(gate: Gate, record: Record | None, output: str, offset: Offset | None) -> bool:

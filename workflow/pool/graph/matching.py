@@ -12,6 +12,7 @@ from workflow.base.ids import TaskId
 from workflow.base.states import TaskState
 from workflow.cycling.model import CyclingError, Point
 from workflow.definition.errors import suggestion
+from workflow.pool.graph.item_matching import item_hint, with_items
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
@@ -97,6 +98,8 @@ class Matcher:
         found = []
         for cycle in cycles:
             here = {name for name in names if self._graph.has(self._graph[name], cycle)}
+            if self._graph.definition.items:
+                here = with_items(self._graph, cycle, name_text, _is_glob(name_text), here)
             # Tasks that have left the graph can still be named while they are active.
             others = extra.get(cycle.point, set())
             if _is_glob(name_text) or name_text == "root":
@@ -106,7 +109,7 @@ class Matcher:
                 here.update(n for n in (name_text, *names) if n in cycle.tasks or n in others)
             if wanted:
                 here = {name for name in here if _selected(cycle.tasks.get(name), wanted)}
-            found += [Match(cycle, name, exact, submit) for name in here]
+            found += [Match(cycle, name, exact and name == name_text, submit) for name in here]
         if not found:
             raise _NoMatch(self._hint(name_text, names, cycles, wanted))
         return found
@@ -136,6 +139,13 @@ class Matcher:
     def _hint(self, text: str, names: set[str], cycles: list[Cycle], wanted: list[str]) -> str:
         graph = self._graph
         if not names:
+            if graph.definition.items and cycles:
+                if wanted and any(
+                    with_items(graph, c, text, _is_glob(text), set()) for c in cycles
+                ):
+                    return f"no such task in the pool is {' and '.join(wanted)}"
+                if hint := item_hint(graph, cycles[0], text):
+                    return hint
             nearest = suggestion(text, [*graph.task_names(), *graph.family_names()])
             return nearest or f'the graph has no task or family "{text}"'
         if not cycles:

@@ -76,7 +76,7 @@ class Members:
             task.end_chain()
         record = task.as_record()
         self._history.put(cycle, record)
-        if departure is not Departure.COMPLETE:
+        if departure is not Departure.COMPLETE and departure is not Departure.EXPANDED:
             self._journal.log_task(EventName.REMOVE, record, RemoveContext(why=departure))
         return record
 
@@ -114,7 +114,8 @@ class Members:
         for task in tasks:
             self._xtriggers.unwatch(task)
             self._expiry.cancel(task)
-            task.taskdef = graph.get(task.name) or graph.orphan_taskdef(task.name, task.taskdef)
+            current = graph.get(task.name, task.point)
+            task.taskdef = current or graph.orphan_taskdef(task.name, task.taskdef)
         for task in tasks:
             self.connect(self._history.cycle(task.point), task)
 

@@ -3,8 +3,10 @@
 from workflow.base.states import FINAL_STATES
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
+from workflow.pool.graph.borrowing import Borrowing
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.walks import Walks
+from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.record import Record, Run
@@ -15,11 +17,21 @@ FINAL_OUTPUTS: frozenset[str] = frozenset(map(str, FINAL_STATES))
 
 
 class Outputs:
-    def __init__(self, journal: Journal, history: History, gates: Gates, walks: Walks) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        graph: Graph,
+        history: History,
+        gates: Gates,
+        walks: Walks,
+        borrowing: Borrowing,
+    ) -> None:
         self._journal = journal
+        self._graph = graph
         self._history = history
         self._gates = gates
         self._walks = walks
+        self._borrowing = borrowing
 
     def complete(self, record: Record, taskdef: TaskDef, output: str) -> None:
         """A task that runs again completes its outputs again, for the flows that it has by then."""
@@ -38,6 +50,9 @@ class Outputs:
 
     def _announce(self, taskdef: TaskDef, point: Point, run: Run, output: str) -> None:
         if run.flows and not run.flow_wait:
+            if self._graph.definition.items:
+                self._borrowing.for_follower(taskdef, point, run.flows)
+                self._gates.follow_producer(taskdef.name, point)
             self._gates.announce(taskdef, point, run, output)
             self._walks.plan(taskdef, point, output, run.flows)
 

@@ -38,9 +38,10 @@ class Spawner:
     def walk(self, most: int) -> int:
         """Reach up to `most` of the children that outputs have led to. Returns how many."""
         visited = 0
-        for cycle, name, flows in islice(self._walks.targets(), most):
+        for cycle, taskdef, flows in islice(self._walks.targets(), most):
             visited += 1
-            self.reach(cycle, self._graph[name], flows)
+            if taskdef:
+                self.reach(cycle, taskdef, flows)
         return visited
 
     def reach(self, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> None:
@@ -99,6 +100,9 @@ class Spawner:
 
     def spawn_parentless(self, taskdef: TaskDef, earliest: Point, flows: Flows) -> None:
         """Reach the first instance from `earliest` on that has no parents."""
+        if taskdef.key is not None:
+            # The next point may have other keys, so the stand-in passes the flow on.
+            return
         while (point := self._parents.first_parentless(taskdef, earliest)) is not None:
             cycle = self._history.cycle(point)
             known = cycle.records.get(taskdef.name)

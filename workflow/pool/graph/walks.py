@@ -1,13 +1,14 @@
 """The children that outputs have yet to spawn. A step takes only so many, and stores the rest."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from workflow.cycling.model import Point, points_of
+from workflow.cycling.model import Offset, Point, points_of
 from workflow.cycling.offsets import downstream
 from workflow.definition.model import Dependency, TaskDef
+from workflow.pool.graph.item_targets import ItemTargets, Source
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.gate import Prerequisite
@@ -15,6 +16,12 @@ from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.record import Flows
+
+# In place of an output, for a walk through the items that a list calls for.
+_EXPANSION = ""
+
+# At each point in turn, the tasks to reach. None is one that has been passed over.
+_Stops = Iterator[tuple[Point, Iterator[TaskDef | None]]]
 
 
 @dataclass(slots=True)
@@ -24,40 +31,54 @@ class _Walk:
     # The output that led here, which is what a restart needs in order to walk again.
     source: Prerequisite
     flows: Flows
-    dependency: Dependency
     # Taken one at a time, since one output of `a[--0101] => b` has a year of children.
-    later_points: Iterator[Point]
+    later_stops: _Stops
     point: Point = field(init=False)
-    targets: Iterator[str] = field(init=False)
+    targets: Iterator[TaskDef | None] = field(init=False)
+
+    def advance(self) -> bool:
+        """Move on to the next point whose targets it must visit. False if there is none."""
+        stop = next(self.later_stops, None)
+        if stop:
+            self.point, self.targets = stop
+        return stop is not None
 
 
 class Walks(StoredFields):
     # The source and flows of each that is unfinished.
     walks: list[tuple[Point, str, str, list[int]]] | None = stored()
 
-    def __init__(self, journal: Journal, graph: Graph, history: History) -> None:
+    def __init__(
+        self, journal: Journal, graph: Graph, history: History, items: ItemTargets
+    ) -> None:
         super().__init__(journal)
         self._graph = graph
         self._history = history
+        self._items = items
         self._pending: deque[_Walk] = deque()
 
     def __bool__(self) -> bool:
         return bool(self._pending)
 
     def plan(self, taskdef: TaskDef, point: Point, output: str, flows: Flows) -> None:
-        for dependency, points in self._children(taskdef, point, output):
-            walk = _Walk((point, taskdef.name, output), flows, dependency, points)
-            if self._advance(walk):
-                self._pending.append(walk)
+        for dependency, offset, points in self._children(taskdef, point, output):
+            fans_out = dependency.items and dependency.items.fans_out
+            source = Source(taskdef, point, output, offset) if fans_out else None
+            stops = self._stops(dependency, points, flows, source)
+            self._begin(_Walk((point, taskdef.name, output), flows, stops))
 
-    def targets(self) -> Iterator[tuple[Cycle, str, Flows]]:
+    def plan_expansion(self, stand_in: TaskDef, point: Point, flows: Flows) -> None:
+        stop = (point, self._items.called_for(stand_in, point, flows))
+        self._begin(_Walk((point, stand_in.name, _EXPANSION), flows, iter((stop,))))
+
+    def targets(self) -> Iterator[tuple[Cycle, TaskDef | None, Flows]]:
         """Each is given once. The caller may stop at any of them, or plan more meanwhile."""
         while self._pending:
             walk = self._pending[0]
             cycle = self._history.cycle(walk.point)
-            for name in walk.targets:
-                yield cycle, name, walk.flows
-            if not self._advance(walk):
+            for taskdef in walk.targets:
+                yield cycle, taskdef, walk.flows
+            if not walk.advance():
                 self._pending.popleft()
 
     def save(self) -> None:
@@ -66,38 +87,62 @@ class Walks(StoredFields):
 
     def resume(self) -> None:
         for point, name, output, flows in self.walks or ():
-            self.plan(self._graph[name], point, output, frozenset(flows))
+            if output == _EXPANSION:
+                self.plan_expansion(self._graph[name], point, frozenset(flows))
+            else:
+                self.plan(self._graph.at(point, name), point, output, frozenset(flows))
+
+    def cancel(self, point: Point, names: Collection[str], flows: Flows) -> None:
+        """These tasks' outputs no longer count in these flows."""
+        self._pending = deque(
+            walk
+            for walk in self._pending
+            if walk.source[0] != point
+            or walk.source[1] not in names
+            or walk.source[2] == _EXPANSION
+            or not walk.flows <= flows
+        )
 
     def forget_visits(self) -> None:
-        """Before a command that may make a task able to spawn again."""
+        """Before a change that may make a task able to spawn again."""
         for cycle in self._history.loaded():
             cycle.walked.clear()
 
-    def _advance(self, walk: _Walk) -> bool:
-        """Move a walk on to the next point whose targets it must visit. False if there is none."""
-        dependency = walk.dependency
-        for point in walk.later_points:
-            if len(dependency.targets) > 1:
+    def _begin(self, walk: _Walk) -> None:
+        if walk.advance():
+            self._pending.append(walk)
+
+    def _stops(
+        self, dependency: Dependency, points: Iterable[Point], flows: Flows, source: Source | None
+    ) -> _Stops:
+        """`source` is given if any target is a template."""
+        if source is None:
+            is_wide = len(dependency.targets) > 1
+        else:
+            is_wide = self._items.shifts(dependency, source) is None
+        for point in points:
+            if is_wide:
                 # Of the N outputs that lead to M targets, only the first need visit them.
                 walked = self._history.cycle(point).walked
-                if (dependency, walk.flows) in walked:
+                if (dependency, flows) in walked:
                     continue
-                walked.add((dependency, walk.flows))
-            walk.point, walk.targets = point, iter(dependency.targets)
-            return True
-        return False
+                walked.add((dependency, flows))
+            if source is None:
+                yield point, map(self._graph.__getitem__, dependency.targets)
+            else:
+                yield point, self._items.led_to(dependency, source, point, flows)
 
     def _children(
         self, taskdef: TaskDef, point: Point, output: str
-    ) -> Iterator[tuple[Dependency, Iterator[Point]]]:
+    ) -> Iterator[tuple[Dependency, Offset | None, Iterable[Point]]]:
         """The dependencies that this output spawns the targets of, and at which points."""
         for dependency, offset in taskdef.children.get(output, ()):
             sequence = dependency.sequence
             if offset is None:
                 if self._history.cycle(point).is_on(sequence):
-                    yield dependency, iter((point,))
+                    yield dependency, offset, (point,)
             elif offset.absolute is None:
-                yield dependency, downstream(offset, point, sequence)
+                yield dependency, offset, downstream(offset, point, sequence)
             elif offset.absolute == point:
                 # Later instances spawn as parentless tasks do.
-                yield dependency, islice(points_of(sequence, self._graph.first_point), 1)
+                yield dependency, offset, islice(points_of(sequence, self._graph.first_point), 1)

@@ -10,6 +10,7 @@ from workflow.base.states import JobState, RunMode, TaskState
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.pool.admission.grants import Grants
 from workflow.pool.admission.queues import Queues
+from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.lifecycle import TaskLifecycle, TaskMove
 from workflow.pool.graph.outputs import Outputs
 from workflow.pool.jobs import simulation
@@ -52,6 +53,7 @@ class Launcher:
     _grants: Grants
     _outputs: Outputs
     _tasks: TaskLifecycle
+    _fan_out: FanOut
     _lifecycle: JobLifecycle
     _messages: JobMessages
 
@@ -66,7 +68,9 @@ class Launcher:
         for task in tasks:
             task.credit(self._journal.request)
             settings = self._broadcasts.settings_of(task)
-            if settings.run_mode == RunMode.SKIP and self._context.mode == RunMode.LIVE:
+            if task.taskdef.template and task.taskdef.stands_in:
+                self._pass_through(task)
+            elif settings.run_mode == RunMode.SKIP and self._context.mode == RunMode.LIVE:
                 self._skip(task, settings)
             elif not self._grants.ask(task):
                 self.prepare(task, None)
@@ -145,9 +149,20 @@ class Launcher:
                 self._notices.of_task(task, event, f"job {event}", job)
         for output in custom:
             self._messages.record(job, task, "INFO", taskdef.outputs[output])
+        due = self._graph.lists_due(task.name, task.point)
+        if due and outcome is TaskState.SUCCEEDED:
+            self._fan_out.commit(task, {parameter: {} for parameter in due})
         log(EventName.FINISH, finish_context, *about)
         self._tasks.set_state(task, outcome)
         log(EventName.CLEAN, None, *about)
+
+    def _pass_through(self, stand_in: Task) -> None:
+        """Its list is empty, so all of its items have done whatever the graph expects of them."""
+        taskdef = stand_in.taskdef
+        for output in ("submitted", "started", *taskdef.outputs):
+            self._outputs.complete(stand_in, taskdef, output)
+        must_fail = TaskState.FAILED in taskdef.required_outputs
+        self._tasks.set_state(stand_in, TaskState.FAILED if must_fail else TaskState.SUCCEEDED)
 
 
 @lru_cache(maxsize=256)

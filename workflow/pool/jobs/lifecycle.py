@@ -3,15 +3,20 @@
 A move that was never reported is implied first. The table is at the foot of this file.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-from platforms.model import Cause, FreeGrant
+from platforms.model import Cause, FreeGrant, ListFile
 from workflow.base.contexts import FinishContext, Severity, SubmitContext
 from workflow.base.events import EventName, ExceptionType
 from workflow.base.states import JobState
+from workflow.definition.items.lists import BadList
+from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.lifecycle import TaskLifecycle, TaskMove
+from workflow.pool.jobs.lists import text_made
+from workflow.pool.model.graph import Graph
 from workflow.pool.model.job import Job, JobEnd, Mark
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.machine import Move, StateMachine
@@ -43,11 +48,13 @@ _TIMEOUTS = (Timer.SUBMISSION_TIMEOUT, Timer.EXECUTION_TIMEOUT)
 @dataclass(eq=False)
 class JobLifecycle:
     _journal: Journal
+    _graph: Graph
     _timers: Timers
     _jobs: OpenJobs
     _broadcasts: Broadcasts
     _notices: Notices
     _tasks: TaskLifecycle
+    _fan_out: FanOut
 
     def __post_init__(self) -> None:
         for kind in _TIMEOUTS:
@@ -66,8 +73,19 @@ class JobLifecycle:
         if job.state is JobState.RUNNING:
             MACHINE.move(JobMove.REQUEUE, self, job)
 
-    def succeed(self, job: Job, end: JobEnd) -> None:
+    def succeed(self, job: Job, end: JobEnd, files: Sequence[ListFile] = ()) -> None:
+        """Its script has. A producer's job fails after all, unless each of its lists is good."""
         self.start(job, end.time)
+        due = self._graph.lists_due(job.id.task, job.point)
+        if due and (task := self._jobs.task_of(job)):
+            try:
+                texts = {parameter: text_made(job, parameter, files) for parameter in due}
+                lists = self._fan_out.read(task.point, task.flows, texts)
+            except BadList as error:
+                self._journal.exception(job, ExceptionType.ITEMS, Severity.ERROR, str(error))
+                self.fail(job, end._replace(cause=Cause.ITEMS, note=str(error)))
+                return
+            self._fan_out.commit(task, lists)
         MACHINE.move(JobMove.SUCCEED, self, job, end)
 
     def fail(self, job: Job, end: JobEnd, started: bool = True) -> None:
@@ -82,6 +100,9 @@ class JobLifecycle:
 
     def take_at_its_word(self, job: Job, message: str, time: float) -> None:
         """It says that it has ended. Its task moves on, but it is live until it really has."""
+        if job.real and message == "succeeded" and self._graph.lists_due(job.id.task, job.point):
+            # Its list is read only once it has ended.
+            return
         job.mark(Mark.REPORTED, message)
         if not job.real:
             self.succeed(job, JobEnd(time))

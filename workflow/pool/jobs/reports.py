@@ -137,7 +137,7 @@ class Reports:
     def _exited(self, job: Job, report: Exited) -> None:
         time, code, cause = report.time, report.exit_code, report.cause
         if code == 0:
-            self._lifecycle.succeed(job, JobEnd(time, 0))
+            self._lifecycle.succeed(job, JobEnd(time, 0), report.lists)
             return
         self._lifecycle.start(job, time)
         if note := _NOTES.get(cause):

@@ -1,7 +1,7 @@
 """Freezing a task's settings into the spec of one job."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from shlex import quote
 
 from platforms.model import Grant, JobId, JobSpec, Resources
@@ -12,6 +12,7 @@ from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.site import LOCALHOST
 from workflow.pool.admission.grants import platform_of
 from workflow.pool.jobs import simulation
+from workflow.pool.jobs.lists import lists_given, value_of
 from workflow.pool.model.codec import encode
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.messages import RunContext
@@ -32,7 +33,7 @@ def spec_for(
         scripts = {"script": _dummy_script(task, settings, graph)}
         return JobSpec(job_id, LOCALHOST, scripts, variables, time_limit_seconds=limit)
     subdirectory = settings.work_sub_directory
-    return JobSpec(
+    spec = JobSpec(
         job_id,
         grant.platform if grant else platform_of(settings, graph.definition.site),
         settings.scripts(),
@@ -46,6 +47,11 @@ def spec_for(
         resources_of(settings),
         grant,
     )
+    if graph.definition.items is None:
+        return spec
+    made = tuple(each.name for each in graph.lists_due(task.name, task.point))
+    given = {name: text for name, text in lists_given(task, graph).items() if name not in made}
+    return replace(spec, makes_lists=made, given_lists=given)
 
 
 def describe_resources(spec: JobSpec | None) -> str | None:
@@ -96,6 +102,9 @@ def _variables(task: Task, graph: Graph, context: RunContext) -> Mapping[str, st
     }
     for name, value in taskdef.parameters.items():
         variables[f"CYLC_TASK_PARAM_{name}"] = str(value)
+    if taskdef.template and taskdef.key is not None:
+        parameter = taskdef.template.parameter
+        variables[f"WEIR_ITEM_{parameter.name}"] = value_of(task, parameter, taskdef.key, graph)
     if mode != "integer":
         variables |= {"ISODATETIMECALENDAR": mode, "ISODATETIMEREF": task.cycle}
     if in_utc:

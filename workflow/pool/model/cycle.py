@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from workflow.cycling.model import Point, Sequence
 from workflow.pool.model.gate import Gate
+from workflow.pool.model.item_list import ItemList
 from workflow.pool.model.record import Record
 from workflow.pool.model.task import Task
 
@@ -11,7 +12,17 @@ from workflow.pool.model.task import Task
 class Cycle:
     """What others keep here leaves memory with the cycle."""
 
-    __slots__ = ("_on", "gates", "label", "looking_ahead", "point", "records", "tasks", "walked")
+    __slots__ = (
+        "_on",
+        "gates",
+        "label",
+        "lists",
+        "looking_ahead",
+        "point",
+        "records",
+        "tasks",
+        "walked",
+    )
 
     def __init__(self, point: Point, label: str) -> None:
         self.point = point
@@ -19,6 +30,8 @@ class Cycle:
         # History's. `tasks` are those of `records` that are in the pool.
         self.records: dict[str, Record] = {}
         self.tasks: dict[str, Task] = {}
+        # Lists'. By parameter and flow; None until they are first asked for.
+        self.lists: dict[str, dict[int, ItemList]] | None = None
         # Gates'. The tasks that have future triggers are listed by how far ahead those lead.
         self.gates: dict[Hashable, Gate] = {}
         self.looking_ahead: dict[int, set[Task]] = {}

@@ -4,10 +4,12 @@
 would see the same outputs: the same flows, overrides and removal.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
 
 from workflow.cycling.model import Offset, Point
-from workflow.definition.model import AllOf, Condition, Dependency, TaskTrigger
+from workflow.definition.model import AllOf, Condition, Dependency, TaskDef, TaskTrigger
+from workflow.definition.text.item_names import ItemParameter
 from workflow.pool.model.record import Flows, Run, stamp_of
 
 # An output of a task: its point, its name and the output's.
@@ -18,12 +20,26 @@ NO_OVERRIDES: Overrides = frozenset()
 OVERRIDE_ALL: Overrides = frozenset({(0, "*", "*")})
 
 
+class ListInput(NamedTuple):
+    """A list that a condition was spelt out from."""
+
+    parameter: ItemParameter
+    # That of its items.
+    point: Point
+    # The input that stands for the list's being known, if the condition waits for that.
+    leaf: TaskTrigger | None
+
+
 class Shape:
     """A condition as a tree of counters, so that an input costs its depth and no more."""
 
-    __slots__ = ("leaves", "needs", "offsets", "parents")
+    __slots__ = ("condition", "keys", "leaves", "lists", "needs", "offsets", "parents")
 
     def __init__(self, condition: Condition) -> None:
+        self.condition = condition
+        self.lists: tuple[ListInput, ...] = ()
+        # For a gather: the key of each input that is an item's.
+        self.keys: Mapping[TaskTrigger, str] | None = None
         # By node, the root first: how many of its terms must hold, and the node above it.
         self.needs: list[int] = []
         self.parents: list[int] = []
@@ -48,7 +64,7 @@ class Shape:
 class Gate:
     __slots__ = (
         *("dependency", "shape", "point", "flows", "overrides", "since", "key", "points"),
-        *("reach", "seen", "missing", "open"),
+        *("reach", "seen", "missing", "open", "item"),
     )
 
     def __init__(
@@ -59,6 +75,7 @@ class Gate:
         flows: Flows,
         overrides: Overrides,
         since: int,
+        item: str | None = None,
     ) -> None:
         self.dependency = dependency
         self.shape = shape
@@ -66,17 +83,20 @@ class Gate:
         self.flows = flows
         self.overrides = overrides
         self.since = since
-        self.key: Hashable = (dependency, flows, overrides, since)
+        # The key of the items that it is for, if each has a condition of its own.
+        self.item = item
+        self.key: Hashable = (dependency, flows, overrides, since, item)
         # Where each offset leads; None if nowhere, as before a sequential task's first instance.
         self.points = {o: point if o is None else o.upstream(point) for o in shape.offsets}
         # How far ahead of its own point it listens.
         self.reach = 0
         self.seen: set[TaskTrigger] = set()
         self.missing = shape.needs.copy()
-        self.open = False
+        # The first key of `x<p-1> => x<p>` has nothing to wait for.
+        self.open = not shape.leaves
 
     def reset(self) -> None:
-        self.seen, self.missing, self.open = set(), self.shape.needs.copy(), False
+        self.seen, self.missing, self.open = set(), self.shape.needs.copy(), not self.shape.leaves
 
     def inputs(self) -> Iterator[tuple[Prerequisite, bool]]:
         """Each output that it waits for, and whether it has come."""
@@ -108,3 +128,8 @@ class Gate:
                 node = self.shape.parents[node]
         self.open = missing[0] <= 0
         return self.open and not was_open
+
+
+def item_key(dependency: Dependency, taskdef: TaskDef) -> str | None:
+    """The `item` of the gate through which this task waits for the dependency."""
+    return taskdef.key if dependency.items and dependency.items.keyed else None

@@ -1,18 +1,22 @@
 """The pool's view of the workflow: which tasks there are, and where.
 
 It is the one holder of the definition, and nothing else in the pool looks a task or a family up
-there. So tasks that appear at run time need only appear here.
+there. Items appear here: each is made from its template when it is asked for at a point. Under a
+template's own name the pool finds its stand-in.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from workflow.cycling.model import CyclingError, Point
-from workflow.definition.model import Completion, Definition, Dependency, Namespace, TaskDef
+from workflow.definition.items.stand_ins import stand_in
+from workflow.definition.model import Completion, Definition, Dependency, Items, Namespace, TaskDef
+from workflow.definition.text.item_names import ItemParameter
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
+from workflow.pool.model.lists import Lists, origin_of
 from workflow.pool.model.task import Task
 
 
@@ -24,7 +28,9 @@ class Graph(StoredFields):
     def __init__(self, journal: Journal, history: History, definition: Definition) -> None:
         super().__init__(journal)
         self._history = history
+        self.lists = Lists(journal, history)
         self.definition = definition
+        self._tasks = _with_stand_ins(definition)
 
     def begin(self, start_point: Point | None) -> None:
         self.start_point = start_point
@@ -32,6 +38,7 @@ class Graph(StoredFields):
 
     def reload(self, definition: Definition) -> None:
         self.definition = definition
+        self._tasks = _with_stand_ins(definition)
         self.version += 1
         self._journal.save_definition(definition, self.version)
 
@@ -54,13 +61,46 @@ class Graph(StoredFields):
         return definition.cycling.parse_point(text)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.definition.tasks
+        return name in self._tasks
 
     def __getitem__(self, name: str) -> TaskDef:
-        return self.definition.tasks[name]
+        """For a name that the definition has. An item is found by `at` or `get`."""
+        return self._tasks[name]
 
-    def get(self, name: str) -> TaskDef | None:
-        return self.definition.tasks.get(name)
+    def at(self, point: Point, name: str) -> TaskDef:
+        taskdef = self.get(name, point)
+        if taskdef is None:
+            raise KeyError(name)
+        return taskdef
+
+    def get(self, name: str, point: Point | None = None) -> TaskDef | None:
+        """Given a point, it finds an item too, even one that no list has."""
+        taskdef, items = self._tasks.get(name), self.definition.items
+        if taskdef or items is None or point is None or name in self.definition.namespaces:
+            return taskdef
+        readings = list(items.task_index.readings(name))
+        if len(readings) > 1:
+            readings.sort(key=lambda each: not self.is_listed(each[0].parameter, point, each[1]))
+        return self.item(readings[0][0].name, readings[0][1]) if readings else None
+
+    def item(self, template: str, key: str | None) -> TaskDef:
+        """With no key, the stand-in."""
+        return self._tasks[template] if key is None else self.definition.tasks[template].item(key)
+
+    def is_listed(self, parameter: ItemParameter, point: Point, key: str | None) -> bool:
+        return any(key in each for each in self.lists.of_any_flow(parameter, point))
+
+    @property
+    def items(self) -> Items:
+        """Only for a workflow that has any."""
+        assert self.definition.items
+        return self.definition.items
+
+    def lists_due(self, name: str, point: Point) -> Sequence[ItemParameter]:
+        """The lists that this task cannot succeed without."""
+        items = self.definition.items
+        made = items.made_by.get(name) if items else None
+        return [each for each in made if origin_of(each, point) == point] if made else ()
 
     def task_names(self) -> Collection[str]:
         return self.definition.tasks.keys()
@@ -73,10 +113,31 @@ class Graph(StoredFields):
 
     def namespace(self, name: str) -> TaskDef | Namespace | None:
         """Any task or family, whether or not the graph uses it."""
-        return self.definition.tasks.get(name) or self.definition.namespaces.get(name)
+        definition = self.definition
+        return definition.tasks.get(name) or definition.namespaces.get(self.written_name(name))
+
+    def written_name(self, name: str) -> str:
+        """For a name that only an item, or its family, could have: the template's. Else itself."""
+        items = self.definition.items
+        if items and name not in self.definition.namespaces:
+            for index in (items.task_index, items.family_index):
+                for template, _ in index.readings(name):
+                    return template.name
+        return name
 
     def has(self, taskdef: TaskDef, cycle: Cycle) -> bool:
-        return any(map(cycle.is_on, taskdef.sequences))
+        if not any(map(cycle.is_on, taskdef.sequences)):
+            return False
+        if taskdef.template is None or taskdef.key is None:
+            return True
+        return self.is_listed(taskdef.template.parameter, cycle.point, taskdef.key)
+
+    def is_current(self, taskdef: TaskDef) -> bool:
+        """Whether it is of the definition in force."""
+        current = self._tasks.get(taskdef.written_name)
+        if current and taskdef.key is not None:
+            return current.template is taskdef.template
+        return current is taskdef
 
     def prerequisites(self, taskdef: TaskDef, cycle: Cycle) -> list[Dependency]:
         """What the task waits for at this point. Suicide triggers are not among them."""
@@ -85,7 +146,7 @@ class Graph(StoredFields):
     def is_orphan(self, task: Task) -> bool:
         """Whether a reload has taken the task out of the graph."""
         cycle = self._history.cycle(task.point)
-        return self.get(task.name) is not task.taskdef or not self.has(task.taskdef, cycle)
+        return not (self.is_current(task.taskdef) and self.has(task.taskdef, cycle))
 
     def orphan_taskdef(self, name: str, last: TaskDef | None = None) -> TaskDef:
         """For a task that has left the graph. A restart no longer has its `last` definition."""
@@ -105,6 +166,14 @@ class Graph(StoredFields):
                 required,
                 completion,
             )
+        last = replace(last, template=None, key=None, written=None)
         return replace(
             last, sequences=(), dependencies=(), children={}, xtriggers=(), external_triggers=()
         )
+
+
+def _with_stand_ins(definition: Definition) -> Mapping[str, TaskDef]:
+    tasks = definition.tasks
+    if definition.items is None:
+        return tasks
+    return {name: stand_in(task) if task.template else task for name, task in tasks.items()}

@@ -16,7 +16,7 @@ from workflow.pool.model.codec import encode, job_row, task_row
 from workflow.pool.model.job import Job
 from workflow.pool.model.messages import Effect, Step
 from workflow.pool.model.record import Record
-from workflow.pool.model.rows import Changes, EventRow, FactRow
+from workflow.pool.model.rows import Changes, EventRow, FactRow, ListRow
 from workflow.pool.model.tracking import Tracker
 
 # Text is a context that is already encoded, because many events have the same.
@@ -45,6 +45,7 @@ class Journal:
         self.user = ""
         self.records: Tracker[Record] = Tracker()
         self.unsaved_jobs: dict[JobId, Job] = {}
+        self.unsaved_lists: list[ListRow] = []
         self.effects: list[Effect] = []
         # By kind and key, the facts as they were when the pool was made.
         self.restored: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -102,6 +103,8 @@ class Journal:
             [FactRow(kind, key, value) for (kind, key), value in self._facts.items()],
             *self._definition or (None, None),
         )
+        if self.unsaved_lists:
+            changes.lists, self.unsaved_lists = self.unsaved_lists, []
         step = Step(changes, self.effects)
         self.records.unsaved.clear()
         self.unsaved_jobs.clear()

@@ -29,6 +29,10 @@ class Departure(StrEnum):
     WITHDRAWN = "withdrawn"
     # A reload took it out of the graph.
     ORPHANED = "orphaned"
+    # Its key has left its list.
+    DROPPED = "dropped"
+    # It stood in for items, and they have come.
+    EXPANDED = "expanded"
 
 
 class PastRun(NamedTuple):

@@ -74,6 +74,20 @@ class JobRow(NamedTuple):
     address: str | None = None
 
 
+class ListRow(NamedTuple):
+    """The items of one parameter, keyed by point, parameter and flow."""
+
+    point: int
+    parameter: str
+    flow: int
+    # The `seq` of the event log when it was made.
+    stamp: int
+    # 1 if it was made in another flow, or at another point.
+    borrowed: int
+    # A line each: the key, or the key, a tab and the value.
+    items: str
+
+
 class EventRow(NamedTuple):
     seq: int
     timestamp: float
@@ -106,9 +120,10 @@ class Changes:
     # Both are set by a first start and by a reload. Store it in the same transaction.
     definition: Definition | None = None
     definition_version: int | None = None
+    lists: list[ListRow] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.events or self.tasks or self.jobs or self.facts)
+        return bool(self.events or self.tasks or self.jobs or self.facts or self.lists)
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +142,8 @@ class Archive(Protocol):
     """Committed history, read on demand. Each step must be committed before the next is taken."""
 
     def tasks_at(self, point: int) -> Sequence[TaskRow]: ...
+
+    def lists_at(self, point: int) -> Sequence[ListRow]: ...
 
     def points_from(self, first: int) -> Sequence[int]: ...
 

@@ -20,7 +20,7 @@ def of_task(pool: Parts, each: Match, now: float) -> list[ConcernView]:
     """The broadcasts that it gets, whether it will be skipped, and any broken handler."""
     found = [one for one in pool.concerns if one.kind == ConcernKind.HANDLER]
     broadcasts: list[ShownBroadcast] = []
-    if taskdef := pool.graph.get(each.name):
+    if taskdef := pool.graph.get(each.name, each.cycle.point):
         point, record = each.cycle.point, each.record
         applying = pool.broadcasts.applying(taskdef, point)
         broadcasts = _shown(pool, (one for one in applying if not one.literal))

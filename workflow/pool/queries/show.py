@@ -16,7 +16,7 @@ from workflow.definition.errors import suggestion
 from workflow.definition.model import STANDARD_OUTPUTS, Condition, TaskDef, TaskTrigger
 from workflow.definition.runtime.urls import fill_url
 from workflow.pool.graph.matching import Match
-from workflow.pool.model.gate import OVERRIDE_ALL, Gate
+from workflow.pool.model.gate import OVERRIDE_ALL, Gate, item_key
 from workflow.pool.model.record import NO_FLOWS, Record
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
@@ -84,7 +84,7 @@ def proxy(pool: Parts, record: Record) -> TaskProxy:
 def _task(pool: Parts, each: Match) -> ShownTask:
     """In the pool, finished, or yet to spawn."""
     cycle, task = each.cycle, each.task
-    taskdef = task.taskdef if task else pool.graph.get(each.name)
+    taskdef = task.taskdef if task else pool.graph.get(each.name, cycle.point)
     assert taskdef is not None
     record = cycle.records.get(each.name) or Record(cycle.point, cycle.label, each.name, NO_FLOWS)
     if task:
@@ -92,7 +92,10 @@ def _task(pool: Parts, each: Match) -> ShownTask:
     else:
         flows = record.flows or pool.flows.active()
         dependencies = pool.graph.prerequisites(taskdef, cycle)
-        gates = [pool.gates.view(one, cycle.point, flows) for one in dependencies]
+        gates = [
+            pool.gates.view(one, cycle.point, flows, item=item_key(one, taskdef))
+            for one in dependencies
+        ]
     needs = list(pool.xtriggers.needs(taskdef, cycle.point))
 
     def has_come(signature: str) -> bool:
@@ -144,12 +147,14 @@ def _prerequisite(pool: Parts, gate: Gate) -> ShownPrerequisite:
             {
                 "exprAlias": aliases[leaf],
                 "taskId": f"{pool.graph.label(points[leaf])}/{leaf.task}",
-                "reqState": _message(pool.graph.get(leaf.task), leaf.output),
+                "reqState": _message(
+                    pool.graph.get(pool.graph.written_name(leaf.task)), leaf.output
+                ),
                 "message": how,
                 "satisfied": leaf in gate.seen,
             }
         )
-    expression = _expression(gate.dependency.condition, aliases)
+    expression = _expression(gate.shape.condition, aliases)
     return {"expression": expression, "conditions": conditions, "satisfied": gate.open}
 
 

@@ -146,7 +146,7 @@ def _broadcasts(pool: Parts, task: str | None) -> BroadcastsView:
         )
     unmatched: list[tuple[str, str]] = []
     tasks = pool.matcher.match([task], unmatched)
-    taskdef = pool.graph.get(tasks[0].name) if len(tasks) == 1 else None
+    taskdef = pool.graph.get(tasks[0].name, tasks[0].cycle.point) if len(tasks) == 1 else None
     if taskdef is None:
         hint = unmatched[0][1] if unmatched else "write it as CYCLE/NAME"
         raise WeirError(f'"{task}" is not one task of the graph\n  {hint}')

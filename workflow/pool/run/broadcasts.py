@@ -96,7 +96,7 @@ class Broadcasts:
         """The winner is last: one point beats all points, and then the nearer namespace wins."""
         for key in (None, point):
             if namespaces := self._settings.get(key):
-                for namespace in (*reversed(taskdef.ancestors), taskdef.name):
+                for namespace in taskdef.namespaces():
                     yield from namespaces.get(namespace, {}).values()
 
     def _add(

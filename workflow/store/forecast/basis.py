@@ -13,7 +13,7 @@ from platforms.resources import detect
 from workflow.base.forecasts import MOST_TASKS
 from workflow.pool.forecast.forecast import Forecast
 from workflow.pool.forecast.forward import Basis
-from workflow.pool.model.rows import JobRow, Stored, TaskRow
+from workflow.pool.model.rows import JobRow, ListRow, Stored, TaskRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.forecast.habits import read_habits
@@ -32,11 +32,17 @@ class _Snapshot:
         self._oldest = oldest
         points = () if oldest is None else reader.points_from(oldest)
         self._rows = {point: reader.tasks_at(point) for point in points}
+        self._lists = {point: reader.lists_at(point) for point in points}
 
     def tasks_at(self, point: int) -> list[TaskRow]:
         if self._oldest is None or point < self._oldest:
             return self._reader.tasks_at(point)
         return self._rows.get(point, [])
+
+    def lists_at(self, point: int) -> list[ListRow]:
+        if self._oldest is None or point < self._oldest:
+            return self._reader.lists_at(point)
+        return self._lists.get(point, [])
 
     def points_from(self, first: int) -> list[int]:
         if self._oldest is None or first < self._oldest:

@@ -5,9 +5,10 @@ from functools import partial
 from workflow.base.ids import TaskId
 from workflow.definition.model import TaskDef
 from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.gate import item_key
 from workflow.pool.model.record import Departure, Record
 from workflow.pool.model.task import Task
-from workflow.pool.queries.why import jobs, limits, prerequisites, waiting
+from workflow.pool.queries.why import items, jobs, limits, prerequisites, waiting
 from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
@@ -19,7 +20,9 @@ def findings(question: Question, cycle: Cycle, subject: Subject) -> list[Finding
     run = record and (record.run_in(subject.flows) if subject.flows else record)
     if record and run and run.departure in (Departure.COMPLETE, Departure.SET):
         return [jobs.ended(question, record, run)]
-    taskdef = pool.graph.get(subject.name)
+    taskdef = pool.graph.get(subject.name, subject.point)
+    if taskdef and (unlisted := items.unlisted(question, cycle, subject, taskdef)):
+        return [unlisted]
     if taskdef is None or not pool.graph.has(taskdef, cycle):
         return [Finding(Kind.PREREQUISITE, Rank.NEVER, partial(_off_graph, question, subject))]
     if run and run.departure is Departure.SUICIDE:
@@ -75,9 +78,10 @@ def _latest_instance(question: Question, subject: Subject) -> Task | None:
     """The one in the pool that would pass its flow on to this one."""
     active = question.pool.history.active
     question.cost += len(active)
-    tasks = (
-        cycle.tasks.get(subject.name) for point, cycle in active.items() if point < subject.point
-    )
+    # An item's flow comes through its stand-in, which may be at its own point.
+    name = question.pool.graph.written_name(subject.name)
+    last = subject.point - (name == subject.name)
+    tasks = (cycle.tasks.get(name) for point, cycle in active.items() if point <= last)
     carriers = (
         task for task in tasks if task and not task.passed_on and task.flows & subject.flows
     )
@@ -110,7 +114,7 @@ def _suicide(
         for dependency in taskdef.dependencies
         if dependency.suicide and subject.point in dependency.sequence
         for (point, name, output), met in pool.gates.view(
-            dependency, subject.point, subject.flows
+            dependency, subject.point, subject.flows, item=item_key(dependency, taskdef)
         ).inputs()
         if met
     ]

@@ -6,10 +6,12 @@ from platforms.model import Cause, RemarkKind
 from workflow.base.ids import TaskId
 from workflow.base.states import JobState, RunMode, TaskState
 from workflow.base.time_text import moment, span
+from workflow.definition.items.stand_ins import is_list
 from workflow.pool.graph.outputs import missing_outputs
 from workflow.pool.model.job import Job, Mark
 from workflow.pool.model.record import Departure, Record, Run, describe_flows
 from workflow.pool.model.task import Task
+from workflow.pool.queries.why import items
 from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.question import Question
 
@@ -62,6 +64,9 @@ def stderr_of(job: Job | None) -> str | None:
 
 
 def skip_advice(question: Question, task_id: TaskId, wanted: Wanted) -> Advice:
+    if is_list(wanted.output):
+        parameter = question.pool.graph.items.parameters[wanted.output[1:-1]]
+        return items.give_list(question, task_id, parameter)
     prerequisite = f"--pre={task_id}:{wanted.output}"
     return question.advise(
         f"let {wanted.waiter} go on without it", "set", wanted.waiter, prerequisite
@@ -123,6 +128,8 @@ def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | N
     job = question.pool.jobs.latest_of(record) if run is record and record.submit else None
     if run.state is TaskState.EXPIRED:
         return f"{record.id} expired", None
+    if "<" in record.name:
+        return f"{record.id} had no items to run, since its list is empty", None
     if run is not record and run.departure is not Departure.SET:
         return f"{record.id} {run.state} in {describe_flows(run.flows)}", None
     if job is None or str(job.state) != run.state:
@@ -142,10 +149,13 @@ def _incomplete(question: Question, task: Task, wanted: Wanted | None) -> Wordin
     if missing != ["succeeded"] or task.state is TaskState.EXPIRED:
         needed = ", ".join(missing) or task.taskdef.completion.text
         message += f"; it is incomplete without: {needed}"
-    if wanted and wanted.output not in ("succeeded", *missing):
+    if wanted and wanted.output not in ("succeeded", *missing) and not is_list(wanted.output):
         missing.append(wanted.output)
     # With no output named, `set` completes those that are required.
     outputs = [f"--out={','.join(missing)}"] if missing not in ([], ["succeeded"]) else []
+    if "succeeded" in missing:
+        lacking = items.missing_lists(question, task)
+        outputs += [items.items_option(question, task.id, parameter) for parameter in lacking]
     advice = [question.advise(f"run {task.id} again", "trigger", task.id)]
     if missing:
         advice.append(question.advise("go on as if it had worked", "set", task.id, *outputs))
@@ -157,7 +167,9 @@ def _ended(question: Question, record: Record, run: Run, wanted: Wanted | None) 
     if wanted is None:
         advice = question.advise(f"run {record.id} again", "trigger", record.id)
         return Wording(message, [advice], stderr_of(job))
-    if wanted.output not in run.outputs:
+    if is_list(wanted.output) and "succeeded" in run.outputs and not run.flow_wait:
+        message += f'; it made no list of "{wanted.output[1:-1]}" then'
+    elif wanted.output not in run.outputs and not (is_list(wanted.output) and run.flow_wait):
         message += f"; the branch that needs its output {wanted.output} was not taken"
     elif run.flow_wait:
         message += "; it was told to wait for its flow, so its outputs do not count yet"

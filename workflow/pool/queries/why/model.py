@@ -14,6 +14,7 @@ class Kind(StrEnum):
     """docs/why.md says what each means."""
 
     PREREQUISITE = "prerequisite"
+    ITEMS = "items"
     ACTIVE = "active"
     QUEUE = "queue"
     RUNAHEAD = "runahead"

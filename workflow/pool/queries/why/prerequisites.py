@@ -1,18 +1,20 @@
 """A task that lacks outputs of other tasks."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
+from workflow.definition.items.stand_ins import is_list
 from workflow.definition.model import AllOf, Condition, TaskDef, TaskTrigger
 from workflow.pool.model.cycle import Cycle
-from workflow.pool.model.gate import NO_OVERRIDES, Gate
+from workflow.pool.model.gate import NO_OVERRIDES, Gate, item_key
 from workflow.pool.model.record import Departure, Flows, Record
 from workflow.pool.model.task import Task
+from workflow.pool.queries.why import items
 from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import MOST_NAMED, some, tally
 from workflow.pool.queries.why.question import Question
@@ -27,10 +29,11 @@ def gates_outside_pool(
     """The gates that the task would have if it spawned now."""
     gates = []
     for dependency in question.pool.graph.prerequisites(taskdef, cycle):
-        key = (dependency, flows, NO_OVERRIDES, since)
+        item = item_key(dependency, taskdef)
+        key = (dependency, flows, NO_OVERRIDES, since, item)
         gate = cycle.gates.get(key) or question.views.get((cycle.point, key))
         if gate is None:
-            gate = question.pool.gates.view(dependency, cycle.point, flows, since=since)
+            gate = question.pool.gates.view(dependency, cycle.point, flows, since=since, item=item)
             question.views[cycle.point, key] = gate
             question.cost += len(gate.shape.leaves) // 2
         gates.append(gate)
@@ -42,9 +45,8 @@ def finding(question: Question, subject: Subject, gates: Sequence[Gate]) -> Find
     closed = [gate for gate in gates if not gate.open and not gate.dependency.suicide]
     if not closed:
         return None
-    return Finding(
-        Kind.PREREQUISITE, Rank.UNEXPLORED, partial(_explain, question, subject, gates), closed
-    )
+    kind = Kind.ITEMS if any(map(items.is_about_a_list, closed)) else Kind.PREREQUISITE
+    return Finding(kind, Rank.UNEXPLORED, partial(_explain, question, subject, gates), closed)
 
 
 def lacking(gate: Gate) -> list[TaskTrigger]:
@@ -69,6 +71,10 @@ def _explain(
     question: Question, subject: Subject, gates: Sequence[Gate], wanted: Wanted | None
 ) -> Wording:
     gates = [gate for gate in gates if not gate.dependency.suicide]
+    of_lists = [gate for gate in gates if not gate.open and items.is_about_a_list(gate)]
+    gates = [
+        gate for gate in gates if gate not in of_lists and not (gate.open and gate.shape.lists)
+    ]
     closed = [gate for gate in gates if not gate.open]
     plain = [gate for gate in gates if not gate.dependency.label]
     parts = [
@@ -78,12 +84,17 @@ def _explain(
     ]
     if sum(len(gate.shape.leaves) for gate in plain) <= _MOST_SPELT:
         bracket = len(closed) > 1
-        parts += [_spell(question, g, g.dependency.condition, bracket) for g in plain if not g.open]
+        parts += [_spell(question, g, g.shape.condition, bracket) for g in plain if not g.open]
     elif unmet := [(gate, leaf) for gate in plain for leaf in lacking(gate)]:
         names = (f"{question.id_of(source_of(gate, leaf))}:{leaf.output}" for gate, leaf in unmet)
         parts.append(f"{some(names, len(unmet))} ({_progress(question, plain)})")
     if (untold := sum(bool(gate.dependency.label) for gate in closed[MOST_NAMED:])) > 0:
         parts.append(f"{untold:,} more")
+    for gate in of_lists[:MOST_NAMED]:
+        awaited = items.lists_awaited(question, gate)
+        parts += awaited or [
+            f"{items.keys_lacking(gate, lacking(gate))} ({_progress(question, [gate])})"
+        ]
     task_id = question.id_of(subject)
     verb = (
         "waits for" if isinstance(question.record(subject), Task) else "has not spawned: it needs"
@@ -91,6 +102,8 @@ def _explain(
     message = f"{task_id} {verb} {' & '.join(dict.fromkeys(parts))}"
     if any(gate.dependency.implicit for gate in closed):
         message += ", being sequential"
+    if "<" in subject.name:
+        return Wording(message)
     advice = question.advise(f"run {task_id} without waiting", "set", task_id, "--pre=all")
     return Wording(message, [advice])
 
@@ -118,8 +131,13 @@ def _progress(question: Question, gates: Sequence[Gate]) -> str:
     done: dict[Point, set[str]] = {}
     outputs: set[str] = set()
     for gate in gates:
-        outputs.update(leaf.output for leaf in gate.shape.leaves)
-        for leaves, found in ((gate.shape.leaves, names), (gate.seen, done)):
+        inputs: Collection[TaskTrigger] = gate.shape.leaves
+        seen: Collection[TaskTrigger] = gate.seen
+        if gate.shape.lists:
+            inputs = [leaf for leaf in inputs if not is_list(leaf.output)]
+            seen = [leaf for leaf in seen if not is_list(leaf.output)]
+        outputs.update(leaf.output for leaf in inputs)
+        for leaves, found in ((inputs, names), (seen, done)):
             for offset, group in groupby(leaves, attrgetter("offset")):
                 if (point := gate.points[offset]) is not None:
                     found.setdefault(point, set()).update(leaf.task for leaf in group)
