@@ -46,3 +46,27 @@ def test_resources_counts_primes(weir, with_site_file):
     weir("run", example, env={"CYLC_CONF_PATH": str(example)} if with_site_file else {})
     total = weir.run_dir("resources").share / "total"
     assert total.read_text().splitlines()[-1] == "412849 primes in all"
+
+
+def test_storm_tracking_follows_as_many_storms_as_each_day_has(weir):
+    weir("run", EXAMPLES / "storm-tracking")
+    share = weir.run_dir("storm-tracking").share
+    days = [path.read_text().splitlines() for path in sorted(share.glob("*/bulletin.txt"))]
+    assert [[line[11:].split(",")[0] for line in day] for day in days] == [
+        ["alma: day 1"],
+        ["alma: day 2", "bert: day 1"],
+        ["alma: day 3", "bert: day 2", "cleo: day 1"],
+        ["no storms"],
+        ["dirk: day 1"],
+    ]
+    assert days[0][0].endswith("at 8.3, 10.2")
+    assert sum("/track_" in job["id"] for job in weir.json("jobs", "storm-tracking")) == 7
+
+
+@pytest.mark.parametrize(("index", "fits"), [(0, 12), (1, 6), (2, 6)])
+def test_the_sweeps_of_the_manual_run(weir, index, fits):
+    page = (EXAMPLES.parent / "docs/sweeps.md").read_text()
+    weir("run", weir.source(page.split("```ini\n")[index + 1].split("```")[0], "sweep"))
+    jobs = weir.json("jobs", "sweep")
+    assert sum("/fit_" in job["id"] for job in jobs) == fits
+    assert {job["state"] for job in jobs} == {"succeeded"}
