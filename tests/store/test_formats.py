@@ -99,6 +99,7 @@ def test_every_question_of_the_commands_is_answered_from_format_1(tmp_path, late
             name: function(*(run, "1", "a")[: function.__code__.co_argcount])
             for name, function in functions
             if function.__module__ == history.__name__ and not name.startswith("_")
+            if function.__code__.co_varnames[0] == "run"
         }
 
     before = answers()

@@ -72,7 +72,7 @@ class _TaskComparer:
             and old.external_triggers == new.external_triggers
             and old.expire_offset == new.expire_offset
             and old.sequential == new.sequential
-            and old.naming == new.naming
+            and (old.template is None or old.naming == new.naming)
         )
 
     def _same(self, key: Callable[[_Part], object], old: _Part, new: _Part) -> bool:

@@ -194,7 +194,7 @@ class TaskDef:
     # Set for a template, and for each of its items, which also has a key.
     template: Template | None = None
     key: str | None = None
-    # What an item was made from.
+    # What an item or a stand-in was made from.
     written: TaskDef | None = None
 
     @property

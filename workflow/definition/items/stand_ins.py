@@ -38,6 +38,7 @@ def stand_in(template: TaskDef) -> TaskDef:
         dependencies=(*template.dependencies, *waits),
         xtriggers=tuple(each for each in template.xtriggers if not _names_the_task(each[1])),
         expire_offset=None,
+        written=template,
     )
 
 

@@ -38,8 +38,9 @@ def catch_up(
 
     for name in names:
         taskdef, was = pool.graph[name], old.tasks.get(name)
-        written = pool.graph.definition.tasks[name]
-        if was and judge.wired_alike(was, written) and was.naming == written.naming:
+        written = taskdef.written or taskdef
+        is_renamed = was and was.template and was.naming != written.naming
+        if was and not is_renamed and judge.wired_alike(was, written):
             continue
         if taskdef.template:
             _expand_again(pool, taskdef, taskdef.template, judge.touched, flows)

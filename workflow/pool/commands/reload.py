@@ -62,7 +62,7 @@ def _review_tasks(pool: Parts, changed: set[str], reply: ReplyBuilder) -> None:
     outputs_lost = False
     for task in list(pool.history.tasks()):
         if not pool.graph.is_orphan(task):
-            if task.taskdef.written_name in changed:
+            if (task.taskdef.written or task).name in changed:
                 reply.changed(task.id)
                 pool.task_lifecycle.leave_if_complete(task)
         elif task.job:

@@ -146,7 +146,7 @@ def _set_outputs(
     context = SetContext(outputs=fresh or chosen[-1:])
     if "skip" in _split(command.outputs):
         context["skipped"], what = True, f"skipped; {what}"
-        pool.concerns.task_skipped(each.id)
+        pool.concerns.tasks_skipped(1, each.id)
     pool.journal.log_task(EventName.SET, record, context)
     for output in fresh:
         if output in taskdef.outputs:

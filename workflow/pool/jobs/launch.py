@@ -65,6 +65,7 @@ class Launcher:
         if not self._status.starts_jobs:
             return 0
         tasks = self._queues.release(most, self._status.paused)
+        skipped = []
         for task in tasks:
             task.credit(self._journal.request)
             settings = self._broadcasts.settings_of(task)
@@ -72,8 +73,11 @@ class Launcher:
                 self._pass_through(task)
             elif settings.run_mode == RunMode.SKIP and self._context.mode == RunMode.LIVE:
                 self._skip(task, settings)
+                skipped.append(task)
             elif not self._grants.ask(task):
                 self.prepare(task, None)
+        if skipped:
+            self._concerns.tasks_skipped(len(skipped), skipped[-1].id)
         return len(tasks)
 
     def prepare(self, task: Task, grant: Grant | None) -> None:
@@ -138,7 +142,6 @@ class Launcher:
         task.take_submit_number()
         job = self._new_job(task, RunMode.SKIP, None)
         job.skip_to(state)
-        self._concerns.task_skipped(task.id)
         about = str(task.id), task.submit, job.request
         log(EventName.SUBMIT, None, *about)
         self._outputs.complete(task, taskdef, "submitted")

@@ -134,10 +134,8 @@ class Graph(StoredFields):
 
     def is_current(self, taskdef: TaskDef) -> bool:
         """Whether it is of the definition in force."""
-        current = self._tasks.get(taskdef.written_name)
-        if current and taskdef.key is not None:
-            return current.template is taskdef.template
-        return current is taskdef
+        written = taskdef.written or taskdef
+        return self.definition.tasks.get(written.name) is written
 
     def prerequisites(self, taskdef: TaskDef, cycle: Cycle) -> list[Dependency]:
         """What the task waits for at this point. Suicide triggers are not among them."""

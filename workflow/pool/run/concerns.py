@@ -47,9 +47,10 @@ class Concerns:
         for subject in self.subjects(kind):
             self.clear(kind, subject)
 
-    def task_skipped(self, task: TaskId) -> None:
+    def tasks_skipped(self, more: int, task: TaskId) -> None:
+        """`task` is the latest of them."""
         now, last = self._journal.now, self._by_kind[ConcernKind.SKIPPED].get("")
-        count = 1 + (last.number if last and now < (last.until or 0.0) else 0)
+        count = more + (last.number if last and now < (last.until or 0.0) else 0)
         message = f"{counted(count, 'task')} skipped and not run; the latest is {task}"
         until = now + SKIPPED_SECONDS
         self._save("", StoredConcern(ConcernKind.SKIPPED, message, str(task), count, until))
