@@ -33,7 +33,7 @@ GARBLED = "the agent's reply was garbled"
 # The main loop is last.
 AGENT_FILES = (
     "census.sh",
-    *(f"agent_{part}.sh" for part in ("files", "install", "jobs", "bells", "clean")),
+    *(f"agent_{part}.sh" for part in ("files", "install", "jobs", "bells", "clean", "prune")),
     "agent.sh",
 )
 # It speaks first, so that a profile which reads its input finds none of ours. It counts in bytes,

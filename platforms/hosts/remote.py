@@ -1,4 +1,4 @@
-"""What commands do on job hosts with no scheduler: read and follow logs, and clean.
+"""What commands do on job hosts with no scheduler: read and follow logs, clean and prune.
 
     async with visit(run, platform, host) as there:
         async for chunk in there.read("log/job/1/a/01/job.out"):
@@ -14,13 +14,17 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from platforms.hosts import install, replies
+from platforms.hosts.archives import Member, archived_names, find_member
 from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link
-from platforms.hosts.reading import chunks, file_sizes, read_piece
+from platforms.hosts.pruning import HostFiles
+from platforms.hosts.reading import NoSuchFile, file_sizes, read_piece
 from platforms.model import Platform, RunInfo
 from platforms.runners.base import Reply
 
 FOLLOW_SECONDS = 0.25
+# Reading from here finds a file and its size, and fetches nothing.
+_PAST_ANY_END = 1 << 62
 
 
 class RemoteRun:
@@ -31,27 +35,43 @@ class RemoteRun:
         self.run_dir = run_dir
         self._link = link
         self._run = run
+        self._archived: dict[str, Member] = {}
 
     async def names(self, folder: str) -> list[str]:
-        return sorted(await file_sizes(self._link, f"{self.run_dir}/{folder}"))
+        names = set(await file_sizes(self._link, f"{self.run_dir}/{folder}"))
+        return sorted(names | await archived_names(self._link, self.run_dir, folder))
 
-    async def read(self, path: str, last_lines: int | None = None) -> AsyncIterator[bytes]:
-        file = f"{self.run_dir}/{path}"
-        async for chunk in chunks(self._link, file, await self._start(file, last_lines)):
+    async def size(self, path: str) -> int:
+        return (await self._existing_piece(path, _PAST_ANY_END))[0]
+
+    async def read(
+        self, path: str, last_lines: int | None = None, start: int = 0
+    ) -> AsyncIterator[bytes]:
+        """A job's file that is not in its folder is read from its cycle's archive."""
+        offset = start if last_lines is None else await self._start(path, last_lines)
+        while True:
+            size, chunk = await self._existing_piece(path, offset)
             yield chunk
+            offset += len(chunk)
+            if not chunk or offset >= size:
+                return
 
     async def follow(self, path: str, last_lines: int | None = None) -> AsyncIterator[bytes]:
         """For ever, waiting for the file if need be. Yields b"" each time that it has caught up."""
-        file = f"{self.run_dir}/{path}"
-        offset = await self._start(file, last_lines)
+        offset = 0 if last_lines is None else await self._start(path, last_lines)
         while True:
-            size, chunk = await read_piece(self._link, file, offset)
+            size, chunk = await self._piece(path, offset)
             if size is None or size < offset:
                 offset = 0
             offset += len(chunk)
             yield chunk
             if not chunk:
                 await asyncio.sleep(FOLLOW_SECONDS)
+
+    def files(self, *, is_own: bool) -> HostFiles:
+        """For housekeeping. `is_own` says that this is the scheduler's own run directory."""
+        key = install.read_run_key(self._run.run_dir) or ""
+        return HostFiles(self._link, self._run, self.run_dir, key, is_own)
 
     async def run(self, command: str) -> str:
         """The output of a site's command, such as its `out viewer`."""
@@ -75,11 +95,35 @@ class RemoteRun:
             raise HostError(f"{self.host}: {reply.complaint}")
         return reply.stdout
 
-    async def _start(self, file: str, last_lines: int | None) -> int:
-        if last_lines is None:
-            return 0
-        words = [file, str(last_lines)]
-        return await self._link.call("find_last_lines", words, replies.number, aside=True)
+    async def _start(self, path: str, last_lines: int) -> int:
+        await self._piece(path, _PAST_ANY_END)
+        operation, words = "find_last_lines", [f"{self.run_dir}/{path}"]
+        if member := self._archived.get(path):
+            operation, words = "find_last_lines_of_part", list(map(str, member))
+        return await self._link.call(
+            operation, [*words, str(last_lines)], replies.number, aside=True
+        )
+
+    async def _existing_piece(self, path: str, offset: int) -> tuple[int, bytes]:
+        size, chunk = await self._piece(path, offset)
+        if size is None:
+            raise NoSuchFile(f"{self.host} has no readable file {self.run_dir}/{path}")
+        return size, chunk
+
+    async def _piece(self, path: str, offset: int) -> tuple[int | None, bytes]:
+        """The file may be archived between two pieces."""
+        member = self._archived.get(path)
+        if member is None:
+            size, chunk = await read_piece(self._link, f"{self.run_dir}/{path}", offset)
+            if size is not None or not (
+                member := await find_member(self._link, self.run_dir, path)
+            ):
+                return size, chunk
+            self._archived[path] = member
+        if offset >= member.size:
+            return member.size, b""
+        size, chunk = await read_piece(self._link, member.archive, member.start + offset)
+        return None if size is None else member.size, chunk[: member.size - offset]
 
 
 @asynccontextmanager

@@ -102,6 +102,11 @@ op_find_last_lines() {
     field $((size - last))
 }
 
+# find_last_lines_of_part FILE START SIZE COUNT: the same, counted from START.
+op_find_last_lines_of_part() {
+    field $(($3 - $(tail -c "+$(($2 + 1))" -- "$1" | head -c "$3" | tail -n "$4" | wc -c)))
+}
+
 op_missing_tools() {
     local tool
     for tool in "$@"; do type -P "$tool" >/dev/null || field "$tool"; done

@@ -35,6 +35,10 @@ class Folder:
             owner.end_is_erased = not owner.alive
         self._empty()
 
+    def prune(self):
+        """Unlike a loss, it excuses nothing."""
+        self._empty()
+
     def _empty(self):
         self.directory = self.route = self.claim = self.receipt = self.owner = self.status = None
         # Bytes at the end of the status file that other nodes cannot see yet.

@@ -115,6 +115,8 @@ class Scheduler:
                 self._answer(messages.XtriggerReturned(signature, satisfied, {"key": 1}, error))
             case messages.Notice(notice_id):
                 self._answer(messages.NoticeHandled(notice_id))
+            case messages.Reply(data={"finished_before": before, "also_finished": also}):
+                world.housekeeper.prune_by_request(before, also)
             case _:
                 assert isinstance(effect, messages.Reply | messages.Drain), effect
 

@@ -27,6 +27,7 @@ class Operator:
         kinds = GENTLE if world.gentle else GENTLE + ROUGH
         self._kinds = [kind for kind in kinds if self._chance.random() < 0.7] or ["poll"]
         self._kinds = world.theme.commands or self._kinds
+        self._kinds = [*self._kinds, *["prune"] * world.theme.housekeeping]
         self.has_cut_a_flow_short = False
         self._pace_seconds = self._chance.choice((0.7, 2, 5))
 
@@ -53,6 +54,9 @@ class Operator:
             warm = len(world.workflow.labels) > 1 and chance.random() < 0.1
             self.has_cut_a_flow_short |= warm
             return StartOptions(start_point=world.workflow.labels[1]) if warm else options, None
+        # An edit that needs pruned history is refused, and the scheduler would not start.
+        if world.theme.housekeeping:
+            return options, None
         return options, self._edit().definition if chance.random() < 0.15 else None
 
     def _tend(self):
@@ -178,6 +182,9 @@ class Operator:
     def _message(self):
         text = self._chance.choice((workflows.MESSAGE, "hello"))
         return commands.SendMessage(self._pattern(), (("WARNING", text),))
+
+    def _prune(self):
+        return commands.Prune(self._point())
 
     def _reload(self):
         world, workflow = self._world, self._world.workflow

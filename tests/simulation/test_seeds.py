@@ -32,7 +32,7 @@ def run_block(first):
         except Exception as error:
             error.add_note(f"replay it with: make simulate REPLAY={seed}")
             raise
-        seen += world.faults.struck + world.commands
+        seen += world.faults.struck + world.commands + world.housekeeper.done
         seen.update(row.cause or row.state for row in world.promises.rows.values())
     return seen
 
@@ -49,6 +49,7 @@ def test_the_seeds_meet_every_fault_every_command_and_every_end():
         *filter(RATES.get, RATES),
         *(command.__name__ for command in get_args(Command | Reload)),
         *ends,
+        *("folder is pruned", "history is dropped"),
     )
     assert [name for name in wanted if not seen[name]] == []
 

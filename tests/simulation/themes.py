@@ -28,6 +28,7 @@ class Theme:
     )
     # Faults that strike at four times their usual rate.
     faults: tuple[str, ...] = ()
+    housekeeping: bool = False
 
 
 def _of_the_graph(weight, *which):
@@ -58,6 +59,14 @@ THEMES = {
     ),
     "caches": Theme(4, gentle=0.6, platforms=("near",), faults=("cached lookup",)),
     "backups": Theme(6, faults=("database is lost", "database is lost in a commit")),
+    "housekeeping": Theme(
+        8,
+        (*[calendars.INTEGERS] * 4, calendars.MINUTES, calendars.MONTHS, calendars.TRUNCATED),
+        skipped=0.3,
+        gentle=0.5,
+        faults=("database is lost",),
+        housekeeping=True,
+    ),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

@@ -101,6 +101,8 @@ class Workflow:
     lines: list[Line] = field(default_factory=list)
     # The platforms to which the site file gives a batch system.
     batched: frozenset[str] = frozenset({"hpc", "near"})
+    # Lines of `[[housekeeping]]`.
+    housekeeping: tuple[str, ...] = ()
 
     @property
     def labels(self):
@@ -127,7 +129,7 @@ class Workflow:
             right = f"!{line.target}" if line.suicide else self._alone(line.target)
             graph.setdefault(line.every, []).append(f"{left} => {right}")
         text = ["[scheduler]", "UTC mode = True", "[[events]]", "stall handlers = tell"]
-        text += ["restart timeout = PT1S", "[scheduling]"]
+        text += ["restart timeout = PT1S", "[[housekeeping]]", *self.housekeeping, "[scheduling]"]
         text += [] if calendar.dated else ["cycling mode = integer"]
         text += [
             f"initial cycle point = {calendar.label(calendar.initial)}",
@@ -193,6 +195,10 @@ def invent(chance, theme):
         _add_line(chance, workflow)
     if workflow.calendar.gap:
         _add_gap(chance, workflow)
+    if theme.housekeeping:
+        spans = ("PT0M", "PT0M", "PT1M") if workflow.calendar.dated else ("P0", "P0", "P1")
+        names = ("job logs", *["history"] * (chance.random() < 0.7))
+        workflow.housekeeping = tuple(f"{name} = {chance.choice(spans)}" for name in names)
     return workflow
 
 

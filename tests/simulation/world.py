@@ -15,6 +15,7 @@ from tests.simulation.calendars import EPOCH
 from tests.simulation.clock import VirtualLoop
 from tests.simulation.disks import DISKS, HEADS, Disk, Mount, RouteFiles
 from tests.simulation.faults import Faults, Injected
+from tests.simulation.housekeeping import Housekeeper
 from tests.simulation.ledger import Ledger
 from tests.simulation.promises import Promises, require
 from tests.simulation.scheduler import Scheduler
@@ -66,6 +67,7 @@ class World:
         self.definition = self.define(self.workflow)
         self._applied = [graph.Version(self.workflow)]
         self._operator = Operator(self)
+        self.housekeeper = Housekeeper(self)
         # A small budget makes steps end half way through their work, as in a large workflow.
         self._budget = chance.choice((1, 3, 4000, 4000))
         # And with few idle cycles in memory, history is read back as in a long run.
@@ -82,6 +84,8 @@ class World:
         loop.call_soon(self._play)
         loop.call_later(0.1, self._operator.meddle)
         loop.call_later(1, self._upset)
+        if self.theme.housekeeping:
+            loop.call_later(1, self.housekeeper.keep_house)
         loop.call_later(storm_seconds, self._calm)
         deadline = loop.now + storm_seconds + PATIENCE_SECONDS
         self.trace("definition", self.definition.text)
@@ -137,6 +141,7 @@ class World:
             self._applied.append(graph.Version.applied(self.workflow, self.archive))
             self.trace("definition", self.definition.text)
         self.archive.commit(changes)
+        self.housekeeper.check(changes)
         if any(event.name == "startup" for event in changes.events):
             self._back_up()
         invariants.check(pool)
@@ -157,7 +162,7 @@ class World:
         self.ledger.leave()
         if ending.kind == "completed":
             self.judge_graph()
-            if not self._operator.has_cut_a_flow_short:
+            if not (self._operator.has_cut_a_flow_short or self.housekeeper.has_cut_a_flow_short):
                 graph.check_spawning(self._applied, self.archive)
             self.faults.raging, self._finished = False, True
             self.scheduler.die()
@@ -175,6 +180,14 @@ class World:
         if not self.scheduler.database.lost:
             stored = self.definition, self.workflow, list(self._applied)
             self._backup = copy_of(self.archive), self.promises.log.copy(), stored
+
+    def checked_backup(self):
+        """None unless the scheduler could take one now."""
+        database = self.scheduler.database
+        if not self.scheduler.alive or database.lost or database.claim.lost:
+            return None
+        self._back_up()
+        return self._backup[0]
 
     def _go_back(self):
         self.trace("fault", "the run goes back to its backup")

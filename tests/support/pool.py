@@ -42,6 +42,8 @@ class Memory:
         self.tasks, self.jobs, self.facts, self.events = {}, {}, {}, []
         self.lists = {}
         self.rows_written = 0
+        # Dropped rows stay for tests to judge by, and are hidden from the pool.
+        self.dropped_tasks = self.dropped_jobs = frozenset()
 
     def commit(self, changes):
         for row in changes.tasks:
@@ -55,6 +57,14 @@ class Memory:
             self.events.append(event)
             assert event.seq == len(self.events)
         self.rows_written += sum(map(len, (changes.tasks, changes.jobs, changes.events)))
+        if drop := changes.drop:
+            self.dropped_jobs |= {key for key in self.jobs if key[0] < drop.before}
+            self.dropped_tasks |= {
+                (point, name)
+                for point, rows in self.tasks.items()
+                for name in rows
+                if point < drop.before and name not in drop.kept.get(point, ())
+            }
 
     def stored(self):
         tasks = [row for rows in self.tasks.values() for row in rows.values() if row.in_pool]
@@ -63,7 +73,8 @@ class Memory:
         return Stored(tasks, jobs, facts, len(self.events))
 
     def tasks_at(self, point):
-        return list(self.tasks.get(point, {}).values())
+        rows = self.tasks.get(point, {}).values()
+        return [row for row in rows if row[:2] not in self.dropped_tasks]
 
     def lists_at(self, point):
         return [row for row in self.lists.values() if row.point == point]
@@ -72,7 +83,8 @@ class Memory:
         return [point for point in self.tasks if point >= first]
 
     def job(self, point, name, submit):
-        return self.jobs.get((point, name, submit))
+        key = (point, name, submit)
+        return None if key in self.dropped_jobs else self.jobs.get(key)
 
 
 class Bench:

@@ -121,6 +121,13 @@ class SendMessage:
 
 
 @dataclass(frozen=True, slots=True)
+class Prune:
+    """Answered once the hosts have pruned the files of the finished cycles before the point."""
+
+    before: str
+
+
+@dataclass(frozen=True, slots=True)
 class ReloadRequest:
     """The scheduler reads the definition away from its loop, and then gives the pool a `Reload`."""
 
@@ -146,4 +153,5 @@ Command = (
     | ClearBroadcast
     | ExternalTrigger
     | SendMessage
+    | Prune
 )

@@ -67,5 +67,6 @@ class ExceptionType(StrEnum):
     AT_RISK = "at-risk"
     OVERDUE = "overdue"
     TIMEOUT = "timeout"
+    PRUNED = "pruned"
     HANDLER = "handler"
     XTRIGGER = "xtrigger"

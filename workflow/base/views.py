@@ -13,6 +13,15 @@ class PolledJob(TypedDict):
     note: str
 
 
+class PruneView(TypedDict):
+    cycles: int
+    files: int
+    bytes: int
+    points: list[str]
+    problems: list[str]
+    notes: list[str]
+
+
 class ReplyData(TypedDict, total=False):
     # Those that the command has started.
     jobs: list[str]
@@ -21,6 +30,9 @@ class ReplyData(TypedDict, total=False):
     flow: int
     # Each is a point, a namespace, a path and a text.
     broadcasts: list[list[object]]
+    # Of a prune, as points: the cycles that are finished.
+    finished_before: int
+    also_finished: list[int]
     # Of a reload.
     version: int
     added: list[str]

@@ -17,6 +17,7 @@ GROUPS = {
         "play": "Start, restart or resume a run",
         "pause": "Stop submitting jobs for now",
         "stop": "Shut the scheduler down",
+        "prune": "Archive job logs, and remove work folders, of old cycles",
         "clean": "Delete a stopped run",
     },
     "Watch it": {

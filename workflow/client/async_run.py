@@ -11,7 +11,7 @@ from typing import Any, Self
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
 from workflow.client.history import EventCursor, EventWait
-from workflow.client.records import Event, Explanation, Job, Plan, Status
+from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 from workflow.client.results import Result, checked_result, refused
 from workflow.client.run import LOOK_SECONDS, Run
 from workflow.client.steering import Steering
@@ -57,6 +57,9 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     async def plan(self) -> Plan:
         return await asyncio.to_thread(self._blocking.plan)
 
+    async def prune(self, before: str | int, *, dry_run: bool = False) -> Pruning:
+        return await asyncio.to_thread(self._blocking.prune, before, dry_run=dry_run)
+
     async def status(self) -> Status:
         return await asyncio.to_thread(self._blocking.status)
 
@@ -88,7 +91,7 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     ) -> AsyncIterator[Event]:
         cursor = EventCursor(self._dir, task, since, request, follow=follow)
         while True:
-            for event in await asyncio.to_thread(cursor.read):
+            for event in await asyncio.to_thread(cursor.read_and_warn):
                 yield event
             if cursor.is_done:
                 return

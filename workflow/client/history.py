@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 
 from workflow.base.errors import WeirError
@@ -10,6 +11,7 @@ from workflow.client.results import NeverHappened
 from workflow.client.selection import Selection, select
 from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
+from workflow.store import pruning
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 
@@ -51,6 +53,9 @@ class EventCursor:
         self.is_caught_up = True
         # Nothing more will come: the log's end or, when following, the run's.
         self.is_done = False
+        # Says what is missing from the last page, if housekeeping has taken events from it.
+        self.gone = ""
+        self._told_up_to = 0
         self._run = run
         self._pattern = pattern
         self._wanted: Selection | None = None
@@ -70,6 +75,7 @@ class EventCursor:
                     raise NeverStarted
                 until = min(last, self._seq + EVENTS_PER_PAGE)
                 events = self._page(reader, until)
+                self._note_gone(reader)
                 self.is_caught_up = until == last
                 self.is_done = self.is_caught_up and (
                     not self._follow or (not is_live and reader.has_completed(last))
@@ -80,6 +86,21 @@ class EventCursor:
             return []
         self._seq = max(self._seq, until)
         return events
+
+    def read_and_warn(self) -> list[Event]:
+        events = self.read()
+        if self.gone and self._pattern is None:
+            logging.getLogger(__name__).warning("%s: %s", self._run.id, self.gone)
+        return events
+
+    def _note_gone(self, reader: Reader) -> None:
+        self.gone, pruned = "", pruning.pruned(reader)
+        if pruned and pruned.last_event > max(self._seq, self._told_up_to):
+            self._told_up_to = pruned.last_event
+            self.gone = (
+                f"events of the cycles before {pruned.cycle} have been pruned, with the run's own"
+                f" of that time; the log is whole after event {pruned.last_event}"
+            )
 
     def _page(self, reader: Reader, until: int) -> list[Event]:
         if self._pattern is not None and self._wanted is None:

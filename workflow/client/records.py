@@ -152,6 +152,22 @@ class Plan(Record):
     settings: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pruning(Record):
+    """What `prune` archived or removed, on all hosts together."""
+
+    cycles: int
+    files: int
+    bytes: int
+    # The cycles, oldest first.
+    points: tuple[str, ...]
+    # What is left, as on a host that is down. Pruning again takes it.
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+    # None if no scheduler was asked.
+    request: str | None
+
+
 def status_from(view: Mapping[str, Any]) -> Status:
     tasks = tuple(
         Task(

@@ -17,7 +17,7 @@ from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
     from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
-    from workflow.client.records import Event, Explanation, Job, Plan, Status
+    from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 
 LOOK_SECONDS = 0.05
 
@@ -70,6 +70,12 @@ class Run(Steering[Result]):
         from workflow.client.planning import plan
 
         return plan(self._dir)
+
+    def prune(self, before: str | int, *, dry_run: bool = False) -> Pruning:
+        """Archive job logs, and remove work folders, of finished cycles. The run may be stopped."""
+        from workflow.client.job_hosts.pruning import prune
+
+        return prune(self._dir, str(before), dry_run, self._send)
 
     def status(self) -> Status:
         """The run's state, and the tasks in its pool."""
@@ -132,7 +138,7 @@ class Run(Steering[Result]):
 
         cursor = EventCursor(self._dir, task, since, request, follow=follow)
         while True:
-            yield from cursor.read()
+            yield from cursor.read_and_warn()
             if cursor.is_done:
                 return
             if cursor.is_caught_up:

@@ -10,6 +10,7 @@ from workflow.client.results import describe_miss
 from workflow.rundir.ids import is_glob, parse_pattern
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
+from workflow.store.pruning import refuse_if_pruned
 from workflow.store.reader import Reader
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def select(run: RunDir, reader: Reader, text: str) -> Selection:
     if pattern.cycle_selector or pattern.task_selector or pattern.job_selector:
         raise WeirError(f'"{text}" selects by state, which only the task pool has; leave it out')
     cycle, name = pattern.cycle, pattern.task or "*"
+    refuse_if_pruned(reader, run.id, cycle)
     # Most patterns are spelt as the run spells them, and need no definition.
     if name == "*" and (is_glob(cycle) or cycle in reader.cycles()):
         names = None

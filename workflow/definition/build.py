@@ -12,6 +12,7 @@ from workflow.definition.document import Document, document_from_text, read_docu
 from workflow.definition.errors import DefinitionError, located, suggestion
 from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.circular import check_loops
+from workflow.definition.housekeeping import read_retention
 from workflow.definition.items.declarations import read_declarations
 from workflow.definition.items.linking import link_items, note_uses
 from workflow.definition.model import Definition, TaskDef
@@ -152,6 +153,7 @@ def _build(
         environment=document.environment,
         options=options,
         warnings=tuple(dict.fromkeys(warnings)),
+        retention=read_retention(document, run.scheduler.housekeeping, timeline.cycling),
         namespaces=namespaces.resolved,
         xtriggers=xtriggers.used,
         items=items,

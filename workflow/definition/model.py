@@ -15,6 +15,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
+from workflow.definition.housekeeping import Retention
 from workflow.definition.options import LoadOptions
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
@@ -282,6 +283,7 @@ class Definition:
     # What it was read with.
     options: LoadOptions
     warnings: tuple[str, ...] = ()
+    retention: Retention = field(default_factory=Retention)
     # Every task and family, with those that the graph does not use.
     namespaces: Mapping[str, Namespace] = field(default_factory=dict)
     # The xtriggers that some task waits for, by label.

@@ -36,6 +36,7 @@ def _require(condition: object, subject: object, claim: str) -> None:
 
 def _check_task(pool: Parts, task: Task) -> None:
     _require(pool.history.record(task.point, task.name) is task, task, "is one object")
+    _require(not pool.history.is_pruned(task.point), task, "is not in a pruned cycle")
     _require(not task.departure, task, "has not ended")
     is_current = pool.graph.is_current(task.taskdef) or not pool.graph.get(task.name, task.point)
     _require(is_current, task, "has the current TaskDef")

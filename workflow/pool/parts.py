@@ -26,6 +26,7 @@ from workflow.pool.graph.parents import Parents
 from workflow.pool.graph.runahead import Runahead
 from workflow.pool.graph.spawning import Spawner
 from workflow.pool.graph.walks import Walks
+from workflow.pool.housekeeping import Housekeeping
 from workflow.pool.jobs.kill import Killer
 from workflow.pool.jobs.launch import Launcher
 from workflow.pool.jobs.ledger import LedgerAnswers
@@ -133,4 +134,7 @@ class Parts:
         )  # fmt: skip
         self.supervisor = Supervisor(
             journal, graph, history, timers, jobs, status, notices, grants, readiness, parents
+        )
+        self.housekeeping = Housekeeping(
+            journal, graph, history, jobs, notices, holds, runahead, walks
         )

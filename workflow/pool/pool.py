@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from platforms.model import Answer, Killed, Polled, Routed
 from workflow.base.concerns import ConcernView
 from workflow.base.queries import PoolQuery
-from workflow.base.states import RunState
+from workflow.base.states import Ending, RunState, StopMode
 from workflow.base.views import View, WhyView
 from workflow.definition.model import Definition
 from workflow.pool import start
@@ -19,6 +19,7 @@ from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import (
     ClockStepped,
+    DropHistory,
     Estimated,
     Fault,
     Notice,
@@ -33,7 +34,7 @@ from workflow.pool.model.messages import (
     Stimulus,
     XtriggerReturned,
 )
-from workflow.pool.model.rows import Archive, Stored
+from workflow.pool.model.rows import Archive, Due, Stored
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 from workflow.pool.queries import attention
@@ -78,6 +79,12 @@ class Pool:
         return self.parts.status.shutdown
 
     @property
+    def ended_at_leisure(self) -> bool:
+        """Whether it has ended, and neither by an abort nor by `stop --now` or a signal."""
+        hurried = self.parts.status.stop_mode in (StopMode.NOW, StopMode.NOW_NOW)
+        return self.ending is not None and self.ending.kind != Ending.ABORTED and not hurried
+
+    @property
     def stalled(self) -> bool:
         """It stays so while a stalled run stops."""
         return self.parts.status.stalled
@@ -97,6 +104,17 @@ class Pool:
         if self.ending:
             return None
         return 0.0 if self._busy else self.parts.timers.earliest()
+
+    @property
+    def due(self) -> Due:
+        return self.parts.housekeeping.due
+
+    def is_active(self, point: int) -> bool:
+        return point in self.parts.history.active
+
+    def finished_before(self, point: str) -> tuple[int, list[int]]:
+        """What `prune` would answer."""
+        return self.parts.housekeeping.finished_before(self.parts.graph.parse_point(point))
 
     def tasks(self) -> Iterator[Task]:
         """Oldest cycle first."""
@@ -145,6 +163,8 @@ class Pool:
         if self.ending:
             for stimulus in stimuli:
                 self._receive_after_end(stimulus)
+            parts.housekeeping.review()
+            parts.housekeeping.carry_out_drop()
             return parts.journal.take()
         for stimulus in stimuli:
             self._receive(stimulus)
@@ -167,6 +187,8 @@ class Pool:
                 parts.retries.follow_timers()
             case Estimated():
                 parts.deadlines.estimated(stimulus)
+            case DropHistory():
+                parts.housekeeping.receive(stimulus)
             case Fault(reason):
                 parts.status.abort(reason)
             case _ if isinstance(stimulus, Answer):
@@ -177,7 +199,7 @@ class Pool:
 
     def _receive_after_end(self, stimulus: Stimulus) -> None:
         """The next scheduler reads what jobs say, but cannot work out where one was sent."""
-        if isinstance(stimulus, Routed | NoticeHandled):
+        if isinstance(stimulus, Routed | NoticeHandled | DropHistory):
             self._receive(stimulus)
         elif isinstance(stimulus, Request):
             self.parts.journal.emit(Reply(stimulus.id, error="the scheduler has stopped"))
@@ -197,4 +219,6 @@ class Pool:
             requests.give_up_on_hosts()
         # A stop sends tasks that waited for resources back to their queues.
         parts.readiness.review_woken()
+        parts.housekeeping.review()
+        parts.housekeeping.carry_out_drop()
         return parts.journal.take()

@@ -26,6 +26,7 @@ COMMANDS: dict[str, type[ClientCommand]] = {
     "clear-broadcast": commands.ClearBroadcast,
     "external-trigger": commands.ExternalTrigger,
     "send-message": commands.SendMessage,
+    "prune": commands.Prune,
     "reload": commands.ReloadRequest,
 }
 QUERIES: dict[str, type[queries.Query]] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workflow.base.errors import WeirError
 from workflow.base.states import REAL_MODES, JobState
-from workflow.client.job_hosts.job_logs import last_stderr_lines
+from workflow.client.job_hosts.job_logs import last_stderr_lines, local_file
 from workflow.report.definitions import Definitions
 from workflow.report.timings import Timing, Timings
 from workflow.rundir.paths import RunDir
@@ -59,11 +59,10 @@ def _read_stderr(run: RunDir, chosen: list[Failure]) -> None:
         row = failure.jobs[-1].row
         if row.state != JobState.FAILED or row.mode not in REAL_MODES:
             continue
-        is_here = (run.job_log_dir(row.cycle, row.name, row.submit) / "job.err").exists()
-        if row.host in errors and not is_here:
-            failure.unreadable = errors[row.host]
-            continue
         try:
+            if row.host in errors and not local_file(run, row, "job.err").exists():
+                failure.unreadable = errors[row.host]
+                continue
             failure.stderr = last_stderr_lines(run, row, _STDERR_LINES)
         except (WeirError, OSError) as error:
             failure.unreadable = str(error)

@@ -82,7 +82,9 @@ def read_timings(reader: Reader, now: float | None) -> Timings:
     rows = {(f"{row.cycle}/{row.name}", row.submit): row for row in reader.jobs()}
     horizon = max(found.end, now or 0.0)
     for task, submit, was_ready, moment in prepared:
-        row = rows[task, submit]
+        if (row := rows.get((task, submit))) is None:
+            # Housekeeping has dropped it since.
+            continue
         # A job's own times come from its host's clock.
         ended = min(max(row.finished_at or horizon, moment.time), horizon)
         started = min(max(row.started_at or ended, moment.time), ended)

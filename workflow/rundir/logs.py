@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import natural_order
@@ -77,8 +78,14 @@ class LocalFile:
     def neighbours(self) -> list[str]:
         return sorted(os.listdir(self.path.parent))
 
-    def read(self) -> Iterator[bytes]:
+    def size(self) -> int:
         with self._open() as file:
+            return file.seek(0, os.SEEK_END)
+
+    def read(self, start: int = 0) -> Iterator[bytes]:
+        with self._open() as file:
+            if start:
+                file.seek(start)
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
@@ -91,7 +98,7 @@ class LocalFile:
             file.seek(max(_start_of_last_lines(file, lines), size - most_bytes))
             return file.read(most_bytes)
 
-    def _open(self) -> BinaryIO:
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
         try:
             return self.path.open("rb")
         except FileNotFoundError:
@@ -122,7 +129,16 @@ def follow(path: Path, last_lines: int | None = None) -> Iterator[bytes]:
                     time.sleep(_FOLLOW_SECONDS)
 
 
-def _is_replaced(path: Path, file: BinaryIO) -> bool:
+def follow_finished(file: IO[bytes], last_lines: int | None) -> Iterator[bytes]:
+    """The same for a file that will never change."""
+    file.seek(0 if last_lines is None else _start_of_last_lines(file, last_lines))
+    while True:
+        yield (chunk := file.read(_CHUNK_BYTES))
+        if not chunk:
+            time.sleep(_FOLLOW_SECONDS)
+
+
+def _is_replaced(path: Path, file: IO[bytes]) -> bool:
     try:
         # Opened, because only that makes a network file system look again.
         with path.open("rb") as again:
@@ -132,7 +148,7 @@ def _is_replaced(path: Path, file: BinaryIO) -> bool:
     return not os.path.samestat(status, os.fstat(file.fileno())) or status.st_size < file.tell()
 
 
-def _start_of_last_lines(file: BinaryIO, count: int) -> int:
+def _start_of_last_lines(file: IO[bytes], count: int) -> int:
     size = file.seek(0, os.SEEK_END)
     if count == 0:
         return size

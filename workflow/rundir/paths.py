@@ -139,6 +139,10 @@ class RunDir(NamedTuple):
         """A job's log folder. With no submit number, `NN`: the link to the latest."""
         return self.job_logs / cycle / task / ("NN" if submit is None else f"{submit:02d}")
 
+    def job_archive(self, cycle: str) -> Path:
+        """Where housekeeping puts a cycle's job logs."""
+        return self.job_logs / f"{cycle}.tar"
+
     @property
     def made_by_cylc(self) -> bool:
         # Where this machine was only a job host, `.service/etc` is the one trace.

@@ -80,3 +80,12 @@ def _copy_checked(path: Path, draft: Path, cancelled: Callable[[], bool]) -> Non
         copy.execute("PRAGMA journal_mode = DELETE")
         copy.set_progress_handler(cancelled, _INSTRUCTIONS_BETWEEN_LOOKS)
         schema.require_intact(copy, path)
+
+
+def recover_from_crash(path: Path) -> None:
+    """Roll back what a dead scheduler left half committed. Only the claim's holder may."""
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database:
+            schema.format_of(database, path)
+    except sqlite3.Error as error:
+        raise explain(path, error, "open") from None

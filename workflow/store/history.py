@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
-from workflow.base.states import RunMode
 from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
@@ -16,6 +15,13 @@ if TYPE_CHECKING:
     from workflow.cycling.model import Cycling
 
 _JOBS = f"SELECT {columns(JobRow, 'jobs')} FROM jobs"
+PLATFORMS_OF_JOBS = (
+    "SELECT DISTINCT platform FROM jobs WHERE platform NOT NULL AND mode IN ('live', 'dummy')"
+)
+# With those of the jobs that housekeeping has dropped.
+PLATFORMS_USED = f"""{PLATFORMS_OF_JOBS}
+    UNION SELECT each.value FROM facts, json_each(facts.value) AS each
+    WHERE kind = 'run' AND facts.key = 'dropped_platforms'"""
 
 
 def _select(run: RunDir, query: str, *values: object) -> list[Any]:
@@ -93,8 +99,7 @@ def task_ids_near(run: RunDir, cycle: str, task: str) -> list[str]:
 
 
 def platforms_used(run: RunDir) -> list[str]:
-    query = "SELECT DISTINCT platform FROM jobs WHERE platform NOT NULL AND mode IN (?, ?)"
-    return sorted(name for (name,) in _select(run, query, RunMode.LIVE, RunMode.DUMMY))
+    return sorted(name for (name,) in _select(run, PLATFORMS_USED))
 
 
 def platforms_with_grants(run: RunDir) -> list[str]:

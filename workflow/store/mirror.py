@@ -6,12 +6,12 @@ staged in memory: the run's database is never held while a reader of the copy is
 """
 
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from workflow import CYLC_VERSION
-from workflow.store import files
+from workflow.store import files, pruning
 from workflow.store.errors import Damaged, StoreError, explain
 from workflow.store.reading import PATIENCE_SECONDS, read_only_uri
 
@@ -120,6 +120,25 @@ _PUBLISH = f"""
     DROP TABLE new_params; DROP TABLE new_progress;
 """
 
+_FACT = "SELECT value FROM run.facts WHERE kind = 'run' AND key = '{}'"
+_DROPPED = "weir_dropped_before"
+_STAGE_PRUNING = f"""CREATE TEMP TABLE new_params AS SELECT * FROM (
+    SELECT '{pruning.PARAMETER}' AS key, ({_FACT.format("pruned_to")}) AS value
+    UNION SELECT '{_DROPPED}', ({_FACT.format("dropped_before")})
+) WHERE value NOT NULL"""
+_STAGE_KEPT = (
+    f"""CREATE TEMP TABLE kept_cycles AS SELECT cycle FROM run.cycles
+    WHERE point >= (SELECT CAST(value AS INTEGER) FROM new_params WHERE key = '{_DROPPED}')""",
+    f"""CREATE TEMP TABLE kept_tasks AS SELECT cycle, name FROM run.tasks
+    WHERE point < (SELECT CAST(value AS INTEGER) FROM new_params WHERE key = '{_DROPPED}')""",
+)
+_DELETE = """
+    DELETE FROM task_jobs WHERE cycle NOT IN kept_cycles;
+    DELETE FROM task_events WHERE cycle NOT IN kept_cycles;
+    DELETE FROM task_states WHERE cycle NOT IN kept_cycles AND (cycle, name) NOT IN kept_tasks;
+    DELETE FROM task_outputs WHERE cycle NOT IN kept_cycles AND (cycle, name) NOT IN kept_tasks;
+"""
+
 
 class _Unusable(Exception):
     """The copy is damaged, or tells of a history that the run no longer has."""
@@ -150,10 +169,11 @@ def _catch_up(database: Path, copy: Path, check_claim: Callable[[], object]) -> 
             connection.executescript(f"BEGIN; {''.join(creations)} COMMIT;")
             reached = connection.execute("SELECT seq, timestamp FROM weir_progress").fetchone()
             done, end = _attach(connection, database, reached)
-            for first in range(done, end, EVENTS_PER_PAGE):
-                _stage(connection, database, first, min(first + EVENTS_PER_PAGE, end))
+            while done < end:
+                done = _stage_page(connection, database, done, end)
                 check_claim()
                 connection.executescript(_PUBLISH)
+            _follow_pruning(connection, database, check_claim)
     except sqlite3.Error as error:
         failure = explain(copy, error, "write")
         if isinstance(failure, Damaged):
@@ -176,11 +196,42 @@ def _attach(
         raise explain(database, error, "read") from None
 
 
-def _stage(connection: sqlite3.Connection, database: Path, first: int, last: int) -> None:
-    try:
-        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+def _stage_page(connection: sqlite3.Connection, database: Path, first: int, end: int) -> int:
+    """Returns the last event of the page, which must not end in a gap left by housekeeping."""
+    with _reading(connection, database):
+        query = "SELECT coalesce(min(seq), :end) FROM run.events WHERE seq BETWEEN :from AND :end"
+        [(last,)] = connection.execute(query, {"from": first + EVENTS_PER_PAGE, "end": end})
         for statement in _STAGE:
             connection.execute(statement, {"first": first, "last": last})
+    return int(last)
+
+
+def _follow_pruning(
+    connection: sqlite3.Connection, database: Path, check_claim: Callable[[], object]
+) -> None:
+    with _reading(connection, database):
+        connection.execute(_STAGE_PRUNING)
+        news = dict(
+            connection.execute("SELECT * FROM new_params EXCEPT SELECT * FROM workflow_params")
+        )
+        for statement in _STAGE_KEPT if _DROPPED in news else ():
+            connection.execute(statement)
+    if not news:
+        return
+    check_claim()
+    connection.executescript(
+        f"BEGIN; {_DELETE if _DROPPED in news else ''}"
+        " REPLACE INTO workflow_params SELECT * FROM new_params; COMMIT; DETACH run;"
+    )
+    if connection.execute(pruning.IS_WORTH_COMPACTING).fetchall()[0][0]:
+        connection.execute("VACUUM")
+
+
+@contextmanager
+def _reading(connection: sqlite3.Connection, database: Path) -> Iterator[None]:
+    try:
+        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+        yield
         connection.execute(f"PRAGMA busy_timeout = {READER_PATIENCE_SECONDS * 1000:.0f}")
     except sqlite3.Error as error:
         raise explain(database, error, "read") from None

@@ -18,6 +18,7 @@ from workflow.rundir import paths
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import checked_id
 from workflow.rundir.paths import LATEST_RUN, MARKER, RunDir
+from workflow.store import pruning
 from workflow.store.errors import NeverStarted
 from workflow.store.task_results import OwnResults, PublicResults, TaskResult
 
@@ -135,6 +136,8 @@ def _find(query: StateQuery, run: OwnResults | PublicResults) -> list[TaskResult
             done = query.selector or "succeeded"
             state = done if query.by == "status" else "succeeded"
             return [TaskResult(cycle, query.task or "*", state, {done: done}, (query.flow or 1,))]
+        if (pruned_to := parameters.get(pruning.PARAMETER)) and point < int(pruned_to):
+            raise pruning.CyclePruned(query.workflow, cycle, cycling.format_point(int(pruned_to)))
     return [
         found
         for found in run.tasks(cycle, query.task or "*")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from workflow.pool.model.codec import record_from
 from workflow.pool.model.rows import TaskRow
+from workflow.store import pruning
 from workflow.store.errors import Damaged, NeverStarted, StoreError
 from workflow.store.reader import Reader, columns
 from workflow.store.reading import ReadOnlyDatabase
@@ -39,7 +40,8 @@ class OwnResults:
         self._reader.close()
 
     def parameters(self) -> Mapping[str, str | None]:
-        return self._reader.run_info()
+        point = pruning.due(self._reader).history
+        return self._reader.run_info() | ({} if point is None else {pruning.PARAMETER: str(point)})
 
     def tasks(self, cycle: str, name: str) -> Iterator[TaskResult]:
         (of_cycle, cycle), (of_name, name) = (

@@ -20,7 +20,7 @@ import aiosqlite
 
 from platforms.files.filesystems import is_network_filesystem
 from workflow.pool.model.rows import Changes, EventRow, JobRow, ListRow, TaskRow
-from workflow.store import files, schema
+from workflow.store import files, pruning, schema
 from workflow.store.errors import explain
 from workflow.store.identity import LAST_SEQ, Identity
 from workflow.store.reader import DefinitionRow
@@ -97,6 +97,7 @@ class Writer:
 
     async def commit(self, changes: Changes, applied: Applied | None = None) -> None:
         writes = _writes_of(changes) + (_writes_of_definition(applied) if applied else [])
+        writes += pruning.deletions(changes.drop) if changes.drop else []
         if not writes:
             return
         async with self._turn:
@@ -107,6 +108,8 @@ class Writer:
                     await self._transact(_made_storable(writes))
             except sqlite3.Error as error:
                 raise explain(self.path, error, "write") from None
+            if changes.drop:
+                await self._compact()
             self._identity.note_commit()
             if changes.events:
                 self._last_seq = changes.events[-1].seq
@@ -120,6 +123,13 @@ class Writer:
         with suppress(sqlite3.Error):
             await self._connection.close()
         self._identity.close()
+
+    async def _compact(self) -> None:
+        """If this fails, as on a full disk, later rows still take the free pages."""
+        with suppress(sqlite3.Error):
+            [(is_sparse,)] = await self._connection.execute_fetchall(pruning.IS_WORTH_COMPACTING)
+            if is_sparse:
+                await self._connection.execute("VACUUM")
 
     async def _transact(self, writes: _Writes) -> None:
         """The first statement begins the transaction."""

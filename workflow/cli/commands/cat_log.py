@@ -135,7 +135,7 @@ def _job_log(
     run: RunDir, tasks: tuple[str, ...], name: str, submit: str | None, force_remote: bool
 ) -> tuple[logs.LocalFile | RemoteFile, bool]:
     """The file, and whether its job has yet to end."""
-    from workflow.client.job_hosts.job_logs import find_job, job_file, no_job
+    from workflow.client.job_hosts.job_logs import find_job, job_file, local_file, no_job
 
     pattern = parse_pattern(f"//{tasks[0]}")
     if len(tasks) > 1 or not pattern.task or any(pattern[3:]) or is_glob(tasks[0]):
@@ -157,10 +157,10 @@ def _job_log(
         raise WeirError(f"{task} ran in {job.mode} mode, which writes no job logs")
     if name == logs.JOB_FILES["a"]:
         # The scheduler writes this one, on its own machine.
-        activity = run.job_log_dir(job.cycle, job.name, job.submit) / name
+        activity = local_file(run, job, name)
         if not activity.exists():
             raise WeirError(f"this job has no {name}; see `weir events {run.id}//{task}`")
-        return logs.LocalFile(activity), job.finished_at is None
+        return activity, job.finished_at is None
     return job_file(run, job, name, force_remote=force_remote), job.finished_at is None
 
 

@@ -72,7 +72,10 @@ def command(
     cursor = EventCursor(run, task, since, request_id, follow=follow)
     found = False
     while True:
-        for event in cursor.read():
+        events = cursor.read()
+        if cursor.gone and task is None:
+            output.warn(cursor.gone)
+        for event in events:
             found = True
             print_event(event, as_json, flush=follow)
         if cursor.is_done:

@@ -1,1 +1,1 @@
-"""A run's files on its job hosts: reading logs, and cleaning."""
+"""A run's files on its job hosts: reading logs, cleaning and pruning."""

@@ -1,4 +1,4 @@
-"""Find a job's log files, on this machine or on the job's host."""
+"""Find a job's log files, on this machine or on the job's host, archived or not."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from workflow.base.errors import WeirError
 from workflow.base.states import REAL_MODES, JobState
 from workflow.client.job_hosts.remote import platform_of
 from workflow.pool.model.rows import JobRow
+from workflow.rundir.archives import JobLog
 from workflow.rundir.logs import LocalFile, checked_name
 from workflow.rundir.paths import RunDir
-from workflow.store import history
+from workflow.store import history, pruning
+from workflow.store.reader import Reader
 
 if TYPE_CHECKING:
     from platforms.model import Platform
@@ -29,14 +31,18 @@ def _site_command(platform: Platform, job: JobRow, name: str, kind: str) -> str 
     return template.replace("%(job_id)s", quote(job.runner_id)) if template else None
 
 
+def local_file(run: RunDir, job: JobRow, name: str) -> JobLog:
+    return JobLog(run, run.job_log_dir(job.cycle, job.name, job.submit) / checked_name(name))
+
+
 def job_file(
     run: RunDir, job: JobRow, name: str, *, force_remote: bool = False
 ) -> LocalFile | RemoteFile:
     """The copy here if the job has ended and there is one; otherwise the one on its host."""
-    local = LocalFile(run.job_log_dir(job.cycle, job.name, job.submit) / checked_name(name))
+    local = local_file(run, job, name)
     if job.platform is None or job.mode not in REAL_MODES:
         return local
-    if job.finished_at and not force_remote and local.path.exists():
+    if job.finished_at and not force_remote and local.exists():
         return local
     platform = platform_of(run, job.platform)
     viewer, tailer = (_site_command(platform, job, name, kind) for kind in ("viewer", "tailer"))
@@ -71,6 +77,9 @@ def no_job(run: RunDir, cycle: str, task: str) -> WeirError:
     from difflib import get_close_matches
 
     cycle = history.cycle_as_written(run, cycle)
+    if not run.made_by_cylc and run.database.exists():
+        with Reader(run.database) as reader:
+            pruning.refuse_if_pruned(reader, run.id, cycle)
     known = history.task_ids_near(run, cycle, task)
     nearest = get_close_matches(f"{cycle}/{task}", known, n=1)
     if not nearest:

@@ -20,7 +20,7 @@ def run_info(run: RunDir) -> RunInfo:
     return RunInfo(run.id, str(run.path), (), root_name=run.root_name)
 
 
-def platform_of(run: RunDir, name: str) -> Platform:
+def find_platform(run: RunDir, name: str) -> Platform | None:
     """As the site file has it now or, if it no longer does, as the run last saw it."""
     from platforms.model import Platform
     from workflow.definition.site import load_site, site_from_text
@@ -28,7 +28,11 @@ def platform_of(run: RunDir, name: str) -> Platform:
     found = load_site().platform(name)
     if not isinstance(found, Platform):
         found = site_from_text(history.stored_site_text(run)).platform(name)
-    if not isinstance(found, Platform):
+    return found if isinstance(found, Platform) else None
+
+
+def platform_of(run: RunDir, name: str) -> Platform:
+    if (found := find_platform(run, name)) is None:
         raise WeirError(f'{run.id} used the platform "{name}", which global.cylc no longer has')
     return found
 

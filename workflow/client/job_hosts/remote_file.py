@@ -49,10 +49,13 @@ class RemoteFile:
     def neighbours(self) -> list[str]:
         return self._ask(lambda there: there.names(os.path.dirname(self._path)))
 
-    def read(self) -> Iterator[bytes]:
-        if self._viewer:
+    def size(self) -> int:
+        return self._ask(lambda there: there.size(self._path))
+
+    def read(self, start: int = 0) -> Iterator[bytes]:
+        if self._viewer and not start:
             return _blocking(stream_output(self._platform, self.host, self._viewer))
-        return _blocking(self._chunks(follow=False, last_lines=None))
+        return _blocking(self._chunks(follow=False, last_lines=None, start=start))
 
     def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
         if self._tailer:
@@ -68,9 +71,13 @@ class RemoteFile:
 
         return self._ask(ask)
 
-    async def _chunks(self, *, follow: bool, last_lines: int | None) -> AsyncGenerator[bytes, None]:
+    async def _chunks(
+        self, *, follow: bool, last_lines: int | None, start: int = 0
+    ) -> AsyncGenerator[bytes, None]:
         async with visit(self._run, self._platform, self.host) as there:
-            async for chunk in (there.follow if follow else there.read)(self._path, last_lines):
+            path = self._path
+            chunks = there.follow(path, last_lines) if follow else there.read(path, start=start)
+            async for chunk in chunks:
                 yield chunk
 
     def _ask(self, question: Callable[[RemoteRun], Awaitable[Answer]]) -> Answer:

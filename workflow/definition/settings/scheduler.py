@@ -1,7 +1,14 @@
 """The `[scheduler]` settings of `flow.cylc`."""
 
 from workflow.definition.settings.events import RunEvents, RunMail
-from workflow.definition.settings.kinds import BOOLEAN, DURATION, TEXT, TEXTS, integer_from
+from workflow.definition.settings.kinds import (
+    BOOLEAN,
+    DURATION,
+    INTERVAL,
+    TEXT,
+    TEXTS,
+    integer_from,
+)
 from workflow.definition.settings.schema import Section, Setting
 from workflow.definition.settings.typed import (
     SettingsGroup,
@@ -19,6 +26,12 @@ class Experimental(SettingsGroup):
     @property
     def expires_on_suicide(self) -> bool:
         return self.all or self.expire_triggers
+
+
+class HousekeepingSettings(SettingsGroup):
+    job_logs: str | None = setting(INTERVAL, "Beyond this, a cycle's job logs become one archive.")
+    work: str | None = setting(INTERVAL, "Beyond this, a cycle's work folder is removed.")
+    history: str | None = setting(INTERVAL, "Beyond this, events, rows and archives are removed.")
 
 
 class SchedulerSettings(SettingsGroup):
@@ -43,6 +56,9 @@ class SchedulerSettings(SettingsGroup):
         TEXT, "The zone of cycle points, like `+0530`; `Z` if unset."
     )
     experimental: Experimental = subsection(Experimental, "Behaviour that Cylc has on trial.")
+    housekeeping: HousekeepingSettings = subsection(
+        HousekeepingSettings, "What to keep behind the oldest active cycle. Unset keeps all."
+    )
     main_loop: object = unused_subsection(
         "Weir's main loop has no plugins.",
         Section("<plugin>", "One plugin.", Setting("interval", DURATION, "How often it runs.")),

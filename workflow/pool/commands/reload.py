@@ -31,6 +31,7 @@ def reload(pool: Parts, command: Reload, reply: ReplyBuilder) -> None:
         )
     _check_same_timeline(old, new)
     _check_item_names(pool, new)
+    pool.housekeeping.check_reload(new)
     changes = compare(old, new)
     added, removed, changed = list(changes.added), list(changes.removed), list(changes.changed)
     version += 1

@@ -11,6 +11,7 @@ from workflow.base.contexts import RequestContext
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.pool.commands import broadcast, hold, jobs, reload, remove, set_outputs, stop, trigger
+from workflow.pool.commands.prune import prune
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.model.codec import encode
 from workflow.pool.model.messages import Reload, Request
@@ -32,6 +33,7 @@ _COMMANDS: dict[type, tuple[str, Callable[[Parts, Any, ReplyBuilder], None]]] = 
     commands.SetBroadcast: ("broadcast", broadcast.set_broadcast),
     commands.ClearBroadcast: ("clear-broadcast", broadcast.clear_broadcast),
     commands.ExternalTrigger: ("ext-trigger", broadcast.external_trigger),
+    commands.Prune: ("prune", prune),
     Reload: ("reload", reload.reload),
 }
 

@@ -95,6 +95,9 @@ class Matcher:
         )
         exact = exact and not _is_glob(name_text)
         cycles = self._cycles(cycle_text, extra, is_alone=len(parts) == 1)
+        if cycles and all(self._history.is_pruned(cycle.point) for cycle in cycles):
+            raise _NoMatch(self._history.describe_pruned(cycles[0].point))
+        cycles = [cycle for cycle in cycles if not self._history.is_pruned(cycle.point)]
         found = []
         for cycle in cycles:
             here = {name for name in names if self._graph.has(self._graph[name], cycle)}

@@ -45,6 +45,9 @@ class Spawner:
         return visited
 
     def reach(self, cycle: Cycle, taskdef: TaskDef, flows: Flows) -> None:
+        if self._history.is_pruned(cycle.point):
+            self._history.refuse_to_spawn(cycle, taskdef.name)
+            return
         known = cycle.records.get(taskdef.name)
         if isinstance(known, Task):
             self._merge(known, flows)

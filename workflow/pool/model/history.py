@@ -5,8 +5,11 @@ rest are read from the archive when something asks, so memory does not grow with
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
+from workflow.base.contexts import Severity
+from workflow.base.events import ExceptionType
+from workflow.base.ids import TaskId
 from workflow.cycling.model import Cycling, Point
 from workflow.pool.model.codec import record_from
 from workflow.pool.model.cycle import Cycle
@@ -22,6 +25,8 @@ IDLE_CYCLES_KEPT = 16
 class History(StoredFields):
     # The latest event before which outputs count for nothing towards some task.
     last_removal: int = stored(0)
+    # No task before this point can be named or spawned, and its record may be gone.
+    pruned_to: Point | None = stored()
 
     def __init__(self, journal: Journal, archive: Archive, cycling: Cycling) -> None:
         super().__init__(journal)
@@ -90,6 +95,25 @@ class History(StoredFields):
         """A value for a record's `since`, so that only outputs from now on count towards it."""
         self.last_removal = self._journal.seq
         return self.last_removal
+
+    def is_pruned(self, point: Point) -> bool:
+        return self.pruned_to is not None and point < self.pruned_to
+
+    def describe_pruned(self, point: Point) -> str:
+        assert self.pruned_to is not None
+        cycle, first = map(self._cycling.format_point, (point, self.pruned_to))
+        return f"cycle {cycle} has been pruned: the run's history begins at {first}"
+
+    def refuse_to_spawn(self, cycle: Cycle, name: str) -> None:
+        note = f"it is not spawned, since {self.describe_pruned(cycle.point)}"
+        task = TaskId(cycle.label, name)
+        self._journal.exception(None, ExceptionType.PRUNED, Severity.WARNING, f"{task}: {note}")
+
+    def drop(self, before: Point, kept: Mapping[Point, Collection[str]]) -> None:
+        """Forget the records whose rows this step deletes."""
+        for point, cycle in self._idle.items():
+            if point < before:
+                cycle.records = {n: r for n, r in cycle.records.items() if n in kept.get(point, ())}
 
     def evict(self) -> list[Cycle]:
         """Call only between steps, when all that is in memory has been committed."""

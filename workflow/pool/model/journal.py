@@ -16,7 +16,7 @@ from workflow.pool.model.codec import encode, job_row, task_row
 from workflow.pool.model.job import Job
 from workflow.pool.model.messages import Effect, Step
 from workflow.pool.model.record import Record
-from workflow.pool.model.rows import Changes, EventRow, FactRow, ListRow
+from workflow.pool.model.rows import Changes, Drop, EventRow, FactRow, ListRow
 from workflow.pool.model.tracking import Tracker
 
 # Text is a context that is already encoded, because many events have the same.
@@ -54,6 +54,7 @@ class Journal:
         self._events: list[EventRow] = []
         self._facts: dict[tuple[str, str], str | None] = {}
         self._definition: tuple[Definition, int] | None = None
+        self._drop: Drop | None = None
 
     def log(
         self,
@@ -95,6 +96,9 @@ class Journal:
     def save_definition(self, definition: Definition, version: int) -> None:
         self._definition = definition, version
 
+    def save_drop(self, drop: Drop) -> None:
+        self._drop = drop
+
     def take(self) -> Step:
         changes = Changes(
             list(map(task_row, self.records.unsaved)),
@@ -105,6 +109,7 @@ class Journal:
         )
         if self.unsaved_lists:
             changes.lists, self.unsaved_lists = self.unsaved_lists, []
+        changes.drop, self._drop = self._drop, None
         step = Step(changes, self.effects)
         self.records.unsaved.clear()
         self.unsaved_jobs.clear()

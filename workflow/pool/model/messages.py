@@ -117,8 +117,28 @@ class Fault:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class DropHistory:
+    """A checked backup is pruned to this point or beyond, so these rows may go."""
+
+    before: int
+    # As in `rows.Drop`.
+    events: tuple[tuple[int, int], ...] = ()
+    versions: tuple[int, ...] = ()
+    # Those of the jobs that go.
+    platforms: tuple[str, ...] = ()
+
+
 Stimulus = (
-    Report | Answer | Request | XtriggerReturned | NoticeHandled | ClockStepped | Estimated | Fault
+    Report
+    | Answer
+    | Request
+    | XtriggerReturned
+    | NoticeHandled
+    | ClockStepped
+    | Estimated
+    | Fault
+    | DropHistory
 )
 
 

@@ -6,7 +6,7 @@ build them in the same way.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -109,6 +109,26 @@ class FactRow(NamedTuple):
     value: str | None
 
 
+class Due(NamedTuple):
+    """The cycles before each of these points are due for housekeeping."""
+
+    job_logs: int | None = None
+    work: int | None = None
+    history: int | None = None
+
+
+class Drop(NamedTuple):
+    """Rows to delete: those of the cycles before a point, but for the task rows that are kept."""
+
+    before: int
+    # Task names by point.
+    kept: Mapping[int, Collection[str]]
+    # The first and last `seq` of each stretch of events.
+    events: Sequence[tuple[int, int]]
+    # Of definitions.
+    versions: Sequence[int]
+
+
 @dataclass(slots=True)
 class Changes:
     """One transaction. Task, job and fact rows replace those with the same key."""
@@ -121,9 +141,11 @@ class Changes:
     definition: Definition | None = None
     definition_version: int | None = None
     lists: list[ListRow] = field(default_factory=list)
+    # Carried out after the rest.
+    drop: Drop | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.events or self.tasks or self.jobs or self.facts or self.lists)
+        return bool(self.events or self.tasks or self.jobs or self.facts or self.lists or self.drop)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from workflow.base.commands import ReloadRequest
+from workflow.base.commands import Prune, ReloadRequest
 from workflow.base.queries import (
     Query,
     WhyQuery,
@@ -29,12 +29,18 @@ log = logging.getLogger(__name__)
 
 class Calls:
     def __init__(
-        self, broker: RequestBroker, reloader: Reloader, watchers: Watchers, resources: Resources
+        self,
+        broker: RequestBroker,
+        reloader: Reloader,
+        watchers: Watchers,
+        resources: Resources,
+        prune: Callable[[Reply], Awaitable[Reply]],
     ) -> None:
         self._broker = broker
         self._reloader = reloader
         self._watchers = watchers
         self._resources = resources
+        self._prune = prune
 
     async def answer(self, call: Call) -> AsyncGenerator[object, None]:
         if call.method == Method.COMMAND:
@@ -64,6 +70,8 @@ class Calls:
             reply = await self._reloader.reload(command)
         else:
             reply = await self._broker.send(command)
+        if isinstance(command, Prune) and not reply.error:
+            reply = await self._prune(reply)
         if reply.error:
             log.warning("%s refused (request %s): %s", call.name, reply.request, reply.error)
         return reply

@@ -17,7 +17,7 @@ from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.base.states import Ending
-from workflow.pool.model.messages import Shutdown
+from workflow.pool.model.messages import DropHistory, Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
@@ -33,6 +33,7 @@ from workflow.scheduler.effects.runner import Effects
 from workflow.scheduler.estimator import Estimator
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.lifetime.housekeeper import Housekeeper
 from workflow.scheduler.lifetime.startup import Startup, prepare
 from workflow.scheduler.lifetime.stopping import Stopper, describe_internal
 from workflow.scheduler.lifetime.upkeep import Upkeep
@@ -153,7 +154,7 @@ class _Scheduler:
         self._reader = reader
         self._caller = caller
 
-        inbox = Inbox()
+        self._inbox = inbox = Inbox()
         broker = RequestBroker(pool, context, inbox)
         self._stopper = stopper = Stopper(broker, inbox)
         self._config = config = RunConfig(
@@ -170,14 +171,16 @@ class _Scheduler:
         self._log = SchedulerLog(log_file, options.verbosity, caller.echo)
         self._configure_log()
         stack.enter_context(self._log.capturing())
-        stack.enter_context(stopper.on_signals(effects.hurry))
+        stack.enter_context(stopper.on_signals(self._hurry))
         stack.enter_context(stopper.on_background_errors())
         self._upkeep = Upkeep(guard, stopper.fail)
         stack.push_async_callback(self._upkeep.close)
         estimator = Estimator(pool, config, inbox)
         stack.push_async_callback(estimator.close)
+        self._housekeeper = Housekeeper(claim, config, pool, self._upkeep.back_up_now, self._drop)
+        stack.push_async_callback(self._housekeeper.close)
         reloader = Reloader(config, broker)
-        calls = Calls(broker, reloader, self._watchers, effects.resources)
+        calls = Calls(broker, reloader, self._watchers, effects.resources, self._housekeeper.prune)
         self._server = ControlServer(claim, calls.answer)
         stack.push_async_callback(self._server.close)
         stack.callback(broker.close)
@@ -189,6 +192,7 @@ class _Scheduler:
             self._watchers.publish,
             self._upkeep.note,
             estimator.note,
+            self._housekeeper.note,
             self._after_commit,
         ]
 
@@ -220,7 +224,10 @@ class _Scheduler:
                 news = [notice for notice in news if notice.mail]
             await self._loop.abandon(ending, news)
             return ending
+        await self._housekeeper.close()
         await self._loop.wind_down(ending)
+        if self._startup.pool.ended_at_leisure:
+            await self._housekeeper.finish(self._drop_after_end)
         self.left_intact = await self._upkeep.finish(ending)
         return self._final_ending(ending)
 
@@ -244,6 +251,17 @@ class _Scheduler:
         await self._server.open()
         if self._caller.on_start:
             self._caller.on_start(playing)
+
+    def _hurry(self) -> None:
+        self._effects.hurry()
+        self._housekeeper.hurry()
+
+    async def _drop(self, drop: DropHistory) -> None:
+        self._inbox.put(drop)
+        await self._inbox.committed()
+
+    async def _drop_after_end(self, drop: DropHistory) -> None:
+        await self._loop.carry_out(self._startup.pool.handle([drop], time.time()))
 
     def _after_commit(self, changes: Changes) -> None:
         self.has_committed = True

@@ -59,7 +59,7 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
     if "reload" in (given.final_point, options.stop_point):
         raise WeirError(f'"reload" is a cycle point only on a restart, and {run.id} has not run')
     # The old jobs' claims would pass for this start's own, and their scripts would not run.
-    if any(run.job_logs.glob("*/*/*/job")):
+    if any(run.job_logs.glob("*/*/*/job")) or any(run.job_logs.glob("*.tar")):
         raise WeirError(
             f"{run.id} has jobs in log/job, and no database that knows of them"
             "\n  restore .service/db from .service/db.backup, or install a new run"

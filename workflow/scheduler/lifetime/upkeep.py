@@ -38,6 +38,7 @@ class Upkeep:
         self._complaints: dict[str, str] = {}
         self._closing = False
         self._checked = False
+        self._backing_up = asyncio.Lock()
         self._loops = Tasks()
         self._threads = Tasks()
         self._loops.start(self._keep_mirroring())
@@ -48,6 +49,10 @@ class Upkeep:
         if changes:
             self._unmirrored.set()
             self._unsaved.set()
+
+    async def back_up_now(self) -> bool:
+        """Returns whether the backup has all that was committed before this call."""
+        return await asyncio.shield(self._threads.start(self._back_up_in_turn()))
 
     async def finish(self, ending: Shutdown) -> bool:
         """Returns whether the database, as it now is, has passed its check."""
@@ -78,8 +83,14 @@ class Upkeep:
         while await self._unsaved.wait():
             self._unsaved.clear()
             began = time.monotonic()
-            await asyncio.shield(self._in_thread("the backup", self._back_up))
+            await self.back_up_now()
             await asyncio.sleep(max(BACKUP_SECONDS, (time.monotonic() - began) / BACKUP_SHARE))
+
+    async def _back_up_in_turn(self) -> bool:
+        async with self._backing_up:
+            self._checked = False
+            await self._attempt("the backup", self._back_up)
+            return self._checked
 
     def _mirror(self) -> None:
         if not self._run.log.is_dir():

@@ -18,6 +18,8 @@ def findings(question: Question, cycle: Cycle, subject: Subject) -> list[Finding
     pool = question.pool
     record = cycle.records.get(subject.name)
     run = record and (record.run_in(subject.flows) if subject.flows else record)
+    if pool.history.is_pruned(subject.point):
+        return [Finding(Kind.REMOVED, Rank.NEVER, partial(_pruned, question, subject))]
     if record and run and run.departure in (Departure.COMPLETE, Departure.SET):
         return [jobs.ended(question, record, run)]
     taskdef = pool.graph.get(subject.name, subject.point)
@@ -93,6 +95,12 @@ def _run_it(question: Question, task_id: TaskId, message: str, wanted: Wanted | 
     return Wording(
         message, [*advice, jobs.skip_advice(question, task_id, wanted)] if wanted else advice
     )
+
+
+def _pruned(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
+    task_id, history = question.id_of(subject), question.pool.history
+    message = f"{task_id} can no longer run, since {history.describe_pruned(subject.point)}"
+    return Wording(message, [jobs.skip_advice(question, task_id, wanted)] if wanted else [])
 
 
 def _off_graph(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:

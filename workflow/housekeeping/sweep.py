@@ -1,0 +1,147 @@
+"""Carry out a plan on the run's install targets.
+
+Nothing is remembered of a sweep. Each asks the host what it still has, so one that was cut short,
+or that missed a host, is made good by the next.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platforms.hosts.interface import HostError, Unreachable
+from platforms.hosts.pruning import JOB_LOGS, WORK, HostFiles
+from platforms.hosts.remote import visit
+from platforms.model import Platform, RunInfo
+from workflow.base.views import PruneView
+from workflow.cycling.model import Point
+from workflow.housekeeping.plan import Chore, Plan
+from workflow.rundir.paths import RunDir
+from workflow.store import pruning
+from workflow.store.reader import Reader
+
+HERE = "localhost"
+_THIS_MACHINE = Platform(HERE, (HERE,), HERE, "background", {})
+
+
+@dataclass
+class Outcome:
+    cycles: dict[Point, str] = field(default_factory=dict)
+    files: int = 0
+    bytes: int = 0
+    # What is left, and why.
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def view(self) -> PruneView:
+        return PruneView(
+            cycles=len(self.cycles),
+            files=self.files,
+            bytes=self.bytes,
+            points=[cycle for _, cycle in sorted(self.cycles.items())],
+            problems=self.problems,
+            notes=self.notes,
+        )
+
+
+def platforms_used(database: Path) -> list[str]:
+    with Reader(database) as reader:
+        return pruning.platforms_used(reader)
+
+
+def install_targets(
+    names: Iterable[str], look_up: Callable[[str], object], outcome: Outcome
+) -> dict[str, list[Platform]]:
+    """The platforms by which to reach each, this machine's first."""
+    targets = {HERE: [_THIS_MACHINE]}
+    for name in names:
+        platform = look_up(name)
+        if not isinstance(platform, Platform):
+            outcome.problems.append(f'global.cylc no longer has the platform "{name}"')
+        elif platform.install_target != HERE:
+            targets.setdefault(platform.install_target, []).append(platform)
+    return targets
+
+
+@dataclass
+class Sweep:
+    run: RunDir
+    plan: Plan
+    # The checked backup. Only a dry run may read the run's own database.
+    evidence: Path
+    # Raises once the run is another's.
+    check_claim: Callable[[], object] = bool
+    is_active: Callable[[Point], bool] = lambda _: False
+    dry_run: bool = False
+    outcome: Outcome = field(default_factory=Outcome)
+
+    async def everywhere(self, look_up: Callable[[str], object]) -> Outcome:
+        names = await asyncio.to_thread(platforms_used, self.evidence)
+        targets = install_targets(names, look_up, self.outcome)
+        await asyncio.gather(*map(self.target, targets.values()))
+        return self.outcome
+
+    async def target(self, platforms: list[Platform]) -> Outcome:
+        """Through the first of its platforms that can be reached."""
+        run, troubles = self.run, []
+        info = RunInfo(run.id, str(run.path), (), root_name=run.root_name)
+        for platform in platforms:
+            try:
+                async with visit(info, platform) as there:
+                    await self._host(there.files(is_own=platform.install_target == HERE))
+                return self.outcome
+            except HostError as error:
+                troubles.append(str(error))
+        self.outcome.problems += dict.fromkeys(troubles)
+        return self.outcome
+
+    async def _host(self, files: HostFiles) -> None:
+        due = self.plan.due
+        has_logs_due = due.job_logs is not None or due.history is not None
+        logs = await files.entries(JOB_LOGS) if has_logs_due else []
+        work = await files.entries(WORK) if due.work is not None else []
+        chores = self.plan.chores(logs, work)
+        can_archive = not any(chore.logs for chore in chores.by_cycle) or await files.has_tar()
+        if not can_archive:
+            self.outcome.notes.append(
+                f"{files.host} has no GNU tar, so its job logs are not archived"
+            )
+        for folder, entries in ((WORK, chores.old_work), (JOB_LOGS, chores.old_logs)):
+            self.check_claim()
+            await self._despite_trouble(files.discard(folder, entries))
+        for chore in chores.by_cycle:
+            if can_archive or chore.work:
+                chore = chore._replace(logs=chore.logs and can_archive)
+                await self._despite_trouble(self._cycle(files, chore))
+
+    async def _despite_trouble(self, work: Awaitable[None]) -> None:
+        """One folder that cannot be removed must not keep the rest."""
+        try:
+            await work
+        except Unreachable:
+            raise
+        except HostError as error:
+            self.outcome.problems.append(str(error))
+
+    async def _cycle(self, files: HostFiles, chore: Chore) -> None:
+        is_pruned, closed = await asyncio.to_thread(self._closed_jobs, chore.point)
+        if (closed is None and not is_pruned) or self.is_active(chore.point):
+            return
+        self.check_claim()
+        taken = await files.prune(
+            chore.cycle, closed, logs=chore.logs, work=chore.work, dry_run=self.dry_run
+        )
+        if taken.files:
+            self.outcome.cycles[chore.point] = chore.cycle
+            self.outcome.files += taken.files
+            self.outcome.bytes += taken.bytes
+
+    def _closed_jobs(self, point: Point) -> tuple[bool, list[str] | None]:
+        """Whether the cycle is past the pruned-to point, and otherwise its jobs."""
+        with Reader(self.evidence) as reader:
+            pruned_to = pruning.due(reader).history
+            if pruned_to is not None and point < pruned_to:
+                return True, None
+            return False, pruning.closed_jobs(reader, point)
