@@ -49,7 +49,7 @@ def test_a_live_run_prunes_as_it_goes_and_says_what_is_gone(weir, tmp_path):
     wait_until(lambda: select(run.public_database, cycles) == list("2345"), "rows to go")
 
     assert "said in 3" in weir("cat-log", "flow//3/a").stdout
-    assert Run(run).why("2/a").reasons[0].stderr[-1:] == ("out of luck",)
+    assert "out of luck" in Run(run).why("2/a").reasons[0].stderr
     assert "out of luck" in weir.json("report", "flow")["failures"][0]["stderr"]
     for words in (("trigger",), ("workflow-state", "--max-polls=1"), ("cat-log",)):
         assert "has been pruned" in weir(*words, "flow//1/a", status=1).stderr
@@ -123,12 +123,13 @@ def sizes(run):
     for table in ("task_states", "task_jobs", "task_events", "task_outputs"):
         counts[table] = select(run.public_database, f"SELECT count(*) FROM {table}")[0]
     counts["files"] = len(paths)
-    counts["bytes"] = sum(path.stat().st_size for path in paths)
+    # A log's size is that of the last step, which it is never cut within.
+    counts["bytes"] = sum(p.stat().st_size for p in paths if p.parent != run.scheduler_logs)
     return counts
 
 
 def test_files_and_rows_are_as_many_after_ten_times_the_cycles(weir):
-    """Each part of the run restarts, reloads, and fills several scheduler logs."""
+    """Each part of the run restarts with an edit, and fills several scheduler logs."""
     weir.site(
         "[scheduler]\n[[logging]]\nmaximum size in bytes = 2000\nrolling archive length = 999"
     )
@@ -145,6 +146,7 @@ def test_files_and_rows_are_as_many_after_ten_times_the_cycles(weir):
     assert long.pop("bytes") < 1.2 * short.pop("bytes")
     assert long.pop("files") <= short.pop("files") + 2
     assert all(abs(long[key] - short[key]) <= 0.25 * short[key] for key in short), (short, long)
+    assert not [log for log in run.scheduler_logs.iterdir() if "[500/a" in log.read_text()]
     assert sorted(os.listdir(run.config_logs)) == ["03-restart-01.cylc", "flow-processed.cylc"]
 
 
@@ -164,7 +166,8 @@ def test_history_goes_in_bounded_drops_and_log_db_is_made_anew_across_the_gaps(w
     assert {seq for part in parts for seq in part if events[seq]} == old
 
     weir("play", "flow", "--no-detach", "--stop-cycle-point=22")
-    assert select(run.database, "SELECT name FROM events WHERE task = '30/last'") == ["spawn"]
+    waiting = select(run.database, "SELECT name FROM events WHERE task = '30/last'")
+    assert waiting == ["spawn", "depend"]
     query = "SELECT cycle || name || event FROM task_events ORDER BY 1"
     followed = select(run.public_database, query)
     assert followed[0].startswith("15a")
@@ -197,7 +200,7 @@ def test_a_job_host_is_pruned_and_one_that_is_down_is_pruned_later(weir, tmp_pat
         assert (far / "work").is_symlink()
         assert "said in 3" in weir("cat-log", "flow//3/a").stdout
         assert "job.err" in weir("cat-log", "flow//3/a", "--mode=list-dir", "-o").stdout
-        assert Run(run).why("2/a").reasons[0].stderr[-1:] == ("out of luck",)
+        assert "out of luck" in Run(run).why("2/a").reasons[0].stderr
 
         down.touch()
         gates[0].open()

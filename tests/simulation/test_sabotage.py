@@ -21,6 +21,7 @@ from tests.simulation.__main__ import main
 from tests.simulation.disks import Mount
 from tests.simulation.faults import Injected
 from tests.simulation.hosts import Host
+from tests.simulation.housekeeping import Housekeeper
 from tests.simulation.promises import Violation
 from tests.simulation.world import World
 from workflow.pool.admission.queues import Queues
@@ -28,6 +29,7 @@ from workflow.pool.commands import catch_up
 from workflow.pool.graph import walks
 from workflow.pool.graph.members import Members
 from workflow.pool.graph.parents import Parents
+from workflow.pool.graph.reach import Reach
 from workflow.pool.graph.spawning import Spawner
 from workflow.pool.invariants import Broken
 from workflow.pool.jobs.lifecycle import JobLifecycle
@@ -292,3 +294,18 @@ def test_freeing_a_forgotten_grant_at_once(monkeypatch):
 
     monkeypatch.setattr("platforms.follow.grants.Grants.see_out", do_not_wait)
     assert is_caught("no double booking", "still uses the cores", "backups")
+
+
+def test_dropping_the_rows_that_an_offset_still_reaches(monkeypatch):
+    monkeypatch.setattr(Reach, "outputs_read", lambda *_: {})
+    assert is_caught("invariant", "agrees with history", "housekeeping")
+
+
+def test_pruning_cycles_that_a_future_trigger_can_yet_spawn_in(monkeypatch):
+    monkeypatch.setattr(Reach, "earliest_spawn", lambda _, base: base)
+    assert is_caught("nothing skipped", "has been pruned", "housekeeping")
+
+
+def test_pruning_job_folders_that_the_backup_still_needs(monkeypatch):
+    monkeypatch.setattr(Housekeeper, "take_backup", lambda self: self._world.archive)
+    assert is_caught("at most once", "started again", "housekeeping")

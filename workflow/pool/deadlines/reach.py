@@ -74,6 +74,8 @@ class Reach:
         graph, last = self._graph, self._status.last_point
         if point < graph.first_point or (last is not None and point > last):
             return False
+        if self._history.is_pruned(point):
+            return False
         if task := self._history.task(point, name):
             return task.state is not TaskState.EXPIRED
         oldest = self.oldest_point()
