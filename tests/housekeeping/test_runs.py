@@ -57,7 +57,7 @@ def test_a_live_run_prunes_as_it_goes_and_says_what_is_gone(weir, tmp_path):
         Run(run).wait("1/a", "finish")
     told = weir("events", "flow", "--since", 1, "--json")
     assert "events of the cycles before 2 have been pruned" in told.stderr
-    assert '"1/a"' not in told.stdout and '"2/a"' in told.stdout
+    assert '"task": "1/a"' not in told.stdout and '"task": "2/a"' in told.stdout
     whole_after = told.stderr.split()[-1]
     assert weir("events", "flow", "--since", whole_after).stderr == ""
 
@@ -145,7 +145,7 @@ def test_files_and_rows_are_as_many_after_ten_times_the_cycles(weir):
     _, short, long = found
     assert long.pop("bytes") < 1.2 * short.pop("bytes")
     assert long.pop("files") <= short.pop("files") + 2
-    assert all(abs(long[key] - short[key]) <= 0.25 * short[key] for key in short), (short, long)
+    assert {key: n for key, n in long.items() if not 0 < n <= 1.1 * short[key]} == {}
     assert not [log for log in run.scheduler_logs.iterdir() if "[500/a" in log.read_text()]
     assert sorted(os.listdir(run.config_logs)) == ["03-restart-01.cylc", "flow-processed.cylc"]
 
