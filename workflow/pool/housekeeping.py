@@ -12,7 +12,7 @@ from workflow.base.errors import WeirError
 from workflow.cycling.model import CyclingError, Interval, Point
 from workflow.definition.model import Definition
 from workflow.pool.admission.holds import Holds
-from workflow.pool.graph.reach import Reach
+from workflow.pool.graph.lookback import Lookback
 from workflow.pool.graph.runahead import Runahead
 from workflow.pool.graph.walks import Walks
 from workflow.pool.model.facts import StoredFields, stored
@@ -55,7 +55,7 @@ class Housekeeping(StoredFields):
         self._holds = holds
         self._runahead = runahead
         self._walks = walks
-        self._known_reach: Reach | None = None
+        self._known_lookback: Lookback | None = None
         # What the points were last worked out from. None while something holds them back.
         self._reviewed: tuple[int, int] | None = None
         self._drop: DropHistory | None = None
@@ -77,7 +77,7 @@ class Housekeeping(StoredFields):
         oldest = min([base, *self._points_in_use()])
         if oldest < base:
             self._reviewed = None
-        limit = self._reach.earliest_spawn(oldest)
+        limit = self._lookback.earliest_spawn(oldest)
         self.job_logs_before = self._behind(base, retention.job_logs, limit)
         self.work_before = self._behind(base, retention.work, limit)
         point = self._behind(base, retention.history, limit)
@@ -92,7 +92,7 @@ class Housekeeping(StoredFields):
         oldest = min(in_use | {base}) if base is not None else self._graph.first_point
         if not (in_use or self._history.active):
             return before, []
-        limit = min(before, self._reach.earliest_spawn(oldest))
+        limit = min(before, self._lookback.earliest_spawn(oldest))
         later = (p for p in self._history.points_from(limit) if p < before and p not in in_use)
         return limit, list(filter(self._is_complete, later))
 
@@ -104,7 +104,7 @@ class Housekeeping(StoredFields):
         request, self._drop, pruned_to = self._drop, None, self._history.pruned_to
         if request is None or pruned_to is None or request.before > pruned_to:
             return
-        kept = self._reach.outputs_read(pruned_to, request.before)
+        kept = self._lookback.outputs_read(pruned_to, request.before)
         self._history.drop(request.before, kept)
         self._journal.save_drop(Drop(request.before, kept, request.events, request.versions))
         if self.dropped_before is None or request.before > self.dropped_before:
@@ -118,8 +118,8 @@ class Housekeeping(StoredFields):
         history, graph, base = self._history, self._graph, self._base()
         if history.pruned_to is None or base is None:
             return
-        kept = self._reach.outputs_read(history.pruned_to, history.pruned_to)
-        for point, names in sorted(Reach(new).outputs_read(base, history.pruned_to).items()):
+        kept = self._lookback.outputs_read(history.pruned_to, history.pruned_to)
+        for point, names in sorted(Lookback(new).outputs_read(base, history.pruned_to).items()):
             cycle = history.cycle(point)
             for name in sorted(names - kept.get(point, set()) - cycle.records.keys()):
                 if point >= graph.first_point and name in graph and graph.has(graph[name], cycle):
@@ -130,10 +130,13 @@ class Housekeeping(StoredFields):
                     )
 
     @property
-    def _reach(self) -> Reach:
-        if self._known_reach is None or self._known_reach.definition is not self._graph.definition:
-            self._known_reach = Reach(self._graph.definition)
-        return self._known_reach
+    def _lookback(self) -> Lookback:
+        if (
+            self._known_lookback is None
+            or self._known_lookback.definition is not self._graph.definition
+        ):
+            self._known_lookback = Lookback(self._graph.definition)
+        return self._known_lookback
 
     def _base(self) -> Point | None:
         return min(self._history.active, default=self._runahead.base_point)

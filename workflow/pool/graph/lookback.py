@@ -8,7 +8,7 @@ from workflow.cycling.offsets import looking_before
 from workflow.definition.model import Definition, Dependency, triggers_of
 
 
-class Reach:
+class Lookback:
     """It reads every dependency once, so keep it for as long as its definition."""
 
     def __init__(self, definition: Definition) -> None:
