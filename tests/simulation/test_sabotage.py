@@ -26,10 +26,12 @@ from tests.simulation.promises import Violation
 from tests.simulation.world import World
 from workflow.pool.admission.queues import Queues
 from workflow.pool.commands import catch_up
+from workflow.pool.deadlines.reach import Reach
+from workflow.pool.deadlines.verdicts import Verdicts
 from workflow.pool.graph import walks
+from workflow.pool.graph.lookback import Lookback
 from workflow.pool.graph.members import Members
 from workflow.pool.graph.parents import Parents
-from workflow.pool.graph.reach import Reach
 from workflow.pool.graph.spawning import Spawner
 from workflow.pool.invariants import Broken
 from workflow.pool.jobs.lifecycle import JobLifecycle
@@ -54,6 +56,16 @@ def is_caught(promise, words, theme="mixed"):
             if getattr(error, "promise", "invariant") == promise and words in str(error):
                 return True
     return False
+
+
+def test_reporting_only_the_late_tasks_that_have_spawned(monkeypatch):
+    monkeypatch.setattr(Reach, "can_run", lambda self, *key: bool(self._history.task(*key)))
+    assert is_caught("deadlines", "and is reported at", "deadlines")
+
+
+def test_forgetting_which_deadlines_have_been_reported(monkeypatch):
+    monkeypatch.setattr(Verdicts, "is_decided", lambda *_: False)
+    assert is_caught("deadlines", "twice", "deadlines")
 
 
 def test_taking_an_uncertain_submission_as_refused(monkeypatch):
@@ -297,12 +309,12 @@ def test_freeing_a_forgotten_grant_at_once(monkeypatch):
 
 
 def test_dropping_the_rows_that_an_offset_still_reaches(monkeypatch):
-    monkeypatch.setattr(Reach, "outputs_read", lambda *_: {})
+    monkeypatch.setattr(Lookback, "outputs_read", lambda *_: {})
     assert is_caught("invariant", "agrees with history", "housekeeping")
 
 
 def test_pruning_cycles_that_a_future_trigger_can_yet_spawn_in(monkeypatch):
-    monkeypatch.setattr(Reach, "earliest_spawn", lambda _, base: base)
+    monkeypatch.setattr(Lookback, "earliest_spawn", lambda _, base: base)
     assert is_caught("nothing skipped", "has been pruned", "housekeeping")
 
 

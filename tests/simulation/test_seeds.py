@@ -10,6 +10,7 @@ from typing import get_args
 
 import pytest
 
+from tests.simulation import deadlines
 from tests.simulation.faults import RATES
 from tests.simulation.world import World
 from workflow.base.commands import Command
@@ -33,6 +34,7 @@ def run_block(first):
             error.add_note(f"replay it with: make simulate REPLAY={seed}")
             raise
         seen += world.faults.struck + world.commands + world.housekeeper.done
+        seen.update(world.deadlines.seen)
         seen.update(row.cause or row.state for row in world.promises.rows.values())
     return seen
 
@@ -50,6 +52,7 @@ def test_the_seeds_meet_every_fault_every_command_and_every_end():
         *(command.__name__ for command in get_args(Command | Reload)),
         *ends,
         *("folder is pruned", "history is dropped"),
+        *deadlines.KINDS,
     )
     assert [name for name in wanted if not seen[name]] == []
 

@@ -67,6 +67,7 @@ THEMES = {
         faults=("database is lost",),
         housekeeping=True,
     ),
+    "deadlines": Theme(4, (calendars.MINUTES,), gentle=0.6),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

@@ -47,6 +47,9 @@ MESSAGE = "made x"
 # A task with more points than this is in skip mode, which keeps a seed with a long gap cheap.
 MOST_LIVE_POINTS = 8
 SPECIALS = {"sequential": "{}", "external-trigger": '{0}("for {0}")', "clock-expire": "{}(PT10S)"}
+DEADLINES = "[[[events]]]\nlate offset = {}\ndeadline offset = {}\nlate handlers = tell"
+# The first cycle is at the start of virtual time, and the next ones a minute apart.
+OFFSETS = ("PT1S", "PT4S", "PT12S", "-PT50S", "-PT110S")
 # A setting, its chance, and its values.
 SETTINGS = (
     ("execution retry delays = {}", 0.4, ("PT0S", "PT2S", "2*PT5S")),
@@ -238,8 +241,10 @@ def _retune(chance, workflow, name=None):
     lines += [text.format(chance.choice(of)) for text, p, of in SETTINGS if chance.random() < p]
     if platform in ("lab", "bench"):
         lines.append(f"[[[resources]]]\ncores = {chance.choice((1, 1, 2, 2, 3, 3, 4))}")
-    node.runtime = "\n".join(lines)
     timely = workflow.calendar is MINUTES
+    if timely and chance.random() < 0.6:
+        lines.append(DEADLINES.format(*chance.choices(OFFSETS, k=2)))
+    node.runtime = "\n".join(lines)
     xtriggers = ["each", "once", "chain", *["clock"] * timely]
     node.xtrigger = chance.choice(xtriggers) if chance.random() < 0.25 else ""
     specials = ["sequential", *["external-trigger"] * (name != FAMILY)]

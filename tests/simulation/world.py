@@ -13,6 +13,7 @@ from tests.simulation import graph, hosts, limits, reasons, themes, twin, workfl
 from tests.simulation.batch import BatchSystem, Runner
 from tests.simulation.calendars import EPOCH
 from tests.simulation.clock import VirtualLoop
+from tests.simulation.deadlines import Deadlines
 from tests.simulation.disks import DISKS, HEADS, Disk, Mount, RouteFiles
 from tests.simulation.faults import Faults, Injected
 from tests.simulation.housekeeping import Housekeeper
@@ -47,6 +48,7 @@ class World:
         self.faults = Faults(chance, self.theme.faults)
         self.promises = Promises()
         self.archive = Memory()
+        self.deadlines = Deadlines(self)
         self.disks = {name: Disk() for name in DISKS.values()}
         self.mounts = {machine: Mount(self, self.disks[disk]) for machine, disk in DISKS.items()}
         self.batches = {name: BatchSystem(self) for name in self.disks}
@@ -134,6 +136,7 @@ class World:
             self.trace("event", " ".join(str(value) for value in event[2:] if value))
         self.promises.step_is_committed(pool, changes)
         limits.check(self, pool.definition, changes)
+        self.deadlines.check(pool, changes)
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition = pool.definition
@@ -150,6 +153,9 @@ class World:
         if changes and self.chance.random() < (0.4 if asked else 0.04):
             twin.check(pool, self.archive)
             reasons.check(self, pool)
+            # One seed in four, and all that have deadlines.
+            if pool.wants_estimates or self._budget == 3:
+                self.deadlines.estimate(pool)
 
     def crash(self):
         if self.scheduler.alive:
