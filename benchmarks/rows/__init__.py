@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from benchmarks.bench import Bench, Figure
-from benchmarks.rows import commands, jobs, live, parts, scheduler
+from benchmarks.rows import commands, jobs, live, operations, parts, scheduler
 
 ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "chain": jobs.chain,
@@ -20,6 +20,9 @@ ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "jobs-growth": jobs.growth,
     "idle": live.idle,
     "release": live.release,
+    "housekeeping": operations.housekeeping,
+    "estimate": operations.estimate,
+    "accuracy": operations.accuracy,
     "placement": parts.placement,
     "tui": parts.tui,
 }

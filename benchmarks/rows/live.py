@@ -27,7 +27,7 @@ def reload(bench: Bench) -> Iterator[Figure]:
     weir, size = bench.weir, bench.size(10_000)
     flags = variables(RUNNING=1, WAITING=size)
     validating = typical(weir("validate", SHAPES / "idle", *flags) for _ in range(bench.repeats))
-    with weir.playing("idle", *flags) as run, _connect(weir, run) as link:
+    with weir.playing("idle", *flags) as run, connect(weir, run) as link:
         until(lambda: weir.count(run, "waiting") == size, "the pool to fill")
         stops = []
         for number in range(bench.repeats):
@@ -36,7 +36,7 @@ def reload(bench: Bench) -> Iterator[Figure]:
                 definition.write(f"[[root]]\nscript = echo {number}\n")
             with ThreadPoolExecutor() as other:
                 reloading = other.submit(weir, "reload", run)
-                stops.append(_longest(lambda: link.ping(), reloading.done))
+                stops.append(longest_answer(lambda: link.ping(), reloading.done))
                 reloading.result()
     stop = median(stops)
     work = f"reload of {size:,} tasks in the pool: the loop's longest stop"
@@ -62,7 +62,7 @@ def idle(bench: Bench) -> Iterator[Figure]:
             run = stack.enter_context(weir.playing("idle", *flags))
             counts = {"running": running, "waiting": waiting}
             until(lambda: all(weir.count(run, s) == n for s, n in counts.items()), "jobs to start")
-            with _connect(weir, run) as link:
+            with connect(weir, run) as link:
                 return int(link.ping()["pid"])
 
         roots = {"here": [start("localhost")], "over SSH": [start(sshd.PLATFORM), server]}
@@ -82,7 +82,7 @@ def idle(bench: Bench) -> Iterator[Figure]:
 
 def _answers_during_release(weir: Engine, size: int, mode: str, spawned: bool) -> float:
     flags = variables(N=size, MODE=mode, SPAWNED=spawned)
-    with weir.playing("release", "--pause", *flags) as run, _connect(weir, run) as link:
+    with weir.playing("release", "--pause", *flags) as run, connect(weir, run) as link:
 
         def command() -> None:
             if error := link.command(Hold(("1/last",)))["error"]:
@@ -91,17 +91,17 @@ def _answers_during_release(weir: Engine, size: int, mode: str, spawned: bool) -
         link.command(Hold(("1/gate", "1/last")))
         link.command(Resume())
         until(lambda: not spawned or weir.count(run, "waiting") > size, "the pool to fill")
-        releasing = _longest(lambda: link.command(Release(("1/gate",))), lambda: True)
+        releasing = longest_answer(lambda: link.command(Release(("1/gate",))), lambda: True)
         # Real jobs go on for minutes in the same way, so the first of them will do.
         enough = size if mode == "skip" else size // 100 + 1
         with ThreadPoolExecutor() as other:
             done = other.submit(until, lambda: weir.count(run, "succeeded") > enough, "the release")
-            longest = _longest(command, done.done)
+            longest = longest_answer(command, done.done)
             done.result()
     return max(longest, releasing)
 
 
-def _longest(ask: Callable[[], object], is_over: Callable[[], bool]) -> float:
+def longest_answer(ask: Callable[[], object], is_over: Callable[[], bool]) -> float:
     longest = 0.0
     while True:
         began = time.perf_counter()
@@ -112,7 +112,7 @@ def _longest(ask: Callable[[], object], is_over: Callable[[], bool]) -> float:
         time.sleep(PROBE_SECONDS)
 
 
-def _connect(weir: Engine, run: str) -> Connection:
+def connect(weir: Engine, run: str) -> Connection:
     return Connection(RunDir(run, weir.folder(run)))
 
 
