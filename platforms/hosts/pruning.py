@@ -10,14 +10,14 @@ from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link
 from platforms.model import RunInfo
 
-JOB_LOGS, WORK = "log/job", "work"
+JOB_LOGS, WORK, STARTED = "log/job", "work", ".service/started"
 ARCHIVE_SUFFIX = ".tar"
 # What an attempt that was cut short leaves, before the cycle and a `+`.
 _LEFT_OVER = (".draft-", ".pruned-")
 
 
 class Entry(NamedTuple):
-    """A name in `log/job` or `work`. It need not be of a real cycle."""
+    """A name in one of those folders. It need not be of a real cycle."""
 
     name: str
     cycle: str
@@ -41,9 +41,8 @@ class HostFiles:
         return bool(await self._link.call("has_tar", (), replies.names, aside=True))
 
     async def entries(self, folder: str) -> list[Entry]:
-        return list(
-            map(_entry, filter(None, (await self._call("list_folder", folder)).split("\n")))
-        )
+        names = filter(None, (await self._call("list_folder", folder)).split("\n"))
+        return list(map(_list_of_started if folder == STARTED else _entry, names))
 
     async def prune(
         self, cycle: str, closed: Sequence[str] | None, *, logs: bool, work: bool, dry_run: bool
@@ -67,6 +66,10 @@ class HostFiles:
         if reply.status:
             raise HostError(f"{self.host}: {reply.complaint}")
         return reply.stdout
+
+
+def _list_of_started(name: str) -> Entry:
+    return Entry(name, name.partition("@")[0], False)
 
 
 def _entry(name: str) -> Entry:

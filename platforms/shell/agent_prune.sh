@@ -5,7 +5,7 @@
 # outlived its scheduler. So a file is removed only once an archive on disk has it, and only by
 # name. No link is followed but the run's symlink dirs. Everything but `op_*` runs in a subshell.
 
-# enter FOLDER: go to `log/job` or `work`. Fails if there is none.
+# enter FOLDER: go to `log/job`, `work` or `.service/started`. Fails if there is none.
 enter() {
     local name
     for name in "${1%/*}" "$1"; do

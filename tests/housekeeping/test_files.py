@@ -1,4 +1,4 @@
-"""Archiving and removing files with the real agent, and reading archived logs here and through it."""
+"""Archiving and removing files with the real agent, and reading archived logs."""
 
 import asyncio
 import os

@@ -9,6 +9,7 @@ import pytest
 from tests.support.engine import flow, ran
 from tests.support.sshd import SshHost
 from tests.support.system import Gate, far_run, ssh_platform, until_completed
+from tests.support.tui import open_ui
 from tests.support.waiting import wait_until
 from workflow.client import Run, WeirError
 from workflow.store import mirror, pruning
@@ -31,6 +32,10 @@ def stopping_at(point, gate):
 
 def listing(top):
     return [sorted(os.listdir(top / folder)) for folder in ("log/job", "work")]
+
+
+def started(top):
+    return sorted(name.partition("@")[0] for name in os.listdir(top / ".service/started"))
 
 
 def select(database, query):
@@ -73,6 +78,7 @@ def test_a_live_run_prunes_as_it_goes_and_says_what_is_gone(weir, tmp_path):
     until_completed(weir, run)
     assert sorted(ran(run)) == sorted(["1/setup/01", "3/a/02", *(f"{n}/a/01" for n in range(1, 7))])
     assert listing(run.path) == [["3.tar", "4.tar", "5", "6"], ["6"]]
+    assert started(run.path) == list("3456")
     tasks = "SELECT cycle || '/' || name FROM {} ORDER BY 1"
     left = ["1/setup", "2/a", "3/a", "4/a", "5/a", "6/a"]
     assert select(run.database, tasks.format("tasks")) == left
@@ -98,6 +104,19 @@ def test_prune_takes_finished_cycles_of_a_live_run_and_of_a_stopped_one(weir, tm
     weir("play", "flow", "--from-backup", "--no-detach")
     assert ran(run) == [f"{n}/a/01" for n in range(1, 5)]
     assert weir("prune", "flow", "--before", 99).stdout.endswith("of 2 cycles: 3, 4\n")
+
+
+async def test_the_terminal_ui_shows_an_archived_log(weir):
+    run = weir.install(chain(3, runtime=SCRIPT.format(":")))
+    weir("play", "flow", "--no-detach", "--stop-cycle-point=2")
+    weir("prune", "flow", "--before", 3)
+    assert listing(run.path)[0] == ["1.tar", "2.tar"]
+    async with open_ui() as ui:
+        await ui.see("stopped")
+        await ui.select("2/a")
+        await ui.see("│ out of luck")
+        await ui.type("l")
+        await ui.see("2/a/01 +job.out +job.err", "\n out of luck")
 
 
 def test_nothing_is_pruned_without_a_checked_backup(weir):
@@ -211,6 +230,7 @@ def test_a_job_host_is_pruned_and_one_that_is_down_is_pruned_later(weir, tmp_pat
         assert listing(far) == [["2.tar", "3.tar", "4"], ["4"]]
         down.unlink()
         wait_until(lambda: listing(far) == [["3.tar", "4.tar"], []], "the host to be pruned")
+        assert started(far) == ["3", "4"]
         gates[1].open()
         until_completed(weir, run)
 

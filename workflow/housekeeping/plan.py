@@ -63,6 +63,10 @@ class Plan:
             chores.by_cycle.append(Chore(point, cycle, point in to_archive, point in to_remove))
         return chores
 
+    def past_history(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those of the cycles in which no job can start again."""
+        return [e for e, point in self._of_cycles(entries) if _is_before(point, self.due.history)]
+
     def _is_due(self, point: Point, before: Point | None) -> bool:
         return _is_before(point, before) or point in self.also
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from platforms.hosts.interface import HostError, Unreachable
-from platforms.hosts.pruning import JOB_LOGS, WORK, HostFiles
+from platforms.hosts.pruning import JOB_LOGS, STARTED, WORK, HostFiles
 from platforms.hosts.remote import visit
 from platforms.model import Platform, RunInfo
 from workflow.base.views import PruneView
@@ -102,13 +102,19 @@ class Sweep:
         has_logs_due = due.job_logs is not None or due.history is not None
         logs = await files.entries(JOB_LOGS) if has_logs_due else []
         work = await files.entries(WORK) if due.work is not None else []
+        started = await files.entries(STARTED) if due.history is not None else []
         chores = self.plan.chores(logs, work)
         can_archive = not any(chore.logs for chore in chores.by_cycle) or await files.has_tar()
         if not can_archive:
             self.outcome.notes.append(
                 f"{files.host} has no GNU tar, so its job logs are not archived"
             )
-        for folder, entries in ((WORK, chores.old_work), (JOB_LOGS, chores.old_logs)):
+        old = {
+            WORK: chores.old_work,
+            JOB_LOGS: chores.old_logs,
+            STARTED: self.plan.past_history(started),
+        }
+        for folder, entries in old.items():
             self.check_claim()
             await self._despite_trouble(files.discard(folder, entries))
         for chore in chores.by_cycle:

@@ -55,7 +55,7 @@ class Housekeeping(StoredFields):
         self._holds = holds
         self._runahead = runahead
         self._walks = walks
-        self._known_lookback: Lookback | None = None
+        self._known: Lookback | None = None
         # What the points were last worked out from. None while something holds them back.
         self._reviewed: tuple[int, int] | None = None
         self._drop: DropHistory | None = None
@@ -131,12 +131,9 @@ class Housekeeping(StoredFields):
 
     @property
     def _lookback(self) -> Lookback:
-        if (
-            self._known_lookback is None
-            or self._known_lookback.definition is not self._graph.definition
-        ):
-            self._known_lookback = Lookback(self._graph.definition)
-        return self._known_lookback
+        if self._known is None or self._known.definition is not self._graph.definition:
+            self._known = Lookback(self._graph.definition)
+        return self._known
 
     def _base(self) -> Point | None:
         return min(self._history.active, default=self._runahead.base_point)
