@@ -133,7 +133,7 @@ def test_nothing_is_pruned_without_a_checked_backup(weir):
 
 def sizes(run):
     paths = [path for path in run.path.rglob("*") if path.is_file()]
-    tables = ("tasks", "jobs", "events", "cycles", "facts", "definitions")
+    tables = ("tasks", "jobs", "events", "cycles", "facts", "definitions", "lists")
     counts = {
         (database.name, table): select(database, f"SELECT count(*) FROM {table}")[0]
         for database in (run.database, run.service / "db.backup")
@@ -153,11 +153,12 @@ def test_files_and_rows_are_as_many_after_ten_times_the_cycles(weir):
         "[scheduler]\n[[logging]]\nmaximum size in bytes = 2000\nrolling archive length = 999"
     )
     settings = "job logs = P2\nwork = P1\nhistory = P5"
-    graph = "R1 = setup\nP1 = a[-P1] & setup[^] => a => b"
-    run = weir.install(chain(1, settings, "", graph))
+    graph = "R1 = setup\nP1 = a[-P1] & setup[^] => a => b<p>"
+    items = "[task parameters]\n[[p]]\nfrom = a"
+    run = weir.install(chain(1, settings, items, graph))
     found = []
     for cycles in (50, 100, 1000):
-        run.definition.write_text(chain(1001, settings, f"script = echo {cycles}", graph))
+        run.definition.write_text(chain(1001, settings, f"script = echo {cycles}\n{items}", graph))
         flags = ("--mode=simulation", "--no-detach", f"--stop-cycle-point={cycles}")
         weir("play", "flow", *flags)
         found.append(sizes(run))

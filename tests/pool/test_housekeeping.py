@@ -94,6 +94,38 @@ def test_only_the_rows_that_the_graph_reaches_stay_and_the_run_completes(lines, 
     assert (bench.pool.ending.kind, bench.ran) == ("completed", whole.ran)
 
 
+@pytest.mark.parametrize(
+    ("lines", "more", "source", "rows", "lists"),
+    [
+        ("a => x<p> => b", "", "a", [], []),
+        ("a => x<p>\nx<p>[-P1] => x<p>", "", "a", ["4/a", "4/x<p>", "4/x_k", "4/x_m"], [4]),
+        ("a => x<p>\nx<p>[-P1] => b", "", "a", ["4/a", "4/x_k", "4/x_m"], [4]),
+        ("a[^] => x<p> => b", "R1 = a", "a[^]", ["1/a"], [1]),
+    ],
+)
+def test_only_the_lists_and_items_that_the_graph_reaches_stay(lines, more, source, rows, lists):
+    def play(bench, point):
+        while early := sorted(job for job in bench.live if int(job[0]) < point):
+            if "/a/" in early[0]:
+                bench.produce(early[0], p=b"k\nm\n")
+            else:
+                bench.succeed(early[0])
+            bench.step(DropHistory(bench.pool.due.history or 0))
+        return bench
+
+    def start(settings):
+        return Bench(
+            kept(settings, lines, more=more, final=8) + f"[task parameters]\n[[p]]\nfrom = {source}"
+        )
+
+    bench = play(start("history = P0"), 5)
+    assert bench.pool.due.history == 5
+    assert sorted(rows_before(bench, 5)) == rows
+    assert [point for point in range(5) if bench.store.lists_at(point)] == lists
+    bench.restart()
+    assert (play(bench, 9).pool.ending.kind, bench.ran) == ("completed", play(start(""), 9).ran)
+
+
 def test_a_monthly_offset_keeps_every_day_that_it_leads_to():
     bench = Bench(
         "[[housekeeping]]\nhistory = P0D\n[scheduling]\ninitial cycle point = 20300101\n"

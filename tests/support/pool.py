@@ -58,6 +58,11 @@ class Memory:
             assert event.seq == len(self.events)
         self.rows_written += sum(map(len, (changes.tasks, changes.jobs, changes.events)))
         if drop := changes.drop:
+            self.lists = {
+                key: row
+                for key, row in self.lists.items()
+                if row.point >= drop.before or row.point in drop.kept
+            }
             self.dropped_jobs |= {key for key in self.jobs if key[0] < drop.before}
             self.dropped_tasks |= {
                 (point, name)

@@ -105,6 +105,10 @@ class Housekeeping(StoredFields):
         if request is None or pruned_to is None or request.before > pruned_to:
             return
         kept = self._lookback.outputs_read(pruned_to, request.before)
+        if self._graph.definition.items:
+            for point, names in kept.items():
+                records = self._history.cycle(point).records
+                names |= {name for name in records if self._graph.written_name(name) in names}
         self._history.drop(request.before, kept)
         self._journal.save_drop(Drop(request.before, kept, request.events, request.versions))
         if self.dropped_before is None or request.before > self.dropped_before:

@@ -118,6 +118,7 @@ def deletions(drop: Drop) -> list[tuple[str, Sequence[Sequence[object]]]]:
         ("DELETE FROM jobs WHERE point < ?", before),
         (f"DELETE FROM tasks WHERE point < ? AND point NOT IN {listed}", points),
         (f"DELETE FROM tasks WHERE point = ? AND name NOT IN {listed}", kept),
+        (f"DELETE FROM lists WHERE point < ? AND point NOT IN {listed}", points),
         ("DELETE FROM cycles WHERE point < ?", before),
         ("DELETE FROM definitions WHERE version = ?", [(each,) for each in drop.versions]),
     ]

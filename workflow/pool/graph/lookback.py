@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workflow.cycling.model import Offset, Point, Sequence, points_of
 from workflow.cycling.offsets import looking_before
 from workflow.definition.model import Definition, Dependency, triggers_of
+from workflow.definition.text.item_names import mark_in
 
 
 class Lookback:
@@ -15,10 +16,15 @@ class Lookback:
         self.definition = definition
         self._parents: dict[tuple[Sequence, Offset], set[str]] = defaultdict(set)
         self._spawning: list[tuple[Dependency, Offset | None, set[str]]] = []
+        parameters = definition.items.parameters if definition.items else {}
         for dependency in definition.dependencies:
             by_offset: dict[Offset | None, set[str]] = defaultdict(set)
             for name, _, offset in triggers_of(dependency.condition):
-                by_offset[offset].add(name)
+                mark = mark_in(name)
+                by_offset[offset].add(mark.template if mark else name)
+                # A list counts only with its producer's success.
+                if mark and offset and not (parameter := parameters[mark.parameter]).offset:
+                    by_offset[offset].add(parameter.producer)
             for offset, names in by_offset.items():
                 if offset is not None:
                     self._parents[dependency.sequence, offset] |= names
@@ -27,7 +33,10 @@ class Lookback:
         self._spawning_offsets = {(d.sequence, o) for d, o, _ in self._spawning if o is not None}
 
     def outputs_read(self, first: Point, before: Point) -> dict[Point, set[str]]:
-        """The tasks before `before` whose outputs some task from `first` on waits for."""
+        """The tasks before `before` whose outputs some task from `first` on waits for.
+
+        A template's name stands for its items too.
+        """
         found: dict[Point, set[str]] = defaultdict(set)
         for (sequence, offset), names in self._parents.items():
             for point in _upstream_points(sequence, offset, first, before):

@@ -114,6 +114,8 @@ class History(StoredFields):
         for point, cycle in self._idle.items():
             if point < before:
                 cycle.records = {n: r for n, r in cycle.records.items() if n in kept.get(point, ())}
+                if point not in kept:
+                    cycle.lists = {}
 
     def evict(self) -> list[Cycle]:
         """Call only between steps, when all that is in memory has been committed."""

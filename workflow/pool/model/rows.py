@@ -121,7 +121,7 @@ class Drop(NamedTuple):
     """Rows to delete: those of the cycles before a point, but for the task rows that are kept."""
 
     before: int
-    # Task names by point.
+    # Task names by point. The lists of items at these points stay too.
     kept: Mapping[int, Collection[str]]
     # The first and last `seq` of each stretch of events.
     events: Sequence[tuple[int, int]]
