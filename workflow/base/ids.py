@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Self
 
+from workflow.base.errors import WeirError
+
 
 class TaskId(NamedTuple):
     # The cycle point as it is written.
@@ -16,6 +18,19 @@ class TaskId(NamedTuple):
         """From `1/a`."""
         cycle, _, name = text.partition("/")
         return cls(cycle, name)
+
+
+def range_ends(cycle: str) -> tuple[str, str] | None:
+    """The two ends of a range of cycles, `A..B`. None for any other text."""
+    first, dots, last = cycle.partition("..")
+    if not dots:
+        return None
+    if not first or not last or ".." in last or any(mark in cycle for mark in "*?["):
+        raise WeirError(
+            f'"{cycle}" is not a range of cycles'
+            "\n  write FIRST..LAST with two cycle points; ^ is the initial one and $ the final"
+        )
+    return first, last
 
 
 def parse_flows(text: str) -> tuple[int, ...]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import range_ends
 from workflow.client.results import describe_miss
 from workflow.rundir.ids import is_glob, parse_pattern
 from workflow.rundir.paths import RunDir
@@ -24,6 +27,8 @@ class Selection(NamedTuple):
     names: frozenset[str] | None
     # Digits or a glob; None for every job.
     job: str | None
+    # For a range, whether a cycle is in it.
+    in_range: Callable[[str], bool] | None = None
 
     @property
     def exact(self) -> tuple[str, str] | None:
@@ -32,10 +37,13 @@ class Selection(NamedTuple):
             return None
         return self.cycle, min(self.names)
 
+    def has_cycle(self, cycle: str) -> bool:
+        return self.in_range(cycle) if self.in_range else fnmatchcase(cycle, self.cycle)
+
     def has(self, cycle: str, name: str, submit: int | None) -> bool:
         return (
             (self.names is None or name in self.names)
-            and fnmatchcase(cycle, self.cycle)
+            and self.has_cycle(cycle)
             and (self.job is None or fnmatchcase(f"{submit or 0:02d}", self.job))
         )
 
@@ -47,6 +55,9 @@ def select(run: RunDir, reader: Reader, text: str) -> Selection:
         raise WeirError(f'"{text}" selects by state, which only the task pool has; leave it out')
     cycle, name = pattern.cycle, pattern.task or "*"
     refuse_if_pruned(reader, run.id, cycle)
+    in_range = None
+    if range_ends(cycle):
+        cycle, in_range = "*", _range_test(reader, cycle)
     # Most patterns are spelt as the run spells them, and need no definition.
     if name == "*" and (is_glob(cycle) or cycle in reader.cycles()):
         names = None
@@ -54,7 +65,7 @@ def select(run: RunDir, reader: Reader, text: str) -> Selection:
         names = frozenset([name])
     else:
         cycle, names = _consult_definition(run, reader, cycle, name, text)
-    selection = Selection(cycle, names, pattern.job)
+    selection = Selection(cycle, names, pattern.job, in_range)
     if pattern.job != "NN":
         return selection
     if not selection.exact:
@@ -63,15 +74,30 @@ def select(run: RunDir, reader: Reader, text: str) -> Selection:
     return selection._replace(job=f"{latest:02d}")
 
 
-def _consult_definition(
-    run: RunDir, reader: Reader, cycle: str, name: str, text: str
-) -> tuple[str, frozenset[str] | None]:
-    from workflow.definition.errors import suggestion
+def _definition(reader: Reader) -> Definition:
     from workflow.store.restore import stored_definition
 
     if (applied := reader.definition()) is None:
         raise NeverStarted
-    definition = stored_definition(applied)
+    return stored_definition(applied)
+
+
+def _range_test(reader: Reader, text: str) -> Callable[[str], bool]:
+    from workflow.cycling.ranges import named_point, parse_range
+
+    definition = _definition(reader)
+    cycling, bounds = definition.cycling, (definition.initial_point, definition.final_point)
+    span = parse_range(text, lambda end: named_point(end, cycling, *bounds))
+    assert span is not None
+    return lru_cache(maxsize=1024)(lambda cycle: span.has(cycling.parse_point(cycle)))
+
+
+def _consult_definition(
+    run: RunDir, reader: Reader, cycle: str, name: str, text: str
+) -> tuple[str, frozenset[str] | None]:
+    from workflow.definition.errors import suggestion
+
+    definition = _definition(reader)
     point = {"^": definition.initial_point, "$": definition.final_point}.get(cycle)
     if point is None and not is_glob(cycle):
         point = definition.cycling.parse_point(cycle)

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import range_ends
 
 _WORKFLOW = re.compile(r"(?:~(?P<user>[^/:~\n]+)/)?(?P<id>[^:~\n]+?)/?(?::(?P<state>[^/:\n]+))?")
 # A colon in a cycle starts a selector only before a letter: `2024-01-01T06:00` is a point.
@@ -30,7 +31,7 @@ class IdError(WeirError):
 
 
 class TaskPattern(NamedTuple):
-    """The part of an ID after `//`. Any field may be a glob."""
+    """The part of an ID after `//`. Any field may be a glob, and the cycle a range, `A..B`."""
 
     cycle: str
     task: str | None = None
@@ -66,6 +67,10 @@ def parse_pattern(text: str) -> TaskPattern:
     match = _PATTERN.fullmatch(relative)
     if not match or match["cycle"].endswith(":"):
         raise IdError(f'invalid task ID "{text}"\n  {_SHAPE}')
+    try:
+        range_ends(match["cycle"])
+    except WeirError as error:
+        raise IdError(str(error)) from None
     job = match["job"]
     if job and job.isascii() and job.isdigit():
         job = job.lstrip("0").zfill(2)

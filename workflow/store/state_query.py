@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import range_ends
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
+from workflow.cycling.ranges import parse_range
 from workflow.rundir import paths
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import checked_id
@@ -70,7 +72,7 @@ class StateQuery(NamedTuple):
         elif tail:
             pattern = parse_pattern(f"//{tail}")
             cycle, selector = pattern.cycle, pattern.cycle_selector
-        if offset and (cycle is None or "*" in cycle):
+        if offset and (cycle is None or "*" in cycle or range_ends(cycle)):
             raise WeirError("an offset needs one cycle point to count from")
         if selector and by == "status":
             _check_status(selector)
@@ -126,6 +128,11 @@ def _find(query: StateQuery, run: OwnResults | PublicResults) -> list[TaskResult
     if not (parameters := run.parameters()):
         return []
     cycle = query.cycle or "*"
+    if ends := range_ends(cycle):
+        cycling = _cycling(parameters, ends[0])
+        span = parse_range(cycle, cycling.parse_point)
+        anywhere = _find(query._replace(cycle=None), run)
+        return [found for found in anywhere if span and span.has(cycling.parse_point(found.cycle))]
     if "*" not in cycle:
         cycling = _cycling(parameters, cycle)
         point = cycling.parse_point(cycle)

@@ -10,6 +10,7 @@ An ID names a run, and after `//` something inside it:
   flow//2024                 a cycle point
   flow//2024/model           a task, or a family
   flow//2024/model/02        a job; NN is the latest
+  flow//2024..2030/model     that task in each cycle of a range, spawned or not
   flow //1/a //1/b           several things in one run
 
 Any part may be a glob (* ? [abc] [!abc]); quote it, so that the shell leaves it alone.

@@ -65,6 +65,7 @@ def command(
       weir set forecast//2/model --pre=1/model      # do not wait for that one
       weir set forecast//2/fetch --pre=xtrigger/all
       weir set forecast//1/detect --items=storms.txt
+      weir set forecast//3..40 --out=skip           # skip a backlog of cycles
     """
     if outputs and prerequisites:
         raise usage("give --out or --pre, not both")

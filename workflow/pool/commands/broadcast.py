@@ -44,7 +44,7 @@ def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> No
 
 
 def clear_broadcast(pool: Parts, command: ClearBroadcast, reply: ReplyBuilder) -> None:
-    points = _points(pool, command.points)
+    points = set(_points(pool, command.points))
     paths = list(map(canonical_runtime_path, command.paths))
     before = None if command.before is None else pool.graph.parse_point(command.before)
 
@@ -71,7 +71,16 @@ def external_trigger(pool: Parts, command: ExternalTrigger, reply: ReplyBuilder)
 
 
 def _points(pool: Parts, texts: Iterable[str]) -> list[Point | None]:
-    return [None if text in _ALL_POINTS else pool.graph.parse_point(text) for text in texts]
+    graph = pool.graph
+    points: list[Point | None] = []
+    for text in texts:
+        if (span := graph.parse_range(text)) is None:
+            points.append(None if text in _ALL_POINTS else graph.parse_point(text))
+        elif found := graph.points_in(span, graph.definition.sequences):
+            points += found
+        else:
+            raise WeirError(f"the graph has no cycle in {text}")
+    return points
 
 
 def _report(pool: Parts, changed: list[Broadcast], reply: ReplyBuilder) -> list[list[object]]:

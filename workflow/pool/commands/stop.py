@@ -22,7 +22,8 @@ def stop(pool: Parts, command: Stop, reply: ReplyBuilder) -> None:
     if command.flow is not None:
         _stop_flow(pool, command.flow, reply)
     elif command.point is not None:
-        point = pool.graph.parse_point(command.point)
+        span = pool.graph.parse_range(command.point)
+        point = span.last if span else pool.graph.parse_point(command.point)
         pool.status.stop_after_point(point)
         reply.notes.append(f"the run will stop after {pool.graph.label(point)}")
     elif command.task is not None:

@@ -1,16 +1,19 @@
 """Which tasks a pattern such as `2024*/FAMILY:failed` means.
 
-A glob of cycles matches active cycles, a selector matches only tasks in the pool, and a name or a
-glob of names matches whatever the graph has at the point, in the pool or not.
+A glob of cycles matches active cycles, and a range `A..B` every cycle of the graph in it. A
+selector matches only tasks in the pool, and a name or a glob of names matches whatever the graph
+has at the point, in the pool or not.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from workflow.base.errors import WeirError
 from workflow.base.ids import TaskId
 from workflow.base.states import TaskState
 from workflow.cycling.model import CyclingError, Point
+from workflow.cycling.ranges import CycleRange
 from workflow.definition.errors import suggestion
 from workflow.pool.graph.item_matching import item_hint, with_items
 from workflow.pool.model.cycle import Cycle
@@ -21,6 +24,8 @@ from workflow.pool.model.task import Task
 
 _FLAGS = ("held", "queued", "runahead")
 SELECTORS = (*map(str, TaskState), *_FLAGS)
+# A command is carried out in one step, during which the scheduler does nothing else.
+MOST_TASKS_IN_RANGE = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,12 +98,18 @@ class Matcher:
         exact = (
             not wanted and not _is_glob(cycle_text) and name_text not in self._graph.family_names()
         )
-        exact = exact and not _is_glob(name_text)
-        cycles = self._cycles(cycle_text, extra, is_alone=len(parts) == 1)
+        span = self._range(cycle_text)
+        exact = exact and not _is_glob(name_text) and span is None
+        if span and self._history.is_pruned(span.first):
+            raise _NoMatch(self._history.describe_pruned(span.first))
+        if span:
+            cycles = self._cycles_in(span, None if wanted else names, extra)
+        else:
+            cycles = self._cycles(cycle_text, extra, is_alone=len(parts) == 1)
         if cycles and all(self._history.is_pruned(cycle.point) for cycle in cycles):
             raise _NoMatch(self._history.describe_pruned(cycles[0].point))
         cycles = [cycle for cycle in cycles if not self._history.is_pruned(cycle.point)]
-        found = []
+        found: list[Match] = []
         for cycle in cycles:
             here = {name for name in names if self._graph.has(self._graph[name], cycle)}
             if self._graph.definition.items:
@@ -113,6 +124,13 @@ class Matcher:
             if wanted:
                 here = {name for name in here if _selected(cycle.tasks.get(name), wanted)}
             found += [Match(cycle, name, exact and name == name_text, submit) for name in here]
+            if span and len(found) > MOST_TASKS_IN_RANGE and cycle is not cycles[0]:
+                raise WeirError(
+                    f'a range may have {MOST_TASKS_IN_RANGE:,} tasks, and "{pattern}" has more'
+                    f"\n  end it before {cycle.label}, and give the rest in another command"
+                )
+        if not found and span and names and not wanted:
+            raise _NoMatch(f"the graph has no such task in {cycle_text}")
         if not found:
             raise _NoMatch(self._hint(name_text, names, cycles, wanted))
         return found
@@ -125,6 +143,24 @@ class Matcher:
         return names.union(
             *(graph.members(f) for f in graph.family_names() if fnmatchcase(f, text))
         )
+
+    def _range(self, text: str) -> CycleRange | None:
+        try:
+            return self._graph.parse_range(text)
+        except WeirError as error:
+            raise _NoMatch(str(error)) from None
+
+    def _cycles_in(
+        self, span: CycleRange, names: Iterable[str] | None, extra: Iterable[Point]
+    ) -> list[Cycle]:
+        """Those that are active, and those in which the graph has any of the tasks."""
+        graph, history = self._graph, self._history
+        sequences = {sequence for name in names or () for sequence in graph[name].sequences}
+        if names is not None and graph.definition.items:
+            # Only a cycle's lists can tell whether it has an item of that name.
+            sequences.update(graph.definition.sequences)
+        points = {*filter(span.has, (*history.active, *extra)), *graph.points_in(span, sequences)}
+        return list(map(history.cycle, sorted(points)))
 
     def _cycles(self, text: str, extra: dict[Point, set[str]], is_alone: bool) -> list[Cycle]:
         history = self._history

@@ -7,8 +7,13 @@ template's own name the pool finds its stand-in.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from heapq import merge
+from itertools import groupby, islice
 
-from workflow.cycling.model import CyclingError, Point
+from workflow.base.errors import WeirError
+from workflow.cycling import model
+from workflow.cycling.model import Point, points_of
+from workflow.cycling.ranges import CycleRange, named_point, parse_range
 from workflow.definition.items.stand_ins import stand_in
 from workflow.definition.model import Completion, Definition, Dependency, Items, Namespace, TaskDef
 from workflow.definition.text.item_names import ItemParameter
@@ -18,6 +23,8 @@ from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.lists import Lists, origin_of
 from workflow.pool.model.task import Task
+
+MOST_CYCLES_IN_RANGE = 10_000
 
 
 class Graph(StoredFields):
@@ -52,13 +59,23 @@ class Graph(StoredFields):
     def parse_point(self, text: str) -> Point:
         """Any spelling of a point, or `^` or `$` for the initial or the final one."""
         definition = self.definition
-        if text == "^":
-            return definition.initial_point
-        if text == "$":
-            if definition.final_point is None:
-                raise CyclingError('"$" stands for the final cycle point, and this run has none')
-            return definition.final_point
-        return definition.cycling.parse_point(text)
+        initial, final = definition.initial_point, definition.final_point
+        return named_point(text, definition.cycling, initial, final)
+
+    def parse_range(self, text: str) -> CycleRange | None:
+        """None unless the text is `A..B`."""
+        return parse_range(text, self.parse_point)
+
+    def points_in(self, span: CycleRange, sequences: Iterable[model.Sequence]) -> list[Point]:
+        """In order, whether or not the run has reached them."""
+        merged = groupby(merge(*(points_of(sequence, *span) for sequence in sequences)))
+        points = [point for point, _ in islice(merged, MOST_CYCLES_IN_RANGE + 1)]
+        if len(points) > MOST_CYCLES_IN_RANGE:
+            raise WeirError(
+                f"a range may have {MOST_CYCLES_IN_RANGE:,} cycles, and this one has more"
+                f"\n  end it at {self.label(points[-2])}, and give the rest in another command"
+            )
+        return points
 
     def __contains__(self, name: str) -> bool:
         return name in self._tasks
