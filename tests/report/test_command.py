@@ -6,6 +6,9 @@ import subprocess
 
 from tests.support.live import start
 from tests.support.needs import require
+from workflow.report import facts, stretches
+from workflow.report.facts import gather
+from workflow.report.page import render
 
 HOSTILE = "</pre></script><img src=x>"
 RUNTIME = f"""
@@ -63,3 +66,36 @@ def test_the_timeline_draws_in_a_browser(weir, tmp_path):
     assert '<span id="shown">3 of 3 tasks</span>' in shown
     # Painting does this last.
     assert '<button id="reset" disabled' in shown
+    assert re.search(r'aria-label="Times in UTC: \d\d:\d\d:[^"]*Z\. Cycles: 1\."', shown)
+
+
+def test_a_long_run_is_read_in_stretches_and_a_range_takes_part_of_it(weir, monkeypatch):
+    scheduling = """
+        cycling mode = integer
+        final cycle point = 40
+        [[graph]]
+            P1 = b[-P1] & go[^] => a => b
+            R1 = go
+    """
+    start(weir, "", "[[root]]\nrun mode = skip", scheduling).until_stopped()
+    whole = gather(weir.run_dir(), 60).to_json()
+    assert (whole["jobs"], whole["skipped"]) == ({"succeeded": 81}, 81)
+    assert len(whole["critical_path"]) == 81
+
+    held = []
+    monkeypatch.setattr(stretches, "JOBS_PER_STRETCH", 6)
+    monkeypatch.setattr(facts, "MOST_DRAWN", 10)
+    read = stretches.timings_from
+    monkeypatch.setattr(stretches, "timings_from", lambda *a: held.append(read(*a)) or held[-1])
+    report = gather(weir.run_dir(), 60)
+    assert report.to_json() == whole
+    assert max(len(each.jobs) for each in held) <= 7 and len(held) <= 2 * 14
+    assert "Only the latest 10 of 81 jobs are drawn" in render(report)
+
+    part = weir.json("report", "flow//11..12")
+    assert [step["job"] for step in part["critical_path"]] == [
+        *("11/a/01", "11/b/01", "12/a/01", "12/b/01")
+    ]
+    assert (part["cycles"], part["jobs"]) == ("11..12", {"succeeded": 4})
+    assert "Those cycles have had no jobs" in weir("report", "flow//50..60").stdout
+    assert "give whole cycles" in weir("report", "flow//1..2/a", status=2).stderr

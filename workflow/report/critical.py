@@ -5,16 +5,26 @@ The steps' times add up to the length of the run, so they show what would have m
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from workflow.definition.model import triggers_of
 from workflow.report.definitions import Definitions
 from workflow.report.timings import EventTime, Timing, Timings
 
+# A function that is satisfied this soon after its task was let through delayed nothing.
+_FIRST_CALL_SECONDS = 5.0
+
+
+class History(Protocol):
+    def up_to(self, point: int, count: int = 1) -> list[Timings]: ...
+
 
 class PathStep(NamedTuple):
-    job: Timing
+    # The job's ID and state.
+    job: str
+    state: str
     # What let it go, in words.
     after: str
     # Seconds since the step before: until it was ready, prepared, started, and had done its part.
@@ -30,36 +40,42 @@ class _Cause(NamedTuple):
     words: str
 
 
-def critical_path(timings: Timings, definitions: Definitions) -> list[PathStep]:
-    last = max(timings.jobs.values(), key=lambda job: (job.ended, job.prepared_seq), default=None)
+def critical_path(
+    history: History, definitions: Definitions, start: float, last: Timing
+) -> list[PathStep]:
     steps = []
-    job, until = last, timings.end
+    job: Timing | None = last
+    until = last.ended
     while job:
-        cause = _cause_of(timings, definitions, job)
-        since = min(cause.moment.time if cause else timings.start, until)
+        [timings] = history.up_to(job.row.point)
+        cause = _cause_of(history, timings, definitions, job)
+        since = min(cause.moment.time if cause else start, until)
         phases = (job.ready, job.prepared, job.started, job.ended)
         ready, prepared, started, ended = (min(max(each, since), until) for each in phases)
         # Between a job's end and the news of it lies a moment or, with no scheduler, a night.
         outside = ready - since + until - ended
-        words = cause.words if cause else "no other job"
-        steps.append(
-            PathStep(job, words, outside, prepared - ready, started - prepared, ended - started)
-        )
+        xtrigger = timings.xtriggers.get((job.task, job.row.submit))
+        words = cause.words if cause else f"@{xtrigger[1]}" if xtrigger else "no other job"
+        phases = (outside, prepared - ready, started - prepared, ended - started)
+        steps.append(PathStep(job.id, job.row.state, words, *phases))
         job, until = cause.job if cause else None, since
     return steps[::-1]
 
 
-def _cause_of(timings: Timings, definitions: Definitions, job: Timing) -> _Cause | None:
-    causes = (
-        *_inputs(timings, definitions, job),
-        *_own_failure(timings, job),
-        *_room(timings, job),
-    )
+def _cause_of(
+    history: History, timings: Timings, definitions: Definitions, job: Timing
+) -> _Cause | None:
+    causes = [*_inputs(history, definitions, job), *_own_failure(timings, job)]
+    xtrigger = timings.xtriggers.get((job.task, job.row.submit))
+    for near in history.up_to(job.row.point, 2):
+        causes += _room(near, job)
+        if xtrigger:
+            causes += _let_through(near, definitions, job, *xtrigger)
     earlier = (cause for cause in causes if cause.job.prepared_seq < job.prepared_seq)
     return max(earlier, key=lambda cause: cause.moment.seq, default=None)
 
 
-def _inputs(timings: Timings, definitions: Definitions, job: Timing) -> Iterator[_Cause]:
+def _inputs(history: History, definitions: Definitions, job: Timing) -> Iterator[_Cause]:
     definition, point = definitions.in_force(job.prepared), job.row.point
     taskdef = definition.tasks.get(job.row.name)
     for dependency in taskdef.dependencies if taskdef else ():
@@ -70,10 +86,11 @@ def _inputs(timings: Timings, definitions: Definitions, job: Timing) -> Iterator
             if upstream is None:
                 continue
             task = f"{definition.cycling.format_point(upstream)}/{name}"
-            for moment in timings.outputs.get((task, output), ()):
-                if moment.seq < job.ready_seq and (source := _source(timings, task, moment)):
-                    how = "" if moment.submit else ", set by hand"
-                    yield _Cause(moment, source, f"{task}:{output}{how}")
+            for timings in history.up_to(upstream):
+                for moment in timings.outputs.get((task, output), ()):
+                    if moment.seq < job.ready_seq and (source := _source(timings, task, moment)):
+                        how = "" if moment.submit else ", set by hand"
+                        yield _Cause(moment, source, f"{task}:{output}{how}")
 
 
 def _source(timings: Timings, task: str, moment: EventTime) -> Timing | None:
@@ -101,3 +118,25 @@ def _room(timings: Timings, job: Timing) -> Iterator[_Cause]:
         other = timings.jobs.get((task, moment.submit or 0))
         if other and other.row.point < job.row.point and job.ready < job.prepared:
             yield _Cause(moment, other, f"room, made by {task}")
+
+
+def _let_through(
+    timings: Timings, definitions: Definitions, job: Timing, satisfied: EventTime, label: str
+) -> Iterator[_Cause]:
+    """No xtrigger is looked at behind the runahead limit, which the end of a cycle moves.
+
+    So one that is satisfied as soon as an older cycle has ended was not what the task waited for.
+    """
+    taskdef = definitions.in_force(job.prepared).tasks.get(job.row.name)
+    calls = (each for _, each in (taskdef.xtriggers if taskdef else ()) if each.label == label)
+    call = next((each for each in calls if each.clock_offset is None), None)
+    earliest = satisfied.time - (max(call.interval_seconds, _FIRST_CALL_SECONDS) if call else 0.0)
+    ends = timings.cycle_ends
+    for at in reversed(range(bisect_left(ends, satisfied.seq, key=lambda end: end[0].seq))):
+        moment, task = ends[at]
+        if moment.time < earliest:
+            return
+        other = timings.jobs.get((task, moment.submit or 0))
+        if other and other.row.point < job.row.point:
+            yield _Cause(moment, other, f"room, made by {task}")
+            return

@@ -2,50 +2,64 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from typing import Any
 
 from workflow.base.queries import WhyQuery
-from workflow.base.states import Ending, RunState
+from workflow.base.states import Ending, RunMode, RunState
+from workflow.client.selection import select
 from workflow.client.views import view
 from workflow.report.critical import PathStep, critical_path
 from workflow.report.definitions import Definitions
-from workflow.report.failures import Failure, failures
-from workflow.report.timings import Timings, read_timings
+from workflow.report.failures import Failure, failed_jobs, failures
+from workflow.report.stretches import Stretches
+from workflow.report.timings import Timing
 from workflow.report.totals import Total, totals
 from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
+
+# The timeline and the charts of load have this many of the latest jobs.
+MOST_DRAWN = 30_000
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
     workflow: str
+    # A cycle, a range or a glob, as typed. None for the whole run.
+    cycles: str | None
     state: str
     made_at: float
     # The answer of `why` about the whole run.
     why: dict[str, Any]
-    timings: Timings
+    start: float
+    end: float
+    # Of jobs: by state, and those that ran in skip mode.
+    counts: dict[str, int]
+    skipped: int
+    # The latest jobs, in the order in which they were prepared.
+    drawn: list[Timing]
     path: list[PathStep]
     overall: Total
     groups: list[Total]
     failures: list[Failure]
 
-    @property
-    def counts(self) -> dict[str, int]:
-        return dict(Counter(job.row.state for job in self.timings.jobs.values()).most_common())
-
     def to_json(self) -> dict[str, object]:
         return {
             "workflow": self.workflow,
             "state": self.state,
-            "start": self.timings.start,
-            "end": self.timings.end,
+            "start": self.start,
+            "end": self.end,
+            "cycles": self.cycles,
             "jobs": self.counts,
+            "skipped": self.skipped,
             "total": asdict(self.overall),
             "groups": list(map(asdict, self.groups)),
-            "critical_path": [{**step._asdict(), "job": step.job.id} for step in self.path],
+            "critical_path": [step._asdict() for step in self.path],
             "failures": [
                 {
                     "group": each.group,
@@ -59,27 +73,60 @@ class Report:
         }
 
 
-def gather(run: RunDir, timeout: float) -> Report:
+def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
     why, now = view(run, WhyQuery(), timeout), time.time()
     is_live = why["state"] not in (RunState.STOPPED, RunState.DISCONNECTED)
     is_done = not is_live and [(r["kind"], r["task"]) for r in why["reasons"]] == [
         ("finished", None)
     ]
+    state = Ending.COMPLETED if is_done else why["state"]
     with Reader(run.database) as reader:
         definitions = Definitions(reader)
-        timings = read_timings(reader, now if is_live else None)
-        jobs = timings.jobs.values()
-        overall = Total("all")
-        for job in jobs:
-            overall.add(job)
+        has_cycle = select(run, reader, cycles).has_cycle if cycles else bool
+        stretches = Stretches(reader, has_cycle, now if is_live else None)
+        seen = _Survey()
+        groups = totals((definitions.group_of(job), job) for job in seen.each_job(stretches))
+        start = seen.first_ready if cycles and seen.last else stretches.started_at
         return Report(
             run.id,
-            Ending.COMPLETED if is_done else why["state"],
+            cycles,
+            state,
             now,
             why,
-            timings,
-            critical_path(timings, definitions),
-            overall,
-            totals((definitions.group_of(job), job) for job in jobs),
-            failures(run, timings, definitions),
+            start,
+            # A scheduler that sat stalled, or was restarted for a look, adds nothing.
+            seen.last.ended if seen.last else start,
+            dict(seen.counts.most_common()),
+            seen.skipped,
+            sorted(seen.latest, key=lambda job: job.prepared_seq),
+            critical_path(stretches, definitions, start, seen.last) if seen.last else [],
+            seen.overall,
+            groups,
+            failures(run, seen.failed, definitions),
         )
+
+
+class _Survey:
+    """What one pass over the jobs leaves behind."""
+
+    def __init__(self) -> None:
+        self.overall = Total("all")
+        self.counts: Counter[str] = Counter()
+        self.skipped = 0
+        self.failed: list[tuple[Timing, bool]] = []
+        self.latest: deque[Timing] = deque(maxlen=MOST_DRAWN)
+        self.first_ready = math.inf
+        # The job that ended last.
+        self.last: Timing | None = None
+
+    def each_job(self, stretches: Stretches) -> Iterator[Timing]:
+        for timings in stretches:
+            self.failed += failed_jobs(timings)
+            for job in timings.jobs.values():
+                self.overall.add(job)
+                self.counts[job.row.state] += 1
+                self.skipped += job.row.mode == RunMode.SKIP
+                self.latest.append(job)
+                self.first_ready = min(self.first_ready, job.ready)
+                self.last = max(self.last or job, job, key=attrgetter("ended", "prepared_seq"))
+                yield job

@@ -28,16 +28,21 @@ class Failure:
     unreadable: str = ""
 
 
-def failures(run: RunDir, timings: Timings, definitions: Definitions) -> list[Failure]:
-    """Those that stand come first, then the earliest."""
+def failed_jobs(timings: Timings) -> list[tuple[Timing, bool]]:
+    """Each with whether a later job of its task succeeded."""
     jobs = timings.jobs.values()
     succeeded = {job.task: job.row.submit for job in jobs if job.row.state == JobState.SUCCEEDED}
+    return [(job, succeeded.get(job.task, 0) > job.row.submit) for job in jobs if job.has_failed]
+
+
+def failures(
+    run: RunDir, failed: list[tuple[Timing, bool]], definitions: Definitions
+) -> list[Failure]:
+    """Those that stand come first, then the earliest."""
     found: dict[tuple[str, str, bool], Failure] = {}
-    for job in jobs:
-        if job.has_failed:
-            recovered = succeeded.get(job.task, 0) > job.row.submit
-            key = (definitions.group_of(job), _cause(job), recovered)
-            found.setdefault(key, Failure(*key)).jobs.append(job)
+    for job, recovered in sorted(failed, key=lambda each: each[0].prepared_seq):
+        key = (definitions.group_of(job), _cause(job), recovered)
+        found.setdefault(key, Failure(*key)).jobs.append(job)
     ordered = sorted(found.values(), key=lambda each: each.recovered)
     _read_stderr(run, ordered[:MOST_READ])
     return ordered

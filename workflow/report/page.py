@@ -9,7 +9,7 @@ from heapq import nlargest
 from importlib.resources import files
 
 from platforms.wording import counted, first_few, utc_text
-from workflow.base.states import Ending
+from workflow.base.states import FAILED_STATES, Ending, RunMode
 from workflow.base.why_text import reason_lines
 from workflow.report.critical import PathStep
 from workflow.report.facts import Report
@@ -37,11 +37,13 @@ def render(report: Report) -> str:
         tag("style", Html(style)),
     )
     parts = [_heading(report), _standing(report)]
-    if report.timings.jobs:
+    if report.drawn:
         parts += [_timeline(report), _path(report), _waits(report), _failures(report)]
         parts += [data_block("jobs", _timeline_data(report)), tag("script", Html(script))]
     else:
-        parts.append(tag("p", "The run has had no jobs yet."))
+        parts.append(
+            tag("p", f"{'Those cycles have' if report.cycles else 'The run has'} had no jobs yet.")
+        )
     return f"<!DOCTYPE html>\n{tag('html', head, tag('body', parts), lang='en')}\n"
 
 
@@ -54,17 +56,18 @@ def _section(name: str, title: str, lead: str, *children: Child) -> Html:
 
 
 def _heading(report: Report) -> Html:
-    timings, overall = report.timings, report.overall
+    overall = report.overall
     waiting = overall.held + overall.submitted
     standing = sum(len(each.jobs) for each in report.failures if not each.recovered)
     recovered = overall.failed - standing
     failed = f"{recovered:,} made good by a later job" if recovered else ""
     states = ", ".join(f"{count:,} {state}" for state, count in report.counts.items())
+    states += f"; {report.skipped:,} of them skipped" * bool(report.skipped)
     cards = [
         (
             "timeline",
             "Elapsed",
-            duration(timings.end - timings.start),
+            duration(report.end - report.start),
             "to the end of the last job",
         ),
         ("timeline", "Jobs", f"{overall.jobs:,}", states),
@@ -76,7 +79,9 @@ def _heading(report: Report) -> Html:
         tag("a", tag("span", name), tag("b", value), tag("small", note), href=f"#{target}")
         for target, name, value, note in cards
     )
-    dates = f"Started {utc_text(timings.start)}. Report made {utc_text(report.made_at)}."
+    dates = f"Started {utc_text(report.start)}. Report made {utc_text(report.made_at)}."
+    if report.cycles:
+        dates = f"Only the cycles {report.cycles}. {dates}"
     return tag(
         "header",
         tag("h1", report.workflow, tag("span", report.state, class_=f"state is-{report.state}")),
@@ -88,7 +93,8 @@ def _heading(report: Report) -> Html:
 def _standing(report: Report) -> Html:
     if report.state == Ending.COMPLETED:
         return Html()
-    lines = tag("pre", "\n".join(reason_lines(report.why)))
+    attention = (f"! {each['message']}" for each in report.why.get("attention", ()))
+    lines = tag("pre", "\n".join((*reason_lines(report.why), *attention)))
     return _section("standing", "Where it stands", report.why["summary"], lines)
 
 
@@ -117,7 +123,8 @@ def _timeline(report: Report) -> Html:
     return _section(
         "timeline",
         "Timeline",
-        "A row for each task. Point at a job for its details, and drag across to zoom in.",
+        "A row for each task, against UTC; a dashed line marks where a cycle began. Point at a job"
+        f" for its details, and drag across to zoom in.{_left_out(report)}",
         tag("noscript", "The timeline needs JavaScript."),
         controls,
         scroller,
@@ -126,16 +133,37 @@ def _timeline(report: Report) -> Html:
     )
 
 
+def _left_out(report: Report) -> str:
+    if len(report.drawn) == report.overall.jobs:
+        return ""
+    return (
+        f" Only the latest {len(report.drawn):,} of {report.overall.jobs:,} jobs are drawn;"
+        f" for others give a range, as in {report.workflow}//FIRST..LAST."
+    )
+
+
+def _drawn_from(report: Report) -> float:
+    return min(job.ready for job in report.drawn) if _left_out(report) else report.start
+
+
 def _timeline_data(report: Report) -> dict[str, object]:
     """Each job is a list, and texts that repeat are numbered, to keep the page small."""
-    start = report.timings.start
-    critical = {step.job.id for step in report.path}
+    start = _drawn_from(report)
+    critical = {step.job for step in report.path}
+    # When the first job of each was prepared.
+    cycles: dict[str, float] = {}
     tasks: dict[str, int] = {}
     texts: dict[str, int] = {}
     jobs = []
-    for job in report.timings.jobs.values():
+    for job in report.drawn:
         row = job.row
-        words = (row.state, row.host or row.platform or "", shown(row.note or ""))
+        cycles.setdefault(row.cycle, round(job.prepared - start, 3))
+        is_skipped = row.mode == RunMode.SKIP and not job.has_failed
+        words = (
+            "skipped" if is_skipped else row.state,
+            row.host or row.platform or "",
+            shown(row.note or ""),
+        )
         jobs.append(
             [
                 tasks.setdefault(job.task, len(tasks)),
@@ -145,8 +173,8 @@ def _timeline_data(report: Report) -> dict[str, object]:
                 int(job.id in critical),
             ]
         )
-    length = report.timings.end - start
-    return {"start": start, "length": length, "tasks": [*tasks], "texts": [*texts], "jobs": jobs}
+    axis = {"start": start, "length": report.end - start, "cycles": [*cycles.items()]}
+    return {**axis, "tasks": [*tasks], "texts": [*texts], "jobs": jobs}
 
 
 def _phases(part: PathStep | Total) -> dict[str, float]:
@@ -159,18 +187,18 @@ def _length(part: PathStep | Total) -> float:
 
 def _path(report: Report) -> Html:
     path = report.path
-    longest = {step.job.id for step in nlargest(_MOST_ROWS, path, key=_length)}
+    longest = {step.job for step in nlargest(_MOST_ROWS, path, key=_length)}
     widest = max(map(_length, path))
     rows = (
         [
             f"{number:,}",
-            join(step.job.id, tag("em", step.job.row.state) if step.job.has_failed else None),
+            join(step.job, tag("em", step.state) if step.state in FAILED_STATES else None),
             step.after,
             *map(duration, _phases(step).values()),
             bar(_phases(step), widest),
         ]
         for number, step in enumerate(path, 1)
-        if step.job.id in longest
+        if step.job in longest
     )
     lead = (
         f"The chain of {counted(len(path), 'job')} that set the run's length: each was the last"
@@ -189,15 +217,15 @@ def _path(report: Report) -> Html:
 
 
 def _waits(report: Report) -> Html:
-    timings, groups = report.timings, report.groups
-    jobs, window = timings.jobs.values(), (timings.start, timings.end, _LOAD_BINS)
+    groups, jobs, start = report.groups, report.drawn, _drawn_from(report)
+    window = (start, report.end, _LOAD_BINS)
     charts = (
         load_chart("held", load(((job.ready, job.prepared) for job in jobs), *window)),
         load_chart("submitted", load(((job.prepared, job.started) for job in jobs), *window)),
         load_chart("running", load(((job.started, job.ended) for job in jobs), *window)),
     )
-    length = timings.end - timings.start
-    axis = tag("div", (tag("span", duration(length * n / 4)) for n in range(5)), class_="axis")
+    moments = (utc_text(start + (report.end - start) * n / 4) for n in range(5))
+    axis = tag("div", (tag("span", moment) for moment in moments), class_="axis")
     rows = (
         [
             each.name,
@@ -218,7 +246,7 @@ def _waits(report: Report) -> Html:
         " resources, a hold, a pause or a retry delay. A submitted job is on its way to its host,"
         " or in a batch system's queue.",
         shares(_phases(report.overall)),
-        tag("h3", "Jobs at a time"),
+        tag("h3", "Jobs at a time" + ", of those in the timeline" * bool(_left_out(report))),
         charts,
         axis,
         tag("h3", f"By family or task{more}"),

@@ -1,9 +1,11 @@
 // The timeline: one canvas the size of its window, on which only the rows in view are painted.
 "use strict";
 
-const ROW = 20, AXIS = 26, FOOT = 6, MOST_HEIGHT = 560, MARGIN = 16, LEAST_DRAG = 5;
+const ROW = 20, AXIS = 44, FOOT = 6, MOST_HEIGHT = 560, MARGIN = 16, LEAST_DRAG = 5;
 const TICKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120,
   300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+// The axis has two lines: times, and beneath them cycles.
+const TIME_LINE = 12, CYCLE_LINE = 31;
 const FONT = "12px system-ui, sans-serif";
 
 const element = (id) => document.getElementById(id);
@@ -29,6 +31,7 @@ const xOf = (time) => gutter + ((time - from) / (to - from)) * (width - gutter -
 const timeAt = (x) => from + ((x - gutter) / (width - gutter - MARGIN)) * (to - from);
 const yOf = (index) => AXIS + index * rowHeight - scrolled;
 const rowAt = (y) => Math.floor((y - AXIS + scrolled) / rowHeight);
+const utc = (time) => new Date(Math.round((data.start + time) * 1000)).toISOString();
 const isSqueezed = () => rowHeight < 12;
 
 function duration(seconds) {
@@ -88,10 +91,16 @@ function paint() {
   pen.fillStyle = colours.panel;
   pen.fillRect(0, 0, width, AXIS - 2);
   pen.fillStyle = colours.faint;
-  for (const time of ticks) {
-    const label = time ? duration(time) : "0", half = pen.measureText(label).width / 2;
-    pen.fillText(label, Math.min(xOf(time) - half, width - 2 * half - 4), AXIS / 2);
-  }
+  pen.fillText(`${utc(from).slice(0, 10)} UTC`, 8, TIME_LINE, gutter - 16);
+  pen.fillText("Cycle", 8, CYCLE_LINE);
+  const labels = ticks.map(tickLabel);
+  ticks.forEach((time, index) => {
+    const half = pen.measureText(labels[index]).width / 2;
+    const left = Math.min(Math.max(xOf(time) - half, gutter), width - 2 * half - 4);
+    pen.fillText(labels[index], left, TIME_LINE);
+  });
+  const marked = paintCycles(colours);
+  canvas.setAttribute("aria-label", `Times in UTC: ${labels.join(", ")}. Cycles: ${marked.join(", ")}.`);
   if (drag) {
     pen.fillStyle = "#8884";
     pen.fillRect(drag.from, 0, drag.to - drag.from, height);
@@ -99,12 +108,47 @@ function paint() {
   element("reset").disabled = from === whole[0] && to === whole[1];
 }
 
-function tickTimes() {
+function tickStep() {
   const least = (to - from) / Math.max((width - gutter) / 120, 1);
-  const step = TICKS.find((each) => each >= least) ?? Math.ceil(least / 86400) * 86400;
-  const times = [];
-  for (let n = Math.ceil(from / step); n * step <= to; n++) times.push(n * step);
+  return TICKS.find((each) => each >= least) ?? Math.ceil(least / 86400) * 86400;
+}
+
+// At round times of day.
+function tickTimes() {
+  const step = tickStep(), times = [];
+  for (let n = Math.ceil((data.start + from) / step); n * step <= data.start + to; n++) {
+    times.push(n * step - data.start);
+  }
   return times;
+}
+
+function tickLabel(time) {
+  const step = tickStep(), text = utc(time);
+  if (step >= 86400) return text.slice(0, 10);
+  const clock = `${text.slice(11, step < 1 ? 23 : step < 60 ? 19 : 16)}Z`;
+  return text.slice(0, 10) === utc(from).slice(0, 10) ? clock : `${text.slice(5, 10)} ${clock}`;
+}
+
+// Only those whose names have room. Returns the names.
+function paintCycles(colours) {
+  const marked = [];
+  let free = gutter - 1;
+  pen.strokeStyle = colours.faint;
+  pen.lineWidth = 1;
+  pen.setLineDash([3, 3]);
+  pen.beginPath();
+  for (const [name, time] of data.cycles) {
+    const x = Math.round(xOf(time)) + 0.5;
+    if (x < free || time > to) continue;
+    pen.moveTo(x, CYCLE_LINE - 8);
+    pen.lineTo(x, height);
+    pen.fillText(name, x + 4, CYCLE_LINE);
+    free = x + pen.measureText(name).width + 16;
+    marked.push(name);
+  }
+  pen.stroke();
+  pen.setLineDash([]);
+  return marked;
 }
 
 // A layer at a time, so that where rows share a pixel the rarer thing is on top.
@@ -176,7 +220,7 @@ function jobAt(x, y) {
 }
 
 function describe({ task, job }) {
-  const began = new Date((data.start + job.prepared) * 1000).toISOString().replace(/\.\d+/, "");
+  const began = utc(job.prepared).replace(/\.\d+/, "");
   return [
     `${task.name}/${String(job.submit).padStart(2, "0")} ${job.state}`,
     job.note,

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workflow.base.events import EventName
 from workflow.base.states import FAILED_STATES
 from workflow.pool.model.rows import EventRow, JobRow
-from workflow.store.reader import Reader
 
 _OUTPUTS: dict[str, str] = {
     EventName.SUBMIT: "submitted",
     EventName.START: "started",
     EventName.EXPIRE: "expired",
 }
+EVENTS_READ = (
+    *_OUTPUTS,
+    *(EventName.DEPEND, EventName.RETRY, EventName.XTRIGGER, EventName.PREPARE),
+    *(EventName.FINISH, EventName.OUTPUT, EventName.SET),
+)
 
 
 class EventTime(NamedTuple):
@@ -50,49 +55,58 @@ class Timing(NamedTuple):
 
 @dataclass(slots=True)
 class Timings:
-    start: float = 0.0
-    end: float = 0.0
+    """Of some whole cycles."""
+
     # By task ID and submit number, in the order in which they were prepared.
     jobs: dict[tuple[str, int], Timing] = field(default_factory=dict)
     # By task ID and output, oldest first.
     outputs: dict[tuple[str, str], list[EventTime]] = field(default_factory=dict)
     # By the time of the scheduler's step: the jobs whose end it heard of then.
     ends: dict[float, list[tuple[str, EventTime]]] = field(default_factory=dict)
+    # The last end of a job in each cycle, in their order.
+    cycle_ends: list[tuple[EventTime, str]] = field(default_factory=list)
+    # By task ID and submit number: the last xtrigger that the job waited for, and its label.
+    xtriggers: dict[tuple[str, int], tuple[EventTime, str]] = field(default_factory=dict)
 
 
-def read_timings(reader: Reader, now: float | None) -> Timings:
-    """`now` is given for a live run, whose open jobs last until then."""
+def timings_from(events: Iterable[EventRow], jobs: Iterable[JobRow], horizon: float) -> Timings:
+    """A job that is still open lasts until `horizon`."""
     found = Timings()
+    rows = {(f"{row.cycle}/{row.name}", row.submit): row for row in jobs}
     ready: dict[str, EventTime] = {}
-    prepared: list[tuple[str, int, EventTime, EventTime]] = []
-    for event in reader.events():
-        found.start, found.end = found.start or event.timestamp, event.timestamp
-        if event.task is None:
+    xtriggers: dict[str, tuple[EventTime, str]] = {}
+    cycle_ends: dict[str, tuple[EventTime, str]] = {}
+    for event in events:
+        if (task := event.task) is None:
             continue
         moment = EventTime(event.seq, event.timestamp, event.submit)
         if event.name in (EventName.DEPEND, EventName.RETRY):
-            ready[event.task] = moment
-        elif event.name == EventName.PREPARE and event.submit:
-            prepared.append((event.task, event.submit, ready.pop(event.task, moment), moment))
+            ready[task] = moment
+        elif event.name == EventName.XTRIGGER:
+            xtriggers[task] = moment, json.loads(event.context or "{}")["label"]
+        elif event.name == EventName.PREPARE and (row := rows.get((task, event.submit or 0))):
+            found.jobs[task, row.submit] = _timing(
+                row, task, ready.pop(task, moment), moment, horizon
+            )
+            if task in xtriggers:
+                found.xtriggers[task, row.submit] = xtriggers.pop(task)
         elif event.name == EventName.FINISH:
-            found.ends.setdefault(event.timestamp, []).append((event.task, moment))
+            found.ends.setdefault(event.timestamp, []).append((task, moment))
+            cycle_ends[task.partition("/")[0]] = moment, task
         for output in _outputs_of(event):
-            found.outputs.setdefault((event.task, output), []).append(moment)
-    # Read after the events, so that each of those has its row even while the run goes on.
-    rows = {(f"{row.cycle}/{row.name}", row.submit): row for row in reader.jobs()}
-    horizon = max(found.end, now or 0.0)
-    for task, submit, was_ready, moment in prepared:
-        if (row := rows.get((task, submit))) is None:
-            # Housekeeping has dropped it since.
-            continue
-        # A job's own times come from its host's clock.
-        ended = min(max(row.finished_at or horizon, moment.time), horizon)
-        started = min(max(row.started_at or ended, moment.time), ended)
-        times = (min(was_ready.time, moment.time), moment.time, started, ended)
-        found.jobs[task, submit] = Timing(row, task, was_ready.seq, moment.seq, *times)
-    # A scheduler that sat stalled, or was restarted for a look, adds nothing to the picture.
-    found.end = max((job.ended for job in found.jobs.values()), default=found.end)
+            found.outputs.setdefault((task, output), []).append(moment)
+    found.cycle_ends = sorted(cycle_ends.values())
     return found
+
+
+def _timing(
+    row: JobRow, task: str, ready: EventTime, prepared: EventTime, horizon: float
+) -> Timing:
+    # A job's own times come from its host's clock.
+    ended = min(max(row.finished_at or horizon, prepared.time), horizon)
+    started = min(max(row.started_at or ended, prepared.time), ended)
+    times = (min(ready.time, prepared.time), prepared.time, started, ended)
+    return Timing(row, task, ready.seq, prepared.seq, *times)
 
 
 def _outputs_of(event: EventRow) -> list[str]:

@@ -10,12 +10,13 @@ import click
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options import request
-from workflow.cli.querying import whole_run
+from workflow.cli.querying import run_and_task
 from workflow.cli.sending import usage
+from workflow.rundir.ids import parse_pattern
 
 
 @click.command()
-@click.argument("workflow", metavar="ID")
+@click.argument("workflow", metavar="ID[//CYCLES]")
 @click.option("-o", "--output", "file", metavar="FILE", help="Write the page here; - is stdout.")
 @request.json_option
 @request.timeout_option
@@ -29,6 +30,7 @@ def command(workflow: str, file: str | None, as_json: bool, timeout: float) -> N
     \b
     Examples:
       weir report forecast -o forecast.html
+      weir report forecast//20300101T00Z..20300107T18Z -o week.html
       weir report forecast --json | jq '.critical_path[].job'
     """
     from workflow.report.facts import gather
@@ -36,8 +38,10 @@ def command(workflow: str, file: str | None, as_json: bool, timeout: float) -> N
 
     if file == "" or (as_json and file == "-"):
         raise usage("--output needs the name of a file")
-    run = whole_run(workflow)
-    report = gather(run, timeout)
+    run, cycles = run_and_task([workflow])
+    if cycles and parse_pattern(cycles).task:
+        raise usage(f"give whole cycles, as in {run.id}//FIRST..LAST")
+    report = gather(run, timeout, cycles)
     if warning := report.why.get("warning"):
         output.warn(warning)
     if file is None and not as_json:
