@@ -1,10 +1,12 @@
 """What needs an operator's attention in a run, though its state may be `running`."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from heapq import nsmallest
 from typing import NamedTuple, TypedDict
+
+from workflow.base.deadlines import Prospect
 
 # Of one kind. The rest are counted.
 MOST_LISTED = 3
@@ -91,6 +93,28 @@ def attention(
         if more := totals[kind] - sum(each.number for each in shown):
             shown.append(StoredConcern(kind, f"and {more:,} more", number=more))
     return [concern(workflow, each) for shown in listed.values() for each in shown]
+
+
+def of_tasks(kind: ConcernKind, what: str, first: Sequence[str], count: int) -> StoredConcern:
+    """As in `5 tasks overdue: 1/a, 1/b, 1/c and 2 more`. Its command is about the first."""
+    names = ", ".join(first[:MOST_LISTED])
+    more = f" and {count - MOST_LISTED:,} more" if count > MOST_LISTED else ""
+    tasks = "1 task" if count == 1 else f"{count:,} tasks"
+    return StoredConcern(kind, f"{tasks} {what}: {names}{more}", first[0], count)
+
+
+def of_prospects(prospects: Iterable[Prospect], now: float) -> Iterator[StoredConcern]:
+    """With no scheduler, a deadline passes and nothing records that it has."""
+    in_order = sorted(prospects, key=lambda each: each.due)
+    missed = [each for each in in_order if each.due <= now]
+    at_risk = [each for each in in_order if each.due > now and each.is_at_risk]
+    for kind, what, found in (
+        (ConcernKind.OVERDUE, "overdue", missed),
+        (ConcernKind.AT_RISK, "expected to miss a deadline", at_risk),
+    ):
+        if found:
+            first = [f"{each.cycle}/{each.name}" for each in found[:MOST_LISTED]]
+            yield of_tasks(kind, what, first, len(found))
 
 
 def one_line(text: str) -> str:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from platforms.wording import counted, first_few
-from workflow.base.concerns import MOST_LISTED, ConcernKind, ConcernView, StoredConcern, concern
+from workflow.base.concerns import ConcernKind, ConcernView, concern, of_tasks
 from workflow.base.ids import parse_flows
 from workflow.base.states import FAILED_STATES, FINAL_STATES
 
@@ -205,9 +204,10 @@ def _with_stuck_tasks(view: Mapping[str, Any], tasks: Sequence[Task]) -> tuple[C
     """The pool leaves these to its readers, since they take a look at every task."""
 
     def of(kind: ConcernKind, what: str, ids: list[str], target: str = "") -> list[ConcernView]:
-        message = f"{counted(len(ids), 'task')} {what}: {first_few(ids, MOST_LISTED)}"
-        found = StoredConcern(kind, message, ids[0] if len(ids) == 1 else target, len(ids))
-        return [concern(view["workflow"], found)] if ids else []
+        if not ids:
+            return []
+        found = of_tasks(kind, what, ids, len(ids))
+        return [concern(view["workflow"], found._replace(target=target) if ids[1:] else found)]
 
     ended = [task for task in tasks if task.state in FINAL_STATES]
     what = "failed" if all(task.state in FAILED_STATES for task in ended) else "ended incomplete"

@@ -134,6 +134,7 @@ def _build(
     items = link_items(document, timeline, listed, graph, tasks, warnings) if listed else None
     return Definition(
         text=document.text,
+        name_origins=parameters.origins(),
         settings=run.values,
         meta=run.meta,
         scheduler=run.scheduler,

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from workflow.cycling.model import Cycling, Interval, Offset, Point, Sequence
 from workflow.definition.housekeeping import Retention
 from workflow.definition.options import LoadOptions
+from workflow.definition.parameters import NameOrigins
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
@@ -284,6 +285,7 @@ class Definition:
     options: LoadOptions
     warnings: tuple[str, ...] = ()
     retention: Retention = field(default_factory=Retention)
+    name_origins: NameOrigins = field(default_factory=NameOrigins)
     # Every task and family, with those that the graph does not use.
     namespaces: Mapping[str, Namespace] = field(default_factory=dict)
     # The xtriggers that some task waits for, by label.

@@ -6,6 +6,7 @@ asked for, the last varying fastest. Columns over the same parameters therefore 
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import product, repeat
 from math import prod
 from typing import NamedTuple, TypeVar
@@ -52,6 +53,25 @@ def default_template(name: str, values: Sequence[ParameterValue]) -> str:
     lowest, highest = int(min(values)), int(max(values))
     width = max(len(str(lowest)), len(str(highest)))
     return f"_{name}%({name}){'+' if lowest < 0 else ''}0{width}d"
+
+
+class NameOrigins:
+    """Which pattern made a name, as `member<m>` made `member_m01`."""
+
+    def __init__(self, columns: Iterable[tuple[str, Sequence[str]]] = ()) -> None:
+        self._columns = tuple(columns)
+
+    def pattern_of(self, name: str) -> str:
+        """The name itself, if no pattern made it."""
+        return self._patterns.get(name, name)
+
+    @cached_property
+    def _patterns(self) -> dict[str, str]:
+        """Made at the first question, which most runs never ask. The widest pattern wins."""
+        patterns: dict[str, str] = {}
+        for text, names in sorted(self._columns, key=lambda each: len(set(each[1]))):
+            patterns |= dict.fromkeys(names, text.replace(" ", ""))
+        return patterns
 
 
 class Parameters:
@@ -118,6 +138,11 @@ class Parameters:
         if key not in self._columns:
             self._columns[key] = self._expand(self.pattern(text), over)
         return self._columns[key]
+
+    def origins(self) -> NameOrigins:
+        """Of the names that have been expanded so far."""
+        columns = {text: names for (text, _), names in self._columns.items()}
+        return NameOrigins(each for each in columns.items() if not self.pattern(each[0]).shifted)
 
     def assignments(self, text: str) -> list[ParameterValues]:
         """The parameter values of each name in `expand(text, free_in(text))`. Not for shifts."""

@@ -14,6 +14,7 @@ from workflow.pool.deadlines.schedule import Schedule
 from workflow.pool.deadlines.verdicts import Verdicts
 from workflow.pool.deadlines.watch import Deadlines
 from workflow.pool.ending import Supervisor
+from workflow.pool.graph.additions import Additions
 from workflow.pool.graph.borrowing import Borrowing
 from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.gates import Gates
@@ -89,6 +90,7 @@ class Parts:
 
         # graph/
         self.matcher = Matcher(graph, history)
+        self.additions = Additions(journal)
         self.gates = gates = Gates(graph, history)
         self.parents = parents = Parents(graph, gates)
         runahead = Runahead(journal, graph, history, status, broadcasts, xtriggers, gates)

@@ -211,6 +211,7 @@ class Pool:
         self._busy = requests.any_deferred or parts.settler.settle()
         parts.walks.save()
         parts.deadlines.review()
+        parts.concerns.follow_overdue(parts.verdicts.overdue)
         # A command that came before a stop is carried out before it.
         if not requests.any_deferred:
             owes_alerts = parts.verdicts.owes_handlers and not parts.status.stop_mode

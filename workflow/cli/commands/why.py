@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
+import textwrap
+
 import click
 
 from workflow.base.why_text import advice_lines, reason_lines
@@ -11,6 +14,21 @@ from workflow.cli.querying import print_attention, print_facts, run_and_task
 from workflow.client.explaining import explain
 from workflow.client.forecast.brief import time_facts
 from workflow.client.records import concerns_from
+
+# Where there is no terminal to ask.
+_COLUMNS = 120
+
+
+def _wrapped(line: str) -> str:
+    """The rest of a long line hangs beneath its start. A job's own lines stay as they are."""
+    width = max(shutil.get_terminal_size((_COLUMNS, 0)).columns, 40)
+    text = line.lstrip()
+    if len(line) <= width or text.startswith("| "):
+        return line
+    indent = " " * (len(line) - len(text) + 4)
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 @click.command()
@@ -39,7 +57,7 @@ def command(ids: tuple[str, ...], as_json: bool, timeout: float) -> None:
         return
     print(output.paint(output.safe_line(answer["summary"]), bold=True))
     for line in reason_lines(answer):
-        print(f"  {output.safe_line(line)}")
+        print(_wrapped(f"  {output.safe_line(line)}"))
     if attention := concerns_from(answer.get("attention", ())):
         print("\nNeeds attention:")
         print_attention(attention)

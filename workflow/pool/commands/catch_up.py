@@ -42,6 +42,7 @@ def catch_up(
         is_renamed = was and was.template and was.naming != written.naming
         if was and not is_renamed and judge.wired_alike(was, written):
             continue
+        pool.additions.note(name, pool.graph.version, max(points[-1:] + judge.touched[-1:]))
         if taskdef.template:
             _expand_again(pool, taskdef, taskdef.template, judge.touched, flows)
         for cycle in map(pool.history.cycle, judge.child_points(taskdef)):

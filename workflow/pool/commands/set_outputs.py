@@ -144,7 +144,8 @@ def _set_outputs(
     if task is None:
         pool.history.put(each.cycle, record)
     context = SetContext(outputs=fresh or chosen[-1:])
-    if "skip" in _split(command.outputs):
+    record.set_skipped("skip" in _split(command.outputs))
+    if record.skipped:
         context["skipped"], what = True, f"skipped; {what}"
         pool.concerns.tasks_skipped(1, each.id)
     pool.journal.log_task(EventName.SET, record, context)

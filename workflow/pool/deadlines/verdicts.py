@@ -5,7 +5,7 @@ its backlog. What is owed to handlers or to mail is stored with it, and outlasts
 """
 
 import heapq
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 
 from workflow.base.contexts import Severity
@@ -55,6 +55,8 @@ class Verdicts(StoredFields):
         self._notices = notices
         self.all: dict[Key, Verdict] = {}
         self.standing_count = 0
+        # The IDs of the tasks whose `overdue` stands, the longest so first.
+        self.overdue: OrderedDict[str, None] = OrderedDict()
         self._by_point: dict[Point, list[Key]] = {}
         # A heap of the keys of `_by_point`.
         self._points: list[Point] = []
@@ -109,6 +111,8 @@ class Verdicts(StoredFields):
         verdict = self.all.get((event, point, name))
         if verdict and verdict.standing:
             self.standing_count -= 1
+            if event is DeadlineEvent.OVERDUE:
+                self.overdue.pop(f"{verdict.cycle}/{name}", None)
             self._save(verdict._replace(standing=False))
 
     def forget_before(self, point: Point) -> None:
@@ -165,6 +169,8 @@ class Verdicts(StoredFields):
         key = (verdict.event, verdict.point, verdict.name)
         self.all[key] = verdict
         self.standing_count += verdict.standing
+        if verdict.standing and verdict.event is DeadlineEvent.OVERDUE:
+            self.overdue[f"{verdict.cycle}/{verdict.name}"] = None
         if verdict.point >= self.first_point:
             if verdict.point not in self._by_point:
                 heapq.heappush(self._points, verdict.point)

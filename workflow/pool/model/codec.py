@@ -51,6 +51,8 @@ def task_row(record: Record) -> TaskRow:
         detail["since"] = record.since
     if record.flow_wait:
         detail["flow_wait"] = True
+    if record.skipped:
+        detail["skipped"] = True
     in_pool = held = queued = runahead = False
     if isinstance(record, Task):
         in_pool, held, queued, runahead = True, record.held, record.queued, record.runahead
@@ -123,7 +125,7 @@ def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
         return {}
     detail: dict[str, Any] = json.loads(row.detail)
     record.since, record.older = detail.get("since", 0), detail.get("older")
-    record.flow_wait = detail.get("flow_wait", False)
+    record.flow_wait, record.skipped = detail.get("flow_wait", False), detail.get("skipped", False)
     record.earlier = tuple(_run_from(*values) for values in detail.get("earlier", ()))
     return detail
 

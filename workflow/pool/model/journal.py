@@ -26,6 +26,7 @@ Context = EventContext | str | None
 class FactKind(StrEnum):
     # The fields of `facts.StoredFields`.
     RUN = "run"
+    ADDITION = "addition"
     BROADCAST = "broadcast"
     CONCERN = "concern"
     DEADLINE = VERDICT_FACT

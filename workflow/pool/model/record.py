@@ -63,6 +63,7 @@ class Record:
     __slots__ = (
         *("point", "cycle", "name", "tracker", "outputs", "stamp", "older"),
         *("_state", "_flows", "_flow_wait", "_departure", "_submit", "_earlier", "_since"),
+        "_skipped",
     )
 
     state: TaskState = tracked("_state", save_and_wake)
@@ -77,6 +78,9 @@ class Record:
     # After `weir remove`, only outputs from this event on count towards its prerequisites.
     since: int = tracked("_since", save_and_wake)
 
+    # Its outputs come from `weir set --out=skip`. Skip mode shows in the task's job instead.
+    skipped: bool = tracked("_skipped", save_and_wake)
+
     def __init__(self, point: Point, cycle: str, name: str, flows: Flows) -> None:
         self.point = point
         self.cycle = cycle
@@ -90,7 +94,7 @@ class Record:
         self.older: Mapping[str, int] | None = None
         self._state = TaskState.WAITING
         self._flows = flows
-        self._flow_wait = False
+        self._flow_wait = self._skipped = False
         self._departure: Departure | None = None
         self._submit = self._since = 0
         self._earlier: tuple[PastRun, ...] = ()
@@ -116,6 +120,7 @@ class Record:
         self._state, self._flows, self._flow_wait = run.state, run.flows, run.flow_wait
         self.outputs, self.stamp, self.older = run.outputs, run.stamp, run.older
         self._departure = run.departure
+        self._skipped = isinstance(run, Record) and run.skipped
 
     def replace(self, previous: Record, resumed: Run | None) -> None:
         """Take the place of `previous`, with a new run or by going on with one of its runs."""
@@ -150,6 +155,9 @@ class Record:
         caught_up = run._replace(flow_wait=False)
         self.earlier = tuple(caught_up if each is run else each for each in self.earlier)
         return caught_up
+
+    def set_skipped(self, skipped: bool) -> None:
+        self.skipped = skipped
 
     def depart(self, departure: Departure) -> None:
         self.departure = departure

@@ -117,6 +117,8 @@ class Task(Record):
     def take_submit_number(self) -> None:
         self.submit += 1
         self.last_blocked = None
+        if self._skipped:
+            self.skipped = False
 
     def end_chain(self) -> None:
         """Its next instance is not to spawn from it."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from workflow.base import concerns
 from workflow.base.concerns import ConcernKind, ConcernView, ShownBroadcast, StoredConcern
+from workflow.base.deadlines import Prospect
 from workflow.base.states import RunMode, TaskState
 from workflow.pool.graph.matching import Match
 from workflow.pool.parts import Parts
@@ -13,7 +14,8 @@ from workflow.pool.run.broadcasts import Broadcast
 def of_run(pool: Parts, now: float) -> list[ConcernView]:
     """It costs nothing for each task in the pool."""
     broadcasts = _shown(pool, pool.broadcasts.by_hand())
-    return concerns.attention(pool.context.workflow_id, pool.concerns, broadcasts, now)
+    ahead = concerns.of_prospects(map(Prospect._make, pool.deadlines.prospects or ()), now)
+    return concerns.attention(pool.context.workflow_id, (*pool.concerns, *ahead), broadcasts, now)
 
 
 def of_task(pool: Parts, each: Match, now: float) -> list[ConcernView]:

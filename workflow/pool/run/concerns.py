@@ -1,9 +1,10 @@
 """A run's standing troubles. They are stored, so each is news once and a stopped run has them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 from platforms.wording import counted
-from workflow.base.concerns import ConcernKind, StoredConcern, one_line
+from workflow.base.concerns import MOST_LISTED, ConcernKind, StoredConcern, of_tasks, one_line
 from workflow.base.ids import TaskId
 from workflow.pool.model.journal import FactKind, Journal
 
@@ -54,6 +55,13 @@ class Concerns:
         message = f"{counted(count, 'task')} skipped and not run; the latest is {task}"
         until = now + SKIPPED_SECONDS
         self._save("", StoredConcern(ConcernKind.SKIPPED, message, str(task), count, until))
+
+    def follow_overdue(self, tasks: Collection[str]) -> None:
+        if tasks:
+            first = list(islice(tasks, MOST_LISTED))
+            self._save("", of_tasks(ConcernKind.OVERDUE, "overdue", first, len(tasks)))
+        else:
+            self.clear(ConcernKind.OVERDUE, "")
 
     def _save(self, subject: str, found: StoredConcern) -> None:
         if self._by_kind[found.kind].get(subject) != found:

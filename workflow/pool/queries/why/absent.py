@@ -60,6 +60,8 @@ def _unreached(question: Question, subject: Subject, taskdef: TaskDef) -> Findin
         else None
     )
     if earlier is None and not pool.walks:
+        if version := pool.additions.version_after(subject.name, subject.point):
+            return Finding(Kind.REMOVED, Rank.BROKEN, partial(_added, question, subject, version))
         return Finding(Kind.REMOVED, Rank.BROKEN, partial(_no_flow, question, subject))
     if earlier and not earlier.runahead and pool.xtriggers.waits_in_sequence(earlier):
         lead = Subject(earlier.point, earlier.name, earlier.flows)
@@ -141,6 +143,15 @@ def _removed(question: Question, record: Record, wanted: Wanted | None) -> Wordi
 def _before_start(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:
     task_id, start = (question.id_of(subject), question.label(question.pool.graph.first_point))
     return _run_it(question, task_id, f"{task_id} is before the start point, {start}", wanted)
+
+
+def _added(question: Question, subject: Subject, version: int, wanted: Wanted | None) -> Wording:
+    task_id = question.id_of(subject)
+    message = (
+        f"{task_id} got its place in the graph with the reload to version {version},"
+        " after its cycle had begun, so nothing will spawn it"
+    )
+    return _run_it(question, task_id, message, wanted)
 
 
 def _no_flow(question: Question, subject: Subject, wanted: Wanted | None) -> Wording:

@@ -130,6 +130,8 @@ def _outcome(question: Question, record: Record, run: Run) -> tuple[str, Job | N
         return f"{record.id} expired", None
     if "<" in record.name:
         return f"{record.id} had no items to run, since its list is empty", None
+    if run is record and record.skipped:
+        return f"{record.id} was skipped with `weir set`, and counts as {run.state}", None
     if run is not record and run.departure is not Departure.SET:
         return f"{record.id} {run.state} in {describe_flows(run.flows)}", None
     if job is None or str(job.state) != run.state:

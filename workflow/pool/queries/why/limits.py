@@ -6,6 +6,7 @@ from itertools import islice
 from workflow.base.ids import TaskId
 from workflow.base.states import Ending
 from workflow.cycling.model import Point
+from workflow.pool.queries.why.folding import folded, with_counts
 from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
@@ -91,7 +92,8 @@ def _runahead(
 ) -> Wording:
     pool, task_id = question.pool, question.id_of(subject)
     tasks = pool.history.active[base].tasks.values()
-    holders = some((f"{task.id} ({task.state})" for task in tasks), len(tasks))
+    names = with_counts(folded(pool.graph, ((task.id, f" ({task.state})") for task in tasks)))
+    holders = some(names, len(names))
     message = (
         f"{task_id} is beyond the runahead limit, {question.label(limit)}, which moves on when"
         f" cycle {question.label(base)} is done with {holders}"

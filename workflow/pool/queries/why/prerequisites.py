@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 
+from workflow.base.ids import TaskId
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
 from workflow.definition.items.stand_ins import is_list
@@ -15,6 +16,7 @@ from workflow.pool.model.gate import NO_OVERRIDES, Gate, item_key
 from workflow.pool.model.record import Departure, Flows, Record
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import items
+from workflow.pool.queries.why.folding import folded
 from workflow.pool.queries.why.model import Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import MOST_NAMED, some, tally
 from workflow.pool.queries.why.question import Question
@@ -82,12 +84,20 @@ def _explain(
         for gate in closed[:MOST_NAMED]
         if gate.dependency.label
     ]
-    if sum(len(gate.shape.leaves) for gate in plain) <= _MOST_SPELT:
+    label = cache(question.label)
+    unmet = [
+        (TaskId(label(source_of(gate, leaf).point), leaf.task), f":{leaf.output}")
+        for gate in plain
+        for leaf in lacking(gate)
+    ]
+    names = folded(question.pool.graph, unmet)
+    # A list would hide any `|`.
+    folds = len(names) < len(set(unmet)) and all(map(_needs_all, plain))
+    if sum(len(gate.shape.leaves) for gate in plain) <= _MOST_SPELT and not folds:
         bracket = len(closed) > 1
         parts += [_spell(question, g, g.shape.condition, bracket) for g in plain if not g.open]
-    elif unmet := [(gate, leaf) for gate in plain for leaf in lacking(gate)]:
-        names = (f"{question.id_of(source_of(gate, leaf))}:{leaf.output}" for gate, leaf in unmet)
-        parts.append(f"{some(names, len(unmet))} ({_progress(question, plain)})")
+    elif unmet:
+        parts.append(f"{some(names, len(names))} ({_progress(question, plain)})")
     if (untold := sum(bool(gate.dependency.label) for gate in closed[MOST_NAMED:])) > 0:
         parts.append(f"{untold:,} more")
     for gate in of_lists[:MOST_NAMED]:
@@ -106,6 +116,10 @@ def _explain(
         return Wording(message)
     advice = question.advise(f"run {task_id} without waiting", "set", task_id, "--pre=all")
     return Wording(message, [advice])
+
+
+def _needs_all(gate: Gate) -> bool:
+    return gate.shape.needs == [len(gate.shape.leaves)]
 
 
 def _spell(question: Question, gate: Gate, condition: Condition, bracket: bool) -> str:

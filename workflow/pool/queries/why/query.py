@@ -5,9 +5,11 @@ from itertools import islice
 
 from workflow.base.errors import WeirError
 from workflow.base.states import ACTIVE_STATES, Ending, RunState, TaskState
+from workflow.base.time_text import moment
 from workflow.base.views import WhyAdvice, WhyView
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.record import Departure, Flows
+from workflow.pool.model.timers import Timer
 from workflow.pool.parts import Parts
 from workflow.pool.queries import attention
 from workflow.pool.queries.why import jobs, limits, survey
@@ -92,8 +94,7 @@ def _of_run(question: Question, condition: RunState) -> WhyView:
     elif reasons or condition is not RunState.RUNNING:
         reasons = _with_halt(question, reasons)
     else:
-        wording = Wording("no task is left, and the run is about to end")
-        reasons = [Reason(Kind.FINISHED, None, wording, Rank.MOVING, 0)]
+        reasons = [Reason(Kind.FINISHED, None, _nothing_left(question), Rank.MOVING, 0)]
     summary = f"{question.workflow} is {condition if question.live else 'not running'}" + (
         f": {tally(counts)}" if counts else ""
     )
@@ -103,6 +104,18 @@ def _of_run(question: Question, condition: RunState) -> WhyView:
         again = question.advise(f"run all {failed:,} failed tasks again", "trigger", "*/*:failed")
         answer["advice"].append(WhyAdvice(purpose=again.purpose, command=again.command))
     return answer
+
+
+def _nothing_left(question: Question) -> Wording:
+    if (until := question.pool.timers.when(Timer.RESTART_TIMEOUT)) is not None:
+        message = (
+            "every task had run before this restart; the run waits for one to be triggered"
+            f" until {moment(until, question.now)}, which is its restart timeout"
+        )
+        return Wording(message, [question.advise("end it now", "stop")])
+    if question.pool.notices.handlers_running:
+        return Wording("no task is left, and the run ends once its event handlers have")
+    return Wording("no task is left, and the run is about to end")
 
 
 def _pool_reasons(

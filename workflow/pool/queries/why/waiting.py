@@ -11,6 +11,7 @@ from workflow.pool.admission.readiness import Obstacle
 from workflow.pool.admission.signatures import Need
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites
+from workflow.pool.queries.why.folding import folded, with_counts
 from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
@@ -140,7 +141,8 @@ def _held(question: Question, subject: Subject, wanted: Wanted | None) -> Wordin
 
 
 def _queued(question: Question, task: Task, queue: Queue, wanted: Wanted | None) -> Wording:
-    holders = some((str(each.id) for each in queue.active), len(queue.active))
+    names = with_counts(folded(question.pool.graph, ((each.id, "") for each in queue.active)))
+    holders = some(names, len(names))
     place = next(n for n, each in enumerate(queue.waiting(), 1) if each is task)
     length = sum(map(len, queue.lanes.values()))
     message = (
