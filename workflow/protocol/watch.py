@@ -7,8 +7,9 @@ from typing import cast
 
 import msgspec
 
+from workflow.base.concerns import ConcernView
 from workflow.base.ids import parse_flows
-from workflow.base.states import Ending, JobState, RunState, TaskState
+from workflow.base.states import Ending, JobState, RunMode, RunState, TaskState
 from workflow.pool.model.rows import JobRow, TaskRow
 from workflow.protocol.wire import Call, Method, ProtocolError
 
@@ -38,6 +39,8 @@ class TaskUpdate(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     runahead: bool = False
     # It left the pool without finishing, or its result has been undone.
     removed: bool = False
+    # By `weir set`.
+    skipped: bool = False
 
 
 class JobUpdate(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -50,6 +53,7 @@ class JobUpdate(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     cause: str | None = None
     started_at: float | None = None
     finished_at: float | None = None
+    skipped: bool = False
 
 
 class Update(msgspec.Struct, frozen=True):
@@ -67,10 +71,12 @@ class Update(msgspec.Struct, frozen=True):
     jobs: Sequence[JobUpdate]
     # In the last update: how the scheduler ended, and why.
     ending: tuple[Ending, str] | None = None
+    # All that needs attention, if that may have changed.
+    attention: Sequence[ConcernView] | None = None
 
 
 def task_update(row: TaskRow) -> TaskUpdate:
-    ending = json.loads(row.detail).get("ending") if row.detail and not row.in_pool else None
+    detail = json.loads(row.detail) if row.detail and not row.in_pool else {}
     return TaskUpdate(
         point=row.point,
         cycle=row.cycle,
@@ -82,7 +88,8 @@ def task_update(row: TaskRow) -> TaskUpdate:
         held=bool(row.held),
         queued=bool(row.queued),
         runahead=bool(row.runahead),
-        removed=ending not in _FINISHED,
+        removed=detail.get("ending") not in _FINISHED,
+        skipped="skipped" in detail,
     )
 
 
@@ -97,6 +104,7 @@ def job_update(row: JobRow) -> JobUpdate:
         cause=row.cause,
         started_at=row.started_at,
         finished_at=row.finished_at,
+        skipped=row.mode == RunMode.SKIP,
     )
 
 

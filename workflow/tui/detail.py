@@ -94,6 +94,10 @@ class Detail:
         if failed and with_stderr:
             cycle, name, submit = failed[-1].split("/")
             self._add_stderr(lines, Subject(cycle, name, int(submit)), f"job.err of {failed[-1]}")
+        if answer.attention:
+            self._add_gap(lines)
+            lines.append(look.heading("Needs attention"))
+            lines += [line(look.concern(each)) for each in answer.attention]
         if answer.advice:
             self._add_gap(lines)
         for advice in answer.advice:
@@ -149,7 +153,8 @@ def _progress(group: Row, cycles: int) -> list[Line]:
 
 
 def _headline(task: Row, job: JobSummary | Job | None) -> Text:
-    made = line(look.signed(task.state or RowState.WAITING), look.flags(task))
+    word, (sign, style) = look.shown_state(task)
+    made = line((f"{sign} {word}", style), look.flags(task))
     if task.flows != (1,) and task.state is not RowState.REMOVED:
         made += look.remark(f"  flow {','.join(map(str, task.flows)) or 'none'}")
     return line(made, f"  job {task.submit:02d}  ", look.outcome(job)) if job else made

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from workflow.base.states import FAILED_STATES, RunState
-from workflow.client import Job, JobSummary, Row, RowState
+from workflow.base.concerns import REMINDERS
+from workflow.base.states import FAILED_STATES, RunMode, RunState
+from workflow.client import Concern, Job, JobSummary, Row, RowState
 from workflow.tui.text import Line, labelled, line
 
 State = TypeVar("State")
@@ -39,8 +40,11 @@ CONDITIONS: dict[RunState | None, Sign] = {
     RunState.STOPPING: ("◐", "yellow"),
     RunState.STOPPED: ("■", ""),
     RunState.DISCONNECTED: ("?", "magenta"),
+    RunState.PRIVATE: ("·", FAINT),
     None: ("…", FAINT),
 }
+# In place of `succeeded`, for a task that ran no job.
+SKIPPED: Sign = ("»", "yellow")
 # The shell traps that report an ordinary exit, of which the exit code says all.
 PLAIN_EXITS = ("ERR", "EXIT")
 
@@ -52,6 +56,17 @@ def sign(state: str | None) -> Sign:
 def signed(state: str) -> tuple[str, str]:
     mark, style = sign(state)
     return f"{mark} {state}", style
+
+
+def shown_state(row: Row) -> tuple[str, Sign]:
+    """The word and the sign of a task."""
+    state = row.state or RowState.WAITING
+    is_skipped = row.skipped and state is RowState.SUCCEEDED
+    return ("skipped", SKIPPED) if is_skipped else (state, STATES[state])
+
+
+def concern(found: Concern) -> tuple[str, str]:
+    return f"! {found.message}", "yellow" if found.kind in REMINDERS else "bold red"
 
 
 def condition(state: RunState | None) -> tuple[str, str]:
@@ -79,6 +94,8 @@ def flags(row: Row) -> Text:
 
 def outcome(job: JobSummary | Job) -> Text:
     """As in `exit 3  12s  host`."""
+    if job.skipped if isinstance(job, JobSummary) else job.mode == RunMode.SKIP:
+        return remark("skip mode")
     how = []
     if job.state in FAILED_STATES:
         how = [] if job.exit_code is None else [f"exit {job.exit_code}"]

@@ -8,6 +8,7 @@ import click
 
 from workflow.cli import output
 from workflow.cli.options import request
+from workflow.cli.progress.wording import state_word
 from workflow.cli.querying import print_table, run_and_task
 from workflow.client.records import Job
 from workflow.client.run import Run
@@ -21,8 +22,8 @@ def _row(job: Job) -> list[object]:
         started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(job.started_at))
         if job.finished_at is not None:
             seconds = f"{max(0, job.finished_at - job.started_at):.1f}"
-    note = job.note or ""
-    return [job.id, job.state, job.exit_code, job.platform, job.runner_id, started, seconds, note]
+    note, state = job.note or "", state_word(job)
+    return [job.id, state, job.exit_code, job.platform, job.runner_id, started, seconds, note]
 
 
 @click.command()

@@ -18,7 +18,7 @@ from workflow.cli.progress.plain import PlainLines
 from workflow.cli.progress.reporter import Reporter
 from workflow.cli.progress.summary import summary_lines
 from workflow.client import Run
-from workflow.client.live.progress import Tally, job_counts
+from workflow.client.live.progress import Tally, attention, job_counts
 from workflow.protocol.launch import PlayOptions
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class _Observer:
             self.stall = []
         elif pool.condition == "stalled" or not self.stall:
             self.stall = _explain_stall(pool)
+        self.tally.follow_attention(pool, changes)
         self.tally.record(changes.jobs, pool.condition, self.stall)
         if self._stop_at_stall and self.stall:
             return "it stalled, and `weir run` had no terminal to wait on"
@@ -88,7 +89,8 @@ def command(
     outcome = "stalled" if stall else ending.kind
     if as_json:
         facts = {"workflow": run.id, "outcome": outcome, "reason": ending.reason, "stall": stall}
-        output.print_json({**facts, "seconds": seconds, "jobs": job_counts(run)})
+        figures = {"seconds": seconds, "jobs": job_counts(run)}
+        output.print_json({**facts, **figures, "attention": [c.to_json() for c in attention(run)]})
     else:
         print("\n".join(summary_lines(run, outcome, seconds, stall)), flush=True)
     if outcome != "completed":

@@ -14,7 +14,7 @@ from rich.text import Text
 from workflow.base.states import FINAL_STATES, JobState, RunState
 from workflow.cli import output
 from workflow.cli.progress.outlook import outlook_text
-from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, span
+from workflow.cli.progress.wording import STATE_COLORS, counted, job_details, span, state_word
 from workflow.client import Estimate, Job
 from workflow.client.live.progress import Snapshot
 
@@ -58,6 +58,10 @@ class LivePanel:
         active = sum(n for state, n in snapshot.counts.items() if state not in FINAL_STATES)
         if more := active - len(snapshot.active):
             lines.append(Text(f"  and {more:,} more", "dim"))
+        lines += [
+            Text(f"  ! {output.safe_line(each.message)}", "yellow", no_wrap=True)
+            for each in snapshot.attention
+        ]
         lines += [Text(f"  {output.safe_line(line)}", "yellow") for line in waits[-_WAIT_LINES:]]
         if snapshot.condition is RunState.STALLED:
             lines.append(Text("  Steer it from another terminal, or stop it with Ctrl-C.", "dim"))
@@ -94,7 +98,7 @@ def _job_line(job: Job, usual: Mapping[str, float] | None = None) -> Text:
     elif job.state not in FINAL_STATES:
         details = f" for {span(time.time() - job.prepared_at)}{details}"
     return Text.assemble(
-        (f"  {job.state:13} ", STATE_COLORS[job.state]),
+        (f"  {state_word(job):13} ", STATE_COLORS[job.state]),
         output.safe_line(job.id),
         (output.safe_line(details), "dim"),
         no_wrap=True,

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
+from workflow.base.concerns import ConcernKind
 from workflow.base.states import RunState
 from workflow.cli import output
 from workflow.cli.progress.outlook import outlook_text
-from workflow.cli.progress.wording import job_details
+from workflow.cli.progress.wording import job_details, state_word
 from workflow.client import Estimate
 from workflow.client.live.progress import Snapshot
 
@@ -23,13 +24,20 @@ class PlainLines:
 
     def __init__(self) -> None:
         self._waits: list[str] = []
+        self._concerns: list[str] = []
         self._condition = RunState.RUNNING
         self._told: object = None
 
     def show(self, snapshot: Snapshot, waits: list[str], outlook: Estimate | None) -> None:
         now = time.time()
         lines = [(now, f"({snapshot.missed:,} lines left out)")] if snapshot.missed else []
-        lines += [(when, f"{job.id} {job.state}{job_details(job)}") for when, job in snapshot.news]
+        lines += [
+            (when, f"{job.id} {state_word(job)}{job_details(job)}") for when, job in snapshot.news
+        ]
+        # Each skipped task has had a line of its own.
+        concerns = [each.message for each in snapshot.attention if each.kind != ConcernKind.SKIPPED]
+        lines += [(now, f"attention: {each}") for each in concerns if each not in self._concerns]
+        self._concerns = concerns
         if snapshot.condition not in (self._condition, RunState.STOPPING):
             lines.append((now, f"the run is {snapshot.condition}"))
         if waits != self._waits and not snapshot.stall:

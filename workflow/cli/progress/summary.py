@@ -25,6 +25,9 @@ def summary_lines(run: Run, outcome: str, seconds: float, stall: Sequence[str]) 
     if stall:
         yield "\nWhy it stalled:"
         yield from (f"  {output.safe_line(line)}" for line in stall)
+    if attention := progress.attention(run):
+        yield "\nNeeds attention:"
+        yield from (f"  {output.safe_line(each.message)}" for each in attention)
     verdict = output.paint(outcome, "green" if outcome == Ending.COMPLETED else "red", bold=True)
     jobs = ", ".join(output.paint(*count) for count in counted(progress.job_counts(run)))
     yield f"\n{output.safe_line(run.id)} {verdict} after {span(seconds)}; jobs: {jobs or 'none'}"

@@ -24,10 +24,15 @@ def span(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}"
 
 
+def state_word(job: Job) -> str:
+    is_skipped = job.mode == RunMode.SKIP and job.state == JobState.SUCCEEDED
+    return "skipped" if is_skipped else job.state
+
+
 def job_details(job: Job) -> str:
     """What follows the job's ID and state, as in ` after 2.0 s: exit code 3`."""
     text = ""
-    if job.started_at and job.finished_at:
+    if job.started_at and job.finished_at and job.mode != RunMode.SKIP:
         text += f" after {span(job.finished_at - job.started_at)}"
     if job.platform not in (None, "localhost") and job.mode in (RunMode.LIVE, RunMode.DUMMY):
         text += f" on {job.platform}"

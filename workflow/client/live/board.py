@@ -11,6 +11,7 @@ from bisect import insort
 from collections.abc import Container, Iterable, Iterator, Mapping
 from operator import attrgetter
 
+from workflow.base.states import FAILED_STATES, FINAL_STATES
 from workflow.client.live.records import RUN, JobSummary, Row, RowState, Subject
 from workflow.protocol.watch import JobUpdate, TaskUpdate
 
@@ -51,6 +52,7 @@ class TaskNode:
         """With `submit`, the row of that job."""
         row, wanted = self.row, submit or self.row.submit
         job = self.job if self.job and self.job.submit == wanted else (self.jobs or {}).get(wanted)
+        is_final = row.state in FINAL_STATES
         return Row(
             subject=Subject(row.cycle, row.name, submit),
             depth=self.depth + bool(submit),
@@ -64,6 +66,7 @@ class TaskNode:
             flows=row.flows,
             submit=row.submit,
             job=_summary(job) if job else None,
+            skipped=row.skipped or (is_final and job is not None and job.skipped),
         )
 
 
@@ -113,6 +116,8 @@ class Board:
         # These rise with every change, and with those that add or take away rows.
         self.edits = 0
         self.reshapes = 0
+        # Those that have failed and are still in the pool, the longest so first.
+        self.failed: dict[TaskNode, None] = {}
         self._tasks: dict[int, dict[str, TaskNode]] = {}
         # Cycles with nothing in the pool, the longest finished first.
         self._finished: dict[int, None] = {}
@@ -189,6 +194,10 @@ class Board:
             task.row, task.status = row, status_of(row)
         _count(path, task, 1)
         path[-1].edits += 1
+        if row.in_pool and row.state in FAILED_STATES:
+            self.failed[task] = None
+        elif self.failed:
+            self.failed.pop(task, None)
 
     def _make_path(self, row: TaskUpdate) -> list[Group]:
         self.points[row.cycle] = row.point
@@ -232,4 +241,5 @@ def _summary(job: JobUpdate) -> JobSummary:
         cause=job.cause,
         started_at=job.started_at,
         finished_at=job.finished_at,
+        skipped=job.skipped,
     )

@@ -22,6 +22,7 @@ from workflow.client.live.board import Board, Families, TaskNode
 from workflow.client.live.outline import Outline
 from workflow.client.live.records import LiveStatus
 from workflow.client.live.worker import WorkerProcess, describe_error
+from workflow.client.records import Concern, concerns_from
 from workflow.client.threads import in_thread
 from workflow.protocol.watch import TaskUpdate, Update, job_update
 from workflow.rundir.contact import read_contact
@@ -53,6 +54,7 @@ class Feed:
         self._status = LiveStatus()
         self._heard_at = time.monotonic()
         self._stall_cause = ""
+        self._attention: tuple[Concern, ...] = ()
         # Set while the board is as the database had it at this position.
         self._stored_position: Position | None = None
         self._families: Families = {}
@@ -65,6 +67,8 @@ class Feed:
     @property
     def status(self) -> LiveStatus:
         status, silence = self._status, time.monotonic() - self._heard_at
+        if self._attention:
+            status = replace(status, attention=self._attention)
         if status.is_connected and silence > self._silence_seconds:
             note = f"no answer from its scheduler for {silence:.0f} s"
             return replace(status, state=RunState.DISCONNECTED, note=note, is_connected=False)
@@ -155,6 +159,7 @@ class Feed:
         except NeverStarted:
             exists = await in_thread(self._run.path.exists)
             self._stored_position = self._families_version = None
+            self._attention = ()
             async with self._board_lock:
                 self.board = Board()
             note = "it has not been started" if exists else "its folder has gone"
@@ -163,6 +168,7 @@ class Feed:
             self._ask_for_families(position.version)
             if position != self._stored_position:
                 await self._load(await in_thread(stored.pool, self._run))
+                self._attention = await in_thread(stored.attention, self._run)
                 self._stored_position = position
             state = RunState.DISCONNECTED if has_died else RunState.STOPPED
             note = "its scheduler died" if has_died else _ending_note(position.ending)
@@ -175,6 +181,8 @@ class Feed:
         self._stored_position = None
         self._ask_for_families(update.version)
         await (self._load(update.tasks) if update.snapshot else self._apply(update))
+        if update.attention is not None:
+            self._attention = concerns_from(update.attention)
         is_news = update.snapshot or update.seq != self._status.seq
         if update.condition is RunState.STALLED and is_news:
             self._spawn(self._read_stall_cause())

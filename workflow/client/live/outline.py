@@ -7,11 +7,12 @@ All that the user has chosen is kept as Subjects, so it survives a new board.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from workflow.client.live.board import Board, Group, TaskNode, by_order
-from workflow.client.live.filtering import Filter
+from workflow.client.live.filtering import Filter, matcher
 from workflow.client.live.records import RUN, RowState, Subject
 
 _FAILURES = (RowState.FAILED, RowState.SUBMIT_FAILED)
@@ -132,12 +133,29 @@ class Outline:
         return found + self._own_matches(group)
 
     def select_first_match(self) -> None:
-        """A task whose whole name was typed comes before those that only contain it."""
+        """A task or family whose whole name was typed comes before those that only contain it.
+
+        A family stands for all its members, so an action never falls on just the first of them.
+        """
         board = self._board()
-        if tasks := self.shown_in(board.root):
-            names = {name for _, name in self.filter.names}
-            exact = (task for task in tasks if task.row.name.lower() in names)
-            self.reveal(next(exact, tasks[0]).subject)
+        if not (tasks := self.shown_in(board.root)):
+            return
+        names = {name for _, name in self.filter.names}
+        tests = [matcher(name) for name in names if name]
+
+        def is_named(name: str) -> bool:
+            return name.lower() in names
+
+        def is_matched(name: str) -> bool:
+            return any(test(name.lower()) for test in tests)
+
+        def candidates(wanted: Callable[[str], bool]) -> Iterator[Subject]:
+            yield from (task.subject for task in tasks if wanted(task.row.name))
+            for task in tasks:
+                families = filter(wanted, board.families.get(task.row.name, ()))
+                yield from (Subject(task.row.cycle, family=family) for family in families)
+
+        self.reveal(next(chain(candidates(is_named), candidates(is_matched)), tasks[0].subject))
 
     def select_next_failure(self) -> bool:
         root, here = self._board().root, self._board().find(self.selected.without_job)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from workflow.base.states import Ending, RunState
 from workflow.client.async_run import AsyncRun
-from workflow.client.discovery.scan import survey
+from workflow.client.discovery.scan import survey, with_attention
 from workflow.client.live import stored
 from workflow.client.live.records import RowState
+from workflow.client.records import Concern
 from workflow.client.threads import in_thread
 from workflow.rundir.locate import all_runs
 from workflow.rundir.paths import RunDir
@@ -26,6 +27,7 @@ class RunSummary(NamedTuple):
     counts: Mapping[RowState, int] = {}
     last_event_at: float | None = None
     ending: Ending | None = None
+    attention: tuple[Concern, ...] = ()
 
 
 class ListedRun(NamedTuple):
@@ -37,7 +39,7 @@ class ListedRun(NamedTuple):
         return self.folder.id
 
     def open(self) -> AsyncRun:
-        """Raises WeirError for a run that Cylc made."""
+        """Raises WeirError for a run that Cylc made, or another user's."""
         return AsyncRun(self.folder)
 
     async def summary(self, timeout: float) -> RunSummary:
@@ -56,6 +58,8 @@ def _summary(run: RunDir, timeout: float) -> RunSummary:
         return RunSummary(RunState.STOPPED, "made by Cylc")
     [found] = survey([run], timeout=timeout)
     state, note = RunState(found.state), found.cause or ""
+    if state is RunState.PRIVATE:
+        return RunSummary(state, note)
     try:
         position = stored.position(run)
     except NeverStarted:
@@ -64,4 +68,5 @@ def _summary(run: RunDir, timeout: float) -> RunSummary:
         return RunSummary(state, "never started" if state is RunState.STOPPED else note)
     counts = {RowState(name): count for name, count in task_counts(run).items()}
     ending = position.ending[0] if position.ending else None
-    return RunSummary(state, note, counts, position.last_event_at, ending)
+    attention = with_attention(found).attention
+    return RunSummary(state, note, counts, position.last_event_at, ending, attention)

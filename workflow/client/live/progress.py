@@ -10,7 +10,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
@@ -20,10 +20,14 @@ from workflow.client.connection import Connection
 from workflow.client.forecast.records import Estimate
 from workflow.client.live import definitions
 from workflow.client.live.worker import WorkerProcess
-from workflow.client.records import Job, job_from
+from workflow.client.records import Concern, Job, concerns_from, job_from
 from workflow.client.run import Run
-from workflow.pool.model.rows import JobRow
+from workflow.pool.model.rows import Changes, JobRow
 from workflow.store import history
+from workflow.store.attention import alters_attention
+
+if TYPE_CHECKING:
+    from workflow.pool.pool import Pool
 
 # A reader that falls further behind, such as a pager, misses lines and holds up nothing.
 BACKLOG = 50_000
@@ -42,6 +46,7 @@ class Snapshot(NamedTuple):
     stall: Sequence[str]
     # How many commits there have been: while it stays the same, nothing has happened.
     commits: int
+    attention: Sequence[Concern] = ()
 
 
 class Tally:
@@ -56,6 +61,7 @@ class Tally:
         self._condition = RunState.RUNNING
         self._stall: Sequence[str] = ()
         self._commits = 0
+        self._attention: Sequence[Concern] = ()
 
     def record(self, jobs: Iterable[JobRow], condition: str, stall: Sequence[str] = ()) -> None:
         now = time.time()
@@ -78,6 +84,10 @@ class Tally:
                     self._news.append((now, job))
                     self._unread += 1
 
+    def follow_attention(self, pool: Pool, changes: Changes) -> None:
+        if alters_attention(changes):
+            self._attention = concerns_from(pool.attention(time.time()))
+
     def take(self, most_active: int) -> Snapshot:
         with self._lock:
             news, missed = list(self._news), self._unread - len(self._news)
@@ -88,7 +98,7 @@ class Tally:
             rest = +self._counts, self._condition, self._stall, self._commits
         # Outside the lock, which the scheduler's loop takes too.
         changes = [(when, job_from(job)) for when, job in news]
-        return Snapshot(changes, missed, list(map(job_from, oldest)), *rest)
+        return Snapshot(changes, missed, list(map(job_from, oldest)), *rest, self._attention)
 
 
 class Estimates:
@@ -112,6 +122,16 @@ def waiting_lines(run: Run) -> list[str] | None:
             return list(reason_lines(connection.query(WhyQuery())))
     except WeirError:
         return None
+
+
+def attention(run: Run) -> Sequence[Concern]:
+    """Of a run that has ended; nothing if its database is lost."""
+    from workflow.client.live import stored
+
+    try:
+        return stored.attention(run._dir)
+    except WeirError:
+        return ()
 
 
 def job_counts(run: Run) -> dict[str, int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from workflow.base.states import JobState, RunState
-from workflow.client.records import Record
+from workflow.client.records import Concern, Record
 
 
 class RowState(StrEnum):
@@ -58,6 +58,7 @@ class JobSummary(Record):
     cause: str | None
     started_at: float | None
     finished_at: float | None
+    skipped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,8 @@ class Row(Record):
     # Of the task's latest job; 0 before the first.
     submit: int = 0
     job: JobSummary | None = None
+    # It has its state from skip mode or `weir set --out=skip`, and ran no job.
+    skipped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,3 +112,5 @@ class LiveStatus(Record):
     can_start: bool = False
     # When the rows were last known to be true.
     as_of: float | None = None
+    # As in `Status`, but for failed and held tasks, which the rows show.
+    attention: tuple[Concern, ...] = ()

@@ -9,18 +9,24 @@ from workflow.base.errors import WeirError
 from workflow.base.ids import TaskId
 from workflow.client.live.board import FINISHED_CYCLES, Board, Families, TaskNode
 from workflow.client.live.records import Row, Subject
-from workflow.client.records import Event, event_from
+from workflow.client.records import Concern, Event, concerns_from, event_from
 from workflow.pool.model.rows import EventRow, JobRow
 from workflow.protocol.watch import JobUpdate, TaskUpdate, job_update, task_update
 from workflow.rundir.logs import follow
 from workflow.rundir.paths import RunDir
 from workflow.store import watching
+from workflow.store.attention import stored_attention
 from workflow.store.reader import Reader
 
 
 def position(run: RunDir) -> watching.Position:
     with Reader(run.database) as reader:
         return watching.position(reader)
+
+
+def attention(run: RunDir) -> tuple[Concern, ...]:
+    with Reader(run.database) as reader:
+        return concerns_from(stored_attention(reader, run.id))
 
 
 def pool(run: RunDir) -> list[TaskUpdate]:

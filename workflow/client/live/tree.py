@@ -52,7 +52,7 @@ class Tree:
         outline.move_to(outline.lines.index(parent))
 
     def select_first_match(self) -> None:
-        """A task whose whole name is in the filter comes before those that only contain it."""
+        """A task or family whose whole name is in the filter comes before any other."""
         self._outline.select_first_match()
 
     def select_next_failure(self) -> bool:

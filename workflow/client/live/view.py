@@ -7,6 +7,7 @@ import codecs
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Self
 
 from workflow.base.errors import WeirError
@@ -26,6 +27,7 @@ from workflow.client.threads import ThreadLimit, chunks_in_thread, in_thread
 
 _WHY_SECONDS = 30.0
 _READS_AT_ONCE = 4
+_MOST_FAILED = 20
 
 
 class LiveView:
@@ -86,6 +88,11 @@ class LiveView:
         """Those that the view holds, oldest first."""
         points = self._feed.board.points
         return sorted(points, key=points.__getitem__)
+
+    @property
+    def failed(self) -> list[Subject]:
+        """The first few tasks that have failed and hold up the run; `row()` counts them all."""
+        return [task.subject for task in islice(self._feed.board.failed, _MOST_FAILED)]
 
     def tree(self) -> Tree:
         """A new window on the run, with its own folds, filter and selection."""

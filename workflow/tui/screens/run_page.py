@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import groupby
 
 from rich.text import Text
 
 from workflow.base.states import RunState
-from workflow.client import LiveView, Subject
+from workflow.client import LiveView, RowState, Subject
 from workflow.tui import look
 from workflow.tui.actions import Targets, TaskActions, name_of
 from workflow.tui.dialogs import Dialog
@@ -17,6 +18,8 @@ from workflow.tui.run_dialogs import ReloadDialog, start_dialog, stop_dialog
 from workflow.tui.screens.page import Page, Session
 from workflow.tui.text import fit, line
 
+# The header's rows for what needs attention, on a screen of at least this many.
+_ATTENTION_ROWS, _LEAST_ROWS = 3, 20
 _KEYS = [
     KeyGroup.SELECTION.key("p", "tasks('poll')", "poll", "poll"),
     KeyGroup.SELECTION.key("K", "tasks('kill')", "kill", "kill"),
@@ -79,7 +82,24 @@ class RunPage(Page):
             notes.append(f"showing it as at {look.clock(status.as_of)}")
         if status.can_start:
             notes.append("S restarts it" if status.seq else "S starts it")
-        return [left, line(" ", (" · ".join(notes), style))] if notes else [left]
+        lines = [left, line(" ", (" · ".join(notes), style))] if notes else [left]
+        return lines + self._attention()
+
+    def _attention(self) -> list[Text]:
+        """In the header, since what it names may be far off the screen."""
+        status, room = self.view.status, _ATTENTION_ROWS if self.size.height >= _LEAST_ROWS else 1
+        by_kind = groupby(status.attention, key=lambda each: each.kind)
+        shown = [(kind, look.concern(next(found))) for kind, found in by_kind]
+        # The note of a stalled run has named them.
+        if self.view.failed and status.state is not RunState.STALLED:
+            names = ", ".join(task.id for task in self.view.failed)
+            sign, style = look.STATES[RowState.FAILED]
+            shown.insert(0, (RowState.FAILED, (f"{sign} failed: {names}", style)))
+        lines = [line(" ", part) for _, part in shown]
+        if len(lines) > room:
+            kinds = ", ".join(kind for kind, _ in shown[room - 1 :])
+            lines[room - 1 :] = [line(" ", (f"! {kinds} · W says more", "yellow"))]
+        return lines
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         status = self.view.status

@@ -101,4 +101,6 @@ def _line(run: ListedRun, summary: RunSummary, column: int) -> Text:
     words, style = look.condition(summary.state)
     name = fit(line((f" {run.id}", "" if is_stopped else "bold")), column)
     counts = look.tally(look.STATES, summary.counts)
-    return line(name, (f"{words:<16}", style), counts, (note, look.FAINT))
+    kinds = ", ".join(dict.fromkeys(each.kind for each in summary.attention))
+    attention = (f"! {kinds}  " * bool(kinds), "yellow")
+    return line(name, (f"{words:<16}", style), counts, attention, (note, look.FAINT))

@@ -205,11 +205,11 @@ class TreePage(RunPage, ListPage):
             arrow = "▾ " if row.is_open else "▸ "
             label = line(indent, (arrow, look.FAINT), (self._label(subject), "bold"))
             return line(fit(label, column - 1), " ", look.tally(look.STATES, row.counts))
-        sign, style = look.sign(row.state)
+        word, (sign, style) = look.shown_state(row)
         name_style = style if row.state in (*FAILED_STATES, RowState.REMOVED) else ""
         label = line(indent, (f"{sign} ", style), (subject.task, name_style))
-        is_quiet = row.state in (RowState.WAITING, RowState.SUCCEEDED)
-        state = line((row.state, look.FAINT if is_quiet else style), look.flags(row))
+        is_quiet = word in (RowState.WAITING, RowState.SUCCEEDED)
+        state = line((word, look.FAINT if is_quiet else style), look.flags(row))
         made = line(fit(label, column - 1), " ", state, " " * max(11 - state.cell_len, 2))
         if row.job is None:
             return made
