@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Iterable
 from typing import TextIO
 
 import click
 
+from workflow.base.errors import NO_EFFECT
 from workflow.base.escapes import ESCAPES
 
 
@@ -23,6 +25,7 @@ class Flags:
 
 
 flags = Flags()
+_warned: set[str] = set()
 
 
 def called_as_cylc() -> bool:
@@ -64,6 +67,15 @@ def error(message: object) -> None:
 
 def warn(message: object) -> None:
     _tell("warning: ", "yellow", message)
+
+
+def warn_of_definition(warnings: Iterable[str]) -> None:
+    """Each once, though `vip` and `vr` read a definition twice."""
+    for warning in warnings:
+        is_hidden = flags.verbosity < 0 and NO_EFFECT in warning
+        if warning not in _warned and not is_hidden:
+            _warned.add(warning)
+            warn(warning)
 
 
 def info(message: object) -> None:

@@ -14,6 +14,8 @@ LIST_ITEMS = 1_000_000
 ALL_LIST_ITEMS = 10_000_000
 # Of what environment variables add to one value in a Rose file.
 ROSE_VALUE_CHARACTERS = 1_000_000
+# Cylc looks for loops only in graphs of up to this many tasks, so larger ones with one are in use.
+LOOPS_REFUSED_UP_TO = 100
 TASKS = 1_200_000
 # Distinct conditions that tasks wait for. `A:succeed-all => B` is one.
 DEPENDENCIES = 500_000

@@ -31,6 +31,8 @@ _WARNING_EVENTS = frozenset(
         EventName.XTRIGGER_FAILED,
     }
 )
+# As the `extra` of a record that is only for the file.
+NOT_ECHOED = {"is_echoed": False}
 _OWN_LOGGERS = ("workflow", "platforms", "cylc")
 # Users' text must not pass for a line of the log either.
 _ESCAPES = ESCAPES | {ord("\n"): "\n    "}
@@ -69,7 +71,7 @@ class SchedulerLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         line = f"{self._stamp(record.created)} {record.levelname} - {as_text(self.format(record))}"
-        self._write([line], record.levelno)
+        self._write([line], record.levelno, getattr(record, "is_echoed", True))
 
     def record_events(self, changes: Changes) -> None:
         hidden = () if self._verbosity > 0 else _ROUTINE_EVENTS
@@ -99,10 +101,10 @@ class SchedulerLog(logging.Handler):
             self._stamped = (second, time.strftime("%Y-%m-%dT%H:%M:%S", moment) + zone)
         return self._stamped[1]
 
-    def _write(self, lines: list[str], level: int) -> None:
+    def _write(self, lines: list[str], level: int, is_echoed: bool = True) -> None:
         self._file.handle(logging.makeLogRecord({"msg": "\n".join(lines), "levelno": level}))
         # Whoever started the scheduler is told why it ended, and need not read that twice.
-        if not self._echo or level >= logging.CRITICAL:
+        if not (self._echo and is_echoed) or level >= logging.CRITICAL:
             return
         if self._verbosity < 0:
             lines = [line for line in lines if line.split(" ", 2)[1] != "INFO"]

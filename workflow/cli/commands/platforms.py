@@ -49,8 +49,7 @@ def command(names: tuple[str, ...], check: bool, timeout: float, as_json: bool) 
       weir platforms --check hpc node07   # node07 may match a name pattern
     """
     site = load_site()
-    for warning in site.warnings:
-        output.warn(warning)
+    output.warn_of_definition(site.warnings)
     chosen = [_find(site, name) for name in names or site.platform_names()]
     if check:
         _check(_members(site, chosen), timeout, as_json)

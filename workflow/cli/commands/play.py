@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
-from functools import partial
 
 import click
 
@@ -47,8 +46,7 @@ def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str)
         return
     else:
         playing = launch.start(run, options)
-    for warning in playing.warnings:
-        output.warn(warning)
+    output.warn_of_definition(playing.warnings)
     if output_format == "json":
         _print_json(run, playing)
     elif output.flags.verbosity >= 0:
@@ -74,7 +72,11 @@ def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detac
 def _stay(run: RunDir, options: PlayOptions, output_format: str) -> None:
     from workflow.scheduler.lifetime.main import serve
 
-    announce = partial(_print_json, run) if output_format == "json" else None
+    def announce(playing: Playing) -> None:
+        output.warn_of_definition(playing.warnings)
+        if output_format == "json":
+            _print_json(run, playing)
+
     ending = serve(run, options, echo=sys.stderr, on_start=announce)
     if ending.kind == Ending.ABORTED:
         raise WeirError(f"{run.id} aborted: {ending.reason}")

@@ -48,8 +48,7 @@ def command(
     def act(folder: RunDir, _: Tasks) -> bool:
         run = Run(folder, timeout=timeout)
         result = result_of(lambda: run.reload(check_version=check_version, site=site))
-        for warning in result.data.get("warnings", ()):
-            output.warn(warning)
+        output.warn_of_definition(result.data.get("warnings", ()))
         all_well = report(folder, result, as_json, len(found) > 1, cylc_ignores_errors=True)
         _mention_edits(folder)
         return all_well

@@ -21,8 +21,6 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.runtime.modes import check_simulation, skipping_notice
 from workflow.definition.runtime.resources import unsatisfiable_requests
 
-# Cylc looks for loops only in graphs up to this size, so larger ones with a loop are in use.
-_ALWAYS_REFUSE_LOOPS_UP_TO = 100
 _PROFILE_LINES = 25
 
 check_circular_option = click.option(
@@ -54,7 +52,7 @@ def validate(
 
         lines = preprocess(find_definition(path), options).source.lines
         Path(output_file).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    most = limits.TASKS if check_circular else _ALWAYS_REFUSE_LOOPS_UP_TO
+    most = limits.TASKS if check_circular else limits.LOOPS_REFUSED_UP_TO
     definition = load_definition(path, options, refuse_loops_up_to=most)
     warnings = list(definition.warnings)
     if mode in (RunMode.SIMULATION, RunMode.DUMMY):
@@ -63,8 +61,7 @@ def validate(
         warnings += unsatisfiable_requests(definition)
         if notice := skipping_notice(definition):
             output.info(notice)
-    for warning in warnings:
-        output.warn(warning)
+    output.warn_of_definition(warnings)
     return definition
 
 

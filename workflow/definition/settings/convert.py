@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from workflow.base.errors import NO_EFFECT
 from workflow.definition import limits
 from workflow.definition.errors import DefinitionError, describe
 from workflow.definition.files import curly_quote_hint
@@ -79,7 +80,7 @@ def convert(tree: IniSection, root: Section, source: Source, warnings: list[str]
     settings = convert_section(tree, root, ())
     if unused:
         lines = [f"\n  {path}: {declared.help}" for declared, path in unused.items()]
-        warnings.append(f"these settings of {root.name} have no effect in Weir:{''.join(lines)}")
+        warnings.append(f"these settings of {root.name} {NO_EFFECT}{''.join(lines)}")
     return settings
 
 

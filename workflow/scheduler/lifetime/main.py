@@ -37,7 +37,7 @@ from workflow.scheduler.lifetime.housekeeper import Housekeeper
 from workflow.scheduler.lifetime.startup import Startup, prepare
 from workflow.scheduler.lifetime.stopping import Stopper, describe_internal
 from workflow.scheduler.lifetime.upkeep import Upkeep
-from workflow.scheduler.log import SchedulerLog
+from workflow.scheduler.log import NOT_ECHOED, SchedulerLog
 from workflow.scheduler.log_file import LogFile
 from workflow.scheduler.loop import MainLoop
 from workflow.scheduler.run_config import RunConfig
@@ -239,7 +239,8 @@ class _Scheduler:
             *(playing.pid, playing.host),
         )
         for warning in playing.warnings:
-            log.warning("%s", warning)
+            # The caller shows these, and may have done so already.
+            log.warning("%s", warning, extra=NOT_ECHOED)
         if self._stopper.fault:
             raise WeirError(self._stopper.fault)
         await self._effects.open()
