@@ -17,12 +17,12 @@ STRANGER = """
 import difflib, encodings.idna, importlib, json, os, pkgutil, sys, tempfile
 from _strptime import _strptime
 import platforms, workflow.cli, workflow.client, workflow.cycling, workflow.definition
-import workflow.pool, workflow.rundir, workflow.store
+import workflow.pool, workflow.report, workflow.rundir, workflow.store
 from platforms import resources
 
 for package in (
     platforms.resources, workflow.cli, workflow.client, workflow.cycling, workflow.definition,
-    workflow.pool, workflow.rundir, workflow.store,
+    workflow.pool, workflow.report, workflow.rundir, workflow.store,
 ):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
@@ -53,9 +53,13 @@ print(json.dumps({
 REFUSED = (
     *("stop flow --now", "kill flow//1/b", "trigger flow//1/a", "broadcast flow -s script=id"),
     *("message flow 1/b/01 hello", "play flow", "reload flow", "clean flow", "reinstall flow"),
-    *("events flow", "status flow", "drain localhost"),
+    *("events flow", "status flow", "why flow", "jobs flow", "report flow", "tui flow"),
+    *("ping flow", "show flow", "plan flow", "drain localhost"),
 )
-ALLOWED = ("workflow-state flow//1/a:succeeded --max-polls=90", "cat-log flow")
+ALLOWED = (
+    *("workflow-state flow//1/a:succeeded --max-polls=90", "cat-log flow", "cat-log flow//1/a"),
+    *("scan", "scan --check", "scan -t rich", "metrics"),
+)
 
 
 @pytest.fixture
@@ -95,5 +99,9 @@ def test_another_user_can_follow_a_run_but_neither_steer_it_nor_read_its_private
     for command, (status, said) in found["outcomes"].items():
         assert status == (command in REFUSED), (command, said)
         assert "Traceback" not in said, said
-        assert ("ermission denied" in said) == (command in REFUSED), (command, said)
+        # The ledger is no part of a run.
+        assert ("ermission denied" in said) == (command == "drain localhost"), (command, said)
+        assert "flow belongs to root" in said or " flow" not in command or command in ALLOWED, said
+    assert found["outcomes"]["scan"][1] == "flow private (it belongs to root)\n"
+    assert 'weir_run_state{run="flow",state="private"} 1.0' in found["outcomes"]["metrics"][1]
     assert events(run) == before

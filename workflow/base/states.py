@@ -40,6 +40,8 @@ class RunState(StrEnum):
     STOPPED = "stopped"
     # Its scheduler died, or is out of reach.
     DISCONNECTED = "disconnected"
+    # It is another user's, so its state cannot be known. Only in lists of runs.
+    PRIVATE = "private"
 
 
 class Ending(StrEnum):

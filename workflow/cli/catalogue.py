@@ -23,7 +23,7 @@ GROUPS = {
     "Watch it": {
         "tui": "Watch and steer in the terminal",
         "scan": "List runs and their states",
-        "status": "Show the active tasks",
+        "status": "Show what needs attention, and the active tasks",
         "why": "Explain why a task is not running",
         "eta": "Say when a task or the run should finish",
         "show": "Show a task's prerequisites and outputs",
@@ -33,6 +33,7 @@ GROUPS = {
         "attach": "Follow a job to its end",
         "wait": "Wait for an event",
         "report": "Write an HTML page about a run",
+        "metrics": "Print Prometheus metrics",
         "dump": "Print the task pool as Cylc does",
         "ping": "Test whether a run is live",
         "workflow-state": "Query or poll for task states and outputs",

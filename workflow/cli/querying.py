@@ -31,6 +31,7 @@ def run_and_task(ids: Sequence[str]) -> tuple[RunDir, str | None]:
     if len(target.tasks) > 1:
         raise usage("give one task, family, cycle or glob")
     run = find_run(target)
+    run.refuse_if_private()
     run.refuse_if_made_by_cylc()
     return run, target.tasks[0] if target.tasks else None
 
@@ -42,14 +43,14 @@ def whole_run(workflow: str) -> RunDir:
     return run
 
 
-def print_attention(concerns: Sequence[Concern]) -> None:
+def print_attention(concerns: Sequence[Concern], indent: int = 2) -> None:
     """Those of a kind share its heading, and the command of the first."""
     for kind, found in groupby(concerns, key=lambda each: each.kind):
         first, *rest = found
         label = output.paint(f"{kind:12}", "yellow" if kind in REMINDERS else "red", bold=True)
-        print(f"  {label} {output.safe_line(first.message)}")
+        print(f"{'':{indent}}{label} {output.safe_line(first.message)}")
         for line in (*(each.message for each in rest), f"see: {first.command}"):
-            print(f"  {'':12} {output.safe_line(line)}")
+            print(f"{'':{indent + 12}} {output.safe_line(line)}")
 
 
 def print_facts(facts: Mapping[str, str]) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from workflow.base.errors import WeirError
     from workflow.client.async_run import AsyncRun
+    from workflow.client.discovery.monitoring import metrics
     from workflow.client.errors import Disconnected, NotRunning
     from workflow.client.forecast.records import Deadline, Deadlines, Estimate, Step, TaskTimes
     from workflow.client.live.records import (
@@ -71,10 +72,12 @@ __all__ = [
     "TaskTimes",
     "Tree",
     "WeirError",
+    "metrics",
 ]
 
 _HOMES = {
     "workflow.client.async_run": ("AsyncRun",),
+    "workflow.client.discovery.monitoring": ("metrics",),
     "workflow.client.errors": ("Disconnected", "NotRunning"),
     "workflow.client.forecast.records": ("Deadline", "Deadlines", "Estimate", "Step", "TaskTimes"),
     "workflow.client.live.records": (

@@ -13,7 +13,7 @@ from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
 from workflow.client.history import EventCursor, EventWait
 from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 from workflow.client.results import Result, checked_result, refused
-from workflow.client.run import LOOK_SECONDS, Run
+from workflow.client.run import LOOK_SECONDS, PING_SECONDS, Run
 from workflow.client.steering import Steering
 from workflow.protocol.messages import ClientCommand
 from workflow.protocol.wire import Refusal
@@ -28,6 +28,16 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     ) -> Self:
         run = await asyncio.to_thread(Run.install, source, name=name, run_name=run_name)
         return cls(run._dir)
+
+    @staticmethod
+    async def validate(
+        source: str | os.PathLike[str], *, variables: Mapping[str, Any] | None = None
+    ) -> list[str]:
+        return await asyncio.to_thread(Run.validate, source, variables=variables)
+
+    async def clean(self, *parts: str, local_only: bool = False, force: bool = False) -> list[str]:
+        clean = self._blocking.clean
+        return await asyncio.to_thread(clean, *parts, local_only=local_only, force=force)
 
     async def play(
         self,
@@ -81,6 +91,11 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     async def jobs(self, task: str | None = None) -> list[Job]:
         return await asyncio.to_thread(self._blocking.jobs, task)
 
+    async def log(
+        self, task: str | None = None, file: str | None = None, *, last: int | None = None
+    ) -> str:
+        return await asyncio.to_thread(self._blocking.log, task, file, last=last)
+
     async def events(
         self,
         task: str | None = None,
@@ -110,6 +125,12 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
         start = time.monotonic()
         while not await asyncio.to_thread(self._blocking._has_stopped, start, timeout):
             await asyncio.sleep(LOOK_SECONDS)
+
+    async def wait_finished(self, *, timeout: float | None = None) -> str:
+        start = time.monotonic()
+        while (outcome := await asyncio.to_thread(self._blocking._outcome, start, timeout)) is None:
+            await asyncio.sleep(PING_SECONDS)
+        return outcome
 
     @property
     def _blocking(self) -> Run:

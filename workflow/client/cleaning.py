@@ -1,12 +1,53 @@
-"""What a stopped run still has going, which must be looked at before it is deleted."""
+"""Delete a stopped run, here and on its job hosts, after a look at what it still has going."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from platforms.resources.admin import occupants, other_owner
+from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.wording import first_few
 from workflow.base.errors import WeirError
+from workflow.client.job_hosts.remote import clean_remote
+from workflow.rundir import clean
 from workflow.rundir.paths import RunDir, run_root
 from workflow.store import history
+
+
+def clean_run(
+    run: RunDir,
+    patterns: Sequence[str],
+    *,
+    here: bool,
+    on_hosts: bool,
+    force: bool,
+    timeout: float,
+    tell: Callable[[str], None],
+    warn: Callable[[str], None],
+) -> None:
+    """With `patterns`, only what those globs match. `timeout` is for each job host."""
+    with clean.hold_stopped(run):
+        if not force:
+            refuse_if_occupied(run)
+        if jobs := unfinished_jobs(run):
+            warn(f"{run.id} stopped with active jobs, which this does not kill: {first_few(jobs)}")
+        if on_hosts and not clean.is_foreign_link(run):
+            clean_remote(run, patterns, timeout, tell)
+        if here:
+            _clean_here(run, patterns, tell)
+
+
+def _clean_here(run: RunDir, patterns: Sequence[str], tell: Callable[[str], None]) -> None:
+    if patterns:
+        removed = clean.remove_matches(run, patterns)
+        for path in removed:
+            tell(f"removed {path}")
+        if not removed:
+            tell(f"nothing in {run.id} matches {', '.join(patterns)}")
+    # Without its database a run can never free its own grants.
+    if not patterns or not run.database.exists():
+        free_run(run_root(), run.id)
+    if not patterns:
+        clean.remove_run(run)
+        tell(f"removed {run.path}")
 
 
 def refuse_if_occupied(run: RunDir) -> None:

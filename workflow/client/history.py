@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import logging
 import time
+from contextlib import suppress
 
 from workflow.base.errors import WeirError
+from workflow.base.states import Ending, RunState
+from workflow.client.errors import Disconnected, NotRunning
 from workflow.client.records import Event, Job, event_from, job_from
 from workflow.client.results import NeverHappened
 from workflow.client.selection import Selection, select
+from workflow.client.views import ping
+from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
-from workflow.store import pruning
+from workflow.store import pruning, watching
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 
@@ -33,7 +38,11 @@ def read_jobs(run: RunDir, pattern: str | None) -> list[Job]:
         if pattern is None:
             return list(map(job_from, reader.jobs()))
         wanted = select(run, reader, pattern)
-        rows = reader.jobs(*wanted.exact) if wanted.exact else reader.jobs()
+        if wanted.exact:
+            rows = reader.jobs(*wanted.exact)
+        else:
+            cycles = filter(wanted.has_cycle, reader.cycles())
+            rows = [row for cycle in cycles for row in reader.jobs(cycle)]
     return [job_from(row) for row in rows if wanted.has(row.cycle, row.name, row.submit)]
 
 
@@ -143,6 +152,23 @@ class EventWait:
             stopped = "" if live_contact(self._run) else f"; {self._run.id} is not running"
             raise NeverHappened(f"no {self._what} in {self._timeout:g} s{stopped}")
         return None
+
+
+def outcome_of(run: RunDir, timeout: float | None) -> Ending | RunState | None:
+    """None while the run goes on, or is paused. A scheduler that is slow to answer goes on."""
+    if live_contact(run):
+        with suppress(NotRunning, Disconnected, Refusal):
+            if ping(run, timeout)["condition"] == RunState.STALLED:
+                return RunState.STALLED
+        return None
+    with Reader(run.database) as reader:
+        found = watching.position(reader)
+    if not found.seq:
+        raise NeverStarted
+    if live_contact(run):
+        # It was restarted meanwhile.
+        return None
+    return found.ending[0] if found.ending else RunState.DISCONNECTED
 
 
 def _split(task: str) -> tuple[str, str]:

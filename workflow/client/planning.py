@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 from workflow.client.records import Plan
+from workflow.definition import limits
 from workflow.definition.build import load_definition
 from workflow.definition.changes import compare
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose.install import with_install_options
+from workflow.definition.runtime.resources import unsatisfiable_requests
 from workflow.definition.site import site_from_text
 from workflow.rundir.install import source_of
+from workflow.rundir.locate import run_containing
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import stored_definition, stored_options
+
+
+def validate(path: Path, options: LoadOptions) -> list[str]:
+    """The warnings of `weir validate`. Raises WeirError at the first error."""
+    if run := run_containing(path):
+        if run.database.exists() and not run.made_by_cylc:
+            options = with_stored_options(run, options)
+        options = replace(options, workflow_id=run.id, run_dir=str(run.path))
+    definition = load_definition(path, options, refuse_loops_up_to=limits.LOOPS_REFUSED_UP_TO)
+    return [*definition.warnings, *unsatisfiable_requests(definition)]
 
 
 def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:

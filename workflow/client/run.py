@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from workflow.base.queries import BroadcastsQuery, StatusQuery
-from workflow.client.connection import Connection
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
 from workflow.client.results import NeverHappened, Result, checked_result, refused
 from workflow.client.steering import Steering
 from workflow.protocol.messages import ClientCommand
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 
 LOOK_SECONDS = 0.05
+PING_SECONDS = 0.25
+_PING_PATIENCE_SECONDS = 5.0
 
 
 class Run(Steering[Result]):
@@ -39,6 +41,39 @@ class Run(Steering[Result]):
         given = source if isinstance(source, str) else os.path.abspath(source)
         folder = find_source(given)
         return cls(install(folder, name or default_name(given, folder), run_name=run_name))
+
+    @staticmethod
+    def validate(
+        source: str | os.PathLike[str], *, variables: Mapping[str, Any] | None = None
+    ) -> list[str]:
+        """Check a source, or an installed run by its ID. Returns warnings, and raises an error."""
+        from workflow.client.planning import validate
+        from workflow.definition.options import LoadOptions
+        from workflow.rundir.locate import definition_path
+
+        given = source if isinstance(source, str) else os.path.abspath(source)
+        return validate(definition_path(given), LoadOptions(variables or {}))
+
+    def clean(self, *parts: str, local_only: bool = False, force: bool = False) -> list[str]:
+        """Delete the stopped run here and on its job hosts, or only what these globs match in it.
+
+        Returns what was removed, and any warning, for people.
+        """
+        from workflow.client.cleaning import clean_run
+        from workflow.rundir.clean import parse_patterns
+
+        notes: list[str] = []
+        clean_run(
+            self._dir,
+            parse_patterns(parts),
+            here=True,
+            on_hosts=not local_only,
+            force=force,
+            timeout=self._timeout or DEFAULT_TIMEOUT_SECONDS,
+            tell=notes.append,
+            warn=notes.append,
+        )
+        return notes
 
     def play(
         self,
@@ -121,6 +156,17 @@ class Run(Steering[Result]):
 
         return read_jobs(self._dir, task)
 
+    def log(
+        self, task: str | None = None, file: str | None = None, *, last: int | None = None
+    ) -> str:
+        """A job's `job.out` or other file, wherever it ran, or with no task the scheduler's log.
+
+        `file` is as for `weir cat-log -f`. With `last`, only that many lines from its end.
+        """
+        from workflow.client.job_hosts.log_text import log_text
+
+        return log_text(self._dir, task, file, last)
+
     def events(
         self,
         task: str | None = None,
@@ -160,6 +206,24 @@ class Run(Steering[Result]):
         start = time.monotonic()
         while not self._has_stopped(start, timeout):
             time.sleep(LOOK_SECONDS)
+
+    def wait_finished(self, *, timeout: float | None = None) -> str:
+        """Return once the run has ended or stalled, with which it was.
+
+        That is `completed`, `stalled`, `stopped`, `aborted`, or `disconnected` if it has died.
+        """
+        start = time.monotonic()
+        while (outcome := self._outcome(start, timeout)) is None:
+            time.sleep(PING_SECONDS)
+        return outcome
+
+    def _outcome(self, start: float, timeout: float | None) -> str | None:
+        from workflow.client.history import outcome_of
+
+        outcome = outcome_of(self._dir, _PING_PATIENCE_SECONDS)
+        if outcome is None and timeout is not None and time.monotonic() >= start + timeout:
+            raise NeverHappened(f"{self.id} has neither ended nor stalled after {timeout:g} s")
+        return outcome and str(outcome)
 
     def _has_stopped(self, start: float, timeout: float | None) -> bool:
         if live_contact(self._dir) is None:

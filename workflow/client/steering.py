@@ -35,6 +35,7 @@ class Steering(ABC, Generic[Answer]):
             if target.tasks:
                 raise WeirError(f'"{workflow}" names tasks; give the workflow ID alone')
             workflow = find_run(target)
+        workflow.refuse_if_private()
         workflow.refuse_if_made_by_cylc()
         self._dir = workflow
         self._timeout = timeout

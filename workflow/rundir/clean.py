@@ -37,6 +37,7 @@ def is_foreign_link(run: RunDir) -> bool:
 
 def hold_stopped(run: RunDir) -> AbstractContextManager[object]:
     """Refuse a live run, and keep a scheduler from starting while it is cleaned."""
+    run.refuse_if_private()
     run.refuse_if_made_by_cylc()
     if run.path.is_symlink() and not run.path.exists() and CYLC_RUN in run.path.readlink().parts:
         raise WeirError(

@@ -49,6 +49,9 @@ def read_contact(run: RunDir) -> Contact | None:
         text = os.fsdecode(run.contact.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except PermissionError:
+        run.refuse_if_private()
+        raise
     fields = dict(line.partition("=")[::2] for line in text.split("\n"))
     try:
         host, pid, started, boot, socket = (fields[key] for key in _KEYS)

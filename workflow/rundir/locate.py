@@ -84,6 +84,7 @@ def find_run(workflow: str | Target) -> RunDir:
         workflow_id += "/" + os.path.basename(os.readlink(latest))
     run = RunDir.of(workflow_id)
     if not is_run(run.path):
+        run.refuse_if_private()
         raise not_found(workflow_id)
     return run
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pwd
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,13 @@ def definition_in(folder: Path) -> Path | None:
         if os.path.isfile(folder / name):
             return folder / name
     return None
+
+
+def _user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"user {uid}"
 
 
 class RunDir(NamedTuple):
@@ -157,8 +165,29 @@ class RunDir(NamedTuple):
                 "  use `cylc` on it, or install its source under another name with `weir install`"
             )
 
+    @property
+    def private_to(self) -> str | None:
+        """The run's owner, if that is another user whose private files are out of reach."""
+        for folder in (self.path, self.service):
+            try:
+                owner = folder.stat().st_uid
+            except OSError:
+                return None
+            if owner != os.geteuid() and not os.access(folder, os.X_OK):
+                return _user_name(owner)
+        return None
+
+    def refuse_if_private(self) -> None:
+        if owner := self.private_to:
+            raise WeirError(
+                f"{self.id} belongs to {owner}, and only its owner can see its state or steer it\n"
+                "  others can use `weir cat-log` and `weir workflow-state`, where its files allow;"
+                f" for the rest, log in as {owner}"
+            )
+
     def create(self) -> None:
         """Make the standard folders, and mark the run as Weir's. Safe to repeat."""
+        self.refuse_if_private()
         self.refuse_if_made_by_cylc()
         self.path.mkdir(parents=True, exist_ok=True)
         if not (self.path / MARKER).exists():

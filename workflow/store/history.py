@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from workflow.base.errors import WeirError
+from workflow.base.states import FINAL_STATES
 from workflow.pool.model.rows import JobRow
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
@@ -43,6 +44,16 @@ def task_counts(run: RunDir) -> dict[str, int]:
     """How many tasks of the pool are in each state."""
     query = "SELECT state, count(*) FROM main.tasks INDEXED BY pool WHERE in_pool GROUP BY state"
     return dict(_select(run, query))
+
+
+def stuck_counts(run: RunDir) -> tuple[int, int]:
+    """How many tasks of the pool have ended incomplete, and how many are held."""
+    query = (
+        "SELECT total(state IN (?, ?, ?, ?)), total(held)"
+        " FROM main.tasks INDEXED BY pool WHERE in_pool"
+    )
+    [(ended, held)] = _select(run, query, *FINAL_STATES) or [(0, 0)]
+    return int(ended), int(held)
 
 
 def title(run: RunDir) -> str | None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import range_ends
 from workflow.base.states import REAL_MODES
 from workflow.cli import output
 from workflow.cli.pipes import check_for_reader
@@ -138,18 +139,20 @@ def _job_log(
     from workflow.client.job_hosts.job_logs import find_job, job_file, local_file, no_job
 
     pattern = parse_pattern(f"//{tasks[0]}")
-    if len(tasks) > 1 or not pattern.task or any(pattern[3:]) or is_glob(tasks[0]):
+    is_many = len(tasks) > 1 or is_glob(tasks[0]) or range_ends(pattern.cycle)
+    if is_many or not pattern.task or any(pattern[3:]):
         raise click.UsageError(f"name one task or job, as in {run.id}//1/a or {run.id}//1/a/02")
     submit = submit or pattern.job or "NN"
     if not re.fullmatch("NN|[0-9]{1,9}", submit):
         raise click.UsageError(f'"{submit}" is not a submit number, or NN')
     number = None if submit == "NN" else int(submit)
     name = logs.checked_name(logs.JOB_FILES.get(name, name))
-    job = find_job(run, pattern.cycle, pattern.task, number)
+    job = None if run.private_to else find_job(run, pattern.cycle, pattern.task, number)
     if job is None:
-        # The run may be Cylc's, or have lost its database.
+        # The run may be Cylc's or another user's, or have lost its database.
         folder = run.job_log_dir(pattern.cycle, pattern.task, number)
         if not folder.is_dir():
+            run.refuse_if_private()
             raise no_job(run, pattern.cycle, pattern.task)
         return logs.LocalFile(folder / name), False
     task = f"{job.cycle}/{job.name}"

@@ -6,18 +6,15 @@ import sys
 
 import click
 
-from platforms.resources.admin import free_run
 from platforms.resources.errors import LedgerError
-from platforms.wording import first_few
 from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.client import cleaning
 from workflow.client.discovery.targets import runs_to_clean
-from workflow.client.job_hosts.remote import clean_remote
 from workflow.cycling.durations import parse_seconds
 from workflow.rundir import clean
 from workflow.rundir.ids import parse_ids
-from workflow.rundir.paths import RunDir, run_root
+from workflow.rundir.paths import RunDir
 from workflow.rundir.sources import max_depth
 
 
@@ -82,14 +79,16 @@ def command(
     failed = False
     for run in runs:
         try:
-            with clean.hold_stopped(run):
-                if not force:
-                    cleaning.refuse_if_occupied(run)
-                _warn_of_jobs(run)
-                if not local_only and not clean.is_foreign_link(run):
-                    clean_remote(run, patterns, timeout, output.info)
-                if not remote_only:
-                    _clean_here(run, patterns)
+            cleaning.clean_run(
+                run,
+                patterns,
+                here=not remote_only,
+                on_hosts=not local_only,
+                force=force,
+                timeout=timeout,
+                tell=output.info,
+                warn=output.warn,
+            )
         except (WeirError, LedgerError, OSError) as error:
             output.error(error)
             failed = True
@@ -103,24 +102,3 @@ def _confirm(runs: list[RunDir]) -> None:
         raise WeirError(f"this would clean:{listing}\nadd --yes to go ahead")
     if not click.confirm(f"This would clean:{listing}\nGo ahead?", err=True):
         raise WeirError("nothing was cleaned")
-
-
-def _warn_of_jobs(run: RunDir) -> None:
-    if jobs := cleaning.unfinished_jobs(run):
-        listing = first_few(jobs)
-        output.warn(f"{run.id} stopped with active jobs, which this does not kill: {listing}")
-
-
-def _clean_here(run: RunDir, patterns: list[str]) -> None:
-    if patterns:
-        removed = clean.remove_matches(run, patterns)
-        for path in removed:
-            output.info(f"removed {path}")
-        if not removed:
-            output.info(f"nothing in {run.id} matches {', '.join(patterns)}")
-    # Without its database a run can never free its own grants.
-    if not patterns or not run.database.exists():
-        free_run(run_root(), run.id)
-    if not patterns:
-        clean.remove_run(run)
-        output.info(f"removed {run.path}")

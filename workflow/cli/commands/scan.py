@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from workflow.base.errors import WeirError
 from workflow.base.states import RunState, TaskState
 from workflow.cli import output
 from workflow.cli.options.request import Seconds
+from workflow.cli.querying import print_attention
 from workflow.client.discovery.scan import (
     ACTIVE_STATES,
     TIMEOUT_SECONDS,
@@ -20,6 +22,7 @@ from workflow.client.discovery.scan import (
     survey,
     title_and_counts,
     wanted_states,
+    with_attention,
 )
 from workflow.rundir.claim import Claim
 from workflow.rundir.locate import all_runs
@@ -67,6 +70,11 @@ _TASK_COLORS: dict[str, str] = {
 @click.option("--json", "as_json", is_flag=True, help="The same as --format=json.")
 @click.option("--sort", is_flag=True, expose_value=False, help="Sort by ID, which is the default.")
 @click.option("--colour-blind", "--color-blind", "plain", is_flag=True, help="Bold, but no colour.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit 1 if a run is disconnected, stalled or overdue, or waits to be revived.",
+)
 @click.option("--ping", is_flag=True, help="Mark runs whose schedulers have died as stopped.")
 @click.option(
     "--comms-timeout",
@@ -82,18 +90,20 @@ def command(
     form: str,
     as_json: bool,
     plain: bool,
+    check: bool,
     ping: bool,
     timeout: float,
 ) -> None:
     """List runs and their states.
 
     A stalled run is shown with the cause. A run is disconnected if its scheduler has died or does
-    not answer.
+    not answer. --check looks at stopped runs too, and lists each run that fails it.
 
     \b
     Examples:
       weir scan
       weir scan --states=all --format=tree
+      weir scan --check || page-the-operator
       weir scan --name '^ops/' --json
     """
     form = "json" if as_json else form
@@ -105,6 +115,8 @@ def command(
     def is_named(name: str) -> bool:
         return any(pattern.match(name) for pattern in patterns)
 
+    if source and check:
+        raise click.UsageError("--check is for runs, so it cannot go with --source")
     if source:
         _print_sources({n: path for n, path in all_sources().items() if is_named(n)}, form)
         return
@@ -113,14 +125,23 @@ def command(
     found = survey([run for run in runs if not run.made_by_cylc], timeout=timeout)
     if ping:
         found = [_forget_if_dead(each) for each in found]
-    found = [each for each in found if is_wanted(each, wanted)]
+    problems = _problems(found) if check else {}
+    found = [each for each in found if is_wanted(each, wanted) or each.run.id in problems]
+    found = found if form == "name" else list(map(with_attention, found))
     if form == "json":
-        output.print_json([_as_json(each) for each in found], indent=4)
+        listed = [each.to_json() for each in found]
+        for entry in listed if check else ():
+            entry["problems"] = problems.get(str(entry["name"]), [])
+        output.print_json(listed, indent=4)
     elif form == "rich":
         for each in found:
             _print_rich(each, plain)
     else:
         _print_lines({each.run.id: _summary(each, plain) for each in found}, form)
+    for name, some in problems.items():
+        output.error(f"{name}: {', '.join(some)}")
+    if problems:
+        sys.exit(1)
 
 
 def _forget_if_dead(found: ScannedRun) -> ScannedRun:
@@ -130,15 +151,11 @@ def _forget_if_dead(found: ScannedRun) -> ScannedRun:
     return ScannedRun(found.run, RunState.STOPPED)
 
 
-def _as_json(found: ScannedRun) -> dict[str, object]:
-    return {
-        "name": found.run.id,
-        "path": str(found.run.path),
-        "state": found.state,
-        "cause": found.cause,
-        "host": found.contact and found.contact.host,
-        "pid": found.contact and found.contact.pid,
-    }
+def _problems(found: list[ScannedRun]) -> dict[str, list[str]]:
+    """By run, for those that have any."""
+    from workflow.client.discovery.health import problems_of
+
+    return {each.run.id: list(some) for each in found if (some := problems_of(each))}
 
 
 def _summary(found: ScannedRun, plain: bool) -> str:
@@ -147,6 +164,8 @@ def _summary(found: ScannedRun, plain: bool) -> str:
         words.append(output.safe_line(f"{found.contact.host} {found.contact.pid}"))
     if found.cause:
         words.append(f"({output.safe_line(found.cause)})")
+    if kinds := dict.fromkeys(concern.kind for concern in found.attention):
+        words.append(output.paint(f"[attention: {', '.join(kinds)}]", None if plain else "yellow"))
     return " ".join(words)
 
 
@@ -181,6 +200,9 @@ def _branches(summaries: Mapping[str, str], indent: str | None) -> Iterator[str]
 
 def _print_rich(found: ScannedRun, plain: bool) -> None:
     print(output.paint(output.safe_line(found.run.id), bold=True), _summary(found, plain))
+    print_attention(found.attention, indent=4)
+    if found.state is RunState.PRIVATE:
+        return
     try:
         heading, counts = title_and_counts(found.run)
     except WeirError as error:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.base.states import RunState
+from workflow.client.records import Concern, concerns_from
 from workflow.rundir.contact import Contact, read_contact
 from workflow.rundir.paths import RunDir
 
@@ -18,6 +20,7 @@ ACTIVE_STATES = (
     RunState.STALLED,
     RunState.STOPPING,
     RunState.DISCONNECTED,
+    RunState.PRIVATE,
 )
 STATES = (*ACTIVE_STATES, RunState.STOPPED)
 TIMEOUT_SECONDS = 5.0
@@ -29,6 +32,19 @@ class ScannedRun(NamedTuple):
     # Why it is stalled or disconnected.
     cause: str | None = None
     contact: Contact | None = None
+    # As its scheduler says. For a run with none that answers, see `with_attention`.
+    attention: tuple[Concern, ...] = ()
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "name": self.run.id,
+            "path": str(self.run.path),
+            "state": self.state,
+            "cause": self.cause,
+            "host": self.contact and self.contact.host,
+            "pid": self.contact and self.contact.pid,
+            "attention": [concern.to_json() for concern in self.attention],
+        }
 
 
 def survey(
@@ -62,7 +78,21 @@ def survey(
     ]
 
 
+def with_attention(found: ScannedRun) -> ScannedRun:
+    """The database answers for a scheduler that does not, if it can be read."""
+    if found.state not in (RunState.STOPPED, RunState.DISCONNECTED):
+        return found
+    from workflow.store.attention import stored_attention
+    from workflow.store.reader import Reader
+
+    with suppress(WeirError), Reader(found.run.database) as reader:
+        return found._replace(attention=concerns_from(stored_attention(reader, found.run.id)))
+    return found
+
+
 def _from_contact(run: RunDir) -> ScannedRun:
+    if owner := run.private_to:
+        return ScannedRun(run, RunState.PRIVATE, f"it belongs to {owner}")
     try:
         contact = read_contact(run)
     except (WeirError, OSError) as error:
@@ -91,7 +121,8 @@ def _from_scheduler(live: ScannedRun, timeout: float) -> ScannedRun:
         if isinstance(error, NotRunning):
             cause = "its scheduler is not listening; it may be starting or ending"
         return live._replace(state=RunState.DISCONNECTED, cause=cause)
-    return live._replace(state=RunState(answer["condition"]), cause=answer.get("cause"))
+    state, attention = RunState(answer["condition"]), concerns_from(answer.get("attention", ()))
+    return live._replace(state=state, cause=answer.get("cause"), attention=attention)
 
 
 def _silent(live: ScannedRun, timeout: float) -> ScannedRun:

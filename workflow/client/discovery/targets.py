@@ -41,7 +41,8 @@ def find_targets(
     for target in parse_ids(arguments):
         runs = matching_runs(target)
         if live_only and is_glob(target.workflow):
-            runs = [run for run in runs if not run.made_by_cylc and live_contact(run)]
+            runs = [run for run in runs if not (run.made_by_cylc or run.private_to)]
+            runs = [run for run in runs if live_contact(run)]
             if not runs:
                 raise RunNotFound(f'no running workflow matches "{target.workflow}"')
         for run in runs:
