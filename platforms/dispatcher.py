@@ -84,7 +84,15 @@ class Dispatcher:
         route_files, queues = RouteFiles(run.run_dir), BatchQueues(tasks, name_of)
         senders = Senders(tasks, run.workflow_id, name_of)
         self._submitter = Submitter(
-            router, local, route_files, senders, queues, tasks, self._committed, self._bind
+            router,
+            local,
+            route_files,
+            senders,
+            queues,
+            tasks,
+            self._committed,
+            self._bind,
+            run.tenure,
         )
         self._watcher = Watcher(router, queues, tasks, self._committed)
         self._grants_for = partial(Grants, run, router, route_files, tasks)

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from platforms.settings import PlatformSettings
+from platforms.tenure import Tenure
 
 
 class Cause(StrEnum):
@@ -153,6 +154,7 @@ class RunInfo:
     install_extras: tuple[str, ...] = ()
     # The folder of runs on job hosts, in the home folder and below symlink dirs.
     root_name: str = "weir-run"
+    tenure: Tenure = field(default_factory=Tenure, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

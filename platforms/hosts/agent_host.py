@@ -318,6 +318,7 @@ class AgentHost:
             link, attempts = None, attempts + 1
             try:
                 link = await Link.open(self.platform, self.name, self._on_bell, self._on_link_lost)
+                link.send_only_during(self.run.tenure)
                 await self._set_up(link)
             except BaseException as error:
                 if link:

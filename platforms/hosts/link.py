@@ -21,6 +21,7 @@ from platforms.hosts.interface import HostError, Unreachable
 from platforms.model import Platform
 from platforms.runners.base import Reply
 from platforms.shell import compact_script
+from platforms.tenure import Tenure
 from platforms.transport.base import Stream, TransportError
 from platforms.transport.connect import is_local, open_stream
 
@@ -94,6 +95,7 @@ class Link:
         self._unsent: list[bytes] = []
         self._has_unsent = asyncio.Event()
         self._silent_beats = 0
+        self._before_sending: Callable[[], None] = lambda: None
         self._tasks = Tasks(on_error=lambda error: self._fail(f"internal error: {error!r}"))
 
     @classmethod
@@ -155,6 +157,9 @@ class Link:
         """For a runner's or a site's own command."""
         return await self.call("run", [*environment, command], replies.captured, aside=True)
 
+    def send_only_during(self, tenure: Tenure) -> None:
+        self._before_sending = tenure.require
+
     async def identify(self) -> replies.Identity:
         return await self.call("identify", (), replies.identity)
 
@@ -197,6 +202,7 @@ class Link:
         try:
             while await self._has_unsent.wait():
                 self._has_unsent.clear()
+                self._before_sending()
                 unsent, self._unsent = self._unsent, []
                 await self._stream.write(b"".join(unsent))
         except TransportError as error:

@@ -116,6 +116,7 @@ class LocalHost(AgentHost):
     ) -> Sequence[Process | Obstacle]:
         """Answers for as many of the first jobs as can be claimed in one turn of the loop."""
         self._reap()
+        self.run.tenure.require()
         claims = self._claim_some(jobs)
         unused = {f"{self.job_dir(each.job)}/claim" for each in claims if isinstance(each, JobSpec)}
         outcomes: list[Process | Obstacle] = []
@@ -130,6 +131,7 @@ class LocalHost(AgentHost):
                 if time.monotonic() > deadline:
                     await asyncio.sleep(0)
                     deadline = time.monotonic() + TURN_SECONDS
+                self.run.tenure.require()
                 pid = self._spawn(platform, claim)
                 unused.remove(f"{self.job_dir(claim.job)}/claim")
                 outcomes.append(self._adopt(pid, claim.job))
@@ -170,11 +172,13 @@ class LocalHost(AgentHost):
             return self._census.probe(self.job_dir(job), process)
 
     async def signal(self, job: JobId, process: Process, name: str) -> None:
+        self.run.tenure.require()
         if self._is_of_this_boot(process):
             with _reading_proc():
                 self._census.signal(self.job_dir(job), process, signal.Signals[f"SIG{name}"])
 
     async def remove_work_dirs(self, tasks: Sequence[tuple[str, str]]) -> None:
+        self.run.tenure.require()
         # Freeing a folder waits for the disk, and takes longer than all else that a job asks for.
         await asyncio.to_thread(remove_empty_folders, [self._work_dir(*task) for task in tasks])
 
@@ -271,7 +275,8 @@ class LocalHost(AgentHost):
             with suppress(BlockingIOError):
                 names = os.read(self._pipe, READ_BYTES).decode(errors="replace").split()
         with suppress(OSError):
-            for name in os.listdir(self._bells):
+            rung = os.listdir(self._bells)
+            for name in rung if rung and self.run.tenure.holds() else ():
                 names.append(name)
                 os.unlink(f"{self._bells}/{name}")
         for name in dict.fromkeys(names):

@@ -84,6 +84,7 @@ class Relay:
             words = confined(words, self._run)
         except ValueError as error:
             return _refusal(str(error))
+        self._run.tenure.require()
         pairs = (each.partition("=") for each in os.fsdecode(variables).split("\0"))
         environment = {
             **os.environ,

@@ -136,7 +136,8 @@ class LedgerClient:
             self._send([LeaveLedger()])
         self._closed = True
         if self._worker:
-            await self._worker
+            # It is cancelled if the run has been lost.
+            await asyncio.wait([self._worker])
         loop = asyncio.get_running_loop()
         if self._timer:
             self._timer.cancel()
@@ -198,6 +199,7 @@ class LedgerClient:
         self, calls: list[LedgerCall], asked: list[str]
     ) -> tuple[list[Answer], list[Blocked | None]]:
         """Runs in the worker thread."""
+        self._run.tenure.require()
         if self._account is None:
             from platforms.resources.account import Account
 

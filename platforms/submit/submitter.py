@@ -23,6 +23,7 @@ from platforms.runners.registry import BACKGROUND
 from platforms.submit.recovery import Outcome, Recovery
 from platforms.submit.sender import NotSent, Senders
 from platforms.submit.syntax import SyntaxCheck
+from platforms.tenure import Tenure
 
 # A void job is sent again and uses no retry, so a lasting fault must not go round for ever.
 MOST_VOIDS_IN_A_ROW = 5
@@ -44,7 +45,9 @@ class Submitter:
         tasks: Tasks,
         committed: Callable[[], Awaitable[object]],
         bind: Bind,
+        tenure: Tenure,
     ) -> None:
+        self._tenure = tenure
         self._router = router
         self._local = local
         self._route_files = route_files
@@ -167,6 +170,7 @@ class Submitter:
         by_default = job.address is None and _is_default_route(job, address)
         if by_default and not job.spec.grant:
             return
+        self._tenure.require()
         try:
             self._route_files.write(job.id, address, first=not self._route_files.has_folder(job.id))
         except OSError as error:
@@ -186,6 +190,7 @@ class Submitter:
         if isinstance(record, JobAddress) and _is_default_route(job, record) and not job.spec.grant:
             return
         if record:
+            self._tenure.require()
             with suppress(OSError):
                 self._route_files.write(job.id, record)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from workflow.base.errors import WeirError
 from workflow.pool.model.rows import Changes
 from workflow.protocol.address import is_abstract
-from workflow.rundir.claim import Claim
+from workflow.rundir.claim import Claim, ClaimLost
 from workflow.store.writer import Applied, Writer
 
 IDLE_CHECK_SECONDS = 2.0
@@ -19,6 +19,8 @@ class RunGuard:
     def __init__(self, claim: Claim, store: Writer) -> None:
         self.claim = claim
         self._store = store
+        # Hears why, from any thread, when `holds` finds the claim lost.
+        self.on_loss: Callable[[str], None] = lambda _: None
 
     async def commit(self, changes: Changes, applied: Applied | None) -> None:
         """Once this returns, the step is in the run's database, and its effects may start."""
@@ -32,6 +34,15 @@ class RunGuard:
         """Raises ClaimLost or DatabaseLost."""
         self.claim.check()
         await self._store.check()
+
+    def holds(self) -> bool:
+        """For work between commits, before each act. Any thread may call it."""
+        try:
+            self.claim.check()
+        except ClaimLost as error:
+            self.on_loss(str(error))
+            return False
+        return True
 
     async def watch(self, on_loss: Callable[[str], None]) -> None:
         """An idle scheduler commits nothing, and would outlive its run unnoticed."""

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from platforms.model import RunInfo
+from platforms.tenure import Tenure
 from workflow.definition.model import Definition
 from workflow.rundir.paths import RunDir
 
@@ -19,10 +20,13 @@ _JOB_VARIABLES = ("WEIR_CALLED_AS", "WEIR_BELL", "WEIR_REQUEST_ID")
 
 
 class RunConfig:
-    def __init__(self, run: RunDir, definition: Definition, verbosity: int) -> None:
+    def __init__(
+        self, run: RunDir, definition: Definition, verbosity: int, tenure: Tenure | None = None
+    ) -> None:
         for name in _JOB_VARIABLES:
             os.environ.pop(name, None)
         self.run = run
+        self.tenure = tenure or Tenure()
         self._root_name = run.root_name
         # As the scheduler was started, before any definition added to it.
         self.inherited: Mapping[str, str] = dict(os.environ)
@@ -44,7 +48,7 @@ class RunConfig:
     def run_info(self) -> RunInfo:
         weir = (sys.executable, "-P", "-m", "workflow")
         extras = self.definition.scheduler.install
-        return RunInfo(self.run.id, str(self.run.path), weir, extras, self._root_name)
+        return RunInfo(self.run.id, str(self.run.path), weir, extras, self._root_name, self.tenure)
 
     @property
     def most_at_once(self) -> int:

@@ -111,6 +111,7 @@ class Handlers:
 
     async def _run(self, line: CommandLine) -> Outcome:
         config = self._config
+        config.tenure.require()
         try:
             environment = config.environment() | line.variables
         except OSError as error:

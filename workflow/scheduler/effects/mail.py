@@ -127,6 +127,9 @@ class Mailer:
         began, delays = time.monotonic(), back_off(*RETRY_SECONDS)
         said = ""
         while True:
+            # A scheduler that has lost its run may still say so.
+            if notices[0].event != "abort":
+                self._config.tenure.require()
             # Read for each try, so that `reload --global` can mend it.
             site = self._config.definition.site
             server = site.scheduler.mail.smtp or DEFAULT_SERVER

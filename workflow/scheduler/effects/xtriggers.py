@@ -46,6 +46,7 @@ class Xtriggers:
 
     async def _ask_child(self, call: CallXtrigger) -> XtriggerAnswer:
         config = self._config
+        config.tenure.require()
         order = XtriggerOrder(
             function=call.function,
             args=call.args,
