@@ -45,7 +45,7 @@ def recover(path: Path) -> str:
         raise StoreError(f"there is no backup at {backup}")
     _refuse_if_newer(path)
     aside = path.with_name(f"{path.name}.set-aside-{time.time_ns()}")
-    kept = ""
+    kept, path = "", files.real(path)
     try:
         with files.draft_of(path) as draft:
             _copy_checked(backup, draft, bool)

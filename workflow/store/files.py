@@ -34,6 +34,14 @@ def has_locks(path: Path) -> bool:
     return True
 
 
+def real(path: Path) -> Path:
+    """The file itself, beside which its journal is. After a takeover, `.service/db` is a link."""
+    try:
+        return path.parent / os.readlink(path)
+    except OSError:
+        return path
+
+
 def remove(path: Path) -> None:
     for suffix in SUFFIXES:
         Path(f"{path}{suffix}").unlink(missing_ok=True)
@@ -49,16 +57,16 @@ def draft_of(path: Path) -> Iterator[Path]:
     try:
         draft.touch(mode=0o600)
         yield draft
-        _sync(draft)
+        sync(draft)
         for suffix in SUFFIXES[:-1]:
             Path(f"{path}{suffix}").unlink(missing_ok=True)
         draft.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
     finally:
         remove(draft)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -23,14 +23,16 @@ class Identity:
     """
 
     def __init__(self, path: Path, *, cached: bool) -> None:
+        name, path = path, files.real(path)
         self._path = path
         self._cached = cached
         self._descriptor = os.open(path, os.O_RDONLY)
         # SQLite keeps these open, so their inode numbers cannot be used again.
         self._inodes = {str(path): os.fstat(self._descriptor)}
-        for name in (f"{path}-wal", f"{path}-shm"):
+        self._inodes[str(name)] = self._inodes[str(path)]
+        for side in (f"{path}-wal", f"{path}-shm"):
             with suppress(FileNotFoundError):
-                self._inodes[name] = os.stat(name)
+                self._inodes[side] = os.stat(side)
         self._header = b""
         self.note_commit()
         files.note_writer(self._inodes[str(path)], is_open=True)

@@ -70,6 +70,15 @@ def copy_files(path: Path, copy: Path) -> None:
             shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
 
 
+def copy_unless_changed(path: Path, copy: Path) -> bool:
+    """False if the files changed meanwhile, and the copy must be made again."""
+    for suffix in files.SUFFIXES[:-1]:
+        Path(f"{copy}{suffix}").unlink(missing_ok=True)
+    before = _headers(path), _sizes(path)
+    copy_files(path, copy)
+    return (_headers(path), _sizes(path)) == before
+
+
 def _recover(copy: Path, original: Path, upgrade: bool) -> sqlite3.Connection:
     # Nobody else has the copy, and the temporary folder may have no locks either.
     uri = f"{copy.as_uri()}?vfs=unix-none"

@@ -52,7 +52,8 @@ class ReadOnlyDatabase:
     """Presents an older format as the current one. Raises NeverStarted if there is no file."""
 
     def __init__(self, path: Path, *, is_run_database: bool = True) -> None:
-        self.path = path
+        self._name = path
+        self.path = files.real(path)
         self._is_run_database = is_run_database
         try:
             # The writer's own process always sees its locks.
@@ -95,6 +96,7 @@ class ReadOnlyDatabase:
         if self._beside_writer:
             return self._read_in_place(work)
         began = time.monotonic()
+        self._follow_link()
         copy = private_copy.existing(self.path)
         while not copy:
             in_place = self._connection is not None or not self._has_foreign_wal()
@@ -115,10 +117,17 @@ class ReadOnlyDatabase:
                     " its scheduler's locks\n  repeat the command on the scheduler's host"
                 )
             time.sleep(_PAUSE_SECONDS)
+            self._follow_link()
             if waited > IN_PLACE_SECONDS or not in_place:
                 copy = private_copy.make(self.path, upgrade=self._is_run_database)
         self._reading = copy
         return work(copy)
+
+    def _follow_link(self) -> None:
+        """A takeover moves the run to another file."""
+        if (path := files.real(self._name)) != self.path:
+            self.close()
+            self.path = path
 
     def _has_foreign_wal(self) -> bool:
         """Even a read-only connection writes to a WAL's index, which only one machine can share."""

@@ -8,7 +8,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from workflow.store.files import SUFFIXES
+from workflow.store.files import SUFFIXES, real
 
 
 def seal(path: Path) -> None:
@@ -32,7 +32,7 @@ def _fingerprint(path: Path) -> bytes:
     lines = []
     for suffix in SUFFIXES:
         with suppress(FileNotFoundError):
-            facts = os.stat(f"{path}{suffix}")
+            facts = os.stat(f"{real(path)}{suffix}")
             # A mere reader writes to `-shm`, and may leave an empty `-wal`.
             if facts.st_size and suffix != "-shm":
                 lines.append(f"db{suffix} {facts.st_ino} {facts.st_size} {facts.st_ctime_ns}\n")

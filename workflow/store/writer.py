@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -75,14 +75,17 @@ class Writer:
         self._turn = asyncio.Lock()
 
     @classmethod
-    async def open(cls, path: Path, *, wal: bool | None = None) -> Writer:
+    async def open(
+        cls, path: Path, *, wal: bool | None = None, check_claim: Callable[[], object] = bool
+    ) -> Writer:
         """Create, or check and upgrade, the database. One that is refused is left untouched."""
         is_shared = is_network_filesystem(path)
         use_wal = not is_shared if wal is None else wal
         # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
         settings = f"PRAGMA journal_mode = {'WAL' if use_wal else 'TRUNCATE'}; {_SETTINGS}"
         try:
-            _prepare(path, settings)
+            _prepare(path, settings, check_claim)
+            check_claim()
             async with AsyncExitStack() as stack:
                 connection = await stack.enter_async_context(
                     aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE")
@@ -145,13 +148,15 @@ class Writer:
             raise
 
 
-def _prepare(path: Path, settings: str) -> None:
+def _prepare(path: Path, settings: str, check_claim: Callable[[], object]) -> None:
     schema.require_recent_sqlite()
     if not os.path.exists(path):
-        _create(path)
+        _create(files.real(path))
     with closing(ReadOnlyDatabase(path)) as database:
         is_checked = path.stat().st_size > ALWAYS_CHECKED_BYTES and is_sealed(path)
         database.read(lambda link: None if is_checked else schema.require_intact(link, path))
+    # The check may have taken minutes.
+    check_claim()
     with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
         if (found := schema.format_of(connection, path)) < schema.current_format():
             connection.executescript(settings)
