@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Sequence
+from functools import cache
 
 from platforms.model import (
     Alloc,
@@ -19,7 +20,7 @@ from platforms.model import (
     JobId,
     RunInfo,
 )
-from platforms.resources import detect
+from platforms.resources import detect, handover
 from platforms.resources.bell import Bell
 from platforms.resources.calls import (
     BindJob,
@@ -74,6 +75,10 @@ class Account:
         self._unqueued: dict[str, dict[str, Alloc]] = {}
         self._refusals: dict[str, str] = {}
         self._faults: dict[str, str] = {}
+        # For a run that has moved: what a platform waits for before it can follow.
+        self._delays: dict[str, str] = {}
+        # Tickets granted on a platform that another machine was taking by then.
+        self._withheld: set[str] = set()
         self._explained_epoch = -1
         self._stepped_at = 0.0
         self._reclaimed_at = float("-inf")
@@ -85,7 +90,12 @@ class Account:
 
     def step(self, calls: Sequence[LedgerCall], now: float) -> list[Answer]:
         """One transaction. If it fails, the same calls can be made again."""
+        if self._info.tenure.earlier_hosts:
+            self._bring_platforms(calls, now)
         with self.ledger.transaction(now):
+            # The wait for the ledger's lock may have been long.
+            self._info.tenure.require()
+            self._ask_again_for_withheld()
             for call in calls:
                 self._apply(call)
             refusals = self._admit()
@@ -115,6 +125,26 @@ class Account:
         if self.waiting and self.bell:
             waits.append(RECHECK_SECONDS)
         return min(waits, default=None)
+
+    def _bring_platforms(self, calls: Sequence[LedgerCall], now: float) -> None:
+        needed = {platform for platform, allocs in self._unqueued.items() if allocs}
+        needed.update(call.platform for call in calls if isinstance(call, Alloc))
+        declared = {
+            platform.name
+            for call in calls
+            if isinstance(call, DeclarePlatforms)
+            for platform in call.platforms
+        }
+        self._delays = {
+            name: handover.follow(self.ledger, self._info, name, is_needed=name in needed, now=now)
+            for name in sorted(needed | declared)
+        }
+
+    def _ask_again_for_withheld(self) -> None:
+        for ticket in sorted(self._withheld):
+            if request := self.ledger.book.find(self._run, ticket):
+                self.ledger.remove(request)
+                self._apply(request.alloc)
 
     def _apply(self, call: LedgerCall) -> None:
         ledger = self.ledger
@@ -221,7 +251,7 @@ class Account:
             if not allocs:
                 continue
             if refusal := self._faults.get(platform) or self.ledger.claim(platform):
-                refusals[platform] = refusal
+                refusals[platform] = self._delays.get(platform) or refusal
             else:
                 for alloc in allocs.values():
                     self.ledger.add(self._run, alloc)
@@ -268,15 +298,19 @@ class Account:
 
     def _new_grants(self) -> list[Answer]:
         answers: list[Answer] = []
+        self._withheld = set()
+        # After the commit: a machine that marks the platform later finds these in its copy.
+        is_taken = cache(self.ledger.is_taken)
         for request in self.ledger.unseen_grants:
             ticket = request.alloc.ticket
-            if (
-                request.grant
-                and ticket not in self._held
-                and not ticket.startswith(FORGOTTEN)
-                and (current := self.ledger.book.find(self._run, ticket))
-                and current.id == request.id
-            ):
+            if ticket in self._held or ticket.startswith(FORGOTTEN):
+                continue
+            current = self.ledger.book.find(self._run, ticket)
+            if not current or current.id != request.id:
+                continue
+            if is_taken(request.alloc.platform):
+                self._withheld.add(ticket)
+            elif request.grant:
                 self._held.add(ticket)
                 self.waiting.pop(ticket, None)
                 answers.append(Granted(request.grant))
@@ -287,7 +321,7 @@ class Account:
         answers: list[Answer] = []
         reasons: dict[tuple[str, RequestShape], tuple[BlockKind, str]] = {}
         for ticket in tickets:
-            if ticket not in self.waiting:
+            if ticket not in self.waiting or ticket in self._withheld:
                 continue
             if request := self.ledger.book.find(self._run, ticket):
                 key = request.alloc.platform, request.shape
@@ -296,7 +330,10 @@ class Account:
                 blocked = Blocked(ticket, *reasons[key])
             else:
                 platform = next(name for name, of in self._unqueued.items() if ticket in of)
-                blocked = Blocked(ticket, BlockKind.UNSATISFIABLE, self._refusals[platform])
+                kind = (
+                    BlockKind.RESOURCES if self._delays.get(platform) else BlockKind.UNSATISFIABLE
+                )
+                blocked = Blocked(ticket, kind, self._refusals[platform])
             last = self.waiting[ticket]
             # Who holds what changes all the time; `explain` has the latest.
             if last != blocked and not (last and last.kind == blocked.kind == BlockKind.RESOURCES):

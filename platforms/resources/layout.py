@@ -8,10 +8,14 @@ from pathlib import Path
 
 class LedgerPaths:
     def __init__(self, run_root: Path, machine: str | None = None) -> None:
+        self._run_root = run_root
         self.machine = machine or os.uname().nodename
         self.owners = run_root / ".ledger" / "owners"
         self.folder = run_root / ".ledger" / "machines" / self.machine
         self.database = self.folder / "ledger.db"
+
+    def of_machine(self, machine: str) -> LedgerPaths:
+        return LedgerPaths(self._run_root, machine)
 
     def has_ledger(self) -> bool:
         return os.path.exists(self.database)

@@ -12,6 +12,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from platforms.model import Alloc, RunInfo
 from platforms.resources import bell, database, ownership
@@ -25,6 +26,17 @@ from platforms.resources.proof import has_vacated
 
 # A process that falls further behind than this reads everything again.
 JOURNAL_LENGTH = 20_000
+
+
+class PlatformRows(NamedTuple):
+    """What one machine's ledger holds of a platform."""
+
+    grants: list[ResourceRequest]
+    # Of each run that has a request on it.
+    run_dirs: dict[str, str]
+    # For each of its nodes.
+    drains: dict[str, DrainState | None]
+    stops: set[tuple[str, str]]
 
 
 class Ledger:
@@ -195,6 +207,37 @@ class Ledger:
         if self.layout and self.book.placer(platform).inventory.is_shared:
             return ownership.claim(self.layout, platform)
         return None
+
+    def is_taken(self, platform: str) -> bool:
+        """Whether another machine has the platform, or is taking it."""
+        if self.layout is None or not self.book.placer(platform).inventory.is_shared:
+            return False
+        return ownership.is_taken(self.layout, platform)
+
+    def take_in(self, platform: str, rows: PlatformRows) -> None:
+        """Replace all that this ledger holds of the platform."""
+        for request in list(self.book.requests.values()):
+            if request.alloc.platform == platform:
+                self.remove(request)
+        for request in rows.grants:
+            assert request.grant
+            run, texts = (
+                request.run,
+                (database.encode_alloc(request.alloc), database.encode_grant(request.grant)),
+            )
+            self._sql.execute(
+                "INSERT OR IGNORE INTO runs VALUES (?, ?, 0)", (run, rows.run_dirs[run])
+            )
+            self._sql.execute(
+                "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?)",
+                (run, *texts, request.granted_at, request.job),
+            )
+        self._catch_up()
+        drains = {**self.book.drains, **rows.drains}
+        self.set_drains({node: state for node, state in drains.items() if state})
+        self.set_stops({stop for stop in self.book.stops if stop[0] != platform} | rows.stops)
+        # A scheduler here may hold some of them.
+        self._ring_all = True
 
     def refresh(self) -> None:
         if self._sql.execute("SELECT number FROM epoch").fetchone()[0] != self.epoch:

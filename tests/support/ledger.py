@@ -4,6 +4,7 @@ from platforms.model import Alloc, Blocked, Granted, JobId, Platform, Resources,
 from platforms.resources.account import Account
 from platforms.resources.calls import BindJob, DeclarePlatforms, JoinLedger
 from platforms.resources.layout import LedgerPaths
+from platforms.tenure import Tenure
 
 
 def lab(hosts="n1", name="lab", settings=None, **node):
@@ -31,10 +32,13 @@ def blocked(answers):
 class Scheduler:
     """One run's account, with a clock that the test sets."""
 
-    def __init__(self, root, name, platforms, granted=(), waiting=(), machine=None, now=0.0):
+    def __init__(
+        self, root, name, platforms, granted=(), waiting=(), machine=None, now=0.0, tenure=None
+    ):
         self.run_dir = root / name
         self.now = now
-        self.account = Account(LedgerPaths(root, machine), RunInfo(name, str(self.run_dir), ()))
+        run = RunInfo(name, str(self.run_dir), (), tenure=tenure or Tenure())
+        self.account = Account(LedgerPaths(root, machine), run)
         self.greeting = self(
             DeclarePlatforms(tuple(platforms), now), JoinLedger(tuple(granted), tuple(waiting))
         )
