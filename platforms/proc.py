@@ -31,6 +31,14 @@ def boot_id() -> str:
         return "unknown"
 
 
+def memory_kills() -> int:
+    """How many processes the kernel has ended for lack of memory, since the boot."""
+    try:
+        return int(Path("/proc/vmstat").read_text().partition("oom_kill ")[2].split()[0])
+    except (OSError, IndexError, ValueError):
+        return 0
+
+
 def all_pids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdecimal()}
 

@@ -20,6 +20,7 @@ from workflow.protocol import wire as protocol
 from workflow.rundir import names as run_names
 from workflow.scheduler.control import reloading, server
 from workflow.scheduler.effects import mail, quoting, xtriggers
+from workflow.scheduler.lifetime import succession
 from workflow.store import reading
 
 ROOT = Path(__file__).parents[2]
@@ -68,6 +69,8 @@ def test_the_page_gives_the_limits_in_force():
         "seconds for which a mail": mail.GIVE_UP_SECONDS,
         "seconds of that": mail.GIVE_UP_AT_EXIT_SECONDS,
         "seconds that `status`": views.SILENCE_SECONDS,
+        "revivals": succession.MOST_REVIVALS,
+        "seconds for a takeover": reading.PATIENCE_SECONDS,
         "seconds for a reader": reading.PATIENCE_SECONDS,
         "prerequisites": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,

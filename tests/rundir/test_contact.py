@@ -49,3 +49,30 @@ def test_a_damaged_file_is_named(run):
     leave_contact(run, "PID=", "PID=x")
     with pytest.raises(WeirError, match="contact is damaged"):
         Claim(run)
+
+
+def test_of_two_who_saw_the_same_scheduler_one_takes_its_place(run, monkeypatch):
+    leave_contact(run, f"HOST={this_host()}", "HOST=login2.invalid")
+    old, publish, winners = live_contact(run), Claim._publish, []
+
+    def after_a_rival(self):
+        monkeypatch.undo()
+        winners.append(Claim(run, replacing=old))
+        publish(self)
+
+    monkeypatch.setattr(Claim, "_publish", after_a_rival)
+    with pytest.raises(AlreadyRunning):
+        Claim(run, replacing=old)
+    with winners[0] as winner:
+        assert (winner.holds(), winner.previous) == (True, old)
+
+
+def test_a_taker_that_died_half_way_delays_the_next_only_briefly(run):
+    leave_contact(run, "WEIR_BOOT=", "WEIR_BOOT=1")
+    turn = run.service / "contact.next"
+    turn.touch()
+    with pytest.raises(AlreadyRunning, match="try again"):
+        Claim(run)
+    os.utime(turn, (0, 0))
+    with Claim(run) as claim:
+        assert (claim.holds(), turn.exists()) == (True, False)

@@ -43,8 +43,10 @@ class SshHost:
         environment=None,
         server_options=(),
         namespace=None,
+        launcher=(),
     ):
-        """Hosts that are given the same `home` share their files."""
+        """Hosts that are given the same `home` share their files. `launcher` starts sshd."""
+        self._launcher = launcher
         self._sshd = require("sshd")
         self._shell = require(shell)
         self._noisy = noisy
@@ -80,6 +82,10 @@ class SshHost:
         if not self._namespace:
             self.link.close()
         end(self._server)
+
+    @property
+    def pid(self):
+        return self._server.pid
 
     @property
     def logins(self):
@@ -149,7 +155,7 @@ class SshHost:
         config.write_text("\n".join(lines) + "\n")
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
-        enter = self._namespace.enter if self._namespace else []
+        enter = self._namespace.enter if self._namespace else self._launcher
         self.log.write_text("")
         self._server = spawn([*enter, self._sshd, "-D", "-e", "-f", config], self.log)
         wait_until(

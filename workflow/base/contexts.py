@@ -123,6 +123,10 @@ class StartupContext(TypedDict):
     version: int
 
 
+class DiedContext(TypedDict):
+    cause: str
+
+
 class ReloadContext(TypedDict):
     version: int
     added: int
@@ -179,6 +183,7 @@ EventContext = (
     | RemoveContext
     | ItemsContext
     | StartupContext
+    | DiedContext
     | ReloadContext
     | BroadcastContext
     | FlowContext

@@ -37,6 +37,7 @@ class EventName(StrEnum):
     REMOVE = "remove"
     # The whole run's.
     STARTUP = "startup"
+    DIED = "died"
     PAUSE = "pause"
     RESUME = "resume"
     RELOAD = "reload"

@@ -15,6 +15,7 @@ GROUPS = {
         "vip": "Validate, install and play in the background",
         "install": "Copy a source into a new run directory",
         "play": "Start, restart or resume a run",
+        "revive": "Restart runs whose schedulers have died",
         "pause": "Stop submitting jobs for now",
         "stop": "Shut the scheduler down",
         "prune": "Archive job logs, and remove work folders, of old cycles",

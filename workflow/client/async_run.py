@@ -49,6 +49,8 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
         final_point: str | None = None,
         start_point: str | None = None,
         stop_point: str | None = None,
+        host: str | None = None,
+        take_over: bool = False,
     ) -> None:
         await asyncio.to_thread(
             self._blocking.play,
@@ -59,7 +61,12 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
             final_point=final_point,
             start_point=start_point,
             stop_point=stop_point,
+            host=host,
+            take_over=take_over,
         )
+
+    async def revive(self) -> bool:
+        return await asyncio.to_thread(self._blocking.revive)
 
     async def reinstall(self) -> None:
         await asyncio.to_thread(self._blocking.reinstall)

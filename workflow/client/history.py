@@ -29,7 +29,7 @@ TASK_EVENTS = (
 )
 RUN_EVENTS = (
     *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),
-    *("unreachable", "reachable"),
+    *("died", "unreachable", "reachable"),
 )
 
 

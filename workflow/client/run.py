@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from workflow.base.errors import WeirError
 from workflow.base.queries import BroadcastsQuery, StatusQuery
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
 from workflow.client.results import NeverHappened, Result, checked_result, refused
@@ -85,6 +87,8 @@ class Run(Steering[Result]):
         final_point: str | None = None,
         start_point: str | None = None,
         stop_point: str | None = None,
+        host: str | None = None,
+        take_over: bool = False,
     ) -> None:
         """Start, restart or resume the run in the background, and return once it takes commands."""
         from workflow.client.launch import play
@@ -92,7 +96,17 @@ class Run(Steering[Result]):
         from workflow.protocol.launch import PlayOptions
 
         load = LoadOptions(variables or {}, initial_point=initial_point, final_point=final_point)
-        play(self._dir, PlayOptions(load, mode, start_point, stop_point=stop_point, paused=paused))
+        options = PlayOptions(load, mode, start_point, stop_point=stop_point, paused=paused)
+        play(self._dir, replace(options, host=host, take_over=take_over))
+
+    def revive(self) -> bool:
+        """Restart the run if `weir revive` would, and say whether it did. Raises if that fails."""
+        from workflow.revival.reviving import Verdict, revive
+
+        (outcome,) = revive([self._dir])
+        if outcome.verdict is Verdict.FAILED:
+            raise WeirError(f"{self.id}: {outcome.reason}")
+        return outcome.verdict is Verdict.REVIVED
 
     def reinstall(self) -> None:
         """Copy the source's edits into the run directory, ready for `reload` or `play`."""

@@ -14,7 +14,7 @@ from workflow.definition.settings.typed import from_values
 from workflow.definition.site import Site
 
 WORKFLOW_EVENTS = (
-    *("startup", "shutdown", "abort", "stall", "unreachable", "reachable"),
+    *("startup", "shutdown", "abort", "died", "stall", "unreachable", "reachable"),
     *("workflow timeout", "stall timeout", "inactivity timeout", "restart timeout"),
 )
 

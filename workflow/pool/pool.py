@@ -137,12 +137,16 @@ class Pool:
         """For a scheduler that cannot commit. They are not recorded."""
         return self.parts.notices.unrecorded("abort", reason)
 
+    def death_notices(self, cause: str) -> Iterator[Notice]:
+        """For a run that is given up, and so not started."""
+        return self.parts.notices.unrecorded("died", cause)
+
     def start(self, options: StartOptions, now: float, edited: Definition | None = None) -> Step:
         """At a restart, `edited` is applied as a reload. Raises WeirError for what cannot be."""
         parts = self.parts
         parts.journal.now = now
         parts.deadlines.start()
-        start.announce_start(parts, self._restarted)
+        start.announce_start(parts, self._restarted, options)
         if self._restarted:
             start.resume(parts)
             if edited is not None:

@@ -1,7 +1,9 @@
 """The first step of a run, and of each restart."""
 
 from platforms.model import KnownJob
+from workflow.base.contexts import DiedContext
 from workflow.base.errors import WeirError
+from workflow.base.events import EventName
 from workflow.base.states import ACTIVE_STATES, JobState
 from workflow.cycling.model import Point
 from workflow.pool.graph.item_matching import why_unlisted
@@ -45,10 +47,15 @@ def restore(pool: Parts, stored: Stored) -> None:
             del pool.journal.records.unsaved[task]
 
 
-def announce_start(pool: Parts, restart: bool) -> None:
+def announce_start(pool: Parts, restart: bool, options: StartOptions) -> None:
+    if options.keeps_pause and pool.status.was_paused:
+        pool.status.pause()
     pool.status.start(restart, pool.context.mode)
     pool.journal.emit(Hello(tuple(pool.jobs.by_ticket)))
     pool.notices.give_again()
+    if options.death:
+        pool.journal.log(EventName.DIED, DiedContext(cause=options.death))
+        pool.notices.of_run("died", options.death)
     pool.notices.of_run("startup", "workflow starting")
 
 

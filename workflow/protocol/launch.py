@@ -5,6 +5,17 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from workflow.definition.options import LoadOptions
+from workflow.rundir.contact import Contact
+
+
+class Predecessor(NamedTuple):
+    """A scheduler whose claim is to be revoked, though this machine cannot see that it has gone."""
+
+    contact: Contact
+    # For the `died` event.
+    cause: str
+    # Its own host has said so. Otherwise there is only a person's word.
+    is_gone: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +40,15 @@ class PlayOptions:
     verbosity: int = 0
     # How long to wait for a scheduler that is already running.
     timeout_seconds: float | None = None
+    host: str | None = None
+    take_over: bool = False
+    # The rest are no flags. A revival starts only a run that waits for one, as it was stored.
+    revival: bool = False
+    predecessor: Predecessor | None = None
+    # The scheduler is in the background, and its host has been chosen.
+    detached_here: bool = False
+    # For its log.
+    warnings: tuple[str, ...] = ()
 
 
 class PlayOutcome(StrEnum):

@@ -1,8 +1,8 @@
 """One scheduler per run: taking the claim, and checking that it still stands.
 
-A kernel lock settles races on one machine. Locks on a network file system may hold no further, so
-the claim itself is the contact file, which is created exclusively and holds a random token. Only
-the machine named in it can tell that its scheduler has died, so only that machine replaces it.
+Locks on a network file system may not reach other machines, so the claim is the contact file, which
+is created exclusively and holds a random token. It is replaced only on proof that its holder has
+gone, or on a person's word, and only by the process that has created `contact.next`.
 
 Removing or replacing the file revokes the claim: its holder checks before and after each commit.
 """
@@ -13,6 +13,8 @@ import errno
 import fcntl
 import os
 from contextlib import ExitStack, suppress
+from enum import Enum, auto
+from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.rundir import symlinks
@@ -27,6 +29,15 @@ NO_LOCKS_ADVICE = (
 )
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.EOPNOTSUPP)
 _MOST_CONTACT_BYTES = 16_384
+_TOKEN_KEY = b"WEIR_CLAIM="
+# `contact.next` lasts a few system calls, unless its maker has died.
+_ABANDONED_SECONDS = 30.0
+
+
+class _Lock(Enum):
+    HELD = auto()
+    BUSY = auto()
+    UNSUPPORTED = auto()
 
 
 class AlreadyRunning(WeirError):
@@ -41,7 +52,7 @@ class AlreadyRunning(WeirError):
             if not contact.is_local:
                 message += (
                     f"\n  if that scheduler has died, repeat this command on {contact.host};"
-                    f"\n  if that host is gone for good, delete {run.contact}"
+                    f"\n  if it or its host does not answer, use `weir play {run.id} --take-over`"
                 )
         super().__init__(message)
 
@@ -65,31 +76,48 @@ class Claim:
     """This process's hold on a run, until `release` or the end of a `with` block.
 
     Take it after any fork. The run must have its private folder. `cached` says whether the file
-    system may answer from a cache. Raises AlreadyRunning.
+    system may answer from a cache. The claim of `replacing` is revoked, as is one that is known to
+    be stale. With `breaks_lock`, a process that has the lock and no claim is passed over; one of
+    release 0.1.0 would not notice. Raises AlreadyRunning.
     """
 
-    def __init__(self, run: RunDir, socket: str | None = None, *, cached: bool = True) -> None:
+    def __init__(
+        self,
+        run: RunDir,
+        socket: str | None = None,
+        *,
+        cached: bool = True,
+        replacing: Contact | None = None,
+        breaks_lock: bool = False,
+    ) -> None:
         # Before opening the lock: closing any descriptor of it would drop this process's own hold.
-        if holder := live_contact(run):
-            raise AlreadyRunning(run, holder)
+        previous = read_contact(run)
+        if previous and previous != replacing and not previous.is_stale:
+            raise AlreadyRunning(run, previous)
         self.run = run
         self.contact = own_contact(socket or str(run.socket))
-        self._token = f"WEIR_CLAIM={os.urandom(16).hex()}\n".encode()
+        # The claim that this one has replaced, and whether its holder would notice that.
+        self.previous = previous
+        self.previous_checks_claim = True
+        self._token = _TOKEN_KEY + f"{os.urandom(16).hex()}\n".encode()
         # Kept open on a local disk, so that a check needs no free descriptor.
         self._descriptor: int | None = None
         with ExitStack() as stack:
-            lock = os.open(run.lock, os.O_RDWR | os.O_CREAT, 0o600)
-            stack.callback(os.close, lock)
-            self.has_lock = _lock(run, lock)
-            if (previous := read_contact(run)) and previous.is_stale:
-                run.contact.unlink(missing_ok=True)
+            lock = _lock(run.lock, stack)
+            self.has_lock = lock is not _Lock.UNSUPPORTED
+            if lock is _Lock.BUSY and not (replacing or breaks_lock):
+                raise AlreadyRunning(run, live_contact(run))
             self._publish()
+            stack.callback(self._withdraw)
+            if lock is _Lock.BUSY:
+                # Its holder has no claim, and may be frozen.
+                run.lock.unlink(missing_ok=True)
+                _lock(run.lock, stack)
             if cached:
                 self._refresh_names()
             else:
                 self._descriptor = os.open(run.contact, os.O_RDONLY)
-                stack.callback(os.close, self._descriptor)
-            stack.callback(self._withdraw)
+                stack.callback(self._close_descriptor)
             self._held = stack.pop_all()
 
     def check(self) -> None:
@@ -122,6 +150,11 @@ class Claim:
     def __exit__(self, *_: object) -> None:
         self.release()
 
+    def _close_descriptor(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
     def _withdraw(self) -> None:
         if self.holds():
             self.run.contact.unlink(missing_ok=True)
@@ -153,27 +186,71 @@ class Claim:
                 file.write(contact.to_bytes(run) + self._token)
                 file.flush()
                 os.fsync(file.fileno())
-            self._link(str(draft))
+            if self.previous:
+                self._replace(str(draft), self.previous)
+            elif not self._link(str(draft), run.contact):
+                raise AlreadyRunning(run, read_contact(run))
         finally:
             draft.unlink(missing_ok=True)
 
-    def _link(self, draft: str) -> None:
+    def _replace(self, draft: str, previous: Contact) -> None:
+        """Of all who saw `previous`, one succeeds. The run is never without a contact file."""
+        run = self.run
+        turn = run.service / "contact.next"
+        with suppress(FileNotFoundError):
+            if abs(os.stat(draft).st_mtime - turn.stat().st_mtime) > _ABANDONED_SECONDS:
+                turn.unlink()
+        if not self._link(draft, turn):
+            raise AlreadyRunning(run, None)
+        try:
+            text = self._read_contact()
+            if read_contact(run) == previous:
+                self.previous_checks_claim = _TOKEN_KEY in text
+                turn.replace(run.contact)
+        except FileNotFoundError:
+            # Its holder has let go since.
+            self._link(draft, run.contact)
+        finally:
+            if self._is_ours(turn):
+                turn.unlink(missing_ok=True)
+        if not self.holds():
+            raise AlreadyRunning(run, live_contact(run))
+
+    def _is_ours(self, path: Path) -> bool:
+        try:
+            return self._token in path.read_bytes()
+        except OSError:
+            return False
+
+    def _link(self, draft: str, name: Path) -> bool:
+        """False if the name is taken."""
         run = self.run
         try:
-            os.link(draft, run.contact)
+            os.link(draft, name)
         except OSError as error:
             # NFS can repeat a link whose reply was lost, and then reports our own file.
-            if self.holds():
-                return
+            with suppress(OSError):
+                os.utime(run.service)
+            if self._is_ours(name):
+                return True
             # Some FUSE servers have no error of their own for a name that is taken.
             if error.errno == errno.EEXIST or (error.errno == errno.EPERM and _can_link(draft)):
-                raise AlreadyRunning(run, read_contact(run)) from None
+                return False
             if error.errno not in _NO_HARD_LINKS:
                 raise
             raise WeirError(
                 f"the file system of {run.path} has no hard links, by which Weir keeps a run to"
                 " one scheduler\n  set WEIR_RUN_ROOT to a folder on another, and install it there"
             ) from None
+        return True
+
+
+def checks_its_claim(run: RunDir) -> bool:
+    """False if the run's scheduler is of release 0.1.0."""
+    try:
+        return _TOKEN_KEY in run.contact.read_bytes()
+    except FileNotFoundError:
+        return True
 
 
 def make_folders(run: RunDir) -> None:
@@ -182,18 +259,20 @@ def make_folders(run: RunDir) -> None:
     run.create()
 
 
-def _lock(run: RunDir, descriptor: int) -> bool:
-    """False if the file system has no locks."""
+def _lock(path: Path, stack: ExitStack) -> _Lock:
+    """Release 0.1.0 replaces a stale contact file under this lock alone."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    stack.callback(os.close, descriptor)
     # Unlike flock, this lock is not passed to forked children, which may outlive the scheduler.
     try:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         if error.errno in (errno.EACCES, errno.EAGAIN):
-            raise AlreadyRunning(run, live_contact(run)) from None
+            return _Lock.BUSY
         if error.errno not in NO_LOCKS:
             raise
-        return False
-    return True
+        return _Lock.UNSUPPORTED
+    return _Lock.HELD
 
 
 def _can_link(path: str) -> bool:

@@ -69,6 +69,7 @@ class OwnRecord:
     def __init__(self, claim: Claim, record: LastScheduler) -> None:
         self.record = record
         self._size = _BYTES
+        self._is_ending = False
         path = claim.run.last_scheduler
         # A scheduler that froze after the check below then has nothing to rename.
         for left_over in path.parent.glob(f"{path.name}.draft-*"):
@@ -85,11 +86,12 @@ class OwnRecord:
             raise
 
     def note_ending(self, kind: Ending, reason: str) -> None:
-        self._change(ending=(kind, reason.partition("\n")[0][:_MOST_REASON_CHARACTERS]), death="")
+        self._is_ending = True
+        self._change(ending=(kind, reason.partition("\n")[0][:_MOST_REASON_CHARACTERS]))
 
     def note_start(self) -> None:
         """The first step is committed, and with it any death that it found."""
-        self._change(ending=None, death="")
+        self._change(ending=self.record.ending if self._is_ending else None, death="")
 
     def close(self) -> None:
         self._change(closed=True)

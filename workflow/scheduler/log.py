@@ -26,6 +26,7 @@ _WARNING_EVENTS = frozenset(
     {
         EventName.EXCEPTION,
         EventName.RETRY,
+        EventName.DIED,
         EventName.STALL,
         EventName.UNREACHABLE,
         EventName.XTRIGGER_FAILED,

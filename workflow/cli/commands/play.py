@@ -13,6 +13,7 @@ from workflow.cli import output
 from workflow.cli.options.play import play_options
 from workflow.client import launch
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
+from workflow.revival.starting import start
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
 
@@ -34,18 +35,20 @@ def command(workflow: str, options: PlayOptions, no_detach: bool, output_format:
       weir play forecast --no-detach --mode=simulation
       weir play forecast --start-cycle-point=20300101 --stop-cycle-point=20300201
       weir play forecast --final-cycle-point=reload    # back to the definition's own
+      weir play forecast --take-over                   # its host is down
     """
     play(find_run(workflow), options, no_detach, output_format)
 
 
 def play(run: RunDir, options: PlayOptions, no_detach: bool, output_format: str) -> None:
+    options = launch.with_predecessor(run, options)
     if playing := launch.resume(run, options):
         _found_running(run, playing, options, no_detach)
     elif no_detach:
         _stay(run, options, output_format)
         return
     else:
-        playing = launch.start(run, options)
+        playing = start(run, options)
     output.warn_of_definition(playing.warnings)
     if output_format == "json":
         _print_json(run, playing)
@@ -65,7 +68,7 @@ def _print_json(run: RunDir, playing: Playing) -> None:
 def _found_running(run: RunDir, playing: Playing, options: PlayOptions, no_detach: bool) -> None:
     if no_detach and playing.outcome == PlayOutcome.RUNNING and not output.called_as_cylc():
         raise WeirError(f"{run.id} is already running, as process {playing.pid} on {playing.host}")
-    if replace(options, verbosity=0, timeout_seconds=None) != PlayOptions():
+    if replace(options, verbosity=0, timeout_seconds=None, predecessor=None) != PlayOptions():
         output.warn(f"{run.id} already has a scheduler, so the options were not applied")
 
 

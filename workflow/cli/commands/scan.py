@@ -24,7 +24,7 @@ from workflow.client.discovery.scan import (
     wanted_states,
     with_attention,
 )
-from workflow.rundir.claim import Claim
+from workflow.rundir.claim import AlreadyRunning, Claim
 from workflow.rundir.locate import all_runs
 from workflow.rundir.sources import all_sources, max_depth
 
@@ -147,7 +147,11 @@ def command(
 def _forget_if_dead(found: ScannedRun) -> ScannedRun:
     if not (found.contact and found.contact.is_stale):
         return found
-    Claim(found.run).release()
+    try:
+        Claim(found.run).release()
+    except AlreadyRunning:
+        # It is being revived.
+        return found
     return ScannedRun(found.run, RunState.STOPPED)
 
 

@@ -8,12 +8,10 @@ from typing import Any
 
 import click
 
-from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.common import RUN_MODE, Callback, with_options
 from workflow.cli.options.template import template_options
 from workflow.protocol.launch import PlayOptions
-from workflow.rundir.contact import this_host
 
 
 def _flag(*names: str, help: str) -> Callable[[Callback], Callback]:
@@ -73,7 +71,8 @@ _OPTIONS = (
         help="How to print the outcome.",
     ),
     _flag("--json", "as_json", help="The same as --format=json."),
-    click.option("--host", metavar="HOST", help="Only this machine: log in to the one you want."),
+    click.option("--host", metavar="HOST", help="Start the scheduler there, over SSH."),
+    _flag("--take-over", help="Run it here, though its scheduler or that host does not answer."),
     click.option(
         "--comms-timeout",
         "timeout_seconds",
@@ -88,7 +87,7 @@ _OPTIONS = (
 _FIELDS = (
     *("mode", "start_point", "start_tasks", "stop_point", "hold_point", "paused"),
     *("abort_on_failure", "reference_log", "reference_test", "from_backup", "profile"),
-    "timeout_seconds",
+    *("timeout_seconds", "host", "take_over"),
 )
 
 
@@ -115,6 +114,3 @@ def _check(given: dict[str, Any]) -> None:
         raise click.UsageError("give --start-cycle-point or --start-task, not both")
     if given["reference_log"] and given["reference_test"]:
         raise click.UsageError("give --reference-log or --reference-test, not both")
-    host = given.pop("host")
-    if host and host.partition(".")[0] not in ("localhost", this_host().partition(".")[0]):
-        raise WeirError(f"a scheduler runs where it is started; log in to {host} and play it there")

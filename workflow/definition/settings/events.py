@@ -74,6 +74,9 @@ class SiteRunEvents(SettingsGroup):
         TEXTS, "Commands to run when it stops in good order."
     )
     abort_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when it stops on an error.")
+    died_handlers: tuple[str, ...] = setting(
+        TEXTS, "Commands to run when a restart finds that the last scheduler died."
+    )
     workflow_timeout: float | None = setting(DURATION, "How long after start-up the run times out.")
     workflow_timeout_handlers: tuple[str, ...] = setting(TEXTS, "Commands to run when it does.")
     abort_on_workflow_timeout: bool = setting(BOOLEAN, "Whether to stop with an error then.", False)

@@ -28,21 +28,26 @@ class LogSettings(SettingsGroup):
     maximum_size_in_bytes: int = setting(INTEGER, "Start a new file at this size.", 1_000_000)
 
 
+class RunHosts(SettingsGroup):
+    available: tuple[str, ...] = setting(TEXTS, "Hosts for schedulers; if none, where `play` is.")
+    ports: tuple[int, ...] = setting(
+        PORTS, "A scheduler listens on no port.", tuple(range(43001, 43102)), unused=True
+    )
+    condemned: tuple[str, ...] = setting(
+        TEXTS, "Hosts that schedulers leave. With `!` after a name, they stop and stay stopped."
+    )
+    ranking: str | None = setting(TEXT, "Conditions on a host, and numbers whose lowest wins.")
+    process_check_timeout: float = setting(DURATION, "How long to wait for a host's answer.", 10.0)
+
+
 class SiteScheduler(SettingsGroup):
     utc_mode: bool = setting(BOOLEAN, "Whether to keep time in UTC.", False, name="UTC mode")
     process_pool_size: int = setting(integer_from(1), "Handlers and xtriggers that run at once.", 4)
     process_pool_timeout: float = setting(DURATION, "How long one of them may run.", 600.0)
     auto_restart_delay: float | None = setting(
-        DURATION, "Schedulers do not move between hosts.", unused=True
+        DURATION, "A run leaves a condemned host after a random wait of up to this."
     )
-    run_hosts: object = unused_subsection(
-        "A scheduler runs where it is started, and listens on no port.",
-        Setting("available", TEXTS, "Hosts for schedulers."),
-        Setting("ports", PORTS, "Ports for schedulers.", tuple(range(43001, 43102))),
-        Setting("condemned", TEXTS, "Hosts that schedulers should leave."),
-        Setting("ranking", TEXT, "How to choose a host."),
-        Setting("process check timeout", DURATION, "How long to wait for a check.", 10.0),
-    )
+    run_hosts: RunHosts = subsection(RunHosts, "Where schedulers run.")
     host_self_identification: object = unused_subsection(
         "Jobs never connect to the scheduler.",
         Setting("method", one_of("name", "address", "hardwired"), "How it names itself.", "name"),

@@ -59,7 +59,11 @@ def setting(
 ) -> _Value: ...
 @overload
 def setting(
-    kind: ValueKind[tuple[_Value, ...]], help: str, default: tuple[_Value, ...]
+    kind: ValueKind[tuple[_Value, ...]],
+    help: str,
+    default: tuple[_Value, ...],
+    *,
+    unused: bool = False,
 ) -> tuple[_Value, ...]: ...
 @overload
 def setting(

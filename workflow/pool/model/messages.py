@@ -61,6 +61,10 @@ class StartOptions:
     stop_point: str | None = None
     hold_point: str | None = None
     paused: bool = False
+    # A revival: a pause outlasts the last scheduler's stop too.
+    keeps_pause: bool = False
+    # Why the last scheduler died, if it did.
+    death: str = ""
 
 
 # Stimuli, besides the reports of jobs and the answers of the ledger.

@@ -3,7 +3,7 @@
 from workflow.base.contexts import ShutdownContext, StallContext, StartupContext
 from workflow.base.events import EventName
 from workflow.base.ids import TaskId
-from workflow.base.states import Ending, RunMode, RunState, StopMode
+from workflow.base.states import Ending, Interruption, RunMode, RunState, StopMode
 from workflow.cycling.model import Point
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
@@ -28,6 +28,8 @@ class RunStatus(StoredFields):
     # Until the next start: the kind and reason of the shutdown, and the stop point if that was it.
     last_ending: list[str] | None = stored()
     reached_stop_point: Point | None = stored()
+    # Until the next start: the shutdown ended a pause.
+    was_paused: bool = stored(False)
 
     def __init__(self, journal: Journal, graph: Graph, timers: Timers) -> None:
         super().__init__(journal)
@@ -65,6 +67,7 @@ class RunStatus(StoredFields):
     def start(self, restart: bool, mode: RunMode) -> None:
         self.started = True
         self.last_ending = self.reached_stop_point = None
+        self.was_paused = False
         context = StartupContext(restart=restart, mode=mode, version=self._graph.version)
         self._journal.log(EventName.STARTUP, context)
         if self.stopping:
@@ -128,11 +131,14 @@ class RunStatus(StoredFields):
         self._timers.cancel(Timer.STALL_TIMEOUT)
 
     def shut_down(self, kind: Ending, reason: str) -> None:
+        if kind is Ending.STOPPED and self.stopping and reason in tuple(Interruption):
+            # It was also told to stop, so it must not be revived.
+            reason = self.stopping[1]
         self.shutdown = Shutdown(kind, reason)
         self.last_ending, self.stopping = [kind, reason], None
         if kind is not Ending.ABORTED:
             # As in Cylc, a pause outlasts a crash but not an orderly stop.
-            self.paused = False
+            self.was_paused, self.paused = self.paused, False
         self._journal.log(EventName.SHUTDOWN, ShutdownContext(kind=kind, reason=reason))
 
     def _stop_time_has_come(self, _: None) -> None:

@@ -8,6 +8,7 @@ import os
 import socket
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
+from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.protocol import wire
@@ -53,8 +54,8 @@ class ControlServer:
         """Let the answers that are ready go out."""
         self._closing = True
         # Without the claim, a socket of this name is another scheduler's.
-        if self._claim.holds():
-            self._claim.run.socket.unlink(missing_ok=True)
+        if self._claim.holds() and not is_abstract(address := self._claim.contact.socket):
+            Path(address).unlink(missing_ok=True)
         (self._server or self._socket).close()
         for writer in self._idle:
             writer.close()
@@ -134,7 +135,7 @@ class ControlServer:
         self._idle.pop(writer, None)
 
 
-def choose_address(run: RunDir) -> str:
+def choose_address(run: RunDir, *, unique: bool = False) -> str:
     """`.service/socket` or, where the file system cannot hold a socket, an abstract name."""
     name = f"weir-{os.urandom(16).hex()}"
     trial = run.service / name
@@ -144,7 +145,7 @@ def choose_address(run: RunDir) -> str:
         trial.unlink()
     except OSError:
         return f"@{name}"
-    return str(run.socket)
+    return f"{run.socket}.{os.urandom(6).hex()}" if unique else str(run.socket)
 
 
 def _listen(address: str) -> socket.socket:

@@ -1,13 +1,20 @@
-"""The detached scheduler. It tells its launcher how the start went, and then falls silent."""
+"""The detached scheduler. It tells its launcher how the start went, and then falls silent.
+
+If another host is chosen for the run, this process only passes on what happened there.
+"""
 
 import json
 import os
 import pickle
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 from workflow.base.errors import WeirError
-from workflow.protocol.launch import Playing
+from workflow.base.states import Interruption
+from workflow.protocol.launch import Playing, PlayOptions
+from workflow.revival.starting import NotRevived, start, start_on
+from workflow.rundir.paths import RunDir
 
 
 def main() -> None:
@@ -36,9 +43,37 @@ def main() -> None:
         tell(playing._asdict())
 
     try:
-        serve(run, options, on_start=announce)
+        if playing := _start_elsewhere(run, options):
+            return announce(playing)
+        ending = serve(run, replace(options, detached_here=True), on_start=announce)
     except (WeirError, OSError) as error:
-        tell({"error": str(error)})
+        return tell({"error": str(error), "kind": type(error).__name__})
+    if ending.reason == Interruption.CONDEMNED:
+        _move(run)
+
+
+def _start_elsewhere(run: RunDir, options: PlayOptions) -> Playing | None:
+    """None if the run is to be here."""
+    from workflow.revival.run_hosts import HERE, choose_host, usable_site
+
+    if options.detached_here:
+        return None
+    site = usable_site()
+    host = choose_host(site, options.host or (HERE if options.take_over else None))
+    return None if host == HERE else start_on(site, host, run, options)
+
+
+def _move(run: RunDir) -> None:
+    """A run that no other host takes is better here than stopped, and tries again later."""
+    options = PlayOptions(revival=True)
+    with suppress(WeirError, OSError):
+        try:
+            start(run, options)
+        except NotRevived:
+            return
+        except WeirError as error:
+            warning = f"this host is condemned, and the run could not move: {error}"
+            start(run, replace(options, detached_here=True, warnings=(warning,)))
 
 
 if __name__ == "__main__":

@@ -7,12 +7,15 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager, nullcontext
+from contextlib import AsyncExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import TextIO
+from functools import partial
+from typing import NoReturn, TextIO
 
+from platforms.concurrency import Tasks
 from platforms.files.filesystems import is_network_filesystem
 from platforms.hosts.census import leave_enclosing_job
+from platforms.tenure import Tenure
 from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
@@ -21,7 +24,10 @@ from workflow.pool.model.messages import DropHistory, Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
-from workflow.rundir.claim import NO_LOCKS_ADVICE, Claim, make_folders
+from workflow.revival.run_hosts import HERE, is_here, refuse_if_condemned, usable_site
+from workflow.revival.starting import GivenUp, NotRevived
+from workflow.rundir.claim import NO_LOCKS_ADVICE, AlreadyRunning, Claim, make_folders
+from workflow.rundir.last_scheduler import OwnRecord, read_last_scheduler
 from workflow.rundir.paths import RunDir
 from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.control.calls import Calls
@@ -33,9 +39,11 @@ from workflow.scheduler.effects.runner import Effects
 from workflow.scheduler.estimator import Estimator
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.inbox import Inbox
+from workflow.scheduler.lifetime.condemned import SiteStamp, leave_when_condemned, site_stamp
 from workflow.scheduler.lifetime.housekeeper import Housekeeper
 from workflow.scheduler.lifetime.startup import Startup, prepare
 from workflow.scheduler.lifetime.stopping import Stopper, describe_internal
+from workflow.scheduler.lifetime.succession import host_of, needs_own_socket, succeed
 from workflow.scheduler.lifetime.upkeep import Upkeep
 from workflow.scheduler.log import NOT_ECHOED, SchedulerLog
 from workflow.scheduler.log_file import LogFile
@@ -61,6 +69,8 @@ class _Caller:
     echo: TextIO | None
     on_start: Callable[[Playing], object] | None
     on_commit: Callable[[Pool, Changes], str | None] | None
+    own: OwnRecord
+    site_stamp: SiteStamp
 
 
 def serve(
@@ -77,22 +87,71 @@ def serve(
     `on_commit` is called on the loop, and stops the run, as Ctrl-C does, by returning a reason.
     """
     leave_enclosing_job()
-    caller = _Caller(options, echo, on_start, on_commit)
+    stamp = site_stamp()
+    if not options.detached_here:
+        _require_here(run, options)
     make_folders(run)
-    with Claim(run, choose_address(run), cached=is_network_filesystem(run.service)) as claim:
-        if not claim.has_lock:
-            raise WeirError(f"cannot run in {run.path}: {NO_LOCKS_ADVICE}")
-        # Left by a scheduler that died.
-        run.socket.unlink(missing_ok=True)
-        gc.set_threshold(*_GC_THRESHOLDS)
-        with _profiled(claim) if options.profile else nullcontext():
-            return asyncio.run(_open_and_run(claim, caller))
+    with _take_claim(run, options) as claim:
+        own, options, warnings = succeed(claim, options)
+        with closing(own):
+            if reason := own.record.given_up:
+                _give_up(run, own.record.death, reason)
+            caller = _Caller(options, echo, on_start, on_commit, own, stamp)
+            gc.set_threshold(*_GC_THRESHOLDS)
+            with _profiled(claim) if options.profile else nullcontext():
+                ending = asyncio.run(_open_and_run(claim, caller, [*options.warnings, *warnings]))
+            own.note_ending(ending.kind, ending.reason)
+            return ending
 
 
-async def _open_and_run(claim: Claim, caller: _Caller) -> Shutdown:
+def _require_here(run: RunDir, options: PlayOptions) -> None:
+    if options.host and not is_here(options.host):
+        raise WeirError(
+            f"in the foreground a scheduler runs where it is started, and not on {options.host}"
+            f"\n  log in there, or use `weir play {run.id} --host HOST`"
+        )
+    refuse_if_condemned(usable_site().scheduler.run_hosts, HERE)
+
+
+def _take_claim(run: RunDir, options: PlayOptions) -> Claim:
+    known = options.predecessor
+    address = choose_address(run, unique=needs_own_socket(run, known))
+    try:
+        claim = Claim(
+            run,
+            address,
+            cached=is_network_filesystem(run.service),
+            replacing=known.contact if known else None,
+            # A scheduler that keeps this record also checks its claim.
+            breaks_lock=run.last_scheduler.exists(),
+        )
+    except AlreadyRunning as error:
+        if options.revival:
+            raise NotRevived(str(error).partition("\n")[0]) from None
+        raise
+    if not claim.has_lock:
+        claim.release()
+        raise WeirError(f"cannot run in {run.path}: {NO_LOCKS_ADVICE}")
+    return claim
+
+
+def _give_up(run: RunDir, death: str, reason: str) -> NoReturn:
+    from workflow.scheduler.lifetime.giving_up import announce_giving_up
+
+    # Whatever has kept the run from starting may prevent this too.
+    with suppress(WeirError, OSError):
+        asyncio.run(announce_giving_up(run, death, reason))
+    raise GivenUp(reason)
+
+
+async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> Shutdown:
     run, contact = claim.run, claim.contact
     options = caller.options
-    warnings = [backup.recover(run.database)] if options.from_backup else []
+    # Left by schedulers that died.
+    for socket in run.service.glob(f"{run.socket.name}*"):
+        socket.unlink(missing_ok=True)
+    if options.from_backup:
+        warnings.append(backup.recover(run.database))
     is_new = not run.database.exists()
     if is_new and backup.backup_of(run.database).exists():
         raise StoreError(
@@ -103,10 +162,10 @@ async def _open_and_run(claim: Claim, caller: _Caller) -> Shutdown:
     scheduler = None
     try:
         async with AsyncExitStack() as stack:
-            store = await Writer.open(run.database)
+            store = await Writer.open(run.database, check_claim=claim.check)
             stack.push_async_callback(store.close)
             reader = stack.enter_context(Reader(run.database))
-            startup = prepare(run, options, reader)
+            startup = prepare(run, options, reader, caller.own.record.death)
             gc.freeze()
             scheduler = _Scheduler(RunGuard(claim, store), startup, reader, caller, stack)
             warnings += (startup.edited or startup.pool.definition).warnings
@@ -115,7 +174,7 @@ async def _open_and_run(claim: Claim, caller: _Caller) -> Shutdown:
     finally:
         if claim.holds():
             if is_new and not (scheduler and scheduler.has_committed):
-                files.remove(run.database)
+                files.remove(files.real(run.database))
             elif scheduler and scheduler.left_intact:
                 seal(run.database)
 
@@ -147,6 +206,7 @@ class _Scheduler:
     ) -> None:
         pool, context, restart = startup.pool, startup.context, startup.restart
         options, claim, run = caller.options, guard.claim, guard.claim.run
+        own = caller.own
         self._claim = claim
         self.has_committed = False
         self.left_intact = False
@@ -156,9 +216,11 @@ class _Scheduler:
 
         self._inbox = inbox = Inbox()
         broker = RequestBroker(pool, context, inbox)
-        self._stopper = stopper = Stopper(broker, inbox)
+        self._stopper = stopper = Stopper(broker, inbox, partial(own.note_ending, Ending.STOPPED))
+        guard.on_loss = stopper.fail
+        tenure = Tenure(guard.holds, own.record.earlier_hosts, host_of)
         self._config = config = RunConfig(
-            run, (startup.edited or startup.pool.definition), options.verbosity
+            run, (startup.edited or startup.pool.definition), options.verbosity, tenure
         )
         self._reference = ReferenceLog(run, options.reference_test, stopper.fail)
         self._effects = effects = Effects(config, context, inbox, broker, self._reference, restart)
@@ -179,6 +241,8 @@ class _Scheduler:
         stack.push_async_callback(estimator.close)
         self._housekeeper = Housekeeper(claim, config, pool, self._upkeep.back_up_now, self._drop)
         stack.push_async_callback(self._housekeeper.close)
+        self._watches = Tasks()
+        stack.push_async_callback(self._watches.close)
         reloader = Reloader(config, broker)
         calls = Calls(broker, reloader, self._watchers, effects.resources, self._housekeeper.prune)
         self._server = ControlServer(claim, calls.answer)
@@ -221,7 +285,7 @@ class _Scheduler:
             if not self._claim.holds():
                 # Handlers work in the run directory, which may be another scheduler's by now.
                 self._effects.hurry()
-                news = [notice for notice in news if notice.mail]
+                news = [notice for notice in news if notice.mail and not self._has_successor()]
             await self._loop.abandon(ending, news)
             return ending
         await self._housekeeper.close()
@@ -249,6 +313,12 @@ class _Scheduler:
         if not restart and context.reference_log:
             self._reference.begin_afresh()
         await self._loop.carry_out(step)
+        caller = self._caller
+        caller.own.note_start()
+        can_move = caller.options.detached_here
+        self._watches.start(
+            leave_when_condemned(self._stopper, caller.site_stamp, can_move=can_move)
+        )
         await self._server.open()
         if self._caller.on_start:
             self._caller.on_start(playing)
@@ -263,6 +333,13 @@ class _Scheduler:
 
     async def _drop_after_end(self, drop: DropHistory) -> None:
         await self._loop.carry_out(self._startup.pool.handle([drop], time.time()))
+
+    def _has_successor(self) -> bool:
+        """If so the run goes on, and there is no abort to tell of."""
+        with suppress(WeirError, OSError):
+            last = read_last_scheduler(self._claim.run)
+            return last is not None and last.contact != self._claim.contact
+        return False
 
     def _after_commit(self, changes: Changes) -> None:
         self.has_committed = True

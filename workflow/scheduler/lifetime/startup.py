@@ -18,6 +18,7 @@ from workflow.pool.model.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import PlayOptions
 from workflow.rundir.paths import RunDir
+from workflow.store.errors import NeverStarted
 from workflow.store.reader import Reader
 from workflow.store.restore import (
     definition_row,
@@ -39,23 +40,30 @@ class Startup(NamedTuple):
     restart: bool
 
 
-def prepare(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
+def prepare(run: RunDir, options: PlayOptions, reader: Reader, death: str = "") -> Startup:
+    """`death` is why the last scheduler died, if it did."""
     row, info, stored = read_run(run, reader)
     if row is None:
         return _first_start(run, options, reader)
     load = stored_options(row, run, options.load)
     _refuse_flags_of_a_first_start(run, options, load, info)
-    definition = load_definition(run.definition, load, accepted_text=row.text)
-    unchanged = definition_row(definition, row.version, row.applied_at) == row
+    if options.revival:
+        definition = stored_definition(row)
+    else:
+        definition = load_definition(run.definition, load, accepted_text=row.text)
+    unchanged = options.revival or definition_row(definition, row.version, row.applied_at) == row
     context = _context(run, info, options, definition)
     with restoring(run):
         pool = Pool(definition if unchanged else stored_definition(row), context, reader, stored)
     edited = None if unchanged else definition
-    return Startup(pool, context, edited, _start_options(options), info, restart=True)
+    start = replace(_start_options(options), keeps_pause=options.revival, death=death)
+    return Startup(pool, context, edited, start, info, restart=True)
 
 
 def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
     given = options.load
+    if options.revival:
+        raise NeverStarted
     if "reload" in (given.final_point, options.stop_point):
         raise WeirError(f'"reload" is a cycle point only on a restart, and {run.id} has not run')
     # The old jobs' claims would pass for this start's own, and their scripts would not run.

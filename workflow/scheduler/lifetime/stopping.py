@@ -29,7 +29,9 @@ def describe_internal(error: BaseException | None) -> str:
 class Stopper:
     """Jobs are always left running, for the next scheduler to adopt."""
 
-    def __init__(self, broker: RequestBroker, inbox: Inbox) -> None:
+    def __init__(self, broker: RequestBroker, inbox: Inbox, on_stop: Callable[[str], None]) -> None:
+        """`on_stop` is given the reason as a stop begins."""
+        self._on_stop = on_stop
         self._broker = broker
         self._inbox = inbox
         self._loop = asyncio.get_running_loop()
@@ -40,6 +42,7 @@ class Stopper:
     def stop(self, reason: str) -> None:
         if not self._asked:
             self._asked = True
+            self._on_stop(reason)
             self._broker.send(Stop(StopMode.NOW, reason=reason))
 
     def fail(self, fault: str) -> None:

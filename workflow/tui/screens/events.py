@@ -16,6 +16,7 @@ from workflow.tui.text import Line, labelled
 _NAME_STYLES: dict[str, str] = {
     EventName.EXCEPTION: "bold red",
     EventName.STALL: "bold red",
+    EventName.DIED: "bold red",
     EventName.RETRY: "yellow",
     EventName.REQUEST: "cyan",
 }
