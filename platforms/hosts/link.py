@@ -35,6 +35,7 @@ GARBLED = "the agent's reply was garbled"
 AGENT_FILES = (
     "census.sh",
     *(f"agent_{part}.sh" for part in ("files", "install", "jobs", "bells", "clean", "prune")),
+    "agent_import.sh",
     "agent.sh",
 )
 # It speaks first, so that a profile which reads its input finds none of ours. It counts in bytes,
@@ -126,14 +127,18 @@ class Link:
         read: Callable[[replies.Fields], Result],
         *,
         aside: bool = False,
+        timed: bool = True,
     ) -> Result:
-        """Have the agent run its `op_<operation>`. `aside` is for what may take a while."""
+        """Have the agent run its `op_<operation>`. `aside` is for what may take a while.
+
+        One that is not `timed` may take as long as the agent answers its heartbeats.
+        """
         if self.failure:
             raise Unreachable(self.failure)
         request = self._request(operation, arguments, aside=aside)
         answer = self._open[request] = asyncio.get_running_loop().create_future()
         try:
-            async with asyncio.timeout(COMMAND_SECONDS if aside else None):
+            async with asyncio.timeout(COMMAND_SECONDS if aside and timed else None):
                 match await answer:
                     case [b"ok", *fields]:
                         return read(fields)

@@ -130,6 +130,13 @@ class RemoteRun:
 async def visit(
     run: RunInfo, platform: Platform, host: str | None = None
 ) -> AsyncIterator[RemoteRun]:
+    async with login(platform, host) as (link, name):
+        home = (await link.identify()).home
+        yield RemoteRun(link, name, run, install.run_dir_on(platform, run, home))
+
+
+@asynccontextmanager
+async def login(platform: Platform, host: str | None = None) -> AsyncIterator[tuple[Link, str]]:
     """Log in to the platform's first host that answers, trying `host` before the others."""
     problems = []
     for name in dict.fromkeys([host or platform.hosts[0], *platform.hosts]):
@@ -139,8 +146,7 @@ async def visit(
             problems.append(str(error))
             continue
         try:
-            home = (await link.identify()).home
-            yield RemoteRun(link, name, run, install.run_dir_on(platform, run, home))
+            yield link, name
         finally:
             await link.close()
         return

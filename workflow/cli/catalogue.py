@@ -14,6 +14,7 @@ GROUPS = {
         "run": "Validate, install and play in the foreground, with progress",
         "vip": "Validate, install and play in the background",
         "install": "Copy a source into a new run directory",
+        "import": "Carry on from a stopped Cylc run",
         "play": "Start, restart or resume a run",
         "revive": "Restart runs whose schedulers have died",
         "pause": "Stop submitting jobs for now",

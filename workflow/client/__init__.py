@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from workflow.client.discovery.monitoring import metrics
     from workflow.client.errors import Disconnected, NotRunning
     from workflow.client.forecast.records import Deadline, Deadlines, Estimate, Step, TaskTimes
+    from workflow.client.imports import Copy, Import
     from workflow.client.live.records import (
         JobSummary,
         LiveStatus,
@@ -43,12 +44,14 @@ __all__ = [
     "AsyncRun",
     "CommandFailed",
     "Concern",
+    "Copy",
     "Deadline",
     "Deadlines",
     "Disconnected",
     "Estimate",
     "Event",
     "Explanation",
+    "Import",
     "Job",
     "JobSummary",
     "LiveStatus",
@@ -80,6 +83,7 @@ _HOMES = {
     "workflow.client.discovery.monitoring": ("metrics",),
     "workflow.client.errors": ("Disconnected", "NotRunning"),
     "workflow.client.forecast.records": ("Deadline", "Deadlines", "Estimate", "Step", "TaskTimes"),
+    "workflow.client.imports": ("Copy", "Import"),
     "workflow.client.live.records": (
         "JobSummary",
         "LiveStatus",

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from typing import Any, Self
 
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
 from workflow.client.history import EventCursor, EventWait
+from workflow.client.imports import Import
 from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 from workflow.client.results import Result, checked_result, refused
 from workflow.client.run import LOOK_SECONDS, PING_SECONDS, Run
@@ -28,6 +29,19 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     ) -> Self:
         run = await asyncio.to_thread(Run.install, source, name=name, run_name=run_name)
         return cls(run._dir)
+
+    @staticmethod
+    async def import_cylc(
+        cylc_id: str,
+        *,
+        name: str | None = None,
+        data: bool = True,
+        dry_run: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Import:
+        return await asyncio.to_thread(
+            Run.import_cylc, cylc_id, name=name, data=data, dry_run=dry_run, progress=progress
+        )
 
     @staticmethod
     async def validate(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +19,7 @@ from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
     from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
+    from workflow.client.imports import Import
     from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
 
 LOOK_SECONDS = 0.05
@@ -43,6 +44,23 @@ class Run(Steering[Result]):
         given = source if isinstance(source, str) else os.path.abspath(source)
         folder = find_source(given)
         return cls(install(folder, name or default_name(given, folder), run_name=run_name))
+
+    @staticmethod
+    def import_cylc(
+        cylc_id: str,
+        *,
+        name: str | None = None,
+        data: bool = True,
+        dry_run: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Import:
+        """Make a run that carries on from a stopped Cylc run. `Run(result.workflow)` is that run.
+
+        `progress` is given the bytes that have been copied, and their total.
+        """
+        from workflow.client.imports import import_cylc
+
+        return import_cylc(cylc_id, name, data, dry_run, progress)
 
     @staticmethod
     def validate(

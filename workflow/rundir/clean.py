@@ -14,6 +14,7 @@ from pathlib import Path
 from workflow.base.errors import WeirError
 from workflow.rundir import symlinks, sync
 from workflow.rundir.claim import AlreadyRunning, Claim
+from workflow.rundir.cylc.imports import drop_from_index
 from workflow.rundir.names import point_latest
 from workflow.rundir.paths import INSTALL_RECORDS, MARKER, RunDir, run_root
 from workflow.rundir.root_name import CYLC_RUN
@@ -62,6 +63,7 @@ def remove_run(run: RunDir) -> None:
                 _remove_part(run, child, links)
     _remove_part(run, run.path, links)
     _remove_rose_link(run)
+    drop_from_index(run)
     base = run.path.parent
     if base != run_root():
         point_latest(base)

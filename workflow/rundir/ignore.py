@@ -9,7 +9,7 @@ from workflow.base.errors import WeirError
 from workflow.rundir.paths import INSTALL_RECORDS, MARKER
 
 # At the top of a run, these are neither copied from the source nor deleted by a reinstall.
-_ALWAYS = (
+NEVER_INSTALLED = (
     *(".git", ".svn", ".cylcignore", ".service", MARKER, INSTALL_RECORDS),
     *("log", "share", "work", "opt/rose-suite-cylc-install.conf"),
 )
@@ -36,7 +36,7 @@ class Ignored:
             self._rules.append((regex, pattern.endswith("/"), not line.startswith("+ ")))
 
     def __call__(self, path: str, is_folder: bool) -> bool:
-        if path in _ALWAYS:
+        if path in NEVER_INSTALLED:
             return True
         for regex, folders_only, excludes in self._rules:
             if (is_folder or not folders_only) and regex.fullmatch(path):

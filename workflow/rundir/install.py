@@ -18,7 +18,7 @@ from platforms.wording import utc_text
 from workflow.base.errors import WeirError
 from workflow.rundir import names, symlinks, sync
 from workflow.rundir.ignore import Ignored
-from workflow.rundir.paths import INSTALL_RECORDS, RunDir, run_root
+from workflow.rundir.paths import INSTALL_RECORDS, RunDir, run_numbers, run_root
 from workflow.rundir.sources import check_source, max_depth, site_symlink_dirs
 from workflow.rundir.sync import Change
 
@@ -58,7 +58,7 @@ def install(
     """
     check_source(source)
     numbered = not run_name and not no_run_name
-    _check_names(name, run_name, no_run_name)
+    check_names(name, run_name, no_run_name)
     base = run_root() / name
     if base.resolve().is_relative_to(source.resolve()):
         raise WeirError(f"cannot install {source} into itself, at {base}; move the source")
@@ -90,7 +90,7 @@ def install(
     return run
 
 
-def _check_names(name: str, run_name: str | None, no_run_name: bool) -> None:
+def check_names(name: str, run_name: str | None, no_run_name: bool) -> None:
     if run_name and no_run_name:
         raise WeirError("give --run-name or --no-run-name, not both")
     names.check_name(name, "--workflow-name")
@@ -107,7 +107,7 @@ def _check_names(name: str, run_name: str | None, no_run_name: bool) -> None:
 
 def _next_run(name: str) -> RunDir:
     """Creating the folder claims the number, so simultaneous installs each get their own."""
-    number = max(names.run_numbers(run_root() / name), default=0)
+    number = max(run_numbers(run_root() / name), default=0)
     (run_root() / name / INSTALL_RECORDS).mkdir(parents=True, exist_ok=True)
     while True:
         number += 1
@@ -174,6 +174,17 @@ def reinstall(
     symlinks.restore(run)
     run.create()
     return _copy_source(run, source, "reinstall", load_options, clear_rose=clear_rose)
+
+
+def note_import(run: RunDir, cylc_run: Path) -> None:
+    """Cylc has installed the files of Rose's `[file:…]` sections, which a reinstall must spare."""
+    targets = []
+    if (run.path / "rose-suite.conf").is_file():
+        from workflow.definition.rose.install import file_sections
+
+        targets = [os.path.normpath(section.target) for section in file_sections(run.path)]
+    _Manifest({}, targets).write(run)
+    _write_log(run, "import", cylc_run, [])
 
 
 def _copy_source(

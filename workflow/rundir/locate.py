@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workflow.base.errors import WeirError
+from workflow.rundir.cylc.imports import successor_of
+from workflow.rundir.cylc.runs import cylc_run
 from workflow.rundir.ids import Target, parse_id
 from workflow.rundir.paths import (
     INSTALL_RECORDS,
@@ -106,6 +108,11 @@ def _hint(typed: str) -> str:
     earlier = Path.home() / WEIR_RUN
     if run_root() == Path.home() / CYLC_RUN and (earlier / typed).is_dir():
         return f"it is in {earlier}; set WEIR_RUN_ROOT to that folder to reach it"
+    theirs = cylc_run(typed)
+    if successor := successor_of(theirs.id if theirs else typed, theirs, run_root()):
+        return f"Cylc's run of that name was imported as {successor.id}"
+    if theirs:
+        return f"Cylc has such a run: once it has stopped, `weir import {typed}` carries on from it"
     folder = Path(os.path.abspath(typed))
     if run_root() in folder.parents and (name := str(folder.relative_to(run_root()))) in names:
         return f'give an ID, not a path: "{name}"'

@@ -8,10 +8,17 @@ from pathlib import Path
 
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import all_runs, is_run
-from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, MARKER, run_root
+from workflow.rundir.paths import (
+    DEFINITION_NAMES,
+    INSTALL_RECORDS,
+    LATEST_RUN,
+    MARKER,
+    NUMBERED_RUN,
+    run_numbers,
+    run_root,
+)
 
 RESERVED = {*DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, ".service", "log", "share", "work"}
-_NUMBERED = re.compile(r"run([0-9]+)")
 _MAX_LENGTH = 254
 
 
@@ -24,16 +31,11 @@ def check_name(name: str, option: str) -> None:
         problem = "use only letters, digits and / _ + - . @"
     elif re.match(r"[/.\d-]", name) or any(not part or part[0] == "." for part in parts):
         problem = "it may not start with a digit, a dash or a slash, nor any part with a dot"
-    elif reserved := [part for part in parts if part in RESERVED or _NUMBERED.fullmatch(part)]:
+    elif reserved := [part for part in parts if part in RESERVED or NUMBERED_RUN.fullmatch(part)]:
         problem = f'"{reserved[0]}" is reserved'
     else:
         return
     raise WeirError(f'invalid name "{name}": {problem}\n  choose another with {option}')
-
-
-def run_numbers(base: Path) -> list[int]:
-    names = os.listdir(base) if base.is_dir() else []
-    return sorted(int(match[1]) for match in map(_NUMBERED.fullmatch, names) if match)
 
 
 def point_latest(base: Path) -> None:
@@ -46,8 +48,11 @@ def point_latest(base: Path) -> None:
         (base / LATEST_RUN).unlink()
 
 
-def check_place(name: str, run_name: str | None, numbered: bool) -> None:
-    """Refuse a run that would lie within another installation, hold one, or mix naming schemes."""
+def check_place(name: str, run_name: str | None, numbered: bool, beside_cylc: bool = False) -> None:
+    """Refuse a run that would lie within another installation, hold one, or mix naming schemes.
+
+    Only an import goes `beside_cylc`, as the first of Weir's runs under a name that Cylc uses.
+    """
     base = run_root() / name
     for above in map(run_root().joinpath, Path(name).parents[:-1]):
         if is_run(above) or (above / INSTALL_RECORDS).is_dir():
@@ -59,13 +64,13 @@ def check_place(name: str, run_name: str | None, numbered: bool) -> None:
             f"{existing} is already installed\n"
             f"  update it with `weir reinstall {existing}`, or choose another name"
         )
-    runs = all_runs(name)
+    runs = [run for run in all_runs(name) if not (beside_cylc and run.made_by_cylc)]
     # `runN` and the link to the source are Cylc's, until a run has been imported beside its own.
     if runs and not any((run.path / MARKER).exists() for run in runs):
         for run in runs:
             run.refuse_if_made_by_cylc()
     for run in runs:
-        is_numbered = bool(_NUMBERED.fullmatch(run.path.name))
+        is_numbered = bool(NUMBERED_RUN.fullmatch(run.path.name))
         if run.install_base != base or not (numbered or run_name):
             raise WeirError(f"{base} already holds the run {run.id}; choose another name")
         if is_numbered != numbered:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from workflow.rundir.root_name import site_root_name
 
 DEFINITION_NAMES = ("flow.cylc", "suite.rc")
 LATEST_RUN = "runN"
+NUMBERED_RUN = re.compile(r"run([0-9]+)")
 INSTALL_RECORDS = "_cylc-install"
 
 
@@ -21,6 +23,11 @@ def run_root() -> Path:
     """The folder that holds all of the user's runs."""
     root = os.environ.get("WEIR_RUN_ROOT") or f"~/{site_root_name()}"
     return Path(os.path.abspath(os.path.expanduser(root)))
+
+
+def run_numbers(base: Path) -> list[int]:
+    names = os.listdir(base) if os.path.isdir(base) else []
+    return sorted(int(match[1]) for match in map(NUMBERED_RUN.fullmatch, names) if match)
 
 
 def definition_in(folder: Path) -> Path | None:
@@ -162,7 +169,8 @@ class RunDir(NamedTuple):
         if self.made_by_cylc:
             raise WeirError(
                 f"{self.path} was made by Cylc, and Weir never changes such a run\n"
-                "  use `cylc` on it, or install its source under another name with `weir install`"
+                f"  use `cylc` on it; or, once it has stopped, `weir import {self.id}` carries on"
+                " from it"
             )
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from workflow.rundir.root_name import CYLC_RUN, WEIR_RUN
 
 # Parents come before their children.
 PARTS = ("run", "log", "log/job", "share", "share/cycle", "work")
+_DATA_PARTS = PARTS[3:]
 
 
 def parse_symlink_dirs(text: str) -> dict[str, str]:
@@ -82,6 +84,26 @@ def base_of(target: Path, run: RunDir) -> Path:
     """The run root that a link's target lies below."""
     tops = (top for top in target.parents if top.name in (WEIR_RUN, CYLC_RUN))
     return next(top for top in tops if target.is_relative_to(top / run.id))
+
+
+def refuse_links_into_other_runs(run: RunDir) -> None:
+    """Jobs would write there, and cleaning that run would delete what they wrote."""
+    own = [run.path.resolve(), *(t.parent.resolve() / t.name for t in own_links(run).values())]
+    for part in _DATA_PARTS:
+        target = Path(os.path.realpath(run.path / part))
+        if not any(map(target.is_relative_to, own)) and _is_in_a_run(target):
+            raise WeirError(
+                f"{run.path / part} leads into another run, at {target}"
+                "\n  replace the link with a copy of the data, or use `weir import` to carry on"
+                " from a Cylc run"
+            )
+
+
+def _is_in_a_run(path: Path) -> bool:
+    """A symlink dir has no run's files above it, only the name of a run root."""
+    if re.search(rf"/({WEIR_RUN}|{CYLC_RUN})/.+/(share|work)(/|$)", str(path)):
+        return True
+    return any(os.path.isdir(folder / ".service") for folder in (path, *path.parents))
 
 
 def remember(run: RunDir) -> None:

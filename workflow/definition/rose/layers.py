@@ -41,7 +41,13 @@ def environment_keys() -> list[str]:
 
 
 def read_installed(folder: Path) -> RoseConfig:
-    return _read(folder, INSTALL_FILE) if os.path.exists(folder / INSTALL_FILE) else RoseConfig()
+    if not os.path.exists(folder / INSTALL_FILE):
+        return RoseConfig()
+    installed = _read(folder, INSTALL_FILE)
+    # Cylc keeps the keys of `-O` here as `!opts`, and a reinstall of its import must apply them.
+    if opts := installed.sections[ROOT].get("opts"):
+        installed.sections[ROOT]["opts"] = RoseValue(opts.text, opts.origin)
+    return installed
 
 
 def template_section(config: RoseConfig) -> str:

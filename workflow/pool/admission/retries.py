@@ -54,6 +54,10 @@ class Retries:
             self._notices.of_task(task, event, f"job {what}, retrying in {delay:g} s", job)
         self._journal.log_job(EventName.RETRY, job, RetryContext(delay=delay, at=now + delay))
 
+    def carry_over(self, task: Task, tries: int, submit_tries: int, due: float | None) -> None:
+        """For a task that is imported. Its timer is set when the run starts."""
+        task.tries, task.submit_tries, task.retry_at = tries, submit_tries, due
+
     def job_started(self, task: Task) -> None:
         task.submit_tries = 0
 

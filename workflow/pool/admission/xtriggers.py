@@ -26,6 +26,13 @@ from workflow.pool.model.timers import Timer, Timers
 from workflow.pool.run.broadcasts import Broadcasts
 from workflow.pool.run.status import RunStatus
 
+EVENT_ID = ("environment", "CYLC_EXT_TRIGGER_ID")
+
+
+def event_id_text(event_id: str) -> str:
+    """The job's shell evaluates variables, and this one comes from outside."""
+    return re.sub(r'[\\"$`]', r"\\\g<0>", event_id)
+
 
 @dataclass(slots=True)
 class Watch:
@@ -191,10 +198,7 @@ class Xtriggers(StoredFields):
             return False
         events.remove(event)
         self.external_events = events or None
-        # The job's shell evaluates variables, and this one comes from outside.
-        text = re.sub(r'[\\"$`]', r"\\\g<0>", event[1])
-        path = ("environment", "CYLC_EXT_TRIGGER_ID")
-        self._broadcasts.put(task.point, "root", path, text, literal=True)
+        self._broadcasts.put(task.point, "root", EVENT_ID, event_id_text(event[1]), literal=True)
         self.satisfy(task, external_signature(message))
         return True
 

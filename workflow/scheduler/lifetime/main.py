@@ -27,8 +27,10 @@ from workflow.protocol.launch import Playing, PlayOptions, PlayOutcome
 from workflow.revival.run_hosts import HERE, is_here, refuse_if_condemned, usable_site
 from workflow.revival.starting import GivenUp, NotRevived
 from workflow.rundir.claim import NO_LOCKS_ADVICE, AlreadyRunning, Claim, make_folders
+from workflow.rundir.cylc.imports import refuse_if_half_imported, rivalry_warnings
 from workflow.rundir.last_scheduler import OwnRecord, read_last_scheduler
 from workflow.rundir.paths import RunDir
+from workflow.rundir.symlinks import refuse_links_into_other_runs
 from workflow.scheduler.broker import RequestBroker
 from workflow.scheduler.control.calls import Calls
 from workflow.scheduler.control.reloading import Reloader
@@ -90,6 +92,8 @@ def serve(
     stamp = site_stamp()
     if not options.detached_here:
         _require_here(run, options)
+    refuse_if_half_imported(run)
+    refuse_links_into_other_runs(run)
     make_folders(run)
     with _take_claim(run, options) as claim:
         own, options, warnings = succeed(claim, options)
@@ -152,6 +156,7 @@ async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> S
         socket.unlink(missing_ok=True)
     if options.from_backup:
         warnings.append(backup.recover(run.database))
+    warnings += rivalry_warnings(run)
     is_new = not run.database.exists()
     if is_new and backup.backup_of(run.database).exists():
         raise StoreError(

@@ -1,0 +1,1 @@
+"""Cylc's own run database, which is only ever read."""
