@@ -1,7 +1,7 @@
 """The answers to queries, and the data in a command's reply. All are JSON as they stand."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from workflow.base.concerns import ConcernView
 from workflow.base.states import RunMode, RunState, TaskState
@@ -66,6 +66,13 @@ class SummaryView(Heading):
     cycles: list[str]
 
 
+class WhyUpstream(TypedDict):
+    """The run that a `workflow_state` xtrigger asks about, as its arguments name it."""
+
+    workflow: str
+    run_root: str | None
+
+
 class WhyReason(TypedDict):
     kind: str
     task: str | None
@@ -74,6 +81,7 @@ class WhyReason(TypedDict):
     depth: int
     # A failed job, whose stderr would say more.
     job: str | None
+    upstream: NotRequired[WhyUpstream]
 
 
 class WhyAdvice(TypedDict):

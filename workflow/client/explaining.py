@@ -1,4 +1,4 @@
-"""`why`, with what the pool cannot know: the last lines that failed jobs wrote to stderr."""
+"""`why`, with what the pool cannot know: the end of failed jobs' stderr, and other runs' states."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from workflow.base.errors import WeirError
 from workflow.base.queries import WhyQuery
 from workflow.base.why_text import MOST_JOBS_READ, LogEnd, stderr_text
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
+from workflow.client.upstreams import with_upstreams
 from workflow.client.views import view
 from workflow.rundir.paths import RunDir
 
@@ -27,7 +28,7 @@ def explain(
         except (WeirError, OSError) as error:
             end["error"] = str(error)
         reason["message"] += stderr_text(end)
-    return answer
+    return with_upstreams(answer)
 
 
 def _stderr(run: RunDir, job_id: str) -> list[str]:

@@ -20,7 +20,8 @@ class Record:
     def to_json(self) -> dict[str, Any]:
         """The same as the matching command prints with `--json`."""
         fields = vars(self).items()
-        return {name: _plain(value) for name, value in fields if value or name != "warning"}
+        optional = ("warning", "upstream")
+        return {name: _plain(value) for name, value in fields if value or name not in optional}
 
 
 def _plain(value: object) -> object:
@@ -115,6 +116,8 @@ class Reason(Record):
     # A failed job and the end of its stderr, which `message` ends with too.
     job: str | None
     stderr: tuple[str, ...]
+    # The run that a `workflow_state` xtrigger reads. Left out of the JSON if None.
+    upstream: Mapping[str, str | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +228,7 @@ def explanation_from(view: Mapping[str, Any]) -> Explanation:
             depth=reason["depth"],
             job=reason["job"],
             stderr=tuple(reason.get("stderr", ())),
+            upstream=reason.get("upstream"),
         )
         for reason in view["reasons"]
     )

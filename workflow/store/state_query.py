@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
@@ -16,10 +15,10 @@ from workflow.base.ids import range_ends
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, CyclingError
 from workflow.cycling.ranges import parse_range
-from workflow.rundir import paths
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import checked_id
-from workflow.rundir.paths import LATEST_RUN, MARKER, RunDir
+from workflow.rundir.paths import MARKER
+from workflow.rundir.upstream import find_upstream
 from workflow.store import pruning
 from workflow.store.errors import NeverStarted
 from workflow.store.task_results import OwnResults, PublicResults, TaskResult
@@ -84,7 +83,7 @@ class StateQuery(NamedTuple):
 
 def find_states(query: StateQuery) -> list[TaskResult]:
     """Empty if nothing matches, or if there is no such run yet."""
-    run = _locate(query)
+    run = find_upstream(query.workflow, query.run_root)
     if run is None:
         return []
     # Of another user's run, only the public copy can be read.
@@ -108,20 +107,6 @@ def _check_status(selector: str) -> None:
             f'"{selector}" is not one of the final states: {", ".join(_FINAL_STATES)}'
             "\n  if it is an output, ask for it as a trigger or a message"
         )
-
-
-def _locate(query: StateQuery) -> RunDir | None:
-    """Weir's run of that name, or else Cylc's: a site may move one workflow at a time."""
-    roots = [paths.run_root(), Path.home() / "cylc-run"]
-    if query.run_root:
-        roots = [Path(os.path.abspath(os.path.expanduser(os.path.expandvars(query.run_root))))]
-    for root in roots:
-        folder = root / query.workflow
-        if (folder / LATEST_RUN).is_dir():
-            folder /= LATEST_RUN
-        if folder.is_dir():
-            return RunDir(query.workflow, folder)
-    return None
 
 
 def _find(query: StateQuery, run: OwnResults | PublicResults) -> list[TaskResult]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from workflow.base.queries import WhyQuery
 from workflow.client.records import Explanation, explanation_from
+from workflow.client.upstreams import with_upstreams
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
@@ -46,7 +47,7 @@ def why(run: RunDir, query: WhyQuery) -> Explanation:
 
     with Reader(run.database) as reader:
         seq = reader.last_seq()
-    return explanation_from(_pool_at(run, seq).query(query, time.time()))
+    return explanation_from(with_upstreams(_pool_at(run, seq).query(query, time.time())))
 
 
 def estimate(run: RunDir, task: str | None) -> Estimate:

@@ -24,6 +24,7 @@ from workflow.client.live.tree import Tree
 from workflow.client.live.worker import WorkerProcess
 from workflow.client.records import Event, Explanation, Job, explanation_from, job_from
 from workflow.client.threads import ThreadLimit, chunks_in_thread, in_thread
+from workflow.client.upstreams import with_upstreams
 
 _WHY_SECONDS = 30.0
 _READS_AT_ONCE = 4
@@ -112,7 +113,7 @@ class LiveView:
         if self.status.is_connected:
             with suppress(NotRunning):
                 answer = await AsyncConnection(self._dir, self._why_seconds).query(query)
-                return explanation_from(answer)
+                return explanation_from(await asyncio.to_thread(with_upstreams, answer))
         found = await self._worker.call(definitions.why, self._dir, query)
         return found if subject.cycle else replace(found, state=self.status.state or found.state)
 

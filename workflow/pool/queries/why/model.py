@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from workflow.base.ids import TaskId
+from workflow.base.views import WhyUpstream
 from workflow.cycling.model import Point
 from workflow.pool.model.gate import Gate
 from workflow.pool.model.record import Flows
@@ -81,6 +82,7 @@ class Wording(NamedTuple):
     advice: Sequence[Advice] = ()
     # The job whose stderr would say more, as in `1/a/01`.
     failed_job: str | None = None
+    upstream: WhyUpstream | None = None
 
 
 class Finding(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import islice
 from workflow.base.errors import WeirError
 from workflow.base.states import ACTIVE_STATES, Ending, RunState, TaskState
 from workflow.base.time_text import moment
-from workflow.base.views import WhyAdvice, WhyView
+from workflow.base.views import WhyAdvice, WhyReason, WhyView
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.record import Departure, Flows
 from workflow.pool.model.timers import Timer
@@ -181,22 +181,26 @@ def _answer(
         "task": task,
         "state": state,
         "summary": summary,
-        "reasons": [
-            {
-                "kind": reason.kind,
-                "task": str(reason.task) if reason.task else None,
-                "message": reason.wording.message,
-                "depth": reason.depth,
-                "job": reason.wording.failed_job,
-            }
-            for reason in reasons
-        ],
+        "reasons": list(map(_view, reasons)),
         "advice": [
             {"purpose": purpose, "command": command}
             for purpose, command in _advice(question, reasons)
         ],
         "attention": attention.of_run(question.pool, question.now),
     }
+
+
+def _view(reason: Reason) -> WhyReason:
+    view = WhyReason(
+        kind=reason.kind,
+        task=str(reason.task) if reason.task else None,
+        message=reason.wording.message,
+        depth=reason.depth,
+        job=reason.wording.failed_job,
+    )
+    if reason.wording.upstream:
+        view["upstream"] = reason.wording.upstream
+    return view
 
 
 def _advice(question: Question, reasons: list[Reason]) -> list[Advice]:

@@ -15,6 +15,7 @@ from workflow.pool.queries.why.folding import folded, with_counts
 from workflow.pool.queries.why.model import Advice, Finding, Kind, Rank, Subject, Wanted, Wording
 from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
+from workflow.pool.queries.why.upstream import upstream_of
 
 _LEDGER_RANKS = {
     Kind.RESOURCES: Rank.IN_LINE,
@@ -111,7 +112,7 @@ def _xtrigger(
     skip = question.advise(
         f"stop waiting for @{need.label}", "set", task.id, f"--pre=xtrigger/{need.label}"
     )
-    return Wording(message, [skip])
+    return Wording(message, [skip], upstream=upstream_of(need.call))
 
 
 def _retry(question: Question, task: Task, wanted: Wanted | None) -> Wording:
