@@ -6,31 +6,44 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 
 import click
 
 from tools.differential.compare import differences, fault_of_cylc
-from tools.differential.engines import play_cylc, play_weir
+from tools.differential.engines import job_count, jobs_of, play_cylc, play_weir
 from tools.differential.generate import generate
+from tools.differential.importing import finish_on_weir
+from tools.differential.interrupt import stop_part_way
 
 _LINES_SHOWN = 6
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)
 
 
-def _compare(seed: int, weir: str, cylc: str, folder: Path) -> tuple[str, list[str]]:
+def _compare(seed: int, weir: str, cylc: str, folder: Path, imports: bool) -> tuple[str, list[str]]:
     """The verdict, and what there is to say. A case that is not the same is left in the folder."""
     case = generate(seed)
     theirs = play_cylc(cylc, case, folder / f"{seed}.json")
-    ours = play_weir(weir, case)
-    found = differences(case, ours, theirs)
+    notes: list[str] = []
+    found: list[str] = []
+    if not imports:
+        ours = play_weir(weir, case)
+    elif stopped := stop_part_way(cylc, case, theirs, Random(seed), folder / "stopped"):
+        ours, found = finish_on_weir(weir, stopped)
+        notes = [f"stopped after {job_count(jobs_of(stopped))} of {job_count(theirs.jobs)} jobs"]
+    else:
+        return "set aside", ["Cylc crashed" if theirs.ending == "failed" else "too short to stop"]
+    faults_of_import = bool(found)
+    found += differences(case, ours, theirs)
     if not found and ours.ending in ("finished", "stalled"):
-        return "same", []
+        return "same", notes
     kept = folder / str(seed)
     kept.mkdir(exist_ok=True)
     (kept / "flow.cylc").write_text(f"# play {' '.join(case.play_arguments)}\n{case.text}")
     (kept / "weir.log").write_text(ours.log)
     (kept / "cylc.log").write_text(theirs.log)
-    if ours.ending in ("finished", "stalled") and (fault := fault_of_cylc(case, ours, theirs)):
+    may_be_cylcs = ours.ending in ("finished", "stalled") and not faults_of_import
+    if may_be_cylcs and (fault := fault_of_cylc(case, ours, theirs)):
         return "set aside", [fault]
     return "different", [*(found[:_LINES_SHOWN] or [f"both {ours.ending}"]), f"see {kept}"]
 
@@ -53,9 +66,17 @@ def _compare(seed: int, weir: str, cylc: str, folder: Path) -> tuple[str, list[s
     show_default=True,
     help="For Cylc's outcomes, and for the cases that differ.",
 )
-def main(cylc: str, weir: str, first: int, count: int, jobs: int, folder: Path) -> None:
+@click.option(
+    "--import",
+    "imports",
+    is_flag=True,
+    help="Stop each case on Cylc at a random point, then import and finish it on Weir.",
+)
+def main(
+    cylc: str, weir: str, first: int, count: int, jobs: int, folder: Path, imports: bool
+) -> None:
     """Run random definitions on Weir and on Cylc, and exit 1 if any outcome differs."""
-    for program in ("unshare", "ip"):
+    for program in ("unshare", "nsenter", "ip"):
         if not shutil.which(program):
             raise click.ClickException(f"`{program}` is needed to keep Cylc off the network")
     try:
@@ -66,7 +87,7 @@ def main(cylc: str, weir: str, first: int, count: int, jobs: int, folder: Path) 
     seeds = range(first, first + count)
     verdicts: Counter[str] = Counter()
     with ThreadPoolExecutor(jobs) as threads:
-        results = threads.map(lambda seed: _compare(seed, *programs, folder), seeds)
+        results = threads.map(lambda seed: _compare(seed, *programs, folder, imports), seeds)
         for seed, (verdict, lines) in zip(seeds, results, strict=True):
             verdicts[verdict] += 1
             print(f"seed {seed}: {verdict}", *lines, sep="\n  ", flush=True)
