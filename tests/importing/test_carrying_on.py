@@ -72,7 +72,7 @@ def test_a_steered_run_with_a_remote_share_ends_as_it_did_on_cylc(weir, far, ver
 def test_a_suite_keeps_its_rose_options_variables_and_time_zone(weir, suite):
     run = imported()
     assert pool_of(run) == {f"{SECOND}/{name}": ("waiting", 0, True) for name in "ac"}
-    assert run.plan().changed == ()
+    assert (run.revive(), run.plan().changed) == (False, ())
     run.reinstall()
     assert run.plan().changed == ()
     finish(run)

@@ -49,8 +49,7 @@ def _look_up(upstream: dict[str, Any], advice: list[dict[str, str]]) -> str:
 
 
 def _state_of(run: RunDir, engine: str) -> str:
-    try:
-        contact = read_contact(run) if engine == "Weir" else cylc_contact(run)
-    except PermissionError:
+    if run.private_to:
         return "unknown"
+    contact = read_contact(run) if engine == "Weir" else cylc_contact(run)
     return "stopped" if contact is None else "died" if contact.is_stale else "running"
