@@ -38,7 +38,7 @@ def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
     options = stored_options(applied, run, given)
     folder = run.path
     if run.source is not None:
-        folder, options = source_of(run), with_install_options(run.path, options)
+        folder, options = source_of(run), with_install_options(run.path, options, run.source)
     return _between(applied, load_definition(folder, options, site_from_text(applied.site)))
 
 

@@ -21,6 +21,7 @@ class IntegerCycling(RecurrenceReader):
     time_zone = None
     # Twice this still fits the database.
     horizon = 10**18 - 1
+    bare_start_runs_once = True
 
     def parse_point(self, text: str) -> Point:
         if not _POINT.fullmatch(text.strip()):

@@ -54,6 +54,8 @@ class RecurrenceReader(ABC):
 
     #: The last point that a task can have, at which every recurrence ends.
     horizon: Point
+    #: Whether `R/3`, which has no count and no interval, means `R1/3`.
+    bare_start_runs_once = False
 
     @abstractmethod
     def format_point(self, point: Point) -> str: ...
@@ -84,7 +86,7 @@ class RecurrenceReader(ABC):
         workflow = Bounds(initial, final)
         try:
             recurrence, excluded = split_exclusions(text)
-            run = self._run(read_form(recurrence), workflow, workflow)
+            run = self._run(self._form(recurrence), workflow, workflow)
             base = self._cut(run, workflow)
             written = Bounds(run.start, final if run.end is None else run.end)
             context = self._exclusion_context(written, base)
@@ -101,7 +103,12 @@ class RecurrenceReader(ABC):
         if "/" not in text and not text.startswith(("R", "P")) and self._names_one_point(text):
             point = self._anchor(text, None, workflow).point
             return _Uncut(point, None, point)
-        return self._run(read_form(text), context, workflow)
+        return self._run(self._form(text), context, workflow)
+
+    def _form(self, text: str) -> Form:
+        form = read_form(text)
+        bare = text.startswith("R/") and form.interval is None and form.end is None
+        return form._replace(repeats=1) if bare and self.bare_start_runs_once else form
 
     def _run(self, form: Form, context: Bounds, workflow: Bounds) -> _Uncut:
         if form.start is not None:

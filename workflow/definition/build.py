@@ -9,7 +9,7 @@ from pathlib import Path
 from platforms.wording import first_few
 from workflow.definition import limits
 from workflow.definition.document import Document, document_from_text, read_document
-from workflow.definition.errors import DefinitionError, located, suggestion
+from workflow.definition.errors import DefinitionError, describe, located, suggestion
 from workflow.definition.graph.assembly import GraphSection
 from workflow.definition.graph.circular import check_loops
 from workflow.definition.housekeeping import read_retention
@@ -27,6 +27,7 @@ from workflow.definition.scheduling.bounds import check_bounds
 from workflow.definition.scheduling.queues import assign_queues
 from workflow.definition.scheduling.special import SpecialTasks
 from workflow.definition.scheduling.xtriggers import XtriggerDeclarations
+from workflow.definition.settings.schema import format_path
 from workflow.definition.settings.typed import overridden
 from workflow.definition.site import Site, load_site
 from workflow.definition.taskdefs import make_tasks
@@ -112,7 +113,7 @@ def _build(
         warnings.append(str(error))
     special = SpecialTasks(document, timeline.cycling, parameters, graph)
     _admit_implicit_tasks(graph, special, namespaces, run.scheduler.allow_implicit_tasks)
-    _check_namespaces(namespaces)
+    _check_namespaces(namespaces, warnings)
     if timeline.cycling.mode != "gregorian":
         _refuse_deadlines(namespaces, timeline.cycling.mode)
 
@@ -209,11 +210,15 @@ def _admit_implicit_tasks(
     namespaces.add_implicit(implicit)
 
 
-def _check_namespaces(namespaces: Namespaces) -> None:
+def _check_namespaces(namespaces: Namespaces, warnings: list[str]) -> None:
     if len(namespaces.resolved) > limits.TASKS:
         raise limits.exceeded("tasks", limits.TASKS)
     for namespace, name in namespaces.examples.items():
         check_namespace(name, namespace.settings, partial(namespaces.origin, name))
+    for path, name in namespaces.overruled.items():
+        problem = f'"{name}" says itself where it runs, so the {format_path(path)} that it inherits'
+        hint = 'Cylc stops at such a task; use "platform" in both places'
+        warnings.append(describe(f"{problem} is not used", namespaces.origin(name), hint))
 
 
 def _refuse_deadlines(namespaces: Namespaces, mode: str) -> None:

@@ -83,7 +83,8 @@ def preprocess(
     if templated and jinja2:
         context = _workflow_context(folder, options)
         names = {**site_template_variables(), **variables}
-        source = render_template(source, folder, names, environment, context)
+        switches = {name: os.environ.get(name, "false") for name in ("CYLC_DEBUG", "CYLC_VERBOSE")}
+        source = render_template(source, folder, names, {**switches, **environment}, context)
     if continuations:
         source = join_continuations(source, warnings)
     return Preprocessed(source, variables, environment, warnings)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import Cycling, Interval, Point
+from workflow.cycling.zones import literal_zone, other_zone_in, parse_zone
 from workflow.definition import limits
 from workflow.definition.document import Document
-from workflow.definition.errors import DefinitionError, located
+from workflow.definition.errors import DefinitionError, describe, located
 from workflow.definition.options import LoadOptions
 from workflow.definition.run_settings import RunSettings
 from workflow.definition.settings.scheduler import SchedulerSettings
@@ -60,6 +61,14 @@ def read_timeline(
             f"the initial cycle point {cycling.format_point(initial)}",
             None if options.final_point else document.origin(("scheduling", FINAL)),
         )
+    if cycling.time_zone and (point_format := run.scheduler.cycle_point_format):
+        written = [initial_text, final_text or "", *document.settings["scheduling"]["graph"]]
+        if difference := _zone_difference(point_format, cycling.time_zone, written):
+            problem, hint = difference
+            first = cycling.format_point(initial)
+            message = f"Cylc would run other cycle points than these, which start at {first}"
+            origin = document.origin(("scheduler", "cycle point format"))
+            warnings.append(describe(f"{message}: {problem}", origin, hint))
     stop, hold = (
         point(key, scheduling[key], initial) if scheduling[key] else None
         for key in ("stop after cycle point", "hold after cycle point")
@@ -108,6 +117,24 @@ def _cycling(
         with located(document.origin, ("scheduler", "cycle point format")):
             cycling = make_cycling(mode, zone, point_format, digits)
     return cycling
+
+
+def _zone_difference(point_format: str, zone: str, written: list[str]) -> tuple[str, str] | None:
+    """Where Cylc prints a point on one clock and reads it back on another: why, and what to do."""
+    literal = literal_zone(point_format)
+    if literal and "%" in point_format and parse_zone(literal) != parse_zone(zone):
+        return (
+            f'it reads the "{literal}" of the format as a zone, and Weir as plain text',
+            f"write the format like CCYYMMDDThhmm{literal}, or set the time zone to {literal}",
+        )
+    for text in written if "%" in point_format or not literal else ():
+        if other := other_zone_in(str(text), zone):
+            return (
+                f'with a custom format it leaves "{text}" in its own zone, '
+                f"and Weir converts it to {zone}",
+                f'write it without "{other}", as a time in the zone {zone}',
+            )
+    return None
 
 
 def _check_constraints(

@@ -219,7 +219,7 @@ def _check_rose(run: RunDir, source: Path, options: LoadOptions | None, clear: b
 
     options = options or LoadOptions()
     for section in file_sections(
-        source, options if clear else with_install_options(run.path, options)
+        source, options if clear else with_install_options(run.path, options, source)
     ):
         check_section(section)
 
@@ -229,10 +229,16 @@ def _install_rose(run: RunDir, options: LoadOptions | None, clear: bool) -> list
     if not (run.path / "rose-suite.conf").is_file():
         return []
     from workflow.definition.options import LoadOptions
-    from workflow.definition.rose.install import file_sections, save_install_options
+    from workflow.definition.rose.install import (
+        file_sections,
+        installed_record,
+        save_install_options,
+    )
     from workflow.rundir.rose_files import install_files
 
     save_install_options(run.path, options or LoadOptions(), clear=clear)
+    record = run.config_logs / time.strftime("%Y%m%dT%H%M%S%z-rose-suite.conf")
+    record.write_bytes(os.fsencode(installed_record(run.path)))
     sections = file_sections(run.path)
     install_files(run.path, sections)
     return [os.path.normpath(section.target) for section in sections]

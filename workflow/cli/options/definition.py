@@ -49,4 +49,4 @@ def _over_installed(options: LoadOptions, run: RunDir) -> LoadOptions:
     """The `-O`, `-D` and `-S` of `install` are in the run's files, which the source lacks."""
     from workflow.definition.rose.install import with_install_options
 
-    return with_install_options(run.path, options)
+    return with_install_options(run.path, options, run.source)

@@ -35,9 +35,9 @@ def save_install_options(run_dir: Path, options: LoadOptions, *, clear: bool = F
     file = run_dir / layers.INSTALL_FILE
     if clear:
         file.unlink(missing_ok=True)
-    section = layers.template_section(layers.load(run_dir, options))
-    saved = layers.read_installed(run_dir)
-    layers.apply_options(saved, options, section)
+    config = layers.load(run_dir, options)
+    saved = layers.in_template_section_of(config, layers.read_installed(run_dir))
+    layers.apply_options(saved, options, layers.template_section(config))
     keys = [*saved.words(ROOT, "opts"), *layers.environment_keys(), *options.rose_opt_keys]
     # A key that is repeated counts at its last place.
     last_first = dict.fromkeys(reversed(" ".join(keys).split()))
@@ -50,10 +50,25 @@ def save_install_options(run_dir: Path, options: LoadOptions, *, clear: bool = F
     draft.replace(file)
 
 
-def with_install_options(run_dir: Path, options: LoadOptions) -> LoadOptions:
+def installed_record(run_dir: Path) -> str:
+    """`rose-suite.conf` with the optional files and options that the installation gave it."""
+    config = layers.load(run_dir, LoadOptions())
+    keys = layers.read_installed(run_dir).words(ROOT, "opts")
+    config.sections[ROOT]["opts"] = RoseValue(" ".join(keys), None, True)
+    if host := config.values("env").get("ROSE_ORIG_HOST"):
+        config.open(layers.template_section(config))["ROSE_ORIG_HOST"] = host
+    return dump(config)
+
+
+def with_install_options(
+    run_dir: Path, options: LoadOptions, source: Path | None = None
+) -> LoadOptions:
     """`options` on top of the run's, for reading its source as a reinstall would leave it."""
     saved = layers.read_installed(run_dir)
     keys = saved.words(ROOT, "opts")
+    if source and (source / layers.MAIN_FILE).is_file():
+        suite = layers.load(source, LoadOptions(rose_opt_keys=(*keys, *options.rose_opt_keys)))
+        saved = layers.in_template_section_of(suite, saved)
     saved.sections[ROOT].pop("opts", None)
     defines = [f"[!{name}]" for name in saved.ignored_sections] + [
         f"[{name}]{'!' * value.ignored}{key}={value.text}"

@@ -27,7 +27,7 @@ def load(folder: Path, options: LoadOptions) -> RoseConfig:
     for layer in (config, installed):
         opts = layer.values(ROOT).get("opts", RoseValue(""))
         _add_optional(config, folder, opts.text.split(), opts.origin)
-    config.update(installed)
+    config.update(in_template_section_of(config, installed))
     # The environment's keys were saved at install, and must not now cover what -S set then.
     saved = installed.words(ROOT, "opts")
     keys = [key for key in environment_keys() if key not in saved]
@@ -47,6 +47,15 @@ def read_installed(folder: Path) -> RoseConfig:
     # Cylc keeps the keys of `-O` here as `!opts`, and a reinstall of its import must apply them.
     if opts := installed.sections[ROOT].get("opts"):
         installed.sections[ROOT]["opts"] = RoseValue(opts.text, opts.origin)
+    return installed
+
+
+def in_template_section_of(config: RoseConfig, installed: RoseConfig) -> RoseConfig:
+    """Saved variables follow the suite's section, which may have been renamed since."""
+    used = [name for name in TEMPLATE_SECTIONS if name in config.names()]
+    for name in TEMPLATE_SECTIONS if used else ():
+        if name != used[0] and name in installed.names():
+            installed.open(used[0]).update(installed.sections.pop(name))
     return installed
 
 

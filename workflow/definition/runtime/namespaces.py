@@ -15,6 +15,7 @@ from workflow.definition.limits import LimitedCount
 from workflow.definition.model import Namespace
 from workflow.definition.parameters import Parameters, ParameterValues, Reference, split_names
 from workflow.definition.runtime.inheritance import ROOT, Hierarchy, Lineage, ParentNames
+from workflow.definition.runtime.platform_choice import overruled, without
 from workflow.definition.settings.lookup import overlay
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.settings.schema import SettingValues
@@ -42,6 +43,8 @@ class Namespaces:
         self.resolved: dict[str, Namespace] = {}
         # Each distinct namespace, with one of its names.
         self.examples: dict[Namespace, str] = {}
+        # Each inherited way to choose a platform that is not used, with a name that replaces it.
+        self.overruled: dict[tuple[str, ...], str] = {}
         self.families = self._resolve_all()
 
     def add_implicit(self, names: Iterable[str]) -> None:
@@ -196,7 +199,12 @@ class Namespaces:
         return namespace
 
     def _with_own(self, settings: SettingValues, name: str) -> SettingValues:
-        for heading in self._headings.get(name, ()):
+        headings = self._headings.get(name, ())
+        for heading in headings:
+            for path in overruled(settings, self._sections[heading]):
+                self.overruled.setdefault(path, name)
+                settings = without(settings, path)
+        for heading in headings:
             settings = overlay(settings, self._sections[heading])
         return settings
 

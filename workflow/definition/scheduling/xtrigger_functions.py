@@ -1,6 +1,5 @@
 """Checking an xtrigger's arguments against its function, built in or the workflow's own."""
 
-import importlib
 import inspect
 import os
 import sys
@@ -11,6 +10,7 @@ from types import ModuleType
 
 from workflow.definition.errors import DefinitionError, suggestion
 from workflow.definition.model import XtriggerDef
+from workflow.definition.text.own_modules import import_own
 from workflow.definition.text.user_python import user_python
 
 _Parameter = inspect.Parameter
@@ -79,7 +79,7 @@ def _is_overridden(name: str, folder: Path | None) -> bool:
 
 def _import(name: str) -> ModuleType:
     try:
-        return importlib.import_module(name)
+        return import_own(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == name:
             raise DefinitionError(

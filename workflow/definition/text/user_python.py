@@ -11,6 +11,8 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
+from workflow.definition.text.own_modules import own_modules_first
+
 
 @contextmanager
 def user_python(folder: Path | None, *subfolders: str) -> Iterator[None]:
@@ -30,7 +32,8 @@ def user_python(folder: Path | None, *subfolders: str) -> Iterator[None]:
         sys.dont_write_bytecode = True
         importlib.invalidate_caches()
     try:
-        yield
+        with own_modules_first(places):
+            yield
     finally:
         for name in set(sys.modules) - known:
             spec = getattr(sys.modules[name], "__spec__", None)

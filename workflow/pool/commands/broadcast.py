@@ -9,6 +9,8 @@ from workflow.base.events import EventName
 from workflow.cycling.model import Point
 from workflow.definition.errors import suggestion
 from workflow.definition.overrides import canonical_runtime_path, check_overrides
+from workflow.definition.runtime.platform_choice import rivals_of
+from workflow.definition.settings.schema import format_path
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.parts import Parts
 from workflow.pool.run.broadcasts import Broadcast
@@ -32,6 +34,9 @@ def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> No
         for namespace in namespaces
         for warning in check_overrides(graph.definition, graph.written_name(namespace), settings)
     ]
+    for path, text in settings:
+        if text.strip() and rivals_of(path):
+            _refuse_rival(pool, points, namespaces, path)
     reply.notes += dict.fromkeys(warnings)
     added = [
         pool.broadcasts.put(point, namespace, path, text)
@@ -41,6 +46,30 @@ def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> No
     ]
     if listed := _report(pool, added, reply):
         pool.journal.log(EventName.BROADCAST, BroadcastContext(set=listed))
+
+
+def _refuse_rival(
+    pool: Parts, points: list[Point | None], namespaces: Iterable[str], path: tuple[str, ...]
+) -> None:
+    """Of two broadcasts that choose a task's platform in different ways, one would be ignored."""
+    families = pool.graph.definition.families
+
+    def members(namespace: str) -> set[str]:
+        return {namespace, *families.get(namespace, ())}
+
+    reached = set[str]().union(*map(members, namespaces))
+    for found in pool.broadcasts:
+        if found.path not in rivals_of(path) or not found.value:
+            continue
+        same_point = found.point is None or None in points or found.point in points
+        if same_point and (
+            "root" in (found.namespace, *namespaces) or reached & members(found.namespace)
+        ):
+            rival = format_path(found.path)
+            raise WeirError(
+                f"{format_path(path)} cannot be used with the broadcast of {rival} to "
+                f"{found.namespace}\n  first cancel that one, with --cancel '{rival}'"
+            )
 
 
 def clear_broadcast(pool: Parts, command: ClearBroadcast, reply: ReplyBuilder) -> None:

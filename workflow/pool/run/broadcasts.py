@@ -7,6 +7,7 @@ from typing import NamedTuple
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
 from workflow.definition.overrides import apply_override, parse_stored_setting
+from workflow.definition.runtime.platform_choice import CYLC7_PATHS, PLATFORM
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.pool.model.codec import encode
 from workflow.pool.model.journal import FactKind, Journal
@@ -90,6 +91,9 @@ class Broadcasts:
         settings = taskdef.settings
         for found in self.applying(taskdef, point):
             settings = apply_override(settings, found.path, found.value)
+            # A reload may have given the task a `platform` since this was broadcast.
+            if found.path in CYLC7_PATHS and found.value:
+                settings = apply_override(settings, PLATFORM, None)
         return settings
 
     def applying(self, taskdef: TaskDef, point: Point) -> Iterator[Broadcast]:

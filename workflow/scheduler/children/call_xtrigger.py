@@ -1,6 +1,5 @@
 """Call one xtrigger function, once."""
 
-import importlib
 import inspect
 import logging
 import re
@@ -10,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from workflow.base.errors import WeirError
+from workflow.definition.text.own_modules import import_own
 from workflow.definition.text.user_python import user_python
 from workflow.scheduler.children.built_in_xtriggers import BUILT_IN
 from workflow.scheduler.children.exchange import XtriggerAnswer, XtriggerOrder, answer_with
@@ -40,7 +40,7 @@ def _find(name: str) -> Callable[..., object]:
     """The workflow's own function goes before a built-in one of its name."""
     if name in BUILT_IN and find_spec(name) is None:
         return BUILT_IN[name]
-    function: Callable[..., object] = getattr(importlib.import_module(name), name)
+    function: Callable[..., object] = getattr(import_own(name), name)
     return function
 
 

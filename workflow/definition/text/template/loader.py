@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import replace
@@ -13,14 +12,12 @@ from jinja2.loaders import split_template_path
 from jinja2.runtime import Context
 
 from workflow.definition.errors import Origin
+from workflow.definition.text.own_modules import import_own
 from workflow.definition.text.source import Source, read_source
-from workflow.definition.text.template.functions import load_file
 from workflow.definition.text.template.probes import Probes
 from workflow.definition.text.template.tracing import IncludeChain, TemplateLine
 
 _PYTHON_PREFIX = "__python__."
-# A workflow may well have a lib/python/platforms.py, and Weir's own are imported already.
-_OWN_PACKAGES = ("platforms", "workflow")
 
 
 class Loader(BaseLoader):
@@ -64,10 +61,8 @@ class Loader(BaseLoader):
         module = name.removeprefix(_PYTHON_PREFIX)
         if not all(part.isidentifier() for part in module.split(".")):
             raise TemplateNotFound(name)
-        if module in _OWN_PACKAGES and (file := self.folder / f"lib/python/{module}.py").exists():
-            return load_file(file)
         try:
-            return importlib.import_module(module)
+            return import_own(module)
         except ModuleNotFoundError as error:
             if f"{module}.".startswith(f"{error.name}."):
                 raise TemplateNotFound(name) from None
