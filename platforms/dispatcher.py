@@ -79,7 +79,7 @@ class Dispatcher:
         key = install.set_up_own_run_dir(run)
         self._hosts = Hosts(run, key, self._on_host_event)
         local = self._hosts.local
-        router = self._router = Router(self._lookup, self._hosts.get, local.machine)
+        router = self._router = Router(self._lookup, self._hosts.get, local.machine, run=run)
         name_of = partial(job_name, run.workflow_id, run_key=key)
         route_files, queues = RouteFiles(run.run_dir), BatchQueues(tasks, name_of)
         senders = Senders(tasks, run.workflow_id, name_of)

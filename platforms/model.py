@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -155,6 +156,15 @@ class RunInfo:
     # The folder of runs on job hosts, in the home folder and below symlink dirs.
     root_name: str = "weir-run"
     tenure: Tenure = field(default_factory=Tenure, compare=False)
+
+    @property
+    def command_folders(self) -> str:
+        """As part of a PATH: where `cylc` and the workflow's own commands are."""
+        return ":".join(f"{self.run_dir}/{name}" for name in (".service/bin", "share/bin", "bin"))
+
+    def with_own_commands_first(self, environment: Mapping[str, str]) -> dict[str, str]:
+        rest = environment.get("PATH", os.defpath).removesuffix(f":{self.command_folders}")
+        return {**environment, "PATH": f"{self.command_folders}:{rest}"}
 
 
 @dataclass(frozen=True, slots=True)

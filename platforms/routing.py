@@ -13,10 +13,10 @@ from platforms.concurrency import Retry
 from platforms.doubt import Doubt
 from platforms.hosts.background import Process
 from platforms.hosts.interface import JobHost
-from platforms.model import JobAddress, JobSpec, Platform, PlatformGroup
+from platforms.model import JobAddress, JobSpec, Platform, PlatformGroup, RunInfo
 from platforms.programs import run_program
 from platforms.runners.base import Reply, Runner
-from platforms.runners.registry import BACKGROUND, RunnerError, runner_for
+from platforms.runners.registry import BACKGROUND, BUILT_IN, RunnerError, runner_for
 
 Lookup = Callable[[str], Platform | PlatformGroup | None]
 COMMAND = re.compile(r"\$\((.*)\)|`(.*)`", re.DOTALL)
@@ -58,8 +58,10 @@ class Router:
         host: Callable[[Platform, str], JobHost],
         machine: str,
         chance: random.Random | None = None,
+        run: RunInfo | None = None,
     ) -> None:
-        """`machine` is the scheduler's own."""
+        """`machine` is the scheduler's own. With `run`, its runners and commands are found."""
+        self._run = run
         self.machine = machine
         self._lookup = lookup
         self._host = host
@@ -176,10 +178,11 @@ class Router:
         found = COMMAND.search(name)
         if not found:
             return name
+        environment = self._run.with_own_commands_first(os.environ) if self._run else os.environ
         async with self._command_slots:
             status, out, err, problem = await run_program(
                 ["bash", "-c", found[1] or found[2] or ""],
-                environment=os.environ,
+                environment=environment,
                 limit_seconds=COMMAND_SECONDS,
             )
         if status is None:
@@ -202,10 +205,17 @@ class Router:
     def _runner(self, platform: Platform) -> Runner | None:
         if platform.name not in self._runners:
             try:
-                self._runners[platform.name] = runner_for(platform)
+                self._runners[platform.name] = self._load_runner(platform)
             except RunnerError as error:
                 raise RoutingError(str(error)) from error
         return self._runners[platform.name]
+
+    def _load_runner(self, platform: Platform) -> Runner | None:
+        if self._run and platform.job_runner not in (BACKGROUND, *BUILT_IN):
+            from platforms.runners.custom.adapter import handler_for
+
+            return handler_for(platform, self._run) or runner_for(platform)
+        return runner_for(platform)
 
     def _current(self, address: JobAddress) -> Platform | None:
         """The job's platform as it now is, if that still leads to the job's files."""
@@ -239,7 +249,7 @@ class Router:
             key = repr([platform.name, platform.install_target, runner, stored_settings(platform)])
             if key not in self._rebuilt:
                 then = replace(platform, job_runner=runner)
-                self._rebuilt[key] = then, None if runner == BACKGROUND else runner_for(then)
+                self._rebuilt[key] = then, None if runner == BACKGROUND else self._load_runner(then)
             return self._rebuilt[key]
         except (RoutingError, RunnerError) as error:
             raise Doubt(str(error)) from error

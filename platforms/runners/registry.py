@@ -59,6 +59,7 @@ def _installed(platform: Platform) -> Runner:
         advice = LEFT_OUT.get(name, f"use one of {known}")
         raise RunnerError(
             f'platform "{platform.name}" has the job runner "{name}", which Weir lacks; {advice}, '
+            f"put a handler in the workflow's lib/python/{name}.py, "
             f'or install a package that adds it to the entry point group "{ENTRY_POINT_GROUP}"'
         )
     entry = installed[name]

@@ -1,0 +1,1 @@
+"""Job runners that are written for Cylc's handler interface."""
