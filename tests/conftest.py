@@ -1,6 +1,7 @@
 """Fixtures for all tests."""
 
 import os
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    """A scheduler that runs in this process exports its run's variables."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def job_script(
     if text := platform.config.global_init_script:
         lines.append(_function("global-init-script", text))
     if spec.work_subdirectory:
-        choice = f'CYLC_TASK_WORK_DIR_BASE="{spec.work_subdirectory}"\n'
+        choice = f'CYLC_TASK_WORK_DIR_BASE="{spec.work_subdirectory}" &&\n'
         choice += "CYLC_TASK_WORK_DIR=$CYLC_WORKFLOW_WORK_DIR/$CYLC_TASK_WORK_DIR_BASE"
         lines.append(_function("choose-work-dir", choice))
     if spec.environment:

@@ -27,7 +27,7 @@ STANDARD_FOLDERS = ("ana", "app", "bin", "etc", "lib")
 NEVER_SENT = {".service", "log", "share", "work"}
 SERVICE_FOLDERS = ("bells", "bin", "guard", "lib", "pipes", "relay", "started")
 # Only in the scheduler's own run directory.
-OWN_FILES = (".service/lib/scheduler.sh", ".service/bin/isodatetime")
+OWN_FILES = (".service/lib/scheduler.sh", ".service/bin/isodatetime", ".service/bin/weir")
 MANIFEST = ".service/manifest"
 CYLC_ROOT_NAME = "cylc-run"
 # Parents before children.
@@ -48,11 +48,11 @@ def set_up_own_run_dir(run: RunInfo, key: str = "") -> str:
     service = Path(run.run_dir, ".service")
     for name in SERVICE_FOLDERS:
         (service / name).mkdir(parents=True, exist_ok=True)
-    python = join([sys.executable, "-P", "-c", ISODATETIME])
     key = key or read_run_key(run.run_dir) or os.urandom(16).hex()
     files = _service_files(key) | {
         "lib/scheduler.sh": _scheduler_settings(run),
-        "bin/isodatetime": f'#!/bin/bash -p\n{_restore("PYTHONPATH")}\nexec {python} "$@"\n',
+        "bin/weir": _own_program(run.weir_command),
+        "bin/isodatetime": _own_program([sys.executable, "-P", "-c", ISODATETIME]),
     }
     for name, text in files.items():
         data = text.encode(errors="surrogateescape")
@@ -268,7 +268,13 @@ def _scheduler_settings(run: RunInfo) -> str:
     steps.append(f"export WEIR_RUN_ROOT={quote(root)}")
     steps.append(f'WEIR_CALLED_AS=cylc exec {join(run.weir_command)} "$@"')
     body = "".join(f"    {step}\n" for step in steps)
-    return f"scheduler_boot={boot_id()}\nbecome_weir() {{\n{body}}}\n"
+    program = f"scheduler_program={join(run.weir_command[:1])}"
+    return f"scheduler_boot={boot_id()}\n{program}\nbecome_weir() {{\n{body}}}\n"
+
+
+def _own_program(command: Iterable[str]) -> str:
+    """Without the job's PYTHONPATH, where modules may have the names of Weir's."""
+    return f'#!/bin/bash -p\n{_restore("PYTHONPATH")}\nexec {join(command)} "$@"\n'
 
 
 def _restore(name: str) -> str:

@@ -14,7 +14,23 @@ RELAY_PICKUP_SECONDS=60
 
 service=${BASH_SOURCE[0]%/*}/..
 in_job=
-if [[ ${WEIR_BELL-} && ${CYLC_WORKFLOW_RUN_DIR-}/.service -ef $service ]]; then
+
+# A container may pass on only some `CYLC_*` variables. The job's file has the rest.
+read_job_variables() {
+    local line folder=$service/../log/job/$CYLC_TASK_JOB
+    [[ -f $folder/job ]] || return 1
+    export CYLC_TASK_LOG_DIR=$folder
+    while [[ ! ${WEIR_BELL-} ]] && IFS= read -r line; do
+        [[ $line != 'export WEIR_BELL='* ]] || line=${line#*=} WEIR_BELL=${line//[\'\/]/}
+    done <"$folder/job"
+    [[ ${WEIR_BELL-} ]]
+}
+
+if [[ ${CYLC_TASK_JOB-} && ${CYLC_WORKFLOW_ID-} && $service == */"$CYLC_WORKFLOW_ID"/.service/bin/.. ]]; then
+    export CYLC_WORKFLOW_RUN_DIR=${CYLC_WORKFLOW_RUN_DIR:-${service%/.service/bin/..}}
+fi
+if [[ ${CYLC_TASK_JOB-} && ${CYLC_WORKFLOW_RUN_DIR-}/.service -ef $service ]] &&
+    { [[ ${WEIR_BELL-} && ${CYLC_TASK_LOG_DIR-} ]] || read_job_variables; }; then
     in_job=yes
     source "$service/lib/status.sh"
 fi
@@ -27,7 +43,9 @@ fail() {
 run_weir() {
     if [[ -f $service/lib/scheduler.sh ]]; then
         source "$service/lib/scheduler.sh"
-        if [[ ! $in_job || ($WEIR_BELL == localhost && $weir_boot == "$scheduler_boot") ]]; then
+        # A container on the scheduler's machine may not have Weir.
+        if [[ ! $in_job ]] || { [[ $WEIR_BELL == localhost && $weir_boot == "$scheduler_boot" ]] &&
+            type -P "${scheduler_program:-bash}" >/dev/null; }; then
             become_weir "$@"
         fi
     fi
@@ -145,7 +163,7 @@ message() {
         fail "unknown severity \"$severity\"" 2
     if ((${#words[@]} > 2)); then
         job=$CYLC_TASK_JOB
-        [[ ${words[0]} == "$CYLC_WORKFLOW_ID" || ${words[0]} == "${CYLC_WORKFLOW_NAME-}" ]] &&
+        [[ ${words[0]} == "${CYLC_WORKFLOW_ID-}" || ${words[0]} == "${CYLC_WORKFLOW_NAME-}" ]] &&
             [[ ${words[1]} == @("$job"|"${job%/*}"|"${job%/*}/$((10#${job##*/}))") ]] ||
             run_weir "${original[@]}"
         words=("${words[@]:2}")

@@ -12,7 +12,12 @@ export CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
 export CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
 export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
 export PATH=$weir_service/bin:$PATH
+export PYTHONUNBUFFERED=true CYLC_PROFILER=False
 export USER=${USER:-$(command id -un)}
+CYLC_RUN_DIR=${CYLC_WORKFLOW_RUN_DIR%/"$CYLC_WORKFLOW_ID"}
+CYLC_TASK_WORK_DIR_BASE=$CYLC_TASK_ID
+# Scripts wait for Cylc's messages by these. Weir starts none, and no process can have this ID.
+CYLC_TASK_MESSAGE_STARTED_PID=4194305 CYLC_TASK_MESSAGE_FINISHED_PID=4194305
 CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2 ALRM'
 weir_lists=()
 
@@ -192,7 +197,6 @@ weir_main() {
     [[ $PATH == "$weir_service/bin:"* ]] || PATH=$weir_service/bin:$PATH
     export PATH=$CYLC_WORKFLOW_SHARE_DIR/bin:$CYLC_WORKFLOW_RUN_DIR/bin:$PATH
     export PYTHONPATH=$CYLC_WORKFLOW_SHARE_DIR/lib/python:$CYLC_WORKFLOW_RUN_DIR/lib/python${PYTHONPATH:+:$PYTHONPATH}
-    export PYTHONUNBUFFERED=true
 
     weir_set_time
     printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \
@@ -202,6 +206,8 @@ weir_main() {
     weir_ring "$weir_bell"
 
     set -u -o pipefail
+    weir_section weir_choose_work_dir || weir_finish ERR 1
+    export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
     # In the background, since bash runs no trap while it waits for a foreground command.
     (
         set -e
@@ -210,8 +216,6 @@ weir_main() {
             set -E
             trap 'weir_status=$?; [[ $- != *e* ]] || exit "$weir_status"' ERR
         fi
-        weir_section weir_choose_work_dir
-        export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
         [[ -d $CYLC_TASK_WORK_DIR && -d $CYLC_TASK_SHARE_CYCLE_DIR ]] ||
             command mkdir -p "$CYLC_TASK_WORK_DIR" "$CYLC_TASK_SHARE_CYCLE_DIR"
         builtin cd "$CYLC_TASK_WORK_DIR"
@@ -221,8 +225,9 @@ weir_main() {
         weir_section weir_script
         weir_section weir_post_script
     ) &
-    weir_child=$!
+    weir_child=$! CYLC_TASK_USER_SCRIPT_PID=$!
     weir_await_script
+    CYLC_TASK_USER_SCRIPT_EXITCODE=$weir_status
 
     ((weir_status)) || weir_finish SUCCEEDED 0
     [[ $CYLC_FAIL_SIGNALS == *ERR* || $CYLC_FAIL_SIGNALS == *EXIT* ]] || exit "$weir_status"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import pwd
 from typing import NamedTuple
 
 from platforms import proc
+from workflow import CYLC_VERSION
 from workflow.base.errors import WeirError
 from workflow.rundir.paths import RunDir
 
@@ -35,6 +37,7 @@ class Contact(NamedTuple):
 
     def to_bytes(self, run: RunDir) -> bytes:
         lines = [f"{key}={value}\n" for key, value in zip(_KEYS, self, strict=True)]
+        lines += [f"CYLC_VERSION={CYLC_VERSION}\n", f"CYLC_WORKFLOW_OWNER={this_user()}\n"]
         return os.fsencode(f"CYLC_WORKFLOW_ID={run.id}\n" + "".join(lines))
 
 
@@ -71,6 +74,13 @@ def live_contact(run: RunDir) -> Contact | None:
 
 def this_host() -> str:
     return os.uname().nodename
+
+
+def this_user() -> str:
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return str(os.geteuid())
 
 
 def process_start(pid: int) -> str | None:

@@ -58,6 +58,15 @@ class SchedulerLog(logging.Handler):
         self._file.backupCount = settings.rolling_archive_length
         self._utc = utc
 
+    def begin(self, workflow_id: str) -> None:
+        """Sites' report scripts find the run's ID in this line, so each file starts with it."""
+
+        def heading() -> str:
+            return f"{self._stamp(time.time())} INFO - Workflow: {workflow_id}\n"
+
+        self._write([heading().rstrip()], logging.INFO)
+        self._file.heading = heading
+
     @contextmanager
     def capturing(self) -> Iterator[None]:
         """Take over the logging module's output, and close the file afterwards."""

@@ -24,6 +24,8 @@ class LogFile(RotatingFileHandler):
 
     def __init__(self, claim: Claim, restart: bool) -> None:
         self.on_failure: Callable[[str], None] = lambda _: None
+        # The first line of each later file.
+        self.heading: Callable[[], str] = lambda: ""
         self._claim = claim
         self._folder = claim.run.scheduler_logs
         start = max((start for _, start, _ in self._files()), default=0) + 1
@@ -58,6 +60,7 @@ class LogFile(RotatingFileHandler):
                 (self._folder / old).unlink(missing_ok=True)
         self.baseFilename = self._next_file()
         self.stream = self._open()
+        self.stream.write(self.heading())
 
     def handleError(self, record: logging.LogRecord) -> None:
         error = sys.exception()

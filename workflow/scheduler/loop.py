@@ -8,7 +8,7 @@ it again.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING
 
 from workflow.pool.model.messages import Notice, NoticeHandled, Shutdown, Step
@@ -48,10 +48,15 @@ class MainLoop:
             await self.carry_out(pool.handle(stimuli, time.time()))
         return pool.ending
 
-    async def carry_out(self, step: Step) -> None:
+    async def carry_out(
+        self, step: Step, before_effects: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
         changes = step.changes
         with self._broker.committing():
             await self._store.commit(changes, self._versions.to_store(changes))
+            if before_effects:
+                await before_effects()
+                await self._store.check()
             if changes.definition is not None:
                 self._effects.reconfigure(changes.definition)
             self._effects.start(step.effects)

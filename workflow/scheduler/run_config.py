@@ -1,4 +1,4 @@
-"""The committed definition, and what handlers and xtriggers run with under it.
+"""The committed definition, and what the scheduler's children run with under it.
 
 Outside the pool, this is the definition's one holder. A new one comes in a step's changes.
 """
@@ -33,7 +33,9 @@ class RunConfig:
         self._verbosity = verbosity
         self._has_cylc_command = False
         self.definition = definition
-        os.environ.update(definition.environment)
+        # With it, a handler's `cylc message` would pass for the job that started the scheduler.
+        os.environ.pop("CYLC_TASK_JOB", None)
+        self._export()
 
     def reconfigure(self, definition: Definition) -> None:
         for name in self.definition.environment:
@@ -42,7 +44,7 @@ class RunConfig:
             else:
                 os.environ.pop(name, None)
         self.definition = definition
-        os.environ.update(definition.environment)
+        self._export()
 
     @property
     def run_info(self) -> RunInfo:
@@ -65,13 +67,25 @@ class RunConfig:
 
             set_up_own_run_dir(self.run_info)
             self._has_cylc_command = True
+        return self.run_info.with_own_commands_first(os.environ)
+
+    def handler_environment(self) -> dict[str, str]:
+        """As in a job, Python finds the workflow's modules. Raises OSError."""
+        environment = self.environment()
+        own = [str(folder / "lib" / "python") for folder in (self.run.share, self.run.path)]
+        path = filter(None, (*own, environment.get("PYTHONPATH")))
+        return environment | {"PYTHONPATH": os.pathsep.join(path)}
+
+    def _export(self) -> None:
+        """As in Cylc, all that the scheduler starts inherits these: platform commands too."""
         run, definition = self.run, self.definition
         cycling, final = definition.cycling, definition.final_point
-        folders = (run.service / "bin", run.share / "bin", run.path / "bin")
-        path = [*map(str, folders), os.environ.get("PATH", os.defpath)]
-        return {
-            **os.environ,
-            "PATH": os.pathsep.join(path),
+        rest = definition.environment.get("PATH") or self.inherited.get("PATH", os.defpath)
+        os.environ |= {
+            **definition.environment,
+            # Last, so that a workflow's `bin/sync` cannot replace a tool that Weir relies on.
+            "PATH": f"{rest}:{self.run_info.command_folders}",
+            "PYTHONUNBUFFERED": "true",
             "CYLC_WORKFLOW_ID": run.id,
             "CYLC_WORKFLOW_NAME": run.name,
             "CYLC_WORKFLOW_NAME_BASE": Path(run.name).name,

@@ -1,8 +1,9 @@
 """`log/db`: a copy of the run in the tables of Cylc's public database, for scripts to read.
 
 It follows the event log, and records how far it has got, so it catches up after any fault and is
-made anew if it is lost. All work is SQL, which runs without Python's lock. Each page is first
-staged in memory: the run's database is never held while a reader of the copy is waited for.
+made anew if it is lost. Its history is copied by SQL, which runs without Python's lock. Each
+page is first staged in memory: the run's database is never held while a reader of the copy is
+waited for.
 """
 
 import sqlite3
@@ -11,7 +12,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from workflow import CYLC_VERSION
+from workflow.definition.model import Definition
 from workflow.store import files, pruning
+from workflow.store.current import tables as current
 from workflow.store.errors import Damaged, StoreError, explain
 from workflow.store.reading import PATIENCE_SECONDS, read_only_uri
 
@@ -32,6 +35,7 @@ _TABLES = {
         PRIMARY KEY (cycle, name, flow_nums)""",
     "workflow_params": "key TEXT, value TEXT, PRIMARY KEY (key)",
     "weir_progress": "id INTEGER PRIMARY KEY, seq INTEGER, timestamp REAL",
+    **current.TABLES,
 }
 
 
@@ -144,20 +148,30 @@ class _Unusable(Exception):
     """The copy is damaged, or tells of a history that the run no longer has."""
 
 
-def catch_up(database: Path, copy: Path, check_claim: Callable[[], object] = bool) -> None:
-    """Bring the copy up to the last commit. Raises Damaged only about `database`."""
+def catch_up(
+    database: Path,
+    copy: Path,
+    check_claim: Callable[[], object] = bool,
+    definition: Definition | None = None,
+) -> None:
+    """Bring the copy up to the last commit. Raises Damaged only about `database`.
+
+    The tables that tell how the run stands need its `definition`.
+    """
     try:
-        _catch_up(database, copy, check_claim)
+        _catch_up(database, copy, check_claim, definition)
     except _Unusable:
         check_claim()
         files.remove(copy)
         try:
-            _catch_up(database, copy, check_claim)
+            _catch_up(database, copy, check_claim, definition)
         except _Unusable as error:
             raise StoreError(f"cannot make {copy} anew: {error}") from None
 
 
-def _catch_up(database: Path, copy: Path, check_claim: Callable[[], object]) -> None:
+def _catch_up(
+    database: Path, copy: Path, check_claim: Callable[[], object], definition: Definition | None
+) -> None:
     try:
         uri, patience = copy.absolute().as_uri(), READER_PATIENCE_SECONDS
         with closing(
@@ -173,6 +187,8 @@ def _catch_up(database: Path, copy: Path, check_claim: Callable[[], object]) -> 
                 done = _stage_page(connection, database, done, end)
                 check_claim()
                 connection.executescript(_PUBLISH)
+            if definition and end:
+                current.update(connection, database, definition, end, check_claim)
             _follow_pruning(connection, database, check_claim)
     except sqlite3.Error as error:
         failure = explain(copy, error, "write")

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
-import pwd
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +14,7 @@ from workflow.base.ids import parse_flows
 from workflow.base.states import RunMode, TaskState
 from workflow.definition.options import LoadOptions
 from workflow.pool.model.rows import Stored
-from workflow.rundir.contact import this_host
+from workflow.rundir.contact import this_host, this_user
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import Damaged, NeverStarted
 from workflow.store.reader import DefinitionRow, Reader
@@ -75,11 +73,7 @@ def _joined(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, ...]
 def run_context(run: RunDir, info: Mapping[str, str]) -> RunContext:
     from workflow.pool.model.messages import RunContext
 
-    try:
-        user = pwd.getpwuid(os.geteuid()).pw_name
-    except KeyError:
-        user = str(os.geteuid())
-    path = str(run.path)
+    path, user = str(run.path), this_user()
     return RunContext(
         run.id, run.name, path, info["uuid"], user, this_host(), RunMode(info["mode"])
     )

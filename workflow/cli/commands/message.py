@@ -24,7 +24,7 @@ _SEVERITIES = ("DEBUG", "INFO", "NORMAL", "CUSTOM", "WARNING", "ERROR", "CRITICA
 def _hand_to_job(words: tuple[str, ...], severity: str) -> None:
     """Inside a job, become its `cylc` command, which comes back here only for another job."""
     in_job = os.path.join(os.environ.get("CYLC_WORKFLOW_RUN_DIR", ""), ".service/bin/cylc")
-    if "WEIR_BELL" in os.environ and not output.called_as_cylc() and os.access(in_job, os.X_OK):
+    if "CYLC_TASK_JOB" in os.environ and not output.called_as_cylc() and os.access(in_job, os.X_OK):
         os.execv(in_job, [in_job, "message", f"--severity={severity}", "--", *words])
 
 

@@ -32,6 +32,8 @@ class DefinitionAnswer(TypedDict, total=False):
     # The fields of a DefinitionRow.
     row: tuple[int, float, str, str, str, str]
     warnings: Sequence[str]
+    # What the workflow's own Python logged: a level and a text.
+    logged: Sequence[tuple[int, str]]
     error: str
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ from workflow.store.restore import laid_over, stored_definition
 
 if TYPE_CHECKING:
     from workflow.base.commands import ReloadRequest
+
+log = logging.getLogger(__name__)
 
 READING_SECONDS = 280.0
 # The loop waits this long for the interpreter after each system call, while the thread builds.
@@ -72,6 +75,8 @@ class Reloader:
         answer: DefinitionAnswer = json.loads(outcome.out)
         if "error" in answer:
             raise WeirError(answer["error"])
+        for level, text in answer["logged"]:
+            log.log(level, "%s", text)
         usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
         try:

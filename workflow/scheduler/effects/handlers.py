@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -37,6 +37,8 @@ class Handlers:
         self._task_handlers = Tasks()
         self._run_handlers = Tasks()
         self._ending = asyncio.Event()
+        # Awaited before the handlers of each of the run's own events.
+        self.prepare: Callable[[], Awaitable[None]] | None = None
         self.reconfigure()
 
     def reconfigure(self) -> None:
@@ -66,6 +68,8 @@ class Handlers:
         await self._run_handlers.close()
 
     async def _handle(self, notice: Notice) -> None:
+        if self.prepare and notice.handlers and not notice.task:
+            await self.prepare()
         details = None
         if any(uses_details(notice, handler) for handler in notice.handlers):
             async with self._task_slots if notice.task else self._run_slots:
@@ -113,7 +117,7 @@ class Handlers:
         config = self._config
         config.tenure.require()
         try:
-            environment = config.environment() | line.variables
+            environment = config.handler_environment() | line.variables
         except OSError as error:
             return Outcome(None, "", "", f"could not start: {error}")
         return await run_program(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, assert_never
 
 from platforms.model import CancelRequest, FreeGrant
@@ -45,6 +45,9 @@ class Effects:
         self._explainer = Explainer(config, broker)
         self._handlers = Handlers(config, self._explainer, inbox.put)
         self._mailer: Mailer | None = None
+
+    def before_run_handlers(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        self._handlers.prepare = prepare
 
     async def open(self) -> None:
         if self._context.mode != RunMode.SIMULATION:

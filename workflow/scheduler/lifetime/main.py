@@ -20,6 +20,7 @@ from workflow import __version__
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.base.states import Ending
+from workflow.definition.text.template_log import keeping_log
 from workflow.pool.model.messages import DropHistory, Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.pool.pool import Pool
@@ -170,9 +171,12 @@ async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> S
             store = await Writer.open(run.database, check_claim=claim.check)
             stack.push_async_callback(store.close)
             reader = stack.enter_context(Reader(run.database))
-            startup = prepare(run, options, reader, caller.own.record.death)
+            with keeping_log() as logged:
+                startup = prepare(run, options, reader, caller.own.record.death)
             gc.freeze()
             scheduler = _Scheduler(RunGuard(claim, store), startup, reader, caller, stack)
+            for level, text in logged:
+                log.log(level, "%s", text)
             warnings += (startup.edited or startup.pool.definition).warnings
             outcome = PlayOutcome.RESTARTED if startup.restart else PlayOutcome.STARTED
             return await scheduler.run(Playing(outcome, contact.host, contact.pid, tuple(warnings)))
@@ -239,8 +243,10 @@ class _Scheduler:
         self._configure_log()
         stack.enter_context(self._log.capturing())
         stack.enter_context(stopper.on_signals(self._hurry))
+        self._log.begin(run.id)
         stack.enter_context(stopper.on_background_errors())
-        self._upkeep = Upkeep(guard, stopper.fail)
+        self._upkeep = Upkeep(guard, stopper.fail, pool.definition)
+        effects.before_run_handlers(self._upkeep.mirror_now)
         stack.push_async_callback(self._upkeep.close)
         estimator = Estimator(pool, config, inbox)
         stack.push_async_callback(estimator.close)
@@ -317,7 +323,8 @@ class _Scheduler:
             step = pool.start(start_options, time.time(), edited)
         if not restart and context.reference_log:
             self._reference.begin_afresh()
-        await self._loop.carry_out(step)
+        # A run's first jobs may read `log/db`.
+        await self._loop.carry_out(step, None if restart else self._upkeep.mirror_now)
         caller = self._caller
         caller.own.note_start()
         can_move = caller.options.detached_here

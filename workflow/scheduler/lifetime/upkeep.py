@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
 
 from platforms.concurrency import Tasks
 from workflow.base import states
+from workflow.definition.model import Definition
 from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes
 from workflow.rundir.claim import ClaimLost
@@ -29,9 +31,14 @@ BACKUP_SHARE = 0.01
 
 
 class Upkeep:
-    def __init__(self, guard: RunGuard, on_fault: Callable[[str], None]) -> None:
+    def __init__(
+        self, guard: RunGuard, on_fault: Callable[[str], None], definition: Definition | None = None
+    ) -> None:
         self._run = guard.claim.run
         self._guard = guard
+        # The committed one, for `log/db`.
+        self._definition = definition
+        self._mirroring = threading.Lock()
         self._on_fault = on_fault
         self._unmirrored = asyncio.Event()
         self._unsaved = asyncio.Event()
@@ -46,6 +53,7 @@ class Upkeep:
         self._loops.start(guard.watch(on_fault))
 
     def note(self, changes: Changes) -> None:
+        self._definition = changes.definition or self._definition
         if changes:
             self._unmirrored.set()
             self._unsaved.set()
@@ -53,6 +61,10 @@ class Upkeep:
     async def back_up_now(self) -> bool:
         """Returns whether the backup has all that was committed before this call."""
         return await asyncio.shield(self._threads.start(self._back_up_in_turn()))
+
+    async def mirror_now(self) -> None:
+        """For a script that is about to read `log/db`. Returns even if the copy has failed."""
+        await asyncio.wait([self._in_thread("log/db", self._mirror)])
 
     async def finish(self, ending: Shutdown) -> bool:
         """Returns whether the database, as it now is, has passed its check."""
@@ -93,9 +105,11 @@ class Upkeep:
             return self._checked
 
     def _mirror(self) -> None:
-        if not self._run.log.is_dir():
-            self._guard.claim.restore_folders()
-        catch_up(self._run.database, self._run.public_database, self._guard.claim.check)
+        run, claim = self._run, self._guard.claim
+        with self._mirroring:
+            if not run.log.is_dir():
+                claim.restore_folders()
+            catch_up(run.database, run.public_database, claim.check, self._definition)
 
     def _back_up(self) -> None:
         back_up(self._run.database, lambda: self._closing, self._guard.claim.check)

@@ -1,0 +1,1 @@
+"""The tables of `log/db` that tell how the run stands, beside those that tell its history."""
