@@ -1,6 +1,12 @@
 """What a workflow's own jobs, handlers and Python find around them."""
 
+import os
+import sys
+
+import pytest
+
 from tests.support.engine import events, flow, lines, ran, wait_for_event
+from tests.support.needs import require
 from tests.support.system import jobs
 from workflow.client import Run
 
@@ -61,6 +67,33 @@ def test_a_container_needs_only_cylcs_variables(weir):
     run = weir.start(flow("a:one & a:two & a:three => b", runtime), "--no-detach")
     assert ran(run) == ["1/a/01", "1/b/01"]
     assert (run.job_log_dir("1", "a") / "job.status").read_text().count("CYLC_MESSAGE=") == 3
+
+
+@pytest.mark.long
+def test_a_container_with_no_python_sends_messages_and_commands(weir):
+    """It has its own host name, processes and network, and cannot see Weir's interpreter."""
+    require("unshare")
+    inside = f"""#!/bin/bash -e
+        hostname box
+        mount -t tmpfs none "{os.path.dirname(sys.executable)}"
+        "$1" message one
+        "$1" broadcast "$CYLC_WORKFLOW_ID" -n b -s '[environment]FROM=box'
+    """
+    runtime = r"""
+        [[a]]
+            script = '''
+                all=(); for name in ${!CYLC_@}; do all+=("$name=${!name}"); done
+                env -i PATH=/usr/bin:/bin "${all[@]}" unshare --map-root-user --uts --net --mount \
+                    --pid --fork --mount-proc "$(type -P inside)" "$(type -P cylc)"
+            '''
+            [[[outputs]]]
+                one = one
+        [[b]]
+            script = echo "$FROM" > "$CYLC_WORKFLOW_SHARE_DIR/heard"
+    """
+    run = install_with_commands(weir, flow("a:one & a => b", runtime), {"bin/inside": inside})
+    weir("play", "flow", "--no-detach")
+    assert lines(run.share / "heard") == ["box"]
 
 
 def test_every_log_file_names_the_run_and_has_what_templates_log(weir):
