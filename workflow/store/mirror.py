@@ -137,6 +137,9 @@ _STAGE_KEPT = (
     WHERE point < (SELECT CAST(value AS INTEGER) FROM new_params WHERE key = '{_DROPPED}')""",
 )
 _DELETE = """
+    DELETE FROM task_late_flags WHERE cycle NOT IN kept_cycles;
+    DELETE FROM broadcast_events
+        WHERE point IN (SELECT cycle FROM task_states WHERE cycle NOT IN kept_cycles);
     DELETE FROM task_jobs WHERE cycle NOT IN kept_cycles;
     DELETE FROM task_events WHERE cycle NOT IN kept_cycles;
     DELETE FROM task_states WHERE cycle NOT IN kept_cycles AND (cycle, name) NOT IN kept_tasks;
