@@ -101,6 +101,14 @@ def test_no_broadcast_of_a_host_or_a_platform_is_taken_and_ignored(order):
     assert platforms_used(run)["b"] == ("near" if order == 1 else "far")
 
 
+def test_a_broadcast_of_a_host_to_a_task_with_a_platform_is_refused():
+    run = Bench(graph("a => b", "[[F]]\n[[b]]\ninherit = F\nplatform = near"), SITE)
+    for namespace in ("b", "F", "root"):
+        assert run.ask(SetBroadcast(((*HOST, "farhost"),), namespaces=(namespace,))).error
+    run.finish()
+    assert platforms_used(run)["b"] == "near"
+
+
 def test_a_broadcast_host_outlasts_a_reload_that_adds_a_platform():
     run = Bench(graph("a => b"), SITE)
     run.ask(SetBroadcast(((*HOST, "farhost"),), namespaces=("b",)))
