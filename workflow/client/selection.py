@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fnmatch import filter as fnmatch_filter
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -106,14 +107,28 @@ def _consult_definition(
     # A reload may have dropped a task that has a history.
     past = {row.name for row in reader.tasks(None if point is None else cycle)}
     names = _members(definition, name) | {each for each in past if fnmatchcase(each, name)}
+    if definition.items:
+        names |= _items(definition, name, past if is_glob(name) else past | {name}, names)
     if not names:
         hint = suggestion(name, [*definition.tasks, *definition.families, *past])
         raise WeirError(describe_miss(text, hint or f"`weir list {run.id}` lists the tasks"))
     if point is not None and past.isdisjoint(names):
-        sequences = {each for name in names for each in definition.tasks[name].sequences}
+        tasks = filter(None, map(definition.task_named, names))
+        sequences = {each for task in tasks for each in task.sequences}
         if not any(point in sequence for sequence in sequences):
             raise WeirError(describe_miss(text, f"the graph has no such task in cycle {cycle}"))
     return cycle, None if name == "*" else frozenset(names)
+
+
+def _items(definition: Definition, glob: str, candidates: set[str], written: set[str]) -> set[str]:
+    """Those that are items of the `written` templates, or whose name or family fits the glob."""
+    tasks = filter(None, map(definition.task_named, candidates))
+    return {
+        task.name
+        for task in tasks
+        if task.key is not None
+        and (task.written_name in written or fnmatch_filter((task.name, *task.ancestors), glob))
+    }
 
 
 def _members(definition: Definition, glob: str) -> set[str]:

@@ -9,7 +9,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
-from workflow.definition.model import triggers_of
 from workflow.report.definitions import Definitions
 from workflow.report.timings import EventTime, Timing, Timings
 
@@ -77,14 +76,14 @@ def _cause_of(
 
 def _inputs(history: History, definitions: Definitions, job: Timing) -> Iterator[_Cause]:
     definition, point = definitions.in_force(job.prepared), job.row.point
-    taskdef = definition.tasks.get(job.row.name)
-    for dependency in taskdef.dependencies if taskdef else ():
+    taskdef = definition.task_named(job.row.name)
+    if taskdef is None:
+        return
+    inputs = definitions.links.inputs
+    for dependency in taskdef.dependencies:
         if dependency.suicide or point not in dependency.sequence:
             continue
-        for name, output, offset in triggers_of(dependency.condition):
-            upstream = point if offset is None else offset.upstream(point)
-            if upstream is None:
-                continue
+        for upstream, name, output in inputs(definition, taskdef, dependency, point):
             task = f"{definition.cycling.format_point(upstream)}/{name}"
             for timings in history.up_to(upstream):
                 for moment in timings.outputs.get((task, output), ()):

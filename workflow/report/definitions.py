@@ -7,6 +7,7 @@ from bisect import bisect_right
 from workflow.definition.model import Definition
 from workflow.report.timings import Timing
 from workflow.store.errors import NeverStarted
+from workflow.store.item_links import ItemLinks
 from workflow.store.reader import Reader
 from workflow.store.restore import stored_definition
 
@@ -14,6 +15,7 @@ from workflow.store.restore import stored_definition
 class Definitions:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self.links = ItemLinks(reader)
         self._applied = reader.versions()
         if not self._applied:
             raise NeverStarted
@@ -24,10 +26,11 @@ class Definitions:
         return self._version(self._applied[max(index - 1, 0)].version)
 
     def group_of(self, job: Timing) -> str:
-        """The task's nearest family or, if it has none, its own name."""
-        taskdef = self._version(self._applied[-1].version).tasks.get(job.row.name)
-        parent = taskdef.first_parents[0] if taskdef else "root"
-        return job.row.name if parent == "root" else parent
+        """The task's nearest family or, if it has none, its own name. Both are as written."""
+        if (taskdef := self._version(self._applied[-1].version).task_named(job.row.name)) is None:
+            return job.row.name
+        written = taskdef.written or taskdef
+        return written.name if written.first_parents[0] == "root" else written.first_parents[0]
 
     def _version(self, version: int) -> Definition:
         if version not in self._read:

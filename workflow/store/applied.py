@@ -11,7 +11,7 @@ def applied_definition(
     definition: Definition, version: int, applied_at: float, run_info: Mapping[str, str]
 ) -> Applied:
     messages = [
-        (name, output, message)
+        (f"<{task.template.name_of('*')}" if task.template else name, output, message)
         for name, task in definition.tasks.items()
         if task.outputs
         for output, message in task.outputs.items()

@@ -17,6 +17,7 @@ from workflow.store import files, pruning
 from workflow.store.current import tables as current
 from workflow.store.errors import Damaged, StoreError, explain
 from workflow.store.reading import PATIENCE_SECONDS, read_only_uri
+from workflow.store.schema import OF_TEMPLATES
 
 EVENTS_PER_PAGE = 40_000
 READER_PATIENCE_SECONDS = 2.0
@@ -67,7 +68,10 @@ _STAGE = (
         {_time("latest")} AS updated, submit, state,
         {_flag("flow_wait")} AS flow_wait,
         {_flag("manual")} AS manual,
-        (SELECT json_group_object(value, coalesce(message, value))
+        (SELECT json_group_object(value, coalesce(message, (
+                SELECT message FROM run.messages AS own WHERE {OF_TEMPLATES} AND own.output = value
+                AND tasks.name GLOB substr(own.name, 2) ORDER BY length(own.name) DESC
+            ), value))
             FROM json_each('[' || replace(json_quote(outputs), ' ', '","') || ']')
             LEFT JOIN run.messages ON messages.name = tasks.name AND output = value
             WHERE value != '') AS outputs

@@ -11,6 +11,9 @@ APPLICATION_ID = 0x57656972
 # `log/db` is written with UPSERT.
 OLDEST_SQLITE = (3, 24)
 
+# In `messages AS own`, a template's name is "<" and then a glob for the names of its items.
+OF_TEMPLATES = "own.name BETWEEN '<' AND '='"
+
 
 class Column(NamedTuple):
     """A column that a format adds. Rows from before it have the default, which is SQL."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from workflow.store import pruning
 from workflow.store.errors import Damaged, NeverStarted, StoreError
 from workflow.store.reader import Reader, columns
 from workflow.store.reading import ReadOnlyDatabase
+from workflow.store.schema import OF_TEMPLATES
 
 _STANDARD_OUTPUTS = ("expired", "submitted", "submit-failed", "started", "succeeded", "failed")
 
@@ -58,7 +60,14 @@ class OwnResults:
         )
         query = f"SELECT name, output, message FROM messages WHERE {of_name}"
         custom = {(task, output): text for task, output, text in self._reader.select(query, name)}
+        of_items = self._reader.select(
+            f"SELECT substr(name, 2), output, message FROM messages AS own WHERE {OF_TEMPLATES}"
+            " ORDER BY length(name) DESC"
+        )
         for row in map(TaskRow._make, rows):
+            for glob, output, text in of_items:
+                if fnmatchcase(row.name, glob):
+                    custom.setdefault((row.name, output), text)
             # Oldest first: each flow that has passed through the task left its own result.
             for run in reversed(record_from(row).runs()):
                 done = [output for output in _STANDARD_OUTPUTS if output in run.outputs]

@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 from contextlib import ExitStack
 from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from workflow.base.queries import WhyQuery
+from workflow.client.live.item_families import ItemFamilies
 from workflow.client.records import Explanation, explanation_from
 from workflow.client.upstreams import with_upstreams
 from workflow.rundir.paths import RunDir
@@ -28,11 +30,15 @@ _open_pool = ExitStack()
 def families(run: RunDir) -> Families:
     # Tasks with the same parents share one tuple, which is then pickled once.
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    return {
+    definition = _definition(run)
+    written = {
         name: shared.setdefault(task.first_parents, task.first_parents[-2::-1])
-        for name, task in _definition(run).tasks.items()
-        if len(task.first_parents) > 1
+        for name, task in definition.tasks.items()
+        if len(task.first_parents) > 1 or definition.items
     }
+    if definition.items is None:
+        return written
+    return ItemFamilies(written, chain.from_iterable(definition.items.tasks.values()))
 
 
 def neighbours(run: RunDir, task: Subject) -> tuple[list[Neighbour], list[Neighbour]]:

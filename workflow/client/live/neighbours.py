@@ -10,9 +10,10 @@ from workflow.client.live.board import order_of, status_of
 from workflow.client.live.records import Neighbour, Subject
 from workflow.cycling.model import points_of
 from workflow.cycling.offsets import downstream
-from workflow.definition.model import Definition, TaskDef, triggers_of
+from workflow.definition.model import Definition, TaskDef
 from workflow.protocol.watch import task_update
 from workflow.store import watching
+from workflow.store.item_links import ItemLinks
 from workflow.store.reader import Reader
 
 # A task's point and name, and the output that leads to it or from it.
@@ -22,26 +23,29 @@ Edge = tuple[int, str, str]
 def find_neighbours(
     definition: Definition, reader: Reader, subject: Subject
 ) -> tuple[list[Neighbour], list[Neighbour]]:
-    if (task := definition.tasks.get(subject.task)) is None:
+    if (task := definition.task_named(subject.task)) is None:
         return [], []
-    point = definition.cycling.parse_point(subject.cycle)
+    point, links = definition.cycling.parse_point(subject.cycle), ItemLinks(reader)
     return (
-        _described(definition, reader, _upstream(definition, task, point)),
-        _described(definition, reader, _downstream(definition, task, point)),
+        _described(definition, reader, _upstream(definition, links, task, point)),
+        _described(definition, reader, _downstream(definition, links, task, point)),
     )
 
 
-def _upstream(definition: Definition, task: TaskDef, point: int) -> Iterator[Edge]:
+def _upstream(
+    definition: Definition, links: ItemLinks, task: TaskDef, point: int
+) -> Iterator[Edge]:
     for dependency in task.dependencies:
         if point not in dependency.sequence:
             continue
-        for name, output, offset in triggers_of(dependency.condition):
-            at = point if offset is None else offset.upstream(point)
-            if at is not None and at >= definition.initial_point:
+        for at, name, output in links.inputs(definition, task, dependency, point):
+            if at >= definition.initial_point:
                 yield at, name, output + (" (suicide)" if dependency.suicide else "")
 
 
-def _downstream(definition: Definition, task: TaskDef, point: int) -> Iterator[Edge]:
+def _downstream(
+    definition: Definition, links: ItemLinks, task: TaskDef, point: int
+) -> Iterator[Edge]:
     for output, children in task.children.items():
         for dependency, offset in children:
             link = output + (" (suicide)" if dependency.suicide else "")
@@ -56,7 +60,9 @@ def _downstream(definition: Definition, task: TaskDef, point: int) -> Iterator[E
                     points, link = points[:1], f"{link} (later cycles too)"
             else:
                 continue
-            yield from ((at, name, link) for at in points for name in dependency.targets)
+            for at in points:
+                names = links.targets(definition, task, dependency, at)
+                yield from ((at, name, link) for name in names)
 
 
 def _described(definition: Definition, reader: Reader, edges: Iterator[Edge]) -> list[Neighbour]:

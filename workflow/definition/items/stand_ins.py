@@ -34,7 +34,7 @@ def stand_in(template: TaskDef) -> TaskDef:
     )
     return replace(
         template,
-        settings=TaskSettings(meta=template.settings.meta),
+        settings=TaskSettings(meta=template.settings.meta, events=template.settings.events),
         dependencies=(*template.dependencies, *waits),
         xtriggers=tuple(each for each in template.xtriggers if not _names_the_task(each[1])),
         expire_offset=None,

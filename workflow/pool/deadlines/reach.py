@@ -9,7 +9,7 @@ from workflow.definition.model import TaskDef, TaskTrigger, triggers_of
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.parents import Parents
 from workflow.pool.graph.walks import Walks
-from workflow.pool.model.gate import Gate
+from workflow.pool.model.gate import Gate, item_key
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.record import Departure, Flows
@@ -81,7 +81,7 @@ class Reach:
         oldest = self.oldest_point()
         if not self._walks and (oldest is None or point < oldest):
             return False
-        cycle, taskdef = self._history.cycle(point), graph.get(name)
+        cycle, taskdef = self._history.cycle(point), graph.get(name, point)
         if taskdef is None or not graph.has(taskdef, cycle):
             return False
         record = cycle.records.get(name)
@@ -92,8 +92,11 @@ class Reach:
     def _gates_of(self, point: Point, name: str) -> list[Gate]:
         if self._flows is None:
             self._flows = self._flow_numbers.active()
-        dependencies = self._graph.prerequisites(self._graph[name], self._history.cycle(point))
-        return [self._gates.view(each, point, self._flows) for each in dependencies]
+        taskdef = self._graph.at(point, name)
+        return [
+            self._gates.view(each, point, self._flows, item=item_key(each, taskdef))
+            for each in self._graph.prerequisites(taskdef, self._history.cycle(point))
+        ]
 
     def _would_spawn(self, key: Key, gates: list[Gate]) -> bool:
         """The gates are copies, and are given every output that may yet come."""
@@ -105,12 +108,14 @@ class Reach:
                     has_parent |= not gate.dependency.implicit
         if not all(gate.open for gate in gates):
             return False
-        return has_parent or self._is_passed_on(key[0], self._graph[key[1]])
+        return has_parent or self._is_passed_on(key[0], self._graph.at(*key))
 
     def _is_passed_on(self, point: Point, taskdef: TaskDef) -> bool:
         """Whether it has no parents, and an earlier instance has yet to spawn the next."""
-        active = self._history.active
-        earlier = (cycle.tasks.get(taskdef.name) for at, cycle in active.items() if at < point)
+        active, name = self._history.active, taskdef.written_name
+        # An item's flow comes through its stand-in, which may be at its own point.
+        last = point - (taskdef.key is None)
+        earlier = (cycle.tasks.get(name) for at, cycle in active.items() if at <= last)
         has_carrier = any(task and task.flows and not task.passed_on for task in earlier)
         return has_carrier and self._parents.is_parentless(taskdef, point)
 

@@ -1,7 +1,7 @@
 """Which tasks have a `late offset` or a `deadline offset`, and when each falls due."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import merge
 from itertools import groupby
 from typing import NamedTuple
@@ -54,8 +54,27 @@ class Schedule:
         self.names = {name for names in series.values() for name in names}
         return True
 
+    def has(self, name: str) -> bool:
+        return name in self.names or self._graph.written_name(name) in self.names
+
+    def tasks_at(self, point: Point, name: str) -> Iterable[str]:
+        """A template falls due itself until its list is known, and from then on its items do."""
+        taskdef = self._graph.get(name)
+        template = taskdef.template if taskdef else None
+        if not template or not (lists := self._graph.lists.of_any_flow(template.parameter, point)):
+            return (name,)
+        return {template.name_of(key): None for items in lists for key in items.values}
+
     def due(self, event: DeadlineEvent, point: Point, name: str) -> float | None:
-        if name not in self.names or (taskdef := self._graph.get(name)) is None:
+        taskdef = self._graph.get(name)
+        template = taskdef.template if taskdef else None
+        if template and self._graph.lists.of_any_flow(template.parameter, point):
+            return None
+        return self.time_set(event, point, name)
+
+    def time_set(self, event: DeadlineEvent, point: Point, name: str) -> float | None:
+        """By the task's settings, even for a template whose items have come."""
+        if not self.has(name) or (taskdef := self._graph.get(name, point)) is None:
             return None
         offset = _offset(event, self._broadcasts.settings_at(taskdef, point))
         return None if offset is None else self.wall_time(point) + offset
@@ -83,7 +102,7 @@ class Schedule:
                     yield Series(event, offset, taskdef.sequences), name
         for found in self._broadcasts:
             if found.path in _SETTINGS and isinstance(found.value, int | float):
-                namespace, event = found.namespace, _SETTINGS[found.path]
+                namespace, event = graph.written_name(found.namespace), _SETTINGS[found.path]
                 for name in (namespace,) if namespace in graph else graph.members(namespace):
                     yield Series(event, found.value, graph[name].sequences, found.point), name
 

@@ -194,6 +194,6 @@ class Verdicts(StoredFields):
     def _task_of(self, verdict: Verdict) -> Task | None:
         """If it is not in the pool, a stand-in that notices can describe."""
         point, name = verdict.point, verdict.name
-        taskdef = self._graph.get(name)
+        taskdef = self._graph.get(name, point)
         task = self._history.task(point, name)
         return task or (Task(point, verdict.cycle, taskdef, NO_FLOWS) if taskdef else None)

@@ -5,7 +5,7 @@ number of tasks with an offset, whether or not they have spawned, and not the le
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from platforms.wording import utc_text
 from workflow.base.contexts import Severity
@@ -41,6 +41,8 @@ class _Cursor:
     series: Series
     rest: Iterator[tuple[Point, str]]
     next: tuple[Point, str] = (0, "")
+    # If `next` has fallen due, those of its tasks that are yet to be judged, the last first.
+    tasks: list[str] = field(default_factory=list)
 
 
 class Deadlines(StoredFields):
@@ -111,7 +113,7 @@ class Deadlines(StoredFields):
             self._has_fallen_due = False
             self._drop_prospects(unreachable_too=True)
         if changed:
-            timed = [record for record in changed if record.name in self._schedule.names]
+            timed = [record for record in changed if self._schedule.has(record.name)]
             for record in timed:
                 self._follow_task(record)
             if timed:
@@ -169,8 +171,14 @@ class Deadlines(StoredFields):
             self._defer(cursor)
             return
         self._has_fallen_due = True
-        self._judge(event, point, name)
-        self._advance(cursor)
+        if not cursor.tasks:
+            cursor.tasks = [*self._schedule.tasks_at(point, name)][::-1]
+        if cursor.tasks:
+            self._judge(event, point, cursor.tasks.pop())
+        if cursor.tasks:
+            self._set_timer(cursor)
+        else:
+            self._advance(cursor)
 
     def _defer(self, cursor: _Cursor) -> None:
         self._deferred.append(cursor)

@@ -39,7 +39,7 @@ class Conducts:
         if self._mode is RunMode.SIMULATION or (self._mode is RunMode.DUMMY and not usual):
             length = run_length(taskdef.settings)
             return Conduct(Usual(0.0, length), ending, tuple(taskdef.outputs))
-        if usual is None and taskdef.parameters:
+        if usual is None and (taskdef.parameters or taskdef.template):
             usual = self._of_siblings.get(_kind(taskdef))
         return usual and Conduct(usual, ending, _outputs(taskdef, usual, ending))
 
@@ -53,13 +53,15 @@ class Conducts:
     def _of_siblings(self) -> dict[Hashable, Usual]:
         known = defaultdict(list)
         for name, usual in self._habits.successes.items():
-            if (taskdef := self._graph.get(name)) and taskdef.parameters:
+            if (taskdef := self._graph.named(name)) and taskdef.parameters:
                 known[_kind(taskdef)].append(usual)
         return {kind: _typical(usuals) for kind, usuals in known.items()}
 
 
 def _kind(taskdef: TaskDef) -> Hashable:
     """Equal for tasks that differ only in the values of their parameters."""
+    if taskdef.template:
+        return taskdef.template.name
     return tuple(taskdef.parameters), taskdef.settings.script, taskdef.first_parents
 
 

@@ -32,7 +32,22 @@ def extent(pool: Parts) -> Extent | None:
         if last is None or point <= last:
             records = history.cycle(point).records.values()
             tasks -= sum(record.departure is not None for record in records)
+            tasks += _items_at(pool, point) if graph.definition.items else 0
     return Extent(done, len(every), max(tasks, 0))
+
+
+def _items_at(pool: Parts, point: Point) -> int:
+    """How many more tasks its lists make than the one that each template counts for."""
+    graph, cycle, more = pool.graph, pool.history.cycle(point), 0
+    for name, templates in graph.items.tasks.items():
+        lists = graph.lists.of_any_flow(graph.items.parameters[name], point)
+        keys = max((len(each.values) for each in lists), default=0)
+        for template in templates if keys else ():
+            if graph.has(graph[template.name], cycle):
+                # A stand-in that has left is taken off with the other records.
+                stand_in = cycle.records.get(template.name)
+                more += keys - (stand_in is None or stand_in.departure is None)
+    return more
 
 
 def _is_endless(sequence: Sequence, first: Point) -> bool:

@@ -11,10 +11,12 @@ from workflow.base.forecasts import MOST_TASKS, Extent, Finish, Link, Wait
 from workflow.base.ids import TaskId
 from workflow.base.states import TaskState
 from workflow.definition.model import triggers_of
+from workflow.definition.text.item_names import unshifted
 from workflow.pool.deadlines.schedule import Series
 from workflow.pool.deadlines.watch import has_finished
 from workflow.pool.forecast.extent import extent
 from workflow.pool.forecast.forward import Basis, ForwardRun, Key, Passage
+from workflow.pool.model.lists import origin_of
 from workflow.pool.queries.why.model import Kind
 from workflow.pool.queries.why.query import why
 
@@ -61,7 +63,7 @@ class Forecast:
             raise WeirError(f'"{pattern}" matches no task\n  {unmatched[0][1]}')
         if matches[0].submit is not None:
             raise WeirError(f'"{pattern}" is a job\n  ask about its task, as in "{matches[0].id}"')
-        return self._last_of([each.key for each in matches])
+        return self._last_of(list({self._as_known(each.key): None for each in matches}))
 
     def of_run(self, last_event_at: float | None = None) -> Finish:
         """If its end is out of sight: of its next deadline, or else of its oldest cycle."""
@@ -89,7 +91,7 @@ class Forecast:
         return {self._id(key): finish for key, finish in finishes if finish is not None}
 
     def usual_durations(self, names: Iterable[str]) -> dict[str, float]:
-        taskdefs = filter(None, map(self._pool.graph.get, sorted(names)))
+        taskdefs = filter(None, map(self._pool.graph.named, sorted(names)))
         conducts = ((each.name, self._usual.conducts.of(each)) for each in taskdefs)
         return {name: conduct.usual.duration for name, conduct in conducts if conduct}
 
@@ -135,11 +137,23 @@ class Forecast:
         for point in islice(schedule.points(series, first), MOST_CYCLES_AHEAD):
             if cycles >= LEAST_CYCLES_AHEAD and point > (pool.runahead.limit or point - 1):
                 return
-            keys = [(point, name) for name in schedule.series[series]]
+            names = schedule.series[series]
+            keys = [(point, each) for name in names for each in schedule.tasks_at(point, name)]
             keys = [key for key in keys if (self._deadline(key) or 0.0) > self.now]
             keys = [key for key in keys if not self._has_finished(key) and pool.reach.can_run(*key)]
             cycles += bool(keys)
             yield from keys
+
+    def _as_known(self, key: Key) -> Key:
+        """An item that no job has listed yet is known only by its template."""
+        graph, (point, name) = self._pool.graph, key
+        taskdef = graph.get(name, point) if graph.definition.items else None
+        if not (taskdef and taskdef.template):
+            return key
+        parameter = taskdef.template.parameter
+        is_guess = (parameter.name, origin_of(parameter, point)) in self._usual.guesses.made_up
+        is_known = graph.lists.of_any_flow(parameter, point) and not is_guess
+        return key if is_known else (point, taskdef.template.name)
 
     def _has_finished(self, key: Key) -> bool:
         record = self._pool.history.record(*key)
@@ -184,6 +198,7 @@ class Forecast:
         earliest: float | None = None,
         chain: Sequence[Link] = (),
     ) -> Finish:
+        key = self._as_known(key)
         usual, deadline = self.usual_durations([key[1]]).get(key[1]), self._deadline(key)
         return Finish(self._id(key), expected, earliest, deadline, usual=usual, chain=chain)
 
@@ -218,7 +233,7 @@ class Forecast:
             # Its xtrigger has not been asked, so the cause is what keeps its cycle back.
             return self._blocker(None)
         if unknown and (culprit in unknown or root["kind"] in _IN_LINE):
-            name = name if culprit in unknown else min(unknown)[1]
+            name = self._as_known(culprit if culprit in unknown else min(unknown))[1]
             return None, f"{name} has no history: no job of it has succeeded yet"
         return root["task"], root["message"]
 
@@ -230,18 +245,18 @@ class Forecast:
             wait = self._wait_for(passage, cause) if isinstance(cause, Passage) else cause
             # One that is still running has let the next go with an output.
             finish = run.pool.journal.now if passage.finish is None else passage.finish
-            links.append(Link(self._id(passage.key), passage.start, finish, wait))
+            links.append(Link(self._id(self._as_known(passage.key)), passage.start, finish, wait))
         return links[::-1]
 
     def _wait_for(self, passage: Passage, cause: Passage) -> Wait:
         graph, (point, name) = self._pool.graph, passage.key
-        taskdef, other = graph.get(name), graph.get(cause.key[1])
+        taskdef, other = graph.get(name, point), graph.get(cause.key[1], cause.key[0])
         if taskdef is None or other is None:
             return Wait.PREREQUISITE
         for dependency in taskdef.dependencies:
             for leaf in triggers_of(dependency.condition):
                 at = point if leaf.offset is None else leaf.offset.upstream(point)
-                if (at, leaf.task) == cause.key:
+                if (at, unshifted(leaf.task)) == (cause.key[0], other.written_name):
                     return Wait.PREREQUISITE
         if passage.has_grant and cause.has_grant:
             return Wait.RESOURCES
@@ -253,7 +268,7 @@ class Forecast:
         return run.finished[key].finish if key in run.finished else None
 
     def _deadline(self, key: Key) -> float | None:
-        return self._pool.schedule.due(DeadlineEvent.OVERDUE, *key)
+        return self._pool.schedule.time_set(DeadlineEvent.OVERDUE, *key)
 
     def _id(self, key: Key) -> str:
         return f"{self._pool.graph.label(key[0])}/{key[1]}"

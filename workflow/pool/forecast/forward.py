@@ -21,7 +21,9 @@ from workflow.cycling.model import Point
 from workflow.definition.model import Definition
 from workflow.pool import start
 from workflow.pool.admission.signatures import Need
+from workflow.pool.deadlines.watch import has_finished
 from workflow.pool.forecast.conduct import Conduct, Conducts
+from workflow.pool.forecast.guesses import Guesses
 from workflow.pool.forecast.parts import SilentJournal, VirtualParts
 from workflow.pool.graph.lifecycle import TaskMove
 from workflow.pool.model.job import Job, JobEnd
@@ -71,7 +73,8 @@ class ForwardRun:
         start.restore(pool, stored)
         pool.launcher.on_launch = self._launched
         self.conducts = Conducts(pool.graph, context.mode, habits)
-        # In the order in which they finish.
+        self.guesses = Guesses(pool.graph, context.mode, habits)
+        # In the order in which they finish. A template does with the last of its items.
         self.finished: dict[Key, Passage] = {}
         self.without_history: set[Key] = set()
         self.is_cut_short = False
@@ -85,6 +88,7 @@ class ForwardRun:
         self._cause: Passage | Wait = Wait.NOTHING
         self._awaited: set[tuple[Task, str]] = set()
         self._wanted: set[Key] = set()
+        self._unfinished_items: dict[Key, set[str]] = {}
         self._has_begun = self._has_grants = False
 
     def run(self, wanted: Iterable[Key] | None = None) -> None:
@@ -152,6 +156,7 @@ class ForwardRun:
         changed = list(journal.records.unsaved)
         journal.records.unsaved.clear()
         journal.unsaved_jobs.clear()
+        journal.unsaved_lists.clear()
         for record in changed:
             if not isinstance(record, Task):
                 self._left(record)
@@ -230,6 +235,9 @@ class ForwardRun:
         for output in _EARLY_OUTPUTS:
             if output in task.taskdef.completion.names:
                 self._complete(task, output)
+        due = pool.graph.lists_due(task.name, task.point)
+        if due and conduct.ending is TaskState.SUCCEEDED:
+            pool.fan_out.commit(task, {each: self.guesses.list_of(task, each) for each in due})
         pool.task_lifecycle.set_state(task, conduct.ending)
         self._finish(passage)
 
@@ -245,6 +253,21 @@ class ForwardRun:
         passage.finish = self.pool.journal.now
         self.finished[passage.key] = passage
         self._wanted.discard(passage.key)
+        if self.pool.graph.definition.items:
+            self._finish_template(passage)
+
+    def _finish_template(self, passage: Passage) -> None:
+        pool, (point, name) = self.pool, passage.key
+        if (key := (point, pool.graph.written_name(name))) == passage.key:
+            return
+        if key not in self._unfinished_items:
+            names = pool.schedule.tasks_at(*key)
+            records = ((each, pool.history.record(point, each)) for each in names)
+            self._unfinished_items[key] = {n for n, r in records if not (r and has_finished(r))}
+        self._unfinished_items[key].discard(name)
+        if not self._unfinished_items[key]:
+            self.finished[key] = passage
+            self._wanted.discard(key)
 
     def _await_outside(self, task: Task, is_asked: bool) -> None:
         """`is_asked` means that the real scheduler is waiting for these now."""

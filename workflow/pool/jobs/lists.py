@@ -14,13 +14,15 @@ from workflow.pool.model.item_list import ItemList
 from workflow.pool.model.job import Job
 from workflow.pool.model.task import Task
 
-_MADE_UP_KEYS = ("item1", "item2", "item3")
+
+def made_up_keys(parameter: ItemParameter) -> tuple[str, ...]:
+    return ("item1", "item2", "item3")[: parameter.limit]
 
 
 def text_made(job: Job, parameter: ItemParameter, files: Iterable[ListFile]) -> str:
     """By a job whose script has succeeded. Raises BadList."""
     if job.mode is not RunMode.LIVE:
-        return "\n".join(_MADE_UP_KEYS[: parameter.limit])
+        return "\n".join(made_up_keys(parameter))
     name = parameter.name
     file = next((each for each in files if each.parameter == name), None)
     if file and not file.problem:

@@ -100,6 +100,10 @@ class Graph(StoredFields):
             readings.sort(key=lambda each: not self.is_listed(each[0].parameter, point, each[1]))
         return self.item(readings[0][0].name, readings[0][1]) if readings else None
 
+    def named(self, name: str) -> TaskDef | None:
+        """Going by the name alone. For a template it is the one written, not its stand-in."""
+        return self.definition.task_named(name)
+
     def item(self, template: str, key: str | None) -> TaskDef:
         """With no key, the stand-in."""
         return self._tasks[template] if key is None else self.definition.tasks[template].item(key)
