@@ -197,6 +197,18 @@ def test_a_gather_that_has_not_started_waits_while_the_producer_runs_again():
     assert run.live == ["1/b/01"]
 
 
+def test_a_gathers_retry_waits_for_the_items_of_a_new_list():
+    run = fan(runtime="[[b]]\nexecution retry delays = PT1M")
+    run.produce("1/a", p="alma")
+    run.succeed("1/x_alma")
+    run.fail("1/b")
+    give(run, "alma\nbert\n")
+    run.wait(61)
+    assert run.live == ["1/x_bert/01"]
+    run.succeed("1/x_bert")
+    assert given(run, "1/b/02") == "alma\nbert\n"
+
+
 def test_a_list_that_shrinks_to_what_has_succeeded_lets_the_gather_go():
     run = fan()
     run.produce("1/a", p="alma bert")

@@ -33,7 +33,7 @@ class Guesses:
         return self._usual[parameter.name]
 
     def _guess(self, producer: Task, parameter: ItemParameter) -> Mapping[str, str]:
-        if self._mode is not RunMode.LIVE:
+        if self._mode != RunMode.LIVE:
             return dict.fromkeys(made_up_keys(parameter), "")
         points = islice(self._earlier_points(producer), CYCLES_SAMPLED)
         lists = (each for at in points for each in self._graph.lists.of_any_flow(parameter, at))

@@ -21,7 +21,7 @@ def made_up_keys(parameter: ItemParameter) -> tuple[str, ...]:
 
 def text_made(job: Job, parameter: ItemParameter, files: Iterable[ListFile]) -> str:
     """By a job whose script has succeeded. Raises BadList."""
-    if job.mode is not RunMode.LIVE:
+    if job.mode != RunMode.LIVE:
         return "\n".join(made_up_keys(parameter))
     name = parameter.name
     file = next((each for each in files if each.parameter == name), None)

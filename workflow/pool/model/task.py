@@ -87,8 +87,14 @@ class Task(Record):
 
     @property
     def lacks_prerequisites(self) -> bool:
-        """A retry goes ahead whatever has happened upstream since the first try."""
-        return bool(self.closed_gates) and not (self.tries or self.submit_tries)
+        """A retry goes ahead whatever has happened upstream since the first try.
+
+        A gather's does not, since it would be given a new list whose items have yet to run.
+        """
+        if not self.closed_gates or not (self.tries or self.submit_tries):
+            return bool(self.closed_gates)
+        closed = (g.dependency for g in self.gates if not (g.open or g.dependency.suicide))
+        return any(each.items and each.items.gathers for each in closed)
 
     @property
     def can_never_fit(self) -> bool:
