@@ -86,7 +86,7 @@ class FanOut:
                 if copied := flows.intersection(known.by_flow(parameter, other)):
                     self._replace(parameter, other, copied, replace(items, borrowed=True))
             for each in served:
-                self._drop_unlisted(each)
+                self._drop_unlisted(parameter, each)
                 self._borrowing.wake_stand_ins(parameter, each)
             self._gates.follow_list(parameter, point)
 
@@ -187,13 +187,13 @@ class FanOut:
         if not record.flows and not isinstance(record, Task):
             record.depart(Departure.DROPPED)
 
-    def _drop_unlisted(self, point: Point) -> None:
+    def _drop_unlisted(self, parameter: ItemParameter, point: Point) -> None:
         """Items that were triggered in flows with no list, once no other list has their key."""
-        cycle = self._history.cycle(point)
-        for task in [task for task in cycle.tasks.values() if task.taskdef.key is not None]:
+        lists = self._graph.lists.of_any_flow(parameter, point)
+        listed = {None, *chain.from_iterable(each.values for each in lists)}
+        for task in list(self._history.cycle(point).tasks.values()):
             template = task.taskdef.template
-            assert template
-            if not self._graph.is_listed(template.parameter, point, task.taskdef.key):
+            if template and template.parameter is parameter and task.taskdef.key not in listed:
                 fed = list(self._gates.fed_by(task.taskdef, point))
                 self._members.withdraw(task, Departure.DROPPED)
                 self._gates.refill(gate for gate in fed if gate in self._gates.subscribers)
