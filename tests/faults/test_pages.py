@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 from platforms import programs
+from platforms.files import lists as list_files
+from platforms.follow import lists
 from platforms.hosts import relay
 from platforms.resources import hostlist
 from platforms.shell import script
@@ -52,6 +54,12 @@ def test_the_page_gives_the_limits_in_force():
         "points in a row": gaps.LONGEST_SEARCH,
         "digits in an integer": len(str(integers.IntegerCycling.horizon)),
         "hosts": hostlist.MAX_HOSTS,
+        "keys in a": limits.ITEMS,
+        "bytes in a list": list_files.MOST_BYTES,
+        "bytes in a value": limits.ITEM_VALUE_BYTES,
+        "bytes in an item's name": names.LONGEST_TASK_NAME,
+        "tasks that one list": limits.TASKS,
+        "seconds for the whole file": lists.PATIENCE_SECONDS,
         "bytes in a message": in_bash("MESSAGE_BYTES"),
         "bytes in a job's status": in_bash("FLOOD_BYTES"),
         "bytes of input": relay.INPUT_BYTES,

@@ -25,7 +25,7 @@ TASK_EVENTS = (
     *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
     *("exception", "retry", "hold", "release", "poll", "message", "remark", "xtrigger"),
     *("set", "merge", "expire", "remove", "request"),
-    "xtrigger-failed",
+    *("xtrigger-failed", "items"),
 )
 RUN_EVENTS = (
     *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),
