@@ -43,6 +43,7 @@ from platforms.model import (
 from platforms.queues import BatchQueues
 from platforms.routing import Lookup, Router
 from platforms.runners.naming import job_name
+from platforms.submit.limits.lines import Lines
 from platforms.submit.sender import Senders
 from platforms.submit.submitter import Bind, Submitter
 
@@ -82,7 +83,8 @@ class Dispatcher:
         router = self._router = Router(self._lookup, self._hosts.get, local.machine, run=run)
         name_of = partial(job_name, run.workflow_id, run_key=key)
         route_files, queues = RouteFiles(run.run_dir), BatchQueues(tasks, name_of)
-        senders = Senders(tasks, run.workflow_id, name_of)
+        self._lines = Lines(run, router, queues, tasks, name_of)
+        senders = Senders(tasks, run.workflow_id, name_of, self._lines)
         self._submitter = Submitter(
             router,
             local,
@@ -137,6 +139,10 @@ class Dispatcher:
             else:
                 self._emit(Killed(job_id, "", request))
 
+    def withhold(self, jobs: Iterable[JobId], withheld: bool) -> None:
+        """Say whether jobs that wait for a submit limit are to wait even if there is room."""
+        self._lines.withhold((job for job in jobs if job in self._jobs), withheld)
+
     def abandon(self, job_id: JobId) -> None:
         """A person has closed the job. It is killed if it can be, and starts no more hooks."""
         self._grants.abandon(job_id)
@@ -166,6 +172,7 @@ class Dispatcher:
         self._run = run or self._run
         self._router.forget()
         self._hosts.reload(self._run)
+        self._lines.wake()
 
     def _stop_seeing_out(self, job: JobId, grant: Grant) -> None:
         if task := self._seen_out.pop((job, grant.shares), None):
@@ -183,7 +190,9 @@ class Dispatcher:
             await asyncio.wait([removal])
         outcome = await self._until_known(job, self._submitter.submit)
         if isinstance(outcome, Accepted):
+            self._lines.follow(job, outcome.address)
             await self._follow(job)
+        self._lines.ended(job)
         del self._jobs[job.id]
         job.answer_polls(PollAnswer.FINISHED)
         job.answer_kills()

@@ -64,6 +64,8 @@ class RemarkKind(StrEnum):
     DOUBT = "doubt"
     # What the job waits for, such as a batch system's reason.
     RUNNER = "runner"
+    # It has not been sent, since the user has as many jobs submitted as is allowed.
+    SUBMIT_LIMIT = "submit-limit"
 
 
 class JobId(NamedTuple):
@@ -194,6 +196,8 @@ class JobSpec:
     makes_lists: tuple[str, ...] = ()
     # By parameter, the text of each list that it is given in that file.
     given_lists: Mapping[str, str] = field(default_factory=dict)
+    # Higher goes first where jobs wait for a submit limit.
+    priority: int = 0
 
 
 class JobAddress(NamedTuple):

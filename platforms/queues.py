@@ -159,6 +159,15 @@ class BatchQueue:
     async def find(self, job: Submission) -> SearchResult:
         return await self._find(job)
 
+    async def count(self, job: Submission) -> int | Unknown | None:
+        """All of the user's jobs where this one would go. None if the runner cannot tell."""
+        runner = self._runner
+        command = or_unknown(lambda: runner.count_command(job))
+        if isinstance(command, Unknown) or not command:
+            return command or None
+        reply = await self._turns.ask(self._route, lambda: command)
+        return or_unknown(lambda: runner.read_count(reply))
+
     async def _poll_all(self, asks: list[tuple[_Member, int]]) -> list[None]:
         """Each ask gives the number of the earliest query that can answer it."""
         if late := [member for member, query in asks if member.query < query]:

@@ -162,7 +162,7 @@ class Router:
         return [host for host in hosts if not host.failed_lately]
 
     def is_current(self, platform: Platform) -> bool:
-        return self._find_platform(platform.name) is platform
+        return self.find_platform(platform.name) is platform
 
     def by(self, route: Route, host_name: str) -> Route:
         return replace(route, host=self._host(route.platform, host_name))
@@ -219,10 +219,10 @@ class Router:
 
     def _current(self, address: JobAddress) -> Platform | None:
         """The job's platform as it now is, if that still leads to the job's files."""
-        found = self._find_platform(address.platform)
+        found = self.find_platform(address.platform)
         return found if found and found.install_target == address.install_target else None
 
-    def _find_platform(self, name: str) -> Platform | None:
+    def find_platform(self, name: str) -> Platform | None:
         try:
             return self.platform(name)
         except RoutingError:
@@ -233,7 +233,7 @@ class Router:
         now = self._current(address)
         if now and address.settings in (None, stored_settings(now)):
             return self._with_runner(now, address.runner)
-        base = now or self._find_platform("localhost")
+        base = now or self.find_platform("localhost")
         settings = dict(base.settings if base else {})
         if address.settings is not None:
             settings = {name: v for name, v in settings.items() if name not in STORED_SETTINGS}

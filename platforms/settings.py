@@ -48,6 +48,7 @@ class PlatformSettings(NamedTuple):
     ssh_transport: str = "auto"
     minimum_query_interval: float = 5.0
     job_arrays: bool = False
+    max_submitted_jobs: int | None = None
     policy: str = "backfill"
     prolog: str = ""
     epilog: str = ""

@@ -62,6 +62,14 @@ class Rejected:
 
 
 @dataclass(frozen=True, slots=True)
+class OverLimit(Rejected):
+    """It was refused only for a limit on submitted jobs, so it waits and is sent again."""
+
+    # Whether other people's jobs count towards the limit too.
+    shared: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Unsure:
     """The batch system may have the job."""
 
@@ -194,12 +202,24 @@ class Runner(ABC):
     def read_find(self, job: Submission, reply: Reply) -> Submitted | Gone | Unknown:
         """`Gone` is no proof that the job will not appear later: void it before going on."""
 
+    def count_command(self, job: Submission) -> str:
+        """List all of the user's unfinished jobs where this one would go. Empty if it cannot."""
+        return ""
+
+    def read_count(self, reply: Reply) -> int | Unknown:
+        """Unless overridden, each job is a line that starts with a digit."""
+        if reply.status != 0:
+            return Unknown(reply.complaint)
+        return sum(line.lstrip()[:1].isdigit() for line in reply.stdout.splitlines())
+
 
 class ArrayRunner(Runner):
     """A runner that can submit many jobs with one command."""
 
     # Fewer jobs than this go alone.
     smallest_array = 2
+    # Elements that an array has beyond its jobs, which count towards a limit on submitted jobs.
+    spare_elements = 0
 
     @abstractmethod
     def array_key(self, job: Submission) -> Hashable | None:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from platforms.model import Platform
-from platforms.runners.base import Rejected, Reply, Submission, Unsure
+from platforms.runners.base import OverLimit, Rejected, Reply, Submission, Unsure
 from platforms.runners.environment import LEAVE_ENCLOSING_JOB
 
 END_OF_PART = "@weir-part"
@@ -104,13 +104,18 @@ def run_script(script_word: str, through: str = "") -> str:
     return f"{read} && exec {through} $interpreter {script_word}"
 
 
-def failed_submission(reply: Reply) -> Rejected | Unsure:
-    """Judge a submission that gave no ID."""
+def failed_submission(
+    reply: Reply, own_limit: str = "", shared_limit: str = ""
+) -> Rejected | Unsure:
+    """Judge a submission that gave no ID. The patterns name limits on submitted jobs."""
     if reply.status == 0:
         return Unsure(f"the reply holds no job ID: {reply.complaint}")
     lost_touch = LOST_TOUCH.search(reply.stderr) and not SAID_NO.search(reply.stderr)
     if reply.status in STOPPED or lost_touch:
         return Unsure(reply.complaint)
+    for pattern, shared in ((own_limit, False), (shared_limit, True)):
+        if pattern and re.search(pattern, reply.stderr + reply.stdout):
+            return OverLimit(reply.complaint, shared)
     return Rejected(reply.complaint)
 
 

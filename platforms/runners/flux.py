@@ -49,6 +49,8 @@ LIST = ("flux", "jobs", "--count=0", "--no-header", f"--format={FIELDS}")
 OWN_ID = "$(flux job id --to=dec $(flux getattr jobid))"
 CAUSES = {"cancel": Cause.CANCEL, "preempt": Cause.PREEMPTED, "timeout": Cause.TIME_LIMIT}
 WAITS = {"NEW": "", "DEPEND": "dependency", "PRIORITY": "waiting for a priority", "SCHED": ""}
+# From flux-accounting.
+OWN_LIMIT = r"user has max active jobs"
 
 
 class Flux(Runner):
@@ -87,7 +89,7 @@ class Flux(Runner):
 
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status != 0 or not (found := JOB_ID.findall(reply.stdout)):
-            return commands.failed_submission(reply)
+            return commands.failed_submission(reply, OWN_LIMIT)
         digits, decimal = found[-1]
         number = sum(BASE_58.index(digit) * 58**place for place, digit in enumerate(digits[::-1]))
         return Submitted(decimal or str(number))
@@ -106,6 +108,9 @@ class Flux(Runner):
 
     def read_listings(self, runner_ids: Sequence[str], reply: Reply) -> Mapping[str, ListedJob]:
         return {number: ListedJob(name) for number, name in NAME.findall(reply.stdout)}
+
+    def count_command(self, job: Submission) -> str:
+        return "flux jobs --count=0 --no-header --format={id.dec}"
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["flux", "cancel", *runner_ids])

@@ -28,6 +28,8 @@ from platforms.runners.directives import Directive, is_range, option_value
 
 # The second form is that of `qsub -terse`.
 ACCEPTED = re.compile(r"^(?:Your job(?:-array)? (\d+)|(\d+)\s*$)", re.MULTILINE)
+OWN_LIMIT = r"only \d+ jobs are allowed per user"
+SHARED_LIMIT = r"only \d+ jobs are allowed per cluster"
 
 
 class GridEngine(Runner):
@@ -68,7 +70,7 @@ class GridEngine(Runner):
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status == 0 and (found := ACCEPTED.findall(reply.stdout)):
             return Submitted("".join(found[-1]))
-        return commands.failed_submission(reply)
+        return commands.failed_submission(reply, OWN_LIMIT, SHARED_LIMIT)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         # qstat cannot pick jobs by ID. The options undo any defaults from `~/.sge_qstat`.
@@ -90,6 +92,13 @@ class GridEngine(Runner):
             job.findtext("JB_job_number", ""): ListedJob(job.findtext("JB_name", ""))
             for job in (() if isinstance(jobs, Unknown) else jobs)
         }
+
+    def count_command(self, job: Submission) -> str:
+        return self.poll_command([]) if commands.submits_as_self(self.platform, "qsub") else ""
+
+    def read_count(self, reply: Reply) -> int | Unknown:
+        jobs = _read_jobs(reply)
+        return jobs if isinstance(jobs, Unknown) else len(jobs)
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["qdel", *runner_ids]) + " >&2"

@@ -42,6 +42,8 @@ NOTES = {
     "UNKWN": "its node does not answer",
     "ZOMBI": "killed, but its node does not answer",
 }
+OWN_LIMIT = r"User <[^>]*>: Pending (job|slot)s? threshold reached"
+SHARED_LIMIT = r"Pending (job|slot)s? threshold reached"
 
 
 class Lsf(Runner):
@@ -90,7 +92,7 @@ class Lsf(Runner):
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if found := re.search(r"^Job <(\d+)> is submitted", reply.stdout, re.MULTILINE):
             return Submitted(found[1])
-        return commands.failed_submission(reply)
+        return commands.failed_submission(reply, OWN_LIMIT, SHARED_LIMIT)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         return GIVE_UP + shlex.join(["bjobs", "-a", "-noheader", "-o", FIELDS, *runner_ids])
@@ -112,6 +114,12 @@ class Lsf(Runner):
                 name, _, output = name_and_output.rpartition("^")
                 listings[number] = ListedJob(name, output.strip().removeprefix("-"))
         return listings
+
+    def count_command(self, job: Submission) -> str:
+        return f"{GIVE_UP}bjobs -noheader -o jobid"
+
+    def read_count(self, reply: Reply) -> int | Unknown:
+        return 0 if "No unfinished job found" in reply.stderr else super().read_count(reply)
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return GIVE_UP + shlex.join(["bkill", *runner_ids])

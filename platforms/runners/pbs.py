@@ -53,6 +53,9 @@ CAUSES_BY_EXIT_STATUS = {
     "-28": Cause.TIME_LIMIT,
     "-29": Cause.TIME_LIMIT,
 }
+OWN_LIMIT = r"would exceed .*(per-user|user \S+'s) limit|jobs already in queue for user"
+# A shared limit on a resource may be less than this one job asks for.
+SHARED_LIMIT = r"would exceed .*limit(?! on resource)|Maximum number of jobs already in"
 
 
 class Pbs(Runner):
@@ -100,7 +103,7 @@ class Pbs(Runner):
     def read_submit(self, reply: Reply) -> SubmitOutcome:
         if reply.status == 0 and (found := JOB_ID.findall(reply.stdout)):
             return Submitted(found[-1])
-        return commands.failed_submission(reply)
+        return commands.failed_submission(reply, OWN_LIMIT, SHARED_LIMIT)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         by_server = self._by_server(runner_ids).items()
@@ -155,6 +158,10 @@ class Pbs(Runner):
             return Unknown(reply.complaint)
         found = JOB_ID.search(reply.stdout)
         return Submitted(found[1]) if found else Gone()
+
+    def count_command(self, job: Submission) -> str:
+        as_self = commands.submits_as_self(self.platform, "qsub", "-u")
+        return 'qselect -u "$(id -un)"' if as_self else ""
 
     def _name(self, job: Submission) -> str:
         longest = self.platform.config.job_name_length_maximum or LONGEST_NAME

@@ -64,12 +64,17 @@ REQUEUING = ("REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT")
 WAITING = ("PENDING", "CONFIGURING", "RESV_DEL_HOLD")
 # Each element needs its own value of these, or they act on an array as a whole.
 NOT_SHARED = {"--array", "--dependency", "--error", "--job-name", "--mail-type", "--output"}
+# The next line, on "accounting/QOS policy", is also given for a job's size or time.
+OWN_LIMIT = r"QOSMaxSubmitJobPerUserLimit|AssocMaxSubmitJobLimit"
+# The last is for the controller's MaxJobCount.
+SHARED_LIMIT = r"GrpSubmitJobsLimit|MaxSubmitJobsPerAccount|job queue full|unable to accept job"
 
 
 class Slurm(ArrayRunner):
     component_separator = "hetjob"
     # An array takes three commands and a spare element, which a few jobs do not repay.
     smallest_array = 8
+    spare_elements = slurm_arrays.SPARE_ELEMENTS
 
     def directives(self, job: Submission) -> list[str]:
         parts = slurm_directives.components(self.platform, job.spec, _own_directives(job))
@@ -101,7 +106,7 @@ class Slurm(ArrayRunner):
                 if reply.status != 0:
                     return Unsure(reply.complaint)
                 return Submitted(_runner_id(*found[-1]))
-        return commands.failed_submission(reply)
+        return commands.failed_submission(reply, OWN_LIMIT, SHARED_LIMIT)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         queries = []
@@ -178,6 +183,13 @@ class Slurm(ArrayRunner):
                 element = row[1] if is_alone and re.fullmatch(r"\d+_\d+", row[1]) else f"{row[2]}_0"
                 return Submitted(_runner_id(element if "_" in row[1] else row[2], cluster))
         return Gone()
+
+    def count_command(self, job: Submission) -> str:
+        if not commands.submits_as_self(self.platform, "sbatch", "--uid"):
+            return ""
+        options = ["--me", "--all", "--array", "--noheader", "--format=%i"]
+        squeue = shlex.join(["squeue", *options, *_on(self._clusters(job))])
+        return f"{CLEAN_SQUEUE}\n{environment.SLURM_CLUSTERS}\n{squeue}"
 
     def array_key(self, job: Submission) -> Hashable | None:
         if not self.platform.config.job_arrays:

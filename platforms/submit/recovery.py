@@ -91,8 +91,9 @@ class Recovery:
         if evidence.void or self._refusal:
             pass
         elif untouched and not self._folder_lost:
-            # A folder that has been removed looks the same, so the batch system is asked first.
-            accepted = await self._find(route, evidence) if route.runner else None
+            # A folder that has been removed has no claim either, so the batch system is asked.
+            if route.runner and "job" not in await host.log_sizes(job.id):
+                accepted = await self._find(route, evidence)
             accepted = accepted or await self._send_again(route)
         elif route.runner:
             accepted = await self._find(route, evidence)

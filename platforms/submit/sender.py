@@ -20,6 +20,7 @@ from platforms.model import Accepted, JobAddress, JobId, JobSpec, Refused, Remar
 from platforms.routing import Route, with_process
 from platforms.runners.base import (
     ArrayRunner,
+    OverLimit,
     Rejected,
     Reply,
     Runner,
@@ -28,6 +29,8 @@ from platforms.runners.base import (
     Unknown,
 )
 from platforms.runners.reading import or_unknown
+from platforms.submit.limits.line import NeverRoom
+from platforms.submit.limits.lines import Lines
 
 LARGEST_ARRAY = 1_000
 
@@ -36,14 +39,23 @@ class NotSent(Doubt):
     """Nothing has reached the host, so another may be tried."""
 
 
+@dataclass(frozen=True, slots=True)
+class NoRoom:
+    """A submit limit has kept the job from its batch system, and it has no claim."""
+
+
+Sent = Accepted | Refused | Uncertain
+Answer = Submitted | OverLimit | Refused | Uncertain
+
+
 @dataclass(eq=False, slots=True)
 class Parcel:
     job: LiveJob
     address: JobAddress
     in_flight: bool = False
-    outcome: Accepted | Refused | Uncertain | NotSent | None = None
+    outcome: Sent | NoRoom | NotSent | None = None
 
-    def finish(self, outcome: Accepted | Refused | Uncertain | NotSent) -> None:
+    def finish(self, outcome: Sent | NoRoom | NotSent) -> None:
         if self.outcome is None:
             self.outcome = outcome
             self.job.wake()
@@ -55,21 +67,38 @@ class Parcel:
 class Senders:
     """A sender for each platform and host."""
 
-    def __init__(self, tasks: Tasks, workflow_id: str, name_of: Callable[[JobId], str]) -> None:
+    def __init__(
+        self, tasks: Tasks, workflow_id: str, name_of: Callable[[JobId], str], lines: Lines
+    ) -> None:
         self.tasks = tasks
+        self.lines = lines
         self.workflow_id = workflow_id
         self._name_of = name_of
         self._senders: dict[tuple[JobHost, str], Sender] = {}
 
-    async def send(
-        self, job: LiveJob, route: Route, address: JobAddress
-    ) -> Accepted | Refused | Uncertain:
+    async def wait_for_room(self, job: LiveJob, route: Route) -> Refused | None:
+        """Raises KilledWhileWaiting."""
+        try:
+            await self.lines.wait_for_room(job, route)
+        except NeverRoom as error:
+            return Refused(job.id, str(error), route.platform.name)
+        return None
+
+    async def send(self, job: LiveJob, route: Route, address: JobAddress) -> Sent:
         """Raises NotSent or KilledWhileWaiting."""
         job.route = route
+        while True:
+            refusal = await self.wait_for_room(job, route)
+            outcome = refusal or await self._sender(route).send(job, address)
+            if not isinstance(outcome, NoRoom):
+                self.lines.leave(job)
+                return outcome
+
+    def _sender(self, route: Route) -> Sender:
         key = (route.host, route.platform.name)
         if key not in self._senders or self._senders[key].route.platform is not route.platform:
             self._senders[key] = Sender(route, self)
-        return await self._senders[key].send(job, address)
+        return self._senders[key]
 
     def submission(self, route: Route, spec: JobSpec, named_for: JobId) -> Submission:
         """An array bears the name of its first job."""
@@ -93,7 +122,7 @@ class Sender:
         self._busy = False
         self._trouble = ""
 
-    async def send(self, job: LiveJob, address: JobAddress) -> Accepted | Refused | Uncertain:
+    async def send(self, job: LiveJob, address: JobAddress) -> Sent | NoRoom:
         parcel = Parcel(job, address)
         self._line.append(parcel)
         job.remark(RemarkKind.RUNNER, self._trouble)
@@ -201,17 +230,17 @@ class Sender:
                 await self._submit_together(runner, group[start : start + limit])
 
     async def _submit_together(self, runner: Runner, group: list[Parcel]) -> None:
-        group = [parcel for parcel in group if parcel.outcome is None]
+        group = self._with_room(group)
         if isinstance(runner, ArrayRunner) and len(group) >= runner.smallest_array:
             command = runner.array_submit_command([self._submission(each) for each in group])
             reply = await self._run(command, group)
             if isinstance(reply, Reply):
-                match read_submit(runner, group[0].job.id, reply):
+                match read := await self._read(runner, group, reply):
                     case Submitted(array_id):
                         for index, parcel in enumerate(group):
                             self._accept(parcel, runner.element_id(array_id, index), group[0])
-                    case Uncertain(_, reason):
-                        _in_doubt(group, reason)
+                    case Uncertain():
+                        _in_doubt(group, read.reason)
                     case Refused():
                         await self._host.unclaim([parcel.job.id for parcel in group])
             for parcel in group:
@@ -219,14 +248,32 @@ class Sender:
                 parcel.job.wake()
         # What an array could not take goes alone, and so gets a reason of its own.
         for parcel in group:
-            if parcel.outcome is None:
+            if self._with_room([parcel]):
                 reply = await self._run(runner.submit_command(self._submission(parcel)), [parcel])
                 if not isinstance(reply, Reply):
                     self._obstructed(parcel, reply)
-                elif isinstance(read := read_submit(runner, parcel.job.id, reply), Submitted):
+                elif isinstance(read := await self._read(runner, [parcel], reply), Submitted):
                     self._accept(parcel, read.runner_id, parcel)
                 else:
-                    parcel.finish(read)
+                    parcel.finish(NoRoom() if isinstance(read, OverLimit) else read)
+
+    def _with_room(self, group: list[Parcel]) -> list[Parcel]:
+        line = self._senders.lines.of(self.route.platform.name)
+        for parcel in group:
+            if not line.has_room(parcel.job):
+                parcel.finish(NoRoom())
+        return [parcel for parcel in group if parcel.outcome is None]
+
+    async def _read(self, runner: Runner, group: list[Parcel], reply: Reply) -> Answer:
+        line = self._senders.lines.of(self.route.platform.name)
+        jobs = [parcel.job for parcel in group]
+        read = read_submit(runner, jobs[0].id, reply)
+        if isinstance(read, OverLimit):
+            await self._host.unclaim([job.id for job in jobs])
+            line.refused(jobs, read)
+        elif not isinstance(read, Refused):
+            line.sent(jobs)
+        return read
 
     def _accept(self, parcel: Parcel, runner_id: str, first: Parcel) -> None:
         name = self._senders.listed_name(self.route, first.job.spec, first.job.id)
@@ -235,8 +282,12 @@ class Sender:
     async def _run(self, command: str, group: list[Parcel]) -> Reply | Obstacle:
         for parcel in group:
             parcel.in_flight = True
-        jobs = [parcel.job.id for parcel in group]
-        return await self._host.submit(self.route.platform, command, jobs)
+        jobs = [parcel.job for parcel in group]
+        try:
+            return await self._host.submit(self.route.platform, command, [job.id for job in jobs])
+        except HostError:
+            self._senders.lines.of(self.route.platform.name).sent(jobs)
+            raise
 
     def _explain(self, error: Exception) -> str:
         if not isinstance(error, Doubt):
@@ -267,10 +318,10 @@ class Sender:
         return parcel.job.spec, text
 
 
-def read_submit(runner: Runner, job: JobId, reply: Reply) -> Submitted | Refused | Uncertain:
+def read_submit(runner: Runner, job: JobId, reply: Reply) -> Answer:
     """The one place where a runner's words for a submission's outcome become Weir's."""
     outcome = or_unknown(lambda: runner.read_submit(reply))
-    if isinstance(outcome, Submitted):
+    if isinstance(outcome, Submitted | OverLimit):
         return outcome
     if isinstance(outcome, Rejected):
         return Refused(job, outcome.reason, runner.platform.name)

@@ -60,7 +60,10 @@ class Submitter:
 
     async def submit(self, job: LiveJob) -> Outcome:
         """Find the outcome and report it. After an exception it may be called again."""
-        outcome = await self._decide(job)
+        try:
+            outcome = await self._decide(job)
+        finally:
+            self._senders.lines.leave(job)
         if not isinstance(outcome, Voided):
             self._voids.pop(job.id[:2], None)
         job.withdraw_remarks()
@@ -133,6 +136,7 @@ class Submitter:
                 try:
                     return await self._send_by(job, route)
                 except NotSent as problem:
+                    self._senders.lines.leave(job)
                     problems.append(str(problem))
         except RoutingError as error:
             return Refused(job.id, str(error))
@@ -154,6 +158,9 @@ class Submitter:
                 await job.unless_killed(route.host.prepare())
             except HostError as error:
                 raise NotSent(str(error)) from error
+        # A job that waits has no route yet, so a restart has nothing to find out about it.
+        if refusal := await self._senders.wait_for_room(job, route):
+            return refusal
         address = self._router.address(route, granted=bool(job.spec.grant))
         await self._record_route(job, route, address)
         sent = await self._senders.send(job, route, address)

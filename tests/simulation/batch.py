@@ -7,6 +7,7 @@ from tests.simulation.machines import Wrapper
 from tests.simulation.promises import require
 
 REFUSED, TIMED_OUT = Reply(1, "", "refused"), Reply(2, "", "timed out")
+OVER_LIMIT = Reply(3, "", "too many jobs")
 PURGE_SECONDS = 8
 # How long a controller that has lost its state takes to come back.
 DOWN_SECONDS = 20
@@ -56,6 +57,8 @@ class BatchSystem:
             return TIMED_OUT
         if world.faults.strikes("refused submission"):
             return REFUSED
+        if world.faults.strikes("submit limit"):
+            return OVER_LIMIT
         if world.faults.strikes("timed out, not accepted"):
             return TIMED_OUT
         if world.faults.strikes("timed out, then accepted"):
@@ -77,6 +80,11 @@ class BatchSystem:
             return Reply(0, "\n".join(f"{e.id} {e.state} {e.name} {e.path}" for e in listed))
         if verb == "find":
             return Reply(0, next((e.id for e in entries.values() if e.name == words[0]), ""))
+        if verb == "count":
+            live = ("pending", "requeued", "running")
+            return Reply(
+                0, "\n".join(e.id for e in entries.values() if e.folder and e.state in live)
+            )
         if verb == "kill":
             for entry in filter(None, map(entries.get, words)):
                 require(entry.folder, "own jobs only", f"{entry.id} is killed, and is another's")
@@ -148,6 +156,8 @@ class Runner(base.ArrayRunner):
         self._perhaps_raise()
         if reply.status == 0:
             return base.Submitted(reply.stdout.strip())
+        if reply.status == OVER_LIMIT.status:
+            return base.OverLimit(reply.stderr, shared=True)
         return (base.Rejected if reply.status == REFUSED.status else base.Unsure)(reply.stderr)
 
     def poll_command(self, runner_ids):
@@ -179,6 +189,10 @@ class Runner(base.ArrayRunner):
         if reply.status:
             return base.Unknown(reply.stderr)
         return base.Submitted(reply.stdout) if reply.stdout else base.Gone()
+
+    def count_command(self, job):
+        self._perhaps_raise()
+        return "count"
 
     def array_key(self, job):
         return "alike"

@@ -44,7 +44,7 @@ class Folder:
         # Bytes at the end of the status file that other nodes cannot see yet.
         self.hidden = 0
         self.hooks = {}
-        self.prolog_done = False
+        self.prolog_done = self.staged = False
 
 
 class Disk(dict):

@@ -31,6 +31,7 @@ RATES = {
     "runner is changed": 0.2,
     "error inside Weir": 0.006,
     "refused submission": 0.08,
+    "submit limit": 0.15,
     "accepted, then timed out": 0.12,
     "timed out, then accepted": 0.08,
     "timed out, not accepted": 0.05,

@@ -119,6 +119,9 @@ class Host:
     async def read_status(self, job, offset):
         return await self._ask(lambda: self._mount.status(self._folder(job))[offset:])
 
+    async def log_sizes(self, job):
+        return await self._ask(lambda: {"job": 1} if self._folder(job).staged else {})
+
     async def last_errors(self, job):
         return await self._ask(str)
 
@@ -206,7 +209,7 @@ class Host:
             return Failed("No space left on device", passing=True)
         mount.create(folder, "directory", True)
         mount.create(folder, "status", b"")
-        folder.spec, folder.bell = spec, self.bell
+        folder.spec, folder.bell, folder.staged = spec, self.bell, True
         return None
 
     def _dies_now(self):

@@ -41,6 +41,8 @@ def _is_true(world, pool, stored, row, kind):
             return row.held
         case "active" | "runner" | "unreachable":
             return any(job[:2] == row[:2] for job in stored.jobs if _is_unsettled(job, kind))
+        case "submit-limit":
+            return any(job[:2] == row[:2] and job.state == "preparing" for job in stored.jobs)
         case "paused":
             return controls.get("paused")
         case "stopped":

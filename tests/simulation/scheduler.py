@@ -97,6 +97,8 @@ class Scheduler:
                 jobs.poll(which, request)
             case messages.KillJobs(which, request):
                 jobs.kill(which, request)
+            case messages.Withhold(which, withheld):
+                jobs.withhold(which, withheld)
             case messages.WindUp(job, grant, address):
                 jobs.wind_up(job, grant, address)
             case messages.Abandon(job):

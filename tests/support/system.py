@@ -51,7 +51,8 @@ class SlurmCommands:
         draft = self.folder / "draft"
         draft.write_text(
             f"#!/bin/bash\nexport SLURM_CONF={self.cluster.environment['SLURM_CONF']}\n{before}\n"
-            f'{shutil.which(name)} "$@"\nstatus=$?\n'
+            f'{shlex.join([*self.cluster.enter, shutil.which(name)])} "$@"\nstatus=$?\n'
+            f"((status == 0)) || echo {name} failed >>{self.folder}/calls\n"
             f"echo {name} >>{self.folder}/calls\nexit $status\n"
         )
         draft.chmod(0o755)

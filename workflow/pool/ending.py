@@ -12,6 +12,7 @@ from workflow.definition.model import Definition
 from workflow.pool.admission.grants import Grants
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.graph.parents import Parents
+from workflow.pool.jobs.withholding import Withholding
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
@@ -36,6 +37,7 @@ class Supervisor:
     _grants: Grants
     _readiness: Readiness
     _parents: Parents
+    _withholding: Withholding
 
     def __post_init__(self) -> None:
         for kind in _TIMEOUTS:
@@ -104,7 +106,7 @@ class Supervisor:
             return True
         if self._notices.handlers_running or owes_replies:
             return False
-        return mode is StopMode.NOW or not self._jobs
+        return mode is StopMode.NOW or len(self._jobs) == self._withholding.count
 
     def _review_idle(self, owes_replies: bool) -> None:
         status = self._status

@@ -35,6 +35,7 @@ from workflow.pool.jobs.lifecycle import JobLifecycle
 from workflow.pool.jobs.messages import JobMessages
 from workflow.pool.jobs.reachability import Reachability
 from workflow.pool.jobs.reports import Reports
+from workflow.pool.jobs.withholding import Withholding
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
@@ -115,6 +116,7 @@ class Parts:
         self.messages = messages = JobMessages(journal, jobs, notices, outputs, lifecycle)
         self.reports = Reports(journal, context, graph, jobs, lifecycle, messages)
         self.reachability = Reachability(journal, jobs, concerns, notices)
+        self.withholding = Withholding(journal, jobs, status)
         self.killer = Killer(journal, lifecycle, self.reachability)
         self.launcher = launcher = self.launcher_type(
             journal, context, graph, timers, jobs, status, broadcasts, concerns, notices,
@@ -135,8 +137,9 @@ class Parts:
             tasks, self.spawner, fan_out, launcher, self.ledger,
         )  # fmt: skip
         self.supervisor = Supervisor(
-            journal, graph, history, timers, jobs, status, notices, grants, readiness, parents
-        )
+            journal, graph, history, timers, jobs, status, notices, grants, readiness, parents,
+            self.withholding,
+        )  # fmt: skip
         self.housekeeping = Housekeeping(
             journal, graph, history, jobs, notices, holds, runahead, walks
         )

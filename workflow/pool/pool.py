@@ -179,6 +179,7 @@ class Pool:
         match stimulus:
             case Request():
                 self._requests.receive(stimulus)
+                parts.withholding.reconsider()
             case Polled() | Killed():
                 self._requests.host_answered(stimulus)
                 parts.reachability.follow(stimulus)
@@ -199,6 +200,7 @@ class Pool:
                 parts.ledger.receive(stimulus)
             case _:
                 parts.reports.receive(stimulus)
+                parts.withholding.follow(stimulus)
                 parts.reachability.follow(stimulus)
 
     def _receive_after_end(self, stimulus: Stimulus) -> None:
@@ -216,6 +218,7 @@ class Pool:
         parts.walks.save()
         parts.deadlines.review()
         parts.concerns.follow_overdue(parts.verdicts.overdue)
+        parts.withholding.review()
         # A command that came before a stop is carried out before it.
         if not requests.any_deferred:
             owes_alerts = parts.verdicts.owes_handlers and not parts.status.stop_mode

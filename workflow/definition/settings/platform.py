@@ -118,6 +118,11 @@ PLATFORM = Section(
         DURATION,
         "The least time between two queries of its batch system. Weir's own.",
     ),
+    _typed(
+        "max submitted jobs",
+        integer_from(1),
+        "The most jobs to have in its batch system, over all of your runs. Weir's own.",
+    ),
     _typed("job arrays", BOOLEAN, "Whether like jobs may go as one array. Weir's own."),
     _typed(
         "policy",

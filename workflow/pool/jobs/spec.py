@@ -46,6 +46,7 @@ def spec_for(
         settings.execution_polling_intervals,
         resources_of(settings),
         grant,
+        priority=settings.priority,
     )
     if graph.definition.items is None:
         return spec

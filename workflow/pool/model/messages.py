@@ -172,6 +172,14 @@ class KillJobs:
 
 
 @dataclass(frozen=True, slots=True)
+class Withhold:
+    """Whether jobs that wait for a submit limit are to wait even if there is room."""
+
+    jobs: tuple[JobId, ...]
+    withheld: bool
+
+
+@dataclass(frozen=True, slots=True)
 class WindUp:
     """Answered by `Vacated`."""
 
@@ -274,6 +282,7 @@ Effect = (
     | Adopt
     | PollJobs
     | KillJobs
+    | Withhold
     | WindUp
     | Abandon
     | Hello

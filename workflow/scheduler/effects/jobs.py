@@ -68,6 +68,9 @@ class Jobs:
     def kill(self, jobs: Sequence[JobId], request: str | None) -> None:
         self._dispatcher.kill(jobs, request)
 
+    def withhold(self, jobs: Sequence[JobId], withheld: bool) -> None:
+        self._dispatcher.withhold(jobs, withheld)
+
     def abandon(self, job: JobId) -> None:
         self._dispatcher.abandon(job)
 

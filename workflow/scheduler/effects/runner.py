@@ -68,6 +68,8 @@ class Effects:
                     self._jobs.poll(jobs, request)
                 case messages.KillJobs(jobs, request):
                     self._jobs.kill(jobs, request)
+                case messages.Withhold(jobs, withheld):
+                    self._jobs.withhold(jobs, withheld)
                 case messages.WindUp(job, grant, address):
                     self._jobs.wind_up(job, grant, address)
                 case messages.Abandon(job):

@@ -32,6 +32,8 @@ def active(question: Question, job: Job) -> Finding:
     kind, rank = Kind.ACTIVE, Rank.MOVING
     if RemarkKind.UNREACHABLE in job.remarks:
         kind, rank = Kind.UNREACHABLE, Rank.OUTSIDE
+    elif RemarkKind.SUBMIT_LIMIT in job.remarks:
+        kind, rank = Kind.SUBMIT_LIMIT, Rank.IN_LINE
     # Remarks are not stored by kind, so a stopped run has only their text.
     elif job.remarks or (job.note and job.state is not JobState.RUNNING):
         kind, rank = Kind.RUNNER, Rank.OUTSIDE
@@ -97,6 +99,8 @@ def _active(question: Question, job: Job, wanted: Wanted | None) -> Wording:
         message = f"{task.id} was {job.state} as {name} when the scheduler last heard of it{note}"
         return Wording(message, [question.play("find out what became of it, and carry on")])
     age = span(question.now - (since or job.prepared_at))
+    if RemarkKind.SUBMIT_LIMIT in job.remarks:
+        return _without_room(question, task, f"{task.id} has waited {age} to submit {name}{note}")
     killed = ", and is being killed" if Mark.KILLED in job.marks else ""
     message = f"{task.id} has been {job.state} for {age} as {name}{killed}{note}"
     if RemarkKind.UNREACHABLE in job.remarks:
@@ -106,6 +110,17 @@ def _active(question: Question, job: Job, wanted: Wanted | None) -> Wording:
     else:
         return Wording(message)
     return Wording(message, [advice, *_if_in_doubt(question, job)])
+
+
+def _without_room(question: Question, task: Task, message: str) -> Wording:
+    if not (task.job and question.pool.withholding.is_withheld(task.job)):
+        return Wording(message, [question.advise("give up on this job", "kill", task.id)])
+    if task.held:
+        return Wording(
+            f"{message}; it is also held", [question.advise("let it go", "release", task.id)]
+        )
+    state = "paused" if question.pool.status.starts_jobs else "stopping"
+    return Wording(f"{message}; the run is also {state}")
 
 
 def _if_in_doubt(question: Question, job: Job) -> list[Advice]:

@@ -24,6 +24,7 @@ class Kind(StrEnum):
     RETRY = "retry"
     UNREACHABLE = "unreachable"
     RUNNER = "runner"
+    SUBMIT_LIMIT = "submit-limit"
     PAUSED = "paused"
     STOPPED = "stopped"
     HELD = "held"

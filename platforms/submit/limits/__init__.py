@@ -1,0 +1,1 @@
+"""Jobs wait here while the user has as many submitted as is allowed."""

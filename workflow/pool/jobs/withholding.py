@@ -1,0 +1,55 @@
+"""A job that waits for a submit limit has not been sent, so a pause, a hold or a stop keeps it."""
+
+from platforms.model import Remark, RemarkKind, Report
+from workflow.pool.model.job import Job, Mark
+from workflow.pool.model.journal import Journal
+from workflow.pool.model.messages import Withhold
+from workflow.pool.model.open_jobs import OpenJobs
+from workflow.pool.run.status import RunStatus
+
+
+class Withholding:
+    def __init__(self, journal: Journal, jobs: OpenJobs, status: RunStatus) -> None:
+        self._journal = journal
+        self._jobs = jobs
+        self._status = status
+        # The jobs that wait, and whether the dispatcher has been told to withhold each.
+        self._waiting: dict[Job, bool] = {}
+        self._due = False
+
+    @property
+    def count(self) -> int:
+        """How many jobs a stop need not wait for. The next scheduler sends them."""
+        return sum(self.is_withheld(job) for job in self._waiting)
+
+    def follow(self, report: Report) -> None:
+        is_news = isinstance(report, Remark) and report.kind == RemarkKind.SUBMIT_LIMIT
+        if is_news and (job := self._jobs.get(report.job)):
+            self._waiting.setdefault(job, False)
+            self._due = True
+
+    def reconsider(self) -> None:
+        self._due = True
+
+    def review(self) -> None:
+        """At the end of each step."""
+        due, self._due = self._due or not self._status.starts_jobs, False
+        if not (due and self._waiting):
+            return
+        wanted = {job: self.is_withheld(job) for job in self._waiting}
+        changed = [job for job, withheld in self._waiting.items() if wanted[job] != withheld]
+        for withheld in (True, False):
+            if jobs := tuple(job.id for job in changed if wanted[job] == withheld):
+                self._journal.emit(Withhold(jobs, withheld))
+        self._waiting = {job: withheld for job, withheld in wanted.items() if _waits(job)}
+
+    def is_withheld(self, job: Job) -> bool:
+        if not _waits(job) or Mark.KILLED in job.marks:
+            return False
+        task, status = self._jobs.task_of(job), self._status
+        kept_back = status.paused or (task is not None and task.held)
+        return not status.starts_jobs or (kept_back and Mark.TRIGGERED not in job.marks)
+
+
+def _waits(job: Job) -> bool:
+    return RemarkKind.SUBMIT_LIMIT in job.remarks
