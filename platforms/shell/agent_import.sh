@@ -73,7 +73,10 @@ retarget_link() {
 retarget_links() {
     local path
     for path in "$1"/*; do
-        if [[ -L $path ]]; then
+        if [[ $path == */NN && $part == */log/job ]]; then
+            # It names a folder beside it, and reading one for every task would take minutes.
+            continue
+        elif [[ -L $path ]]; then
             retarget_link "$path" "$2/${path##*/}" || return
         elif [[ -d $path ]]; then
             retarget_links "$path" "$2/${path##*/}" || return
