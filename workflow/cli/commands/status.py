@@ -59,7 +59,7 @@ def command(
         print("\nNeeds attention:")
         print_attention(status.attention)
     elif status.state == RunState.STALLED:
-        print(output.safe_line(f"\nNothing can run; see: weir why {status.workflow}"))
+        print(f"\nNothing can run; see: weir why {output.safe_line(status.workflow)}")
     if status.tasks:
         print()
         print_pool(status.tasks, run.times(), everything)
