@@ -103,6 +103,20 @@ def test_a_pause_and_a_stop_task_carry_over(suite):
     assert [job for job in finished_jobs(run) if job.startswith(SECOND)] == [f"{SECOND}/a/01"]
 
 
+def test_a_task_in_which_two_flows_have_merged_is_one_task_in_both(suite):
+    """Cylc adds a row for the merged flows, and leaves the old one waiting."""
+    task = f"cycle = '{SECOND}' AND name = 'c'"
+    suite.edit(f"""
+        INSERT INTO workflow_flows (flow_num) VALUES (2);
+        UPDATE task_pool SET flow_nums = '[1, 2]' WHERE {task};
+        INSERT INTO task_states (cycle, name, flow_nums, status, time_created)
+            SELECT cycle, name, '[1, 2]', status, time_created FROM task_states WHERE {task};
+    """)
+    run = imported()
+    finish(run)
+    assert finished_jobs(run) == suite.finished_jobs | {f"{SECOND}/c/01": (1, [1, 2], False)}
+
+
 def test_a_job_that_cylc_never_sent_is_made_again_under_the_next_number(suite):
     task = f"cycle = '{SECOND}' AND name = 'a'"
     suite.edit(f"""
