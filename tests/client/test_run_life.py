@@ -1,0 +1,51 @@
+"""A program sees a run through: it validates, waits for an end, reads logs and cleans."""
+
+import asyncio
+
+import pytest
+
+from tests.support import live
+from workflow.client import AsyncRun, NeverHappened, Run, WeirError
+
+
+def test_validate_returns_warnings_and_raises_errors(weir):
+    source = weir.source("#!jinja2\n" + live.definition("a => {{ NAME }}"))
+    assert Run.validate(source, variables={"NAME": "b"}) == []
+    with pytest.raises(WeirError, match="NAME"):
+        Run.validate(source)
+    weir.site("[scheduler]\n[[main loop]]\nplugins = health check")
+    [warning] = asyncio.run(AsyncRun.validate(source, variables={"NAME": "b"}))
+    assert "main loop" in warning
+
+
+def test_each_end_is_waited_for_and_then_logs_are_read_and_the_run_is_cleaned(weir):
+    runtime = "[[a]]\ninherit = GATED\npre-script = printf 'one\\ntwo\\xff\\n' >&2"
+    run = live.start(weir, "a => b", runtime)
+    with pytest.raises(NeverHappened, match="neither ended nor stalled"):
+        run.wait_finished(timeout=0)
+    run.finish("a", 1)
+    assert run.wait_finished() == "stalled"
+    with pytest.raises(WeirError, match="running"):
+        run.clean()
+    weir.crash()
+    assert run.wait_finished() == "disconnected"
+    run.play()
+    run.stop()
+    run.until_stopped()
+    assert run.wait_finished() == "stopped"
+    run.play()
+    run.finish("a", 0, submit=2)
+    run.trigger("1/a")
+    assert asyncio.run(AsyncRun("flow").wait_finished()) == "completed"
+
+    assert run.log("1/a/01", "e").startswith("one\ntwo\\xff\n")
+    assert run.log("1/a", "job.err", last=1) == "two\\xff\n"
+    assert "1/b" in run.log() and run.log(last=2).count("\n") == 2
+    for task, file in (("1/*", None), ("1..2/a", None), ("1/c", None), ("1/a", "../../x")):
+        with pytest.raises(WeirError):
+            run.log(task, file)
+
+    assert run.clean("share") == [f"removed {run.path / 'share'}"]
+    assert len(run.jobs()) == 3
+    asyncio.run(AsyncRun("flow").clean())
+    assert not run.path.exists()
