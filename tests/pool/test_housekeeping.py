@@ -158,6 +158,12 @@ def test_commands_are_refused_by_name_before_the_pruned_to_point(command):
     assert (reply.unmatched, reply.changed, bench.ran) == ((("4/a", hint),), (), ran)
 
 
+def test_a_range_that_begins_before_the_pruned_to_point_is_refused_whole():
+    bench = run_to(Bench(kept(ALL)), 7)
+    reply = bench.ask(Trigger(("3..6/a",)))
+    assert reply.changed == () and "the run's history begins at 5" in reply.unmatched[0][1]
+
+
 def test_a_cycle_whose_files_are_due_runs_again_with_a_new_number_and_is_no_longer_due():
     bench = run_to(Bench(kept(ALL)), 7)
     assert bench.ask(Trigger(("5/a",))).data["jobs"] == ["5/a/02"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.pool import Bench, cycling
+from tests.support.pool import Bench, cycling, listed
 from tests.support.why import why
 from workflow.base.commands import (
     ClearBroadcast,
@@ -56,6 +56,23 @@ def test_just_the_cycles_of_the_range_are_skipped_wherever_it_lies(lines, first,
     run.finish()
     wanted = [n for n in range(1, 13) if not first <= n <= last]
     assert run.ran == sorted(f"{n}/{name}/01" for n in wanted for name in "ab")
+    assert run.pool.ending.kind == "completed"
+
+
+@pytest.mark.parametrize("lines", ["a => x<p> => b", "z => x<p> => b\nb[-P1] => z => a"])
+@pytest.mark.parametrize("first", [1, 3])
+def test_a_backlog_with_items_is_skipped_too(lines, first):
+    producer = "z" if "z" in lines else "a"
+    run = Bench(listed(cycling(lines, scheduling="runahead limit = P0", final=5), producer))
+    run.produce(f"1/{producer}", p=b"alma\n")
+    assert run.ask(Hold(("4..5/x_bert",))).changed == ("4/x_bert", "5/x_bert")
+    run.ask(Release(("4..5/x_bert",)))
+    reply = run.ask(Set((f"{first}..4",), ("skip",)))
+    assert (reply.error, reply.unmatched) == ("", ())
+    while run.live:
+        job = run.live[0]
+        run.produce(job, p=b"bert\n") if f"/{producer}/" in job else run.succeed(job)
+    assert {"3", "4"}.isdisjoint(cycles_run(run)) and "5/x_bert/01" in run.ran
     assert run.pool.ending.kind == "completed"
 
 

@@ -37,6 +37,10 @@ def check_lists(pool: Parts, command: Set, succeeding: Iterable[Match], flows: F
         )
 
 
+def is_skip(command: Set) -> bool:
+    return any(part.strip() == "skip" for text in command.outputs for part in text.split(","))
+
+
 def set_lists(pool: Parts, command: Set, producer: Record) -> list[str]:
     """Says what has become of each list that was given or borrowed."""
     lists = _read(pool, command, producer.point, producer.name, producer.flows)
@@ -58,6 +62,9 @@ def _read(pool: Parts, command: Set, point: int, name: str, flows: Flows) -> New
         nearest = lists.nearest(parameter, point, flows)
         if text is not None:
             texts[parameter] = text
+        elif nearest is None and flows and is_skip(command):
+            # As in skip mode.
+            texts[parameter] = ""
         elif nearest is None and flows:
             raise WeirError(
                 f'{task} has made no list of "{parameter.name}", so it cannot be set to succeeded'

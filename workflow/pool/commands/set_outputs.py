@@ -12,7 +12,7 @@ from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
 from workflow.definition.text.qualifiers import SHORT
 from workflow.pool.commands import flows as flow_options
 from workflow.pool.commands.reply import ReplyBuilder
-from workflow.pool.commands.set_lists import check_lists, set_lists
+from workflow.pool.commands.set_lists import check_lists, is_skip, set_lists
 from workflow.pool.commands.set_prerequisites import NamedPrerequisites, satisfy
 from workflow.pool.graph.item_matching import why_unlisted
 from workflow.pool.graph.lifecycle import handler_event
@@ -144,7 +144,7 @@ def _set_outputs(
     if task is None:
         pool.history.put(each.cycle, record)
     context = SetContext(outputs=fresh or chosen[-1:])
-    record.set_skipped("skip" in _split(command.outputs))
+    record.set_skipped(is_skip(command))
     if record.skipped:
         context["skipped"], what = True, f"skipped; {what}"
         pool.concerns.tasks_skipped(1, each.id)
