@@ -3,6 +3,7 @@
 import os
 import signal
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import live
@@ -24,6 +25,7 @@ def problems(weir, *flags, status=1):
     return {each["name"]: each["problems"] for each in listed}
 
 
+@pytest.mark.long
 def test_a_healthy_run_passes_and_a_stalled_frozen_or_dead_one_does_not(weir):
     weir.install(flow("a"), "idle")
     run = live.start(weir, "a => b", "[[a]]\ninherit = GATED")

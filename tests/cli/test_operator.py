@@ -9,6 +9,7 @@ CYCLES = "cycling mode = integer\nfinal cycle point = 9\nrunahead limit = P0\n[[
 BROKEN_HANDLER = "[[a]]\n[[[events]]]\nsucceeded handlers = no-such-pager"
 
 
+@pytest.mark.long
 def test_a_broken_handler_a_broadcast_and_a_skip_show_in_every_view_live_or_stopped(weir):
     run = live.start(weir, "a => b => c", f"{BROKEN_HANDLER}\n[[c]]\ninherit = GATED", paused=True)
     run.broadcast({"run mode": "skip"}, namespaces="b")

@@ -11,17 +11,21 @@ from platforms.resources import hostlist
 from platforms.shell import script
 from platforms.submit import sender, submitter
 from workflow.client import views
+from workflow.client.job_hosts import log_text
 from workflow.cycling import gaps, integers, series
 from workflow.definition import limits
 from workflow.definition.graph import instances
 from workflow.definition.runtime import inheritance
 from workflow.definition.text import graph_syntax as syntax
 from workflow.definition.text import names
+from workflow.pool.graph.matching import MOST_TASKS_IN_RANGE
+from workflow.pool.model.graph import MOST_CYCLES_IN_RANGE
 from workflow.pool.queries import show as showing
 from workflow.protocol import wire as protocol
+from workflow.report.facts import MOST_DRAWN
 from workflow.rundir import names as run_names
 from workflow.scheduler.control import reloading, server
-from workflow.scheduler.effects import mail, quoting, xtriggers
+from workflow.scheduler.effects import details, mail, quoting, xtriggers
 from workflow.scheduler.lifetime import succession
 from workflow.store import reading
 
@@ -74,12 +78,18 @@ def test_the_page_gives_the_limits_in_force():
         "bytes of each output": programs.MOST_OUTPUT_BYTES,
         "characters in one": quoting._MOST_CHARACTERS,
         "events listed": mail.MOST_EVENTS_LISTED,
+        "task events explained": mail.MOST_EXPLAINED,
+        "seconds to read a job's stderr": details.READ_SECONDS,
         "seconds for which a mail": mail.GIVE_UP_SECONDS,
         "seconds of that": mail.GIVE_UP_AT_EXIT_SECONDS,
         "seconds that `status`": views.SILENCE_SECONDS,
         "revivals": succession.MOST_REVIVALS,
         "seconds for a takeover": reading.PATIENCE_SECONDS,
         "seconds for a reader": reading.PATIENCE_SECONDS,
+        "cycles in a request's range": MOST_CYCLES_IN_RANGE,
+        "tasks in a range": MOST_TASKS_IN_RANGE,
+        "bytes that `Run.log`": log_text.MOST_BYTES,
+        "jobs in a report's": MOST_DRAWN,
         "prerequisites": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,
     }

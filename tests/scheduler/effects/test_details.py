@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.engine import WAITS, flow, let_go, wait_for_event
 from tests.support.smtp import MailServer
 from tests.support.sshd import SshHost
@@ -67,6 +69,7 @@ def test_an_xtrigger_that_keeps_raising_is_told_and_shown(weir):
     assert weir("scan").stdout.endswith("[attention: xtrigger]\n")
 
 
+@pytest.mark.long
 def test_a_host_that_goes_and_comes_back_is_told_and_so_is_its_jobs_stderr(weir, tmp_path):
     scheduler = f"[[events]]\nhandlers = {KEEP}\nhandler events = unreachable, reachable"
     runtime = f"""

@@ -100,8 +100,7 @@ def _stored_readings(found: ScannedRun) -> Iterator[_Reading]:
     with Reader(run.database) as reader:
         position = watching.position(reader)
     yield from _each("weir_run_ending", Ending, {position.ending[0]: 1} if position.ending else {})
-    states, deadlines = history.task_counts(run), read_deadlines(run)
-    yield from _each("weir_tasks", TaskState, states)
+    yield from _each("weir_tasks", TaskState, history.task_counts(run))
     concerns = Counter[str]()
     for concern in found.attention:
         concerns[concern.kind] += concern.count
@@ -109,5 +108,5 @@ def _stored_readings(found: ScannedRun) -> Iterator[_Reading]:
     yield from _each("weir_attention", ConcernKind, concerns)
     if position.last_event_at is not None:
         yield "weir_last_event_timestamp_seconds", None, position.last_event_at
-    if deadlines.next:
-        yield "weir_next_deadline_timestamp_seconds", None, deadlines.next.deadline
+    if upcoming := read_deadlines(run).next:
+        yield "weir_next_deadline_timestamp_seconds", None, upcoming.deadline
