@@ -66,7 +66,8 @@ class Settler:
     def review(self) -> None:
         """Put each task that has changed where it now belongs."""
         self._runahead.follow_bounds()
-        self._reviewed += self._readiness.review_woken()
+        if self._journal.records.woken:
+            self._reviewed += self._readiness.review_woken()
 
     def _follow_changes(self) -> None:
         """None of this is stored, so it is never left for another step."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 import click
 
 from platforms.wording import utc_text
@@ -76,6 +78,8 @@ def command(ids: tuple[str, ...], everything: bool, as_json: bool) -> None:
       weir eta forecast//20300101T06Z --json | jq .expected
     """
     run, task = run_and_task(ids)
+    # An estimate leaves little to collect, and the command ends with it.
+    gc.disable()
     found = Run(run).eta(task)
     if as_json:
         output.print_json(found.to_json())

@@ -93,6 +93,8 @@ class Grants(StoredFields):
         """Of a group, the first platform that Weir places and that is large enough."""
         site = self._graph.definition.site
         found = site.platform(platform_of(settings, site))
+        if isinstance(found, Platform) and not (resources or found.config.nodes):
+            return None
         members = (
             map(site.platform, found.platforms) if isinstance(found, PlatformGroup) else [found]
         )

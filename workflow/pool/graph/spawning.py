@@ -37,6 +37,8 @@ class Spawner:
 
     def walk(self, most: int) -> int:
         """Reach up to `most` of the children that outputs have led to. Returns how many."""
+        if not self._walks:
+            return 0
         visited = 0
         for cycle, taskdef, flows in islice(self._walks.targets(), most):
             visited += 1
