@@ -9,7 +9,7 @@ from contextlib import suppress
 from workflow.base.errors import WeirError
 from workflow.base.time_text import span
 from workflow.client import Estimate, Run
-from workflow.client.forecast.wording import margin_text, progress_text
+from workflow.client.forecast.wording import nearest_deadline_text, progress_text
 from workflow.client.live.progress import Estimates
 
 # After each estimate it rests this many times as long as that took.
@@ -50,8 +50,6 @@ def outlook_text(found: Estimate | None) -> str:
     if found.expected is not None:
         what = f"{found.task} should finish" if found.task else "should end"
         parts.append(f"{what} in {span(found.expected - time.time())}")
-    if found.deadlines:
-        worst = next((each for each in found.deadlines if each.at_risk), found.deadlines[0])
-        if worst.at_risk or worst.expected:
-            parts.append(f"deadline of {worst.task}: {margin_text(worst)}")
+    if text := nearest_deadline_text(found):
+        parts.append(f"deadline of {text}")
     return "; ".join(filter(None, parts))

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from workflow.base.errors import WeirError
 from workflow.client.forecast.times import QUICK_TASKS, Glance
-from workflow.client.forecast.wording import estimate_facts, times_facts
+from workflow.client.forecast.wording import estimate_facts, nearest_deadline_text, times_facts
 from workflow.rundir.paths import RunDir
 
 
@@ -20,7 +20,10 @@ def time_facts(run: RunDir, task: str | None) -> dict[str, str]:
         with suppress(WeirError):
             found = estimate(run, task, QUICK_TASKS)
             is_another = found.task not in (task, None)
-            return ({"task": found.task or ""} if is_another else {}) | estimate_facts(found)
+            facts = ({"task": found.task or ""} if is_another else {}) | estimate_facts(found)
+            if text := nearest_deadline_text(found):
+                facts.setdefault("deadline", text)
+            return facts
     if task is None or not (task in glance.waits or task in glance.deadlines):
         return {}
     return times_facts(glance.times(task, None, None), time.time())

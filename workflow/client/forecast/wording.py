@@ -39,6 +39,14 @@ def progress_text(found: Estimate) -> str:
     return cycles + tasks
 
 
+def nearest_deadline_text(found: Estimate) -> str:
+    """Of a run: the first that is at risk, or else the next, as in `1/a: 12 min to spare`."""
+    ahead = sorted(found.deadlines, key=lambda each: not each.at_risk)
+    if ahead and (ahead[0].at_risk or ahead[0].expected):
+        return f"{ahead[0].task}: {margin_text(ahead[0])}"
+    return ""
+
+
 def margin_text(deadline: Deadline) -> str:
     """As in `12 min to spare`."""
     finish = deadline.earliest
