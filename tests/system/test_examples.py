@@ -2,9 +2,14 @@
 
 import json
 import math
+import os
+from functools import reduce
 from pathlib import Path
 
 import pytest
+
+from tests.support.engine import lines
+from tests.support.smtp import MailServer
 
 EXAMPLES = Path(__file__).parents[2] / "flow-examples"
 
@@ -70,3 +75,31 @@ def test_the_sweeps_of_the_manual_run(weir, index, fits):
     jobs = weir.json("jobs", "sweep")
     assert sum("/fit_" in job["id"] for job in jobs) == fits
     assert {job["state"] for job in jobs} == {"succeeded"}
+
+
+@pytest.mark.long
+def test_operational_forecast_reports_a_backlog_catches_up_and_keeps_house(weir):
+    cycles = [f"20200101T000{minute}Z" for minute in range(5)]
+    with MailServer() as server:
+        weir.site(f"[scheduler]\n[[mail]]\nsmtp = {server.address}")
+        weir(
+            *("run", EXAMPLES / "operational-forecast", "--icp", cycles[0], "--fcp", cycles[-1]),
+            *("-s", "PAUSE=0", "-s", "MAIL_TO='ops@example.invalid'"),
+        )
+    run = weir.run_dir("operational-forecast")
+    alerts = [line for line in lines(run.share / "alerts") if not line.startswith(" ")]
+    assert sorted(line.partition(":")[0] for line in alerts) == [
+        f"overdue {cycle}/products" for cycle in cycles
+    ]
+    [(recipients, mail)] = server.received
+    assert recipients == ["ops@example.invalid"] and f"{cycles[-1]}/products" in mail.get_content()
+
+    loads = [
+        float(weir("cat-log", f"{run.id}//{c}/observe").stdout.split("\n")[-3]) for c in cycles
+    ]
+    forecast = reduce(lambda analysis, load: 0.7 * analysis + 0.3 * load, loads)
+    cycle, *_, published = (run.share / "bulletin").read_text().split()
+    assert (cycle, float(published)) == (f"{cycles[-1]}:", pytest.approx(forecast, abs=0.01))
+    assert sorted(os.listdir(run.job_logs)) == [f"{cycles[0]}.tar", f"{cycles[1]}.tar", *cycles[2:]]
+    assert sorted(os.listdir(run.work)) == cycles[3:]
+    assert sorted(os.listdir(run.share / "cycle")) == cycles[2:]
