@@ -94,10 +94,10 @@ def _client(weir: Engine, run: str) -> Run:
 
 
 def _size_after(weir: Engine, run: str, cycles: int) -> _Size:
-    last = f"{FIRST_CYCLE + (cycles - 1) * CYCLE:%Y%m%dT%H%MZ}"
+    last = f"{FIRST_CYCLE + (cycles - 1) * CYCLE:%Y%m%dT1800Z}"
     weir("play", run, "--no-detach", "--quiet", f"--stop-cycle-point={last}")
     top = weir.folder(run)
-    if not (top / "work" / last / "model/result").exists():
+    if not (top / "work" / last / "store/result").exists():
         raise Failure(f"{run} did not reach {last}")
     paths = list(top.rglob("*"))
     databases = {path for path in paths if path.name.startswith("db")}

@@ -11,6 +11,7 @@ from platforms.hosts.link import Link
 from platforms.model import RunInfo
 
 JOB_LOGS, WORK, STARTED = "log/job", "work", ".service/started"
+SHARE_CYCLE = "share/cycle"
 ARCHIVE_SUFFIX = ".tar"
 # What an attempt that was cut short leaves, before the cycle and a `+`.
 _LEFT_OVER = (".draft-", ".pruned-")
@@ -60,6 +61,10 @@ class HostFiles:
     async def discard(self, folder: str, entries: Iterable[Entry]) -> None:
         if names := [entry.name for entry in entries]:
             await self._call("discard", folder, *names)
+
+    async def remove_empty(self, folder: str, entries: Iterable[Entry]) -> None:
+        if names := [entry.name for entry in entries]:
+            await self._call("remove_empty", folder, *names)
 
     async def _call(self, *words: str) -> str:
         reply = await self._link.call("in_run", [*self._run, *words], replies.captured, aside=True)

@@ -5,7 +5,7 @@
 # outlived its scheduler. So a file is removed only once an archive on disk has it, and only by
 # name. No link is followed but the run's symlink dirs. Everything but `op_*` runs in a subshell.
 
-# enter FOLDER: go to `log/job`, `work` or `.service/started`. Fails if there is none.
+# enter FOLDER: go to a folder of the run, such as `log/job`. Fails if there is none.
 enter() {
     local name
     for name in "${1%/*}" "$1"; do
@@ -159,6 +159,13 @@ discard() {
             rm -rf --one-file-system -- "./$name" || return
         fi
     done
+}
+
+# remove_empty FOLDER NAME...
+remove_empty() {
+    enter "$1" || return 0
+    in_parts rmdir -- "${@:2}" 2>/dev/null
+    return 0
 }
 
 # list_folder FOLDER

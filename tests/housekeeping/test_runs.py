@@ -53,6 +53,7 @@ def test_a_live_run_prunes_as_it_goes_and_says_what_is_gone(weir, tmp_path):
     cycles = "SELECT DISTINCT cycle FROM task_jobs ORDER BY 1"
     wait_until(lambda: select(run.public_database, cycles) == list("2345"), "rows to go")
 
+    (run.share / "cycle/2/product").touch()
     assert "said in 3" in weir("cat-log", "flow//3/a").stdout
     assert "out of luck" in Run(run).why("2/a").reasons[0].stderr
     assert "out of luck" in weir.json("report", "flow")["failures"][0]["stderr"]
@@ -79,6 +80,7 @@ def test_a_live_run_prunes_as_it_goes_and_says_what_is_gone(weir, tmp_path):
     assert sorted(ran(run)) == sorted(["1/setup/01", "3/a/02", *(f"{n}/a/01" for n in range(1, 7))])
     assert listing(run.path) == [["3.tar", "4.tar", "5", "6"], ["6"]]
     assert started(run.path) == list("3456")
+    assert sorted(os.listdir(run.share / "cycle")) == list("23456")
     tasks = "SELECT cycle || '/' || name FROM {} ORDER BY 1"
     left = ["1/setup", "2/a", "3/a", "4/a", "5/a", "6/a"]
     assert select(run.database, tasks.format("tasks")) == left

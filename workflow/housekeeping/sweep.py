@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from platforms.hosts.interface import HostError, Unreachable
-from platforms.hosts.pruning import JOB_LOGS, STARTED, WORK, HostFiles
+from platforms.hosts.pruning import JOB_LOGS, SHARE_CYCLE, STARTED, WORK, HostFiles
 from platforms.hosts.remote import visit
 from platforms.model import Platform, RunInfo
 from workflow.base.views import PruneView
@@ -117,10 +118,20 @@ class Sweep:
         for folder, entries in old.items():
             self.check_claim()
             await self._despite_trouble(files.discard(folder, entries))
+        if due.history is not None:
+            await self._remove_unused_shares(files)
         for chore in chores.by_cycle:
             if can_archive or chore.work:
                 chore = chore._replace(logs=chore.logs and can_archive)
                 await self._despite_trouble(self._cycle(files, chore))
+
+    async def _remove_unused_shares(self, files: HostFiles) -> None:
+        """Every job makes its cycle's folder in `share/cycle`, and most leave it empty."""
+        # `share` may be a link of the user's own, which is no fault.
+        with suppress(HostError):
+            old = self.plan.past_history(await files.entries(SHARE_CYCLE))
+            self.check_claim()
+            await files.remove_empty(SHARE_CYCLE, old)
 
     async def _despite_trouble(self, work: Awaitable[None]) -> None:
         """One folder that cannot be removed must not keep the rest."""
