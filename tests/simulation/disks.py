@@ -97,8 +97,8 @@ class Mount:
 class RouteFiles:
     """Stands in for `platforms.files.route_files.RouteFiles`."""
 
-    def __init__(self, mount, faults):
-        self._mount, self._faults = mount, faults
+    def __init__(self, mount, faults, database):
+        self._mount, self._faults, self._database = mount, faults, database
 
     def has_folder(self, job):
         return bool(self._mount.look(self._mount.disk[job], "directory"))
@@ -108,6 +108,7 @@ class RouteFiles:
         return self._mount.look(self._mount.disk[job], "route")
 
     def write(self, job, record, first=False):
+        self._database.require_the_claim("writes a route")
         self._faults.perhaps_raise()
         mount, folder = self._mount, self._mount.disk[job]
         mount.create(folder, "directory", True)

@@ -52,6 +52,13 @@ RATES = {
     "xtrigger not yet": 0.3,
     "xtrigger raises": 0.1,
 }
+# These strike only in a theme that names them. Each leads to a takeover.
+FREEZES = {
+    "frozen at any moment": 0.02,
+    "frozen in a commit": 0.003,
+    "frozen after a commit": 0.003,
+    "frozen in a call to a host": 0.003,
+}
 
 
 class Injected(Exception):
@@ -62,12 +69,12 @@ class Faults:
     def __init__(self, chance, favoured):
         self._random = chance.random
         self._rates = {name: rate * chance.choice((0, 0.5, 1, 2)) for name, rate in RATES.items()}
-        self._rates.update({name: 4 * RATES[name] for name in favoured})
+        self._rates.update({name: 4 * (RATES | FREEZES)[name] for name in favoured})
         self.struck = Counter()
         self.raging = True
 
     def strikes(self, name):
-        if self.raging and self._random() < self._rates[name]:
+        if self.raging and name in self._rates and self._random() < self._rates[name]:
             self.struck[name] += 1
             return True
         return False

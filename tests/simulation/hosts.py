@@ -1,6 +1,7 @@
 """`platforms.hosts.interface.JobHost` over a link that is slow, gets cut, and is partitioned."""
 
 import asyncio
+from functools import partial
 
 from platforms.hosts.background import Life, Process
 from platforms.hosts.events import LinkChanged, ProcessExited
@@ -19,13 +20,15 @@ class Hosts:
     """Stands in for `platforms.hosts.registry.Hosts`, for one scheduler."""
 
     def __init__(self, world, notify):
-        self.by_name = {name: Host(world, name, notify) for name in DISKS}
+        scheduler = world.scheduler
+        self._new_host = partial(Host, world, scheduler, partial(scheduler.call, notify))
+        self.by_name = {name: self._new_host(name) for name in DISKS}
         self.local = self.by_name[world.machine]
-        self._world, world.hosts = world, self.by_name
+        world.hosts = self.by_name
 
     def get(self, platform, name):
         if name not in ("localhost", *self.by_name):
-            self.by_name[name] = Host(self._world, name, self.local.notify)
+            self.by_name[name] = self._new_host(name)
         return self.local if name == "localhost" else self.by_name[name]
 
     def reload(self, run):
@@ -39,7 +42,8 @@ class Hosts:
 class Host:
     run_dir = "/run"
 
-    def __init__(self, world, machine, notify):
+    def __init__(self, world, scheduler, notify, machine):
+        self._scheduler = scheduler
         self._remote = machine != world.machine
         self.name = self.bell = machine if self._remote else "localhost"
         self.machine = machine
@@ -82,6 +86,7 @@ class Host:
         self.installed = True
 
     async def launch(self, platform, jobs):
+        self._check_tenure()
         specs = [spec for spec, _ in jobs]
         for spec in specs:
             self._world.promises.host_is_sent(spec.job, platform, self.name)
@@ -91,6 +96,7 @@ class Host:
         return await self._ask(lambda: [self._place(spec) for spec, _ in jobs])
 
     async def submit(self, platform, command, jobs):
+        self._check_tenure()
         for job in jobs:
             self._world.promises.host_is_sent(job, platform, self.name)
         return await self._ask(self._submit, command, list(map(self._folder, jobs)))
@@ -164,12 +170,15 @@ class Host:
 
     async def _exchange(self, work, args):
         await self.connect()
+        if self._scheduler.database.perhaps_freeze("frozen in a call to a host"):
+            await asyncio.sleep(0)
+        self._check_tenure()
         world, loop = self._world, self._world.loop
         if not self._remote:
             result = work(*args)
             await asyncio.sleep(0)
             return result
-        answer = loop.create_future()
+        answer = self._scheduler.loop.create_future()
         if not world.faults.strikes("cut before"):
             loop.call_later(world.latency(), self._arrive, answer, work, args)
         else:
@@ -181,6 +190,11 @@ class Host:
             return await answer
         finally:
             del self._unanswered[answer]
+
+    def _check_tenure(self):
+        """As a link does before it sends."""
+        self._scheduler.tenure.require()
+        self._scheduler.database.require_the_claim("sends to a host")
 
     def _arrive(self, answer, work, args):
         result, world = work(*args), self._world
@@ -219,7 +233,7 @@ class Host:
             "cut during a batch" if self._remote else "crash during a launch"
         ):
             return False
-        self.cut() if self._remote else world.crash()
+        self.cut() if self._remote else self._scheduler.crash()
         return True
 
     def _launch(self, specs):

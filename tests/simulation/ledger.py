@@ -61,8 +61,10 @@ class Ledger:
         self._answer(Freed(ticket))
         self._place()
 
-    async def bind(self, ticket, job):
+    async def bind(self, scheduler, ticket, job):
         await asyncio.sleep(self._world.latency())
+        scheduler.tenure.require()
+        scheduler.database.require_the_claim("binds a grant")
         if ticket in self.grants:
             self._jobs[ticket] = job
             self._inherited.discard(ticket)

@@ -2,10 +2,13 @@
 
 import asyncio
 from contextlib import nullcontext
+from functools import partial
 from types import SimpleNamespace
 
 from platforms import model
 from platforms.model import CancelRequest, FreeGrant
+from platforms.tenure import Tenure
+from tests.simulation.clock import ProcessLoop
 from tests.simulation.storage import Database
 from workflow.pool.model import messages
 from workflow.pool.pool import Pool
@@ -16,13 +19,12 @@ from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.loop import MainLoop
 from workflow.store.errors import DatabaseLost
 
-RUN = model.RunInfo("flow", "/run", ("weir",))
 # These say where things stand and carry no number, so an old one would be a lie and not an echo.
 NEVER_REPEATED = (model.Routed, model.Remark, model.Requeued)
 
 
 class Scheduler:
-    """It carries out its own effects, and can die between any two."""
+    """It carries out its own effects, and can die between any two. It can also be frozen."""
 
     def __init__(self, world, options, edited):
         self.world = world
@@ -31,16 +33,35 @@ class Scheduler:
         stored = archive.stored() if archive.events else None
         self.pool = Pool(world.definition, world.context, archive, stored)
         self.inbox = Inbox(world.loop.time, world.loop.time)
-        self._around = SimpleNamespace(run_info=RUN, definition=edited or world.definition)
-        post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
-        self._jobs = Jobs(self._around, post, world.ledger)
         self.database = Database(world, self)
-        self._main = world.loop.create_task(self._live(options, edited))
+        self._guard = RunGuard(self.database.claim, self.database)
+        self._guard.on_loss = lambda why: self.inbox.put(messages.Fault(why))
+        self.tenure = Tenure(self._guard.holds)
+        run = model.RunInfo("flow", "/run", ("weir",), tenure=self.tenure)
+        self._around = SimpleNamespace(run_info=run, definition=edited or world.definition)
+        post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
+        ledger = world.ledger
+        resources = SimpleNamespace(
+            bind=partial(ledger.bind, self), drain=ledger.drain, free=self._free
+        )
+        self._jobs = Jobs(self._around, post, resources)
+        ledger.on_forgotten = resources.on_forgotten
+        self.loop = ProcessLoop(world.loop, self.crash)
+        self._main = self.loop.create_task(self._live(options, edited))
         self._main.add_done_callback(lambda task: task.cancelled() or task.result())
 
     def die(self):
         self.alive = False
-        self.world.loop.cancel_tasks()
+        self.loop.cancel_tasks()
+
+    def crash(self):
+        """One that was taken over has a successor already."""
+        self.die() if self.database.is_taken_over else self.world.crash(self)
+
+    def call(self, function, *args):
+        """From the world into the scheduler's own code, which may start tasks."""
+        if self.alive:
+            self.loop.call_now(function, *args)
 
     def deliver(self, report):
         world = self.world
@@ -58,16 +79,15 @@ class Scheduler:
         world = self.world
         versions = SimpleNamespace(to_store=lambda _: None, applied=lambda _: self.pool.definition)
         desk = SimpleNamespace(committing=nullcontext)
-        guard = RunGuard(self.database.claim, self.database)
-        loop = MainLoop(self.pool, self.inbox, guard, versions, desk, self)
+        loop = MainLoop(self.pool, self.inbox, self._guard, versions, desk, self)
         loop.commit_listeners.append(self._check_step)
-        world.loop.create_task(guard.watch(lambda _: world.crash()))
+        self.loop.create_task(self._guard.watch(lambda _: self.crash()))
         await self._jobs.start()
         try:
             await loop.carry_out(self.pool.start(options, world.loop.now, edited))
             world.ended(await loop.run())
         except (ClaimLost, DatabaseLost):
-            world.crash()
+            self.crash()
 
     def _check_step(self, changes):
         """A step with nothing to store never reaches the database."""
@@ -122,10 +142,14 @@ class Scheduler:
             case _:
                 assert isinstance(effect, messages.Reply | messages.Drain), effect
 
+    def _free(self, ticket):
+        if self.tenure.holds():
+            self.world.ledger.free(ticket)
+
     def _answer(self, stimulus):
         self.world.loop.call_later(self.world.chance.random(), self.inbox.put, stimulus)
 
     def perhaps_crash(self, when):
         if self.world.faults.strikes(when):
-            self.world.crash()
+            self.crash()
             raise asyncio.CancelledError

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import re
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
@@ -17,12 +18,14 @@ from platforms.routing import Router
 from platforms.runners.base import Ended, Unknown
 from platforms.submit.recovery import Recovery
 from platforms.submit.submitter import Submitter
+from platforms.tenure import Tenure
 from tests.simulation.__main__ import main
 from tests.simulation.disks import Mount
-from tests.simulation.faults import Injected
+from tests.simulation.faults import RATES, Injected
 from tests.simulation.hosts import Host
 from tests.simulation.housekeeping import Housekeeper
 from tests.simulation.promises import Violation
+from tests.simulation.themes import THEMES
 from tests.simulation.world import World
 from workflow.pool.admission.queues import Queues
 from workflow.pool.commands import catch_up
@@ -218,6 +221,28 @@ def test_acting_on_a_commit_during_which_the_claim_was_lost(monkeypatch):
     assert is_caught("one writer", "acts", "backups")
 
 
+@pytest.fixture
+def only_takeovers(monkeypatch):
+    """No run is lost in any other way."""
+    for name in RATES:
+        if name.startswith(("claim is lost", "database is lost")):
+            monkeypatch.setitem(RATES, name, 0)
+
+
+def test_acting_on_waking_in_a_commit(monkeypatch, only_takeovers):
+    async def check_beforehand(self, *step):
+        await self.check()
+        await self._store.commit(*step)
+
+    monkeypatch.setattr(RunGuard, "commit", check_beforehand)
+    assert is_caught("one writer", "acts", "takeovers")
+
+
+def test_carrying_on_with_work_that_began_before_a_takeover(monkeypatch, only_takeovers):
+    monkeypatch.setattr(Tenure, "require", lambda _: None)
+    assert is_caught("one writer", "sends to a host", "takeovers")
+
+
 def test_idling_without_the_claim(monkeypatch):
     monkeypatch.setattr(guard, "IDLE_CHECK_SECONDS", 600)
     assert is_caught("one writer", "lives on", "backups")
@@ -305,6 +330,7 @@ def test_freeing_a_forgotten_grant_at_once(monkeypatch):
         pass
 
     monkeypatch.setattr("platforms.follow.grants.Grants.see_out", do_not_wait)
+    monkeypatch.setitem(THEMES, "backups", replace(THEMES["backups"], platforms=("lab", "bench")))
     assert is_caught("no double booking", "still uses the cores", "backups")
 
 

@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 
 from tests.simulation import deadlines
-from tests.simulation.faults import RATES
+from tests.simulation.faults import FREEZES, RATES
 from tests.simulation.world import World
 from workflow.base.commands import Command
 from workflow.pool.model.messages import Reload
@@ -49,6 +49,7 @@ def test_the_seeds_meet_every_fault_every_command_and_every_end():
     ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
     wanted = (
         *filter(RATES.get, RATES),
+        *FREEZES,
         *(command.__name__ for command in get_args(Command | Reload)),
         *ends,
         *("folder is pruned", "history is dropped"),

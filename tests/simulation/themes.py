@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tests.simulation import calendars
+from tests.simulation.faults import FREEZES
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ THEMES = {
         housekeeping=True,
     ),
     "deadlines": Theme(4, (calendars.MINUTES,), gentle=0.6),
+    "takeovers": Theme(6, faults=tuple(FREEZES)),
+    "takeovers-while-pruning": Theme(2, faults=tuple(FREEZES), housekeeping=True),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

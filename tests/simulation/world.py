@@ -1,5 +1,6 @@
 """One seed: a workflow runs under faults and commands; then these stop, and it must finish."""
 
+import asyncio
 import random
 from collections import Counter
 from contextlib import ExitStack
@@ -43,7 +44,7 @@ class World:
     def __init__(self, seed, show=None, theme=None):
         """`show` is given a line for all that happens. With no `theme`, the seed chooses one."""
         self.chance = chance = random.Random(seed)
-        self.loop = VirtualLoop(EPOCH, self.crash)
+        self.loop = VirtualLoop(EPOCH)
         self.theme = themes.THEMES[theme or themes.choose(chance)]
         self.faults = Faults(chance, self.theme.faults)
         self.promises = Promises()
@@ -83,7 +84,7 @@ class World:
     def run(self):
         loop = self.loop
         storm_seconds = self.chance.choice((10, 25, 50))
-        loop.call_soon(self._play)
+        loop.call_soon(self.play)
         loop.call_later(0.1, self._operator.meddle)
         loop.call_later(1, self._upset)
         if self.theme.housekeeping:
@@ -157,11 +158,11 @@ class World:
             if pool.wants_estimates or self._budget == 3:
                 self.deadlines.estimate(pool)
 
-    def crash(self):
-        if self.scheduler.alive:
+    def crash(self, scheduler):
+        if scheduler.alive:
             self.trace("fault", "the scheduler is gone")
-            self.scheduler.die()
-            self.loop.call_later(self.chance.choice((0.01, 1, 6)), self._play)
+            scheduler.die()
+            self.loop.call_later(self.chance.choice((0.01, 1, 6)), self.play)
 
     def ended(self, ending):
         self.promises.scheduler_stops(ending)
@@ -173,7 +174,7 @@ class World:
             self.faults.raging, self._finished = False, True
             self.scheduler.die()
         else:
-            self.crash()
+            self.crash(self.scheduler)
 
     def judge_graph(self):
         """Once: whatever is done about a stall changes which tasks run."""
@@ -201,7 +202,7 @@ class World:
         self.archive, self._applied = copy_of(archive), list(applied)
         self.promises.run_goes_back(log.copy())
 
-    def _play(self):
+    def play(self):
         if self.scheduler and self.scheduler.database.lost:
             self._go_back()
         if self.faults.strikes("restart on another node"):
@@ -212,11 +213,12 @@ class World:
 
     def _upset(self):
         if self.faults.strikes("crash at any moment"):
-            self.crash()
+            self.crash(self.scheduler)
         if self.faults.strikes("batch system loses its state"):
             name = self.chance.choice(("hpc", "home"))
             self.trace("fault", f"the batch system of {name} has lost its state")
             self.batches[name].lose_state()
+        self.scheduler.database.perhaps_freeze("frozen at any moment")
         self.scheduler.database.perhaps_lose("claim is lost", "database is lost")
         if self.chance.random() < 0.05 and self.scheduler.alive:
             self._back_up()
@@ -258,13 +260,13 @@ class World:
             return None if platform.job_runner == "background" else Runner(platform, self.faults)
 
         def route_files(_):
-            return RouteFiles(self.mounts[self.machine], self.faults)
+            return RouteFiles(self.mounts[self.machine], self.faults, self.scheduler.database)
 
         def raise_outside_task(_, error):
             if isinstance(error, Injected):
                 self.trace("fault", "an error is logged")
                 return
-            failed = self.loop.create_future()
+            failed = asyncio.get_running_loop().create_future()
             failed.set_exception(error)
             self.loop.call_soon(failed.result)
 
