@@ -181,6 +181,24 @@ def test_a_scheduler_of_the_first_release_keeps_its_run_by_the_lock_alone(weir, 
         assert "another process" in weir("play", "flow", status=1).stderr
 
 
+def test_a_scheduler_that_seems_dead_and_holds_the_lock_keeps_its_run(weir, released):
+    """As one in a container with this host's name does."""
+    set_facts(released)
+    released.contact.write_bytes(DEAD.to_bytes(released))
+    released.last_scheduler.write_bytes(msgspec.json.encode(LastScheduler(contact=DEAD)))
+    with released.lock.open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert "another process" in reason(weir)
+
+
+def test_pruning_leaves_the_files_of_a_scheduler_that_may_wake_alone(weir, released):
+    frozen = LastScheduler(contact=DEAD._replace(host="login2.invalid"))
+    released.last_scheduler.write_bytes(msgspec.json.encode(frozen))
+    point = events(released, name="spawn")[0].task.partition("/")[0]
+    weir("prune", "flow", "--before", point)
+    assert released.database.is_symlink()
+
+
 def test_the_record_has_a_format(released):
     shutil.copy(SAMPLES / "last-scheduler-1.json", released.last_scheduler)
     record = read_last_scheduler(released)

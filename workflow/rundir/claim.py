@@ -77,8 +77,8 @@ class Claim:
 
     Take it after any fork. The run must have its private folder. `cached` says whether the file
     system may answer from a cache. The claim of `replacing` is revoked, as is one that is known to
-    be stale. With `breaks_lock`, a process that has the lock and no claim is passed over; one of
-    release 0.1.0 would not notice. Raises AlreadyRunning.
+    be stale. With `breaks_lock`, a process that has the lock and no contact file is passed over;
+    one of release 0.1.0 would not notice. Raises AlreadyRunning.
     """
 
     def __init__(
@@ -105,7 +105,9 @@ class Claim:
         with ExitStack() as stack:
             lock = _lock(run.lock, stack)
             self.has_lock = lock is not _Lock.UNSUPPORTED
-            if lock is _Lock.BUSY and not (replacing or breaks_lock):
+            # With a stale contact file, a busy lock may mean a scheduler whose ID is hidden here.
+            may_break = previous == replacing if previous else breaks_lock
+            if lock is _Lock.BUSY and not may_break:
                 raise AlreadyRunning(run, live_contact(run))
             self._publish()
             stack.callback(self._withdraw)

@@ -43,6 +43,11 @@ class LastScheduler(msgspec.Struct, frozen=True, kw_only=True):
     abort_on_failure: bool = False
     verbosity: int = 0
 
+    @property
+    def may_wake(self) -> bool:
+        """As far as this machine can tell, it may be frozen with the database open."""
+        return not (self.closed or self.contact.is_stale)
+
 
 class _Versioned(msgspec.Struct):
     format: int

@@ -15,10 +15,12 @@ from workflow.housekeeping.plan import Plan
 from workflow.housekeeping.sweep import Sweep
 from workflow.rundir.claim import Claim
 from workflow.rundir.contact import live_contact
+from workflow.rundir.last_scheduler import read_last_scheduler
 from workflow.rundir.paths import RunDir
 from workflow.store import backup
 from workflow.store.reader import Reader
 from workflow.store.restore import stopped_pool
+from workflow.store.takeover import move_to_new_file
 
 
 def prune(run: RunDir, before: str, dry_run: bool, send: Callable[[Prune], Result]) -> Pruning:
@@ -30,6 +32,8 @@ def prune(run: RunDir, before: str, dry_run: bool, send: Callable[[Prune], Resul
     # Refuses a run that has not started, or that a newer release has written.
     Reader(run.database).close()
     with Claim(run) as claim:
+        if (last := read_last_scheduler(run)) and last.may_wake:
+            move_to_new_file(run.database, claim.check)
         backup.recover_from_crash(run.database)
         backup.back_up(run.database, check_claim=claim.check)
         return _sweep(run, before, backup.backup_of(run.database), claim.check, dry_run=False)

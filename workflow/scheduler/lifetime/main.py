@@ -128,7 +128,7 @@ def _take_claim(run: RunDir, options: PlayOptions) -> Claim:
             cached=is_network_filesystem(run.service),
             replacing=known.contact if known else None,
             # A scheduler that keeps this record also checks its claim.
-            breaks_lock=run.last_scheduler.exists(),
+            breaks_lock=bool(known) or run.last_scheduler.exists(),
         )
     except AlreadyRunning as error:
         if options.revival:

@@ -90,7 +90,7 @@ def _is_gone(contact: Contact, known: Predecessor | None) -> bool:
 
 
 def _has_let_go(last: LastScheduler | None, known: Predecessor | None) -> bool:
-    return last is None or last.closed or _is_gone(last.contact, known)
+    return last is None or not last.may_wake or _is_gone(last.contact, known)
 
 
 def _may_have_a_writer(claim: Claim, last: LastScheduler | None, known: Predecessor | None) -> bool:
