@@ -1,6 +1,6 @@
 #!/bin/bash
 # The first process of a User Mode Linux that runs over this machine's files.
-# It mounts one NFS export twice, with a cache each, and runs $PYTHON on cluster.py.
+# It mounts one NFS export twice, with a cache each, and runs $PYTHON on $PROGRAM.
 set -eu
 trap 'echo o >/proc/sysrq-trigger; sleep 60' EXIT
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
@@ -29,4 +29,4 @@ for folder in /mnt/login /mnt/node; do
 done
 
 cd "$here/../../.."
-HOME=/mnt/login TMPDIR=/run PATH=$here/bin:$PATH "$PYTHON" "$here/cluster.py"
+HOME=/mnt/login TMPDIR=/run PATH=$here/bin:$PATH "$PYTHON" "$here/$PROGRAM"

@@ -1,6 +1,6 @@
 """A scheduler, its jobs and a reader on a real NFS 4.2 mount with default options.
 
-This machine's kernel need have no NFS: User Mode Linux boots one that has, once for all the tests.
+This machine's kernel need have no NFS: User Mode Linux boots one that has.
 """
 
 import json
@@ -24,10 +24,14 @@ pytestmark = pytest.mark.timeout(PATIENCE_SECONDS + 60)
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
+    return boot(tmp_path_factory.mktemp("nfs"), "cluster.py")
+
+
+def boot(folder, program):
+    """What the program saw."""
     require_root()
-    for program in ("rpc.nfsd", "mount.nfs", "modprobe"):
-        require(program)
-    folder = tmp_path_factory.mktemp("nfs")
+    for needed in ("rpc.nfsd", "mount.nfs", "modprobe"):
+        require(needed)
     disk, console = folder / "disk", folder / "console"
     subprocess.run([require("mkfs.ext4"), "-q", disk, "128M"], check=True)
     command = [
@@ -46,6 +50,7 @@ def seen(tmp_path_factory):
         f"ubd0={disk}",
         f"init={Path(__file__).with_name('boot.sh')}",
         f"PYTHON={sys.executable}",
+        f"PROGRAM={program}",
     ]
     with console.open("w") as output:
         linux = subprocess.Popen(
@@ -77,3 +82,9 @@ def test_a_reader_on_another_node_harms_nothing(seen):
     assert seen["reads"] > 1
     assert seen["broadcasts stored"] == seen["broadcasts acknowledged"]
     assert seen["integrity"] == "ok"
+
+
+@pytest.mark.long
+def test_two_nodes_take_a_run_from_each_other_and_lose_nothing(tmp_path_factory):
+    seen = boot(tmp_path_factory.mktemp("nfs"), "takeover.py")
+    assert seen == {"ran": "login node\n", "jobs": ["succeeded"], "deaths": 2, "integrity": "ok"}
