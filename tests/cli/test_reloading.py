@@ -19,6 +19,9 @@ def test_plan_changes_nothing_and_vr_applies_it(weir):
         "removed": ["c"],
         "changed": ["b"],
         "settings": ["[scheduling]runahead limit"],
+        "files": ["flow.cylc"],
+        "stale": [],
+        "rerun": None,
     }
     assert "echo new" not in (run.path / "flow.cylc").read_text()
     assert weir("vr", "flow", "--check-version", 1).stdout.startswith("+ d\n- c\n~ b\n")

@@ -15,6 +15,7 @@ class Trigger:
     flows: tuple[str, ...] = ()
     wait: bool = False
     flow_description: str = ""
+    downstream: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,7 +111,8 @@ def report(
 
     Cylc answers before it acts, so under its name what it could not yet know is only a warning.
     """
-    as_cylc = output.called_as_cylc()
+    is_dry_run = bool(result.data.get("dry_run"))
+    as_cylc = output.called_as_cylc() and not is_dry_run
     prefix = f"{run.id}: " if name_run else ""
     failed = bool(result.error) and not (as_cylc and cylc_ignores_errors)
     if as_json:
@@ -125,6 +126,8 @@ def report(
         (output.error if failed else output.warn)(prefix + result.error)
     if result.request and not as_json and not as_cylc and not failed and not result.unmatched:
         output.info(f"{prefix}request {result.request}")
+    if is_dry_run and not as_json:
+        output.info(f"{prefix}this was a dry run, and nothing was changed")
     return not failed and (as_cylc or not result.unmatched)
 
 

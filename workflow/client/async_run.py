@@ -157,6 +157,9 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
     def _blocking(self) -> Run:
         return Run(self._dir, timeout=self._timeout)
 
+    async def _work(self, blocking: Callable[[], Result]) -> Result:
+        return await asyncio.to_thread(blocking)
+
     async def _send(self, command: ClientCommand) -> Result:
         try:
             reply = await AsyncConnection(self._dir, self._timeout).command(command)

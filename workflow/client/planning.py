@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workflow.client.records import Plan
+from workflow.client.stale import rerun_command, stale_tasks
 from workflow.definition import limits
 from workflow.definition.build import load_definition
 from workflow.definition.changes import compare
@@ -14,7 +15,8 @@ from workflow.definition.options import LoadOptions
 from workflow.definition.rose.install import with_install_options
 from workflow.definition.runtime.resources import unsatisfiable_requests
 from workflow.definition.site import site_from_text
-from workflow.rundir.install import source_of
+from workflow.definition.staleness import stale_names
+from workflow.rundir.install import pending_changes, source_of
 from workflow.rundir.locate import run_containing
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
@@ -39,13 +41,13 @@ def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
     folder = run.path
     if run.source is not None:
         folder, options = source_of(run), with_install_options(run.path, options, run.source)
-    return _between(applied, load_definition(folder, options, site_from_text(applied.site)))
+    return _between(run, applied, load_definition(folder, options, site_from_text(applied.site)))
 
 
 def plan_for(run: RunDir, edited: Definition) -> Plan | None:
     """The same, for a definition that has already been read. None if the run never started."""
     try:
-        return _between(_applied(run), edited)
+        return _between(run, _applied(run), edited)
     except NeverStarted:
         return None
 
@@ -68,5 +70,17 @@ def _applied(run: RunDir) -> DefinitionRow:
         return row
 
 
-def _between(applied: DefinitionRow, edited: Definition) -> Plan:
-    return Plan(version=applied.version, **compare(stored_definition(applied), edited)._asdict())
+def _between(run: RunDir, applied: DefinitionRow, edited: Definition) -> Plan:
+    old = stored_definition(applied)
+    files = [
+        each.path for each in (pending_changes(run) if run.source else ()) if not each.is_folder
+    ]
+    with Reader(run.database) as reader:
+        stale = stale_tasks(reader, edited, stale_names(old, edited, files))
+    return Plan(
+        version=applied.version,
+        **compare(old, edited)._asdict(),
+        files=tuple(files),
+        stale=tuple(f"{edited.cycling.format_point(point)}/{name}" for point, name in stale),
+        rerun=rerun_command(run.id, edited, stale) if stale else None,
+    )

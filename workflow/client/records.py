@@ -152,6 +152,12 @@ class Plan(Record):
     changed: tuple[str, ...]
     # Those of the whole run, as in `[scheduling]runahead limit`.
     settings: tuple[str, ...]
+    # The paths that a reinstall would copy or delete.
+    files: tuple[str, ...] = ()
+    # The finished tasks that the edit outdates, and the command that runs them again. More may
+    # finish at any moment, which does not make it another plan.
+    stale: tuple[str, ...] = field(default=(), compare=False)
+    rerun: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

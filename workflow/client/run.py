@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from workflow.base.errors import WeirError
 from workflow.base.queries import BroadcastsQuery, StatusQuery
-from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
-from workflow.client.results import NeverHappened, Result, checked_result, refused
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
+from workflow.client.results import NeverHappened, Result
 from workflow.client.steering import Steering
 from workflow.protocol.messages import ClientCommand
-from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
@@ -265,8 +264,7 @@ class Run(Steering[Result]):
         return False
 
     def _send(self, command: ClientCommand) -> Result:
-        try:
-            with Connection(self._dir, self._timeout) as connection:
-                return checked_result(connection.command(command))
-        except Refusal as error:
-            raise refused(error) from None
+        return self._send_and_wait(command)
+
+    def _work(self, blocking: Callable[[], Result]) -> Result:
+        return blocking()

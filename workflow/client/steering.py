@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from workflow.base import commands
 from workflow.base.errors import WeirError
 from workflow.base.states import StopMode
-from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
-from workflow.client.results import refused
+from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
+from workflow.client.results import Result, checked_result, refused
 from workflow.protocol.messages import ClientCommand
+from workflow.protocol.wire import Refusal
 from workflow.rundir.ids import parse_id, parse_pattern
 from workflow.rundir.locate import find_run
 from workflow.rundir.paths import RunDir
@@ -56,22 +57,46 @@ class Steering(ABC, Generic[Answer]):
     @abstractmethod
     def _send(self, command: ClientCommand) -> Answer: ...
 
+    @abstractmethod
+    def _work(self, blocking: Callable[[], Result]) -> Answer: ...
+
+    def _send_and_wait(self, command: ClientCommand) -> Result:
+        try:
+            with Connection(self._dir, self._timeout) as connection:
+                return checked_result(connection.command(command))
+        except Refusal as error:
+            raise refused(error) from None
+
+    def _send_or_rehearse(self, command: commands.Command, dry_run: bool) -> Answer:
+        if not dry_run:
+            return self._send(command)
+        from workflow.client.rehearsal import rehearse
+
+        return self._work(lambda: rehearse(self._dir, command))
+
     def trigger(
-        self, *tasks: str, flow: Flows = (), wait: bool = False, flow_description: str = ""
+        self,
+        *tasks: str,
+        flow: Flows = (),
+        wait: bool = False,
+        flow_description: str = "",
+        downstream: bool = False,
+        dry_run: bool = False,
     ) -> Answer:
         """Run tasks now, in the order that the graph gives among them.
 
         `flow` is a number or several, `"new"` or `"none"`. With `wait`, what follows them waits
-        for that flow to catch up.
+        for that flow to catch up. With `downstream`, all that has run after them runs again too,
+        and a completed run is restarted. With `dry_run`, here and below, nothing is changed.
         """
-        return self._send(
-            commands.Trigger(
-                tasks=_patterns(tasks),
-                flows=_words(flow),
-                wait=wait,
-                flow_description=flow_description,
-            )
+        command = commands.Trigger(
+            _patterns(tasks), _words(flow), wait, flow_description, downstream
         )
+        if dry_run or not downstream:
+            return self._send_or_rehearse(command, dry_run)
+        from workflow.client.rerunning import rerun
+
+        return self._work(lambda: rerun(self._dir, command, self._send_and_wait))
 
     def set(
         self,
@@ -82,13 +107,14 @@ class Steering(ABC, Generic[Answer]):
         wait: bool = False,
         flow_description: str = "",
         items: str | Mapping[str, str] | None = None,
+        dry_run: bool = False,
     ) -> Answer:
         """Complete outputs, by default the required ones, or else satisfy prerequisites.
 
         For a producer, `items` is the text of its list, or that of each list by parameter.
         """
         lists = {"": items} if isinstance(items, str) else items or {}
-        return self._send(
+        return self._send_or_rehearse(
             commands.Set(
                 tasks=_patterns(tasks),
                 outputs=_words(outputs),
@@ -97,14 +123,16 @@ class Steering(ABC, Generic[Answer]):
                 flows=_words(flow),
                 wait=wait,
                 flow_description=flow_description,
-            )
+            ),
+            dry_run,
         )
 
-    def remove(self, *tasks: str, flow: Flows = (), spawn_next: bool = True) -> Answer:
+    def remove(
+        self, *tasks: str, flow: Flows = (), spawn_next: bool = True, dry_run: bool = False
+    ) -> Answer:
         """Take tasks out of the pool and out of their flows' history, and kill their jobs."""
-        return self._send(
-            commands.Remove(tasks=_patterns(tasks), flows=_words(flow), spawn_next=spawn_next)
-        )
+        command = commands.Remove(tasks=_patterns(tasks), flows=_words(flow), spawn_next=spawn_next)
+        return self._send_or_rehearse(command, dry_run)
 
     def hold(self, *tasks: str) -> Answer:
         """Keep tasks from submitting jobs. They need not have spawned yet."""
@@ -126,12 +154,12 @@ class Steering(ABC, Generic[Answer]):
         """Ask the hosts about the tasks' jobs, by default all, and answer with what they said."""
         return self._send(commands.Poll(tasks=_patterns(tasks) if tasks else ()))
 
-    def kill(self, *tasks: str, abandon: bool = False) -> Answer:
+    def kill(self, *tasks: str, abandon: bool = False, dry_run: bool = False) -> Answer:
         """Kill the tasks' jobs, and answer once they have ended.
 
         With `abandon`, a job that Weir cannot reach or kill is closed on your word.
         """
-        return self._send(commands.Kill(tasks=_patterns(tasks), abandon=abandon))
+        return self._send_or_rehearse(commands.Kill(_patterns(tasks), abandon), dry_run)
 
     def pause(self) -> Answer:
         """Submit no more jobs, except for triggered tasks."""

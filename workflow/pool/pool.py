@@ -6,6 +6,7 @@ The caller commits each step's changes before it starts that step's effects or t
 from collections.abc import Iterable, Iterator
 
 from platforms.model import Answer, Killed, Polled, Routed
+from workflow.base.commands import Command
 from workflow.base.concerns import ConcernView
 from workflow.base.queries import PoolQuery
 from workflow.base.states import Ending, RunState, StopMode
@@ -111,6 +112,11 @@ class Pool:
 
     def is_active(self, point: int) -> bool:
         return point in self.parts.history.active
+
+    def rehearse(self, command: Command, now: float) -> Reply:
+        """What a command would do. This spoils the pool, which must never have been started."""
+        self.parts.journal.now = now
+        return self._requests.rehearse(command)
 
     def finished_before(self, point: str) -> tuple[int, list[int]]:
         """What `prune` would answer."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from workflow.base.events import EventName
-from workflow.base.states import FAILED_STATES, Ending
+from workflow.base.states import FAILED_STATES, Ending, TaskState
 from workflow.pool.model.rows import EventRow, FactRow, JobRow, ListRow, Stored, TaskRow
 from workflow.store.reading import ReadOnlyDatabase
 
@@ -127,6 +127,15 @@ class Reader:
     def tasks(self, cycle: str | None = None, name: str | None = None) -> list[TaskRow]:
         """Every task that the run has touched, oldest cycle first."""
         return [row for point in self._points(cycle) for row in self._tasks(*_at(point, name))]
+
+    def finished_tasks(self) -> list[tuple[int, str]]:
+        """The point and name of each whose latest run had a job, and that can be run again."""
+        return self.select(
+            "SELECT point, name FROM tasks WHERE state IN (?, ?) AND submit AND flows != ''"
+            " AND point >= coalesce((SELECT json_extract(value, '$') FROM facts"
+            " WHERE kind = 'run' AND key = 'pruned_to'), point) ORDER BY point, name",
+            *(TaskState.SUCCEEDED, TaskState.FAILED),
+        )
 
     def failed_tasks(self) -> list[TaskRow]:
         return self._tasks("WHERE state IN (?, ?)", *FAILED_STATES)

@@ -13,9 +13,12 @@ from workflow.cli.sending import send, targets
     is_flag=True,
     help="Close a job that Weir cannot reach or kill. Use it only if you know that it has ended.",
 )
+@request.dry_run_option
 @request.json_option
 @request.timeout_option
-def command(ids: tuple[str, ...], abandon: bool, as_json: bool, timeout: float) -> None:
+def command(
+    ids: tuple[str, ...], abandon: bool, dry_run: bool, as_json: bool, timeout: float
+) -> None:
     """Kill the jobs of tasks that are preparing, submitted or running.
 
     It returns once they have ended. A task with retries left is held: `weir release` lets it retry.
@@ -29,7 +32,7 @@ def command(ids: tuple[str, ...], abandon: bool, as_json: bool, timeout: float) 
     found = targets(ids, "required")
     send(
         found,
-        lambda run, tasks: run.kill(*tasks, abandon=abandon),
+        lambda run, tasks: run.kill(*tasks, abandon=abandon, dry_run=dry_run),
         timeout,
         as_json,
         cylc_ignores_errors=True,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from platforms.wording import first_few
 from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.options.template import template_options
@@ -28,6 +29,17 @@ def plan_lines(found: Plan) -> list[str]:
     ]
 
 
+def stale_lines(found: Plan, when: str) -> list[str]:
+    if found.rerun is None:
+        return []
+    lines = (
+        f"finished, and now stale: {first_few(found.stale)}",
+        f"{when}to run them again, with all that followed them:",
+        f"  {found.rerun}",
+    )
+    return list(map(output.safe_line, lines))
+
+
 @click.command()
 @click.argument("workflow", metavar="ID")
 @request.json_option
@@ -36,7 +48,8 @@ def command(workflow: str, as_json: bool, load_options: LoadOptions) -> None:
     """Show what `weir vr` would change, and change nothing.
 
     It lists the tasks that the source adds (+), removes (-) and changes (~), and the changed
-    settings of the whole run.
+    settings of the whole run. It names the finished tasks that the edit makes stale, and the
+    command that runs them again.
 
     \b
     Examples:
@@ -56,3 +69,5 @@ def command(workflow: str, as_json: bool, load_options: LoadOptions) -> None:
         output.info("files to install:" + "".join(f"\n  {output.safe_line(f)}" for f in files))
     if lines or files:
         output.info(f"to apply it: weir vr {run.id} --check-version {found.version}")
+    for line in stale_lines(found, "then, "):
+        print(line)

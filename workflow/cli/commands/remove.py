@@ -21,10 +21,16 @@ from workflow.cli.sending import send, targets
     help="Do not spawn the next instance of a task that has no parents. This cuts it "
     "from all later cycles, and the run may end early.",
 )
+@request.dry_run_option
 @request.json_option
 @request.timeout_option
 def command(
-    ids: tuple[str, ...], flows: tuple[str, ...], no_spawn: bool, as_json: bool, timeout: float
+    ids: tuple[str, ...],
+    flows: tuple[str, ...],
+    no_spawn: bool,
+    dry_run: bool,
+    as_json: bool,
+    timeout: float,
 ) -> None:
     """Take tasks out of the pool, and have their flows forget that they ran.
 
@@ -37,7 +43,7 @@ def command(
     """
     send(
         targets(ids, "required"),
-        lambda run, tasks: run.remove(*tasks, flow=flows, spawn_next=not no_spawn),
+        lambda run, tasks: run.remove(*tasks, flow=flows, spawn_next=not no_spawn, dry_run=dry_run),
         timeout,
         as_json,
     )

@@ -41,6 +41,7 @@ from workflow.protocol.wire import MAX_REQUEST_BYTES
 @request.flow_option
 @request.meta_option
 @request.wait_option
+@request.dry_run_option
 @request.json_option
 @request.timeout_option
 def command(
@@ -51,6 +52,7 @@ def command(
     flows: tuple[str, ...],
     description: str,
     wait: bool,
+    dry_run: bool,
     as_json: bool,
     timeout: float,
 ) -> None:
@@ -82,6 +84,7 @@ def command(
             wait=wait,
             flow_description=description,
             items=items,
+            dry_run=dry_run,
         ),
         timeout,
         as_json,

@@ -8,16 +8,24 @@ from workflow.cli.sending import send, targets
 
 @click.command()
 @request.ids_argument
+@click.option(
+    "--downstream",
+    is_flag=True,
+    help="Also run again all that has run after them. A completed run is restarted.",
+)
 @request.flow_option
 @request.meta_option
 @request.wait_option
+@request.dry_run_option
 @request.json_option
 @request.timeout_option
 def command(
     ids: tuple[str, ...],
+    downstream: bool,
     flows: tuple[str, ...],
     description: str,
     wait: bool,
+    dry_run: bool,
     as_json: bool,
     timeout: float,
 ) -> None:
@@ -31,11 +39,18 @@ def command(
       weir trigger forecast//1/model
       weir trigger 'forecast//*:failed'
       weir trigger forecast //1/model //1/plot     # model, and then plot
-      weir trigger forecast//1/model --flow=new    # and all that follows it, again
+      weir trigger forecast//1/model --downstream  # and all that has run after it
     """
     send(
         targets(ids, "required"),
-        lambda run, tasks: run.trigger(*tasks, flow=flows, wait=wait, flow_description=description),
+        lambda run, tasks: run.trigger(
+            *tasks,
+            flow=flows,
+            wait=wait,
+            flow_description=description,
+            downstream=downstream,
+            dry_run=dry_run,
+        ),
         timeout,
         as_json,
     )

@@ -11,7 +11,7 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.commands.plan import plan_lines
+from workflow.cli.commands.plan import plan_lines, stale_lines
 from workflow.cli.commands.play import play
 from workflow.cli.commands.reinstall import reinstall_run
 from workflow.cli.commands.validate import check_circular_option, output_option, validate
@@ -115,7 +115,12 @@ def command(
         result = result_of(
             lambda: live.reload(check_version=check_version, site=site, variables=variables)
         )
-        sys.exit(0 if report(run, result, as_json, cylc_ignores_errors=True) else 1)
+        if plan and not result.error:
+            result = replace(result, data={**plan.to_json(), **result.data})
+        is_well = report(run, result, as_json, cylc_ignores_errors=True)
+        if not (as_json or result.error):
+            _name_stale_tasks(plan)
+        sys.exit(0 if is_well else 1)
     # Rose's options are now in the run's files, where a later reinstall can change them.
     options = replace(options, load=replace(options.load, **_rose_options(LoadOptions())))
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
@@ -124,6 +129,13 @@ def command(
         data = plan.to_json() if plan else {}
         data["version"] = Run(run, timeout=timeout).status().version
         report(run, Result(request=None, notes=(f"{run.id} was played",), data=data), as_json)
+    else:
+        _name_stale_tasks(plan)
+
+
+def _name_stale_tasks(plan: Plan | None) -> None:
+    for line in stale_lines(plan, "") if plan and not output.called_as_cylc() else ():
+        print(line)
 
 
 def _rose_options(options: LoadOptions) -> dict[str, Any]:

@@ -30,6 +30,9 @@ class Seconds(click.FloatRange):
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Say what it would do, and change nothing."
+)
 timeout_option = click.option(
     "--comms-timeout",
     "timeout",

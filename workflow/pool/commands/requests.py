@@ -14,7 +14,7 @@ from workflow.pool.commands import broadcast, hold, jobs, reload, remove, set_ou
 from workflow.pool.commands.prune import prune
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.model.codec import encode
-from workflow.pool.model.messages import Reload, Request
+from workflow.pool.model.messages import Reload, Reply, Request
 from workflow.pool.parts import Parts
 
 # Each command's name in the event log, and what carries it out.
@@ -77,6 +77,21 @@ class Requests:
                 return
             else:
                 self._carry_out(self._deferred.popleft())
+
+    def rehearse(self, command: commands.Command) -> Reply:
+        """For a pool that is thrown away afterwards. Nothing is launched, and no host is asked."""
+        pool, reply = self._pool, ReplyBuilder("")
+        pool.walks.resume()
+        pool.settler.finish_walks()
+        try:
+            _COMMANDS[type(command)][1](pool, command, reply)
+        except WeirError as error:
+            reply.error = str(error)
+        for task in reply.triggered:
+            reply.changed(task.id, "would be triggered")
+        for job, state in reply.awaited.values():
+            reply.changed(job.task_id, f"job {job.id.submit:02d} is {state}, and would be killed")
+        return reply.build()
 
     def host_answered(self, report: Polled | Killed) -> None:
         reply = self._awaiting_hosts.get(report.request or "")

@@ -1,14 +1,16 @@
 """`trigger`: run a group of tasks now, in the order that the graph gives them among themselves."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from platforms.model import JobId
 from workflow.base.commands import Trigger
 from workflow.base.errors import WeirError
 from workflow.base.states import FINAL_STATES
 from workflow.cycling.model import Point
-from workflow.definition.model import Dependency
+from workflow.definition.model import Dependency, triggers_of
 from workflow.pool.commands import flows as flow_options
+from workflow.pool.commands.downstream import Key, following, has_run
 from workflow.pool.commands.remove import erase
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.gates import is_doomed
@@ -22,7 +24,6 @@ from workflow.pool.model.record import NO_FLOWS, Departure, Flows
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 
-Key = tuple[Point, str]
 # With the key, for a dependency that differs by item.
 Link = tuple[Dependency, Point, str | None]
 
@@ -35,19 +36,36 @@ class _Ties:
     inside: dict[Link, list[Key]] = field(default_factory=dict)
     outside: dict[Link, Overrides] = field(default_factory=dict)
     links: dict[Key, list[Link]] = field(default_factory=dict)
+    # Those that run again for --downstream. They need from outside the group what they did before.
+    repeats: set[Key] = field(default_factory=set)
 
     def follows(self, key: Key) -> bool:
         return any(self.inside[link] for link in self.links[key])
+
+    def has_absolute_parent(self, key: Key) -> bool:
+        """Such a parent spawns only the first of its children."""
+        return any(self.inside[link] and _is_absolute(link[0]) for link in self.links[key])
 
     def overrides(self, key: Key) -> Overrides:
         parts = [self.outside[link] for link in self.links[key] if self.outside[link]]
         return parts[0] if len(parts) == 1 else NO_OVERRIDES.union(*parts)
 
 
+@lru_cache(maxsize=64)
+def _is_absolute(dependency: Dependency) -> bool:
+    offsets = (each.offset for each in triggers_of(dependency.condition))
+    return any(offset and offset.absolute is not None for offset in offsets)
+
+
 def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
     flow_options.check(command.flows, command.wait)
     if pool.status.stop_mode:
         raise WeirError("the run is stopping, so no job will be submitted")
+    if command.downstream and {"new", "none"}.intersection(command.flows):
+        raise WeirError(
+            f"--downstream cannot go with --flow={command.flows[0]}"
+            "\n  a new flow runs all that follows by itself, and nothing follows in no flow"
+        )
     members = {}
     for each in pool.matcher.match(command.tasks, reply.unmatched):
         if each.task and pool.graph.is_orphan(each.task):
@@ -60,10 +78,15 @@ def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
         return
     named = flow_options.choose(pool, command.flows, command.flow_description, reply)
     everywhere = pool.flows.active()
+    if command.downstream:
+        members |= {each.key: each for each in following(pool, members.values())}
     ties = _find_ties(pool, members)
+    if command.downstream:
+        ties.repeats = {key for key, each in members.items() if has_run(each.record)}
     _credit_live_leaders(pool, members, ties)
     for group in _groups(members, ties):
-        own = NO_FLOWS.union(*(each.task.flows for each in group if each.task))
+        runs = (each.record if each.key in ties.repeats else each.task for each in group)
+        own = NO_FLOWS.union(*(run.flows for run in runs if run))
         flows = (own or everywhere) if named is None else named
         _trigger_group(pool, group, ties, flows, named is not None, command.wait, reply)
 
@@ -200,9 +223,12 @@ def _trigger_group(
     for each in group:
         if not ties.follows(each.key):
             leaders.append(each)
+            continue
+        if each.key in ties.repeats:
+            _ready_repeat(pool, each, flows, ties)
         else:
             _ready_follower(pool, each, flows, ties.overrides(each.key))
-            reply.changed(each.id, "will run after the triggered tasks that it depends on")
+        reply.changed(each.id, "will run after the triggered tasks that it depends on")
     for each in leaders:
         task = each.task
         if task is None:
@@ -221,6 +247,16 @@ def _ready_follower(pool: Parts, each: Match, flows: Flows, overrides: Overrides
         task = pool.spawner.spawn(each.cycle, taskdef, flows, overrides)
     if task:
         pool.xtriggers.satisfy_all(task)
+
+
+def _ready_repeat(pool: Parts, each: Match, flows: Flows, ties: _Ties) -> None:
+    """Its xtriggers are asked again, but the event of an external trigger will not come twice."""
+    taskdef = pool.graph.at(*each.key)
+    is_early = each.cycle.point < pool.graph.first_point
+    if taskdef.external_triggers or is_early:
+        _ready_follower(pool, each, flows, ties.overrides(each.key) if is_early else NO_OVERRIDES)
+    elif each.task is None and ties.has_absolute_parent(each.key):
+        pool.spawner.spawn(each.cycle, taskdef, flows)
 
 
 def _lead(pool: Parts, task: Task, reply: ReplyBuilder) -> None:
