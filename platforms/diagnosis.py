@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
+import shlex
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -11,11 +13,16 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from platforms.allocations import script
+from platforms.allocations.record import AllocationRecord
 from platforms.hosts import replies
 from platforms.hosts.background import environment_words
 from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link, OperationFailed
 from platforms.model import Platform
+from platforms.resources import allocation_size
+from platforms.resources.wording import amounts
+from platforms.runners import slurm_directives
 from platforms.runners.base import Unknown
 from platforms.runners.registry import RunnerError, runner_for
 
@@ -24,6 +31,8 @@ TOOLS = (
     *("base64", "cat", "chmod", "dd", "head", "link", "ln", "mkdir", "mkfifo", "mv", "rm"),
     *("sleep", "stat", "sync", "tail", "timeout", "touch", "wc"),
 )
+# The first in which a step with `--overlap` takes nothing from other steps.
+OLDEST_SLURM = (22, 5)
 CLOCK_TOLERANCE_SECONDS = 30
 
 
@@ -34,7 +43,7 @@ class CheckVerdict(StrEnum):
 
 
 class HostCheck(NamedTuple):
-    # `login`, `bash`, `tools`, `files`, `clock` or `runner`.
+    # `login`, `bash`, `tools`, `files`, `clock`, `runner` or `allocations`.
     check: str
     verdict: CheckVerdict
     # What was seen, and unless it is ok, what to do.
@@ -88,6 +97,8 @@ async def _examine(
     for part, base in platform.symlink_dirs.items():
         yield await _writable(link, base, root_name, f'the symlink dir for "{part}"')
     yield await _runner(link, platform)
+    if platform.config.allocations:
+        yield await _allocations(link, platform)
 
 
 def _clock(theirs: int, asked: float, answered: float) -> HostCheck:
@@ -155,3 +166,29 @@ async def _runner(link: Link, platform: Platform) -> HostCheck:
     return HostCheck(
         "runner", CheckVerdict.FAILED, f"{platform.job_runner}: {answer.reason}; {advice}"
     )
+
+
+async def _allocations(link: Link, platform: Platform) -> HostCheck:
+    """Slurm judges the request without queueing it."""
+
+    def failed(text: str) -> HostCheck:
+        return HostCheck("allocations", CheckVerdict.FAILED, text)
+
+    assert platform.config.allocations
+    if fault := allocation_size.fault_in(platform):
+        return failed(fault)
+    environment = environment_words(platform)
+    reply = await link.run("srun --version", environment)
+    if not (found := re.search(r"(\d+)\.(\d+)", reply.stdout)):
+        return failed(f"srun: {reply.complaint}; it must be usable on every login host")
+    if (int(found[1]), int(found[2])) < OLDEST_SLURM:
+        return failed(f"Slurm {found[0]} is too old; allocations need 22.05 or later")
+    spec = script.spec_of(AllocationRecord(0, platform.name, platform.config.allocations, 0), ())
+    directives = slurm_directives.lines(slurm_directives.components(platform, spec), "")
+    text = shlex.quote("\n".join(["#!/bin/bash", *directives, "true"]))
+    reply = await link.run(f"sbatch --test-only <<<{text}", environment)
+    size = amounts(allocation_size.resources_of(platform))
+    if reply.status:
+        advice = "change [[[allocations]]] or the platform's directives"
+        return failed(f"Slurm would refuse {size}: {reply.complaint}; {advice}")
+    return HostCheck("allocations", CheckVerdict.OK, f"Slurm {found[0]} would take {size}")

@@ -6,19 +6,27 @@ Each job has one coroutine, which takes it through the submitter and then the wa
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from platforms.concurrency import Tasks
 from platforms.doubt import Doubt, as_doubt
-from platforms.files.jobfiles import record_activity
+from platforms.files.jobfiles import OPEN_ALLOCATIONS, record_activity
 from platforms.files.route_files import RouteFiles
 from platforms.follow.grants import Grants
 from platforms.follow.retrieval import Retrieval
 from platforms.follow.watcher import Watcher
 from platforms.hosts import install
-from platforms.hosts.events import CommandLeft, HostEvent, LinkChanged, ProcessExited, StatusChanged
+from platforms.hosts.events import (
+    CommandLeft,
+    HostEvent,
+    HostGone,
+    LinkChanged,
+    ProcessExited,
+    StatusChanged,
+)
 from platforms.hosts.interface import JobHost
 from platforms.hosts.registry import Hosts
 from platforms.hosts.relay import Relay
@@ -26,6 +34,7 @@ from platforms.hosts.workdirs import WorkDirs
 from platforms.job import CheckAlive, KillRequest, LiveJob, PollRequest, ReadStatus
 from platforms.model import (
     Accepted,
+    Answer,
     Exited,
     Grant,
     JobAddress,
@@ -34,11 +43,14 @@ from platforms.model import (
     Killed,
     KnownJob,
     NodeShare,
+    Platform,
     PollAnswer,
     Polled,
     Report,
     RunInfo,
+    Started,
     Vacated,
+    allocation_of,
 )
 from platforms.queues import BatchQueues
 from platforms.routing import Lookup, Router
@@ -46,6 +58,9 @@ from platforms.runners.naming import job_name
 from platforms.submit.limits.lines import Lines
 from platforms.submit.sender import Senders
 from platforms.submit.submitter import Bind, Submitter
+
+if TYPE_CHECKING:
+    from platforms.allocations.manager import Allocations
 
 FIRST_RETRY_SECONDS = 0.1
 LONGEST_RETRY_SECONDS = 30.0
@@ -61,17 +76,23 @@ class Dispatcher:
         emit: Callable[[Report], None],
         committed: Callable[[], Awaitable[object]],
         bind: Bind,
+        answer: Callable[[Answer], None] = lambda _: None,
     ) -> None:
-        """`committed` returns once all that has been emitted is in the database."""
+        """`committed` returns once all that has been emitted is in the database.
+
+        `answer` gets the grants of the run's allocations.
+        """
         self._run = run
         self._lookup = lookup
         self._deliver = emit
         self._committed = committed
         self._bind = bind
+        self._answer = answer
         self._tasks = Tasks()
         self._jobs: dict[JobId, LiveJob] = {}
         self._seen_out: dict[tuple[JobId, tuple[NodeShare, ...]], asyncio.Task[None]] = {}
         self._work_dirs = WorkDirs()
+        self._allocations: Allocations | None = None
         self._started = False
 
     async def start(self) -> None:
@@ -80,11 +101,11 @@ class Dispatcher:
         key = install.set_up_own_run_dir(run)
         self._hosts = Hosts(run, key, self._on_host_event)
         local = self._hosts.local
-        router = self._router = Router(self._lookup, self._hosts.get, local.machine, run=run)
+        router = self._router = Router(self._lookup, self._host, local.machine, run=run)
         name_of = partial(job_name, run.workflow_id, run_key=key)
         route_files, queues = RouteFiles(run.run_dir), BatchQueues(tasks, name_of)
         self._lines = Lines(run, router, queues, tasks, name_of)
-        senders = Senders(tasks, run.workflow_id, name_of, self._lines)
+        senders = self._senders = Senders(tasks, run.workflow_id, name_of, self._lines)
         self._submitter = Submitter(
             router,
             local,
@@ -112,7 +133,23 @@ class Dispatcher:
             await asyncio.gather(
                 self._relay.close(), self._retrieval.close(), self._work_dirs.close()
             )
+            if self._allocations:
+                await self._allocations.close()
             await self._hosts.close()
+
+    def has_allocations_on_record(self) -> bool:
+        return os.path.isdir(f"{self._run.run_dir}/{OPEN_ALLOCATIONS}")
+
+    def allocations(self) -> Allocations:
+        """Loaded only for a run that uses them."""
+        if self._allocations is None:
+            from platforms.allocations.manager import Allocations
+            from platforms.allocations.node import Surroundings
+
+            start = partial(self._start_job, has_task=False)
+            around = Surroundings(self._run, self._router, self._tasks, start, self._on_host_event)
+            self._allocations = Allocations(around, self._answer)
+        return self._allocations
 
     def submit(self, spec: JobSpec) -> None:
         self._take(spec, None)
@@ -173,6 +210,13 @@ class Dispatcher:
         self._router.forget()
         self._hosts.reload(self._run)
         self._lines.wake()
+        if self._allocations:
+            self._allocations.reconfigure()
+
+    def _host(self, platform: Platform, name: str) -> JobHost:
+        if allocation_of(name) is not None:
+            return self.allocations().host(name)
+        return self._hosts.get(platform, name)
 
     def _stop_seeing_out(self, job: JobId, grant: Grant) -> None:
         if task := self._seen_out.pop((job, grant.shares), None):
@@ -182,8 +226,19 @@ class Dispatcher:
         if spec.grant:
             self._stop_seeing_out(spec.job, spec.grant)
         if spec.job not in self._jobs:
-            job = self._jobs[spec.job] = LiveJob(spec, self._emit, known)
-            self._tasks.start(self._see_through(job))
+            self._start_job(spec, known, self._deliver)
+
+    def _start_job(
+        self,
+        spec: JobSpec,
+        known: KnownJob | None,
+        deliver: Callable[[Report], None],
+        has_task: bool = True,
+    ) -> LiveJob:
+        job = self._jobs[spec.job] = LiveJob(spec, partial(self._emit_to, deliver), known)
+        job.has_task = has_task
+        self._tasks.start(self._see_through(job))
+        return job
 
     async def _see_through(self, job: LiveJob) -> None:
         if removal := self._work_dirs.keep(job.id):
@@ -201,8 +256,11 @@ class Dispatcher:
         if job.spec.grant and not job.started:
             self._grants.run_prolog(job, job.spec.grant)
         end = await self._until_known(job, self._watcher.follow)
+        explained = self._grants.explain(end)
+        if self._allocations:
+            explained = await self._allocations.explain(job, explained)
         job.withdraw_remarks()
-        job.emit(self._grants.explain(end))
+        job.emit(explained)
         if job.route:
             host = job.route.host
             self._retrieval.fetch(host, job.route.platform, end)
@@ -227,8 +285,14 @@ class Dispatcher:
             seconds = min(2 * seconds, LONGEST_RETRY_SECONDS)
 
     def _emit(self, report: Report) -> None:
+        self._emit_to(self._deliver, report)
+
+    def _emit_to(self, deliver: Callable[[Report], None], report: Report) -> None:
         record_activity(self._run.run_dir, report)
-        self._deliver(report)
+        if self._allocations and isinstance(report, Started):
+            address = self._jobs[report.job].address
+            self._allocations.note_start(address.host if address else "", report)
+        deliver(report)
 
     def _on_host_event(self, host: JobHost, event: HostEvent) -> None:
         match event:
@@ -242,3 +306,9 @@ class Dispatcher:
                 for job in self._jobs.values():
                     if job.route and job.route.host is host:
                         job.post(ReadStatus())
+            case HostGone():
+                self._senders.forget(host)
+                self._router.forget_host(host)
+                for job in self._jobs.values():
+                    if job.address and job.address.host == host.name:
+                        job.post(CheckAlive())

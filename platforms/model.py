@@ -133,6 +133,17 @@ class NodeShare:
     memory_bytes: int = 0
 
 
+def node_address(node: str, allocation: int) -> str:
+    """Two allocations may share a node, so as a job's host it is named with the allocation."""
+    return f"{node}#{allocation}"
+
+
+def allocation_of(host: str) -> int | None:
+    """The number of the allocation, if this is the address of one of its nodes."""
+    _, mark, number = host.rpartition("#")
+    return int(number) if mark and number.isdecimal() else None
+
+
 @dataclass(frozen=True, slots=True)
 class Grant:
     """Resources held for one job. Its script runs on the first node."""
@@ -142,6 +153,10 @@ class Grant:
     shares: tuple[NodeShare, ...]
     prolog: str = ""
     epilog: str = ""
+
+    @property
+    def allocation(self) -> int | None:
+        return allocation_of(self.shares[0].address) if self.shares else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -360,6 +375,8 @@ class Lost:
     job: JobId
     cause: str
     note: str = ""
+    # It ended with its allocation, which is no fault of the task's.
+    displaced: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -485,6 +502,8 @@ class BlockKind(StrEnum):
     PARTITION_STOPPED = "partition-stopped"
     # No node could ever serve it.
     UNSATISFIABLE = "unsatisfiable"
+    # It waits for the batch system to grant an allocation.
+    ALLOCATION = "allocation"
 
 
 @dataclass(frozen=True, slots=True)

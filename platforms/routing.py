@@ -78,6 +78,9 @@ class Router:
         self._runners.clear()
         self._rebuilt.clear()
 
+    def forget_host(self, host: JobHost) -> None:
+        self._retries.pop(host, None)
+
     def retry(self, host: JobHost | None) -> Retry:
         """All who wait for a host try it again together, and so share one login."""
         if host not in self._retries:
@@ -86,6 +89,9 @@ class Router:
 
     def routes(self, spec: JobSpec, name: str) -> list[Route]:
         """For a new job, best first."""
+        if spec.grant and spec.grant.allocation is not None:
+            platform, _ = self._with_runner(self.platform(spec.grant.platform), BACKGROUND)
+            return [Route(platform, None, self._host(platform, spec.grant.shares[0].address))]
         if spec.grant:
             return [self.route(spec.grant.platform, spec.grant.shares[0].address)]
         found = self._find(name)

@@ -19,6 +19,18 @@ class NodeGroupSettings(NamedTuple):
     properties: tuple[str, ...] = ()
 
 
+class AllocationSettings(NamedTuple):
+    nodes: int = 1
+    # These three are for each node.
+    cores: int = 1
+    gpus: int = 0
+    memory: int | None = None
+    time_limit: float = 3600.0
+    limit: int = 1
+    idle_timeout: float = 300.0
+    task_time_limit: float | None = None
+
+
 class PlatformSettings(NamedTuple):
     job_runner: str = "background"
     job_runner_command_template: str | None = None
@@ -58,13 +70,17 @@ class PlatformSettings(NamedTuple):
     nodes: Mapping[str, NodeGroupSettings] = {}
     # The properties that each partition requires.
     partitions: Mapping[str, tuple[str, ...]] = {}
+    # None unless the platform runs its tasks inside allocations.
+    allocations: AllocationSettings | None = None
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> PlatformSettings:
         """From values by their names in `global.cylc`. What is missing or empty has its default."""
         nodes, partitions = values.get("nodes", {}), values.get("partitions", {})
+        allocations = _given(AllocationSettings, values.get("allocations") or {})
         flattened = {
             **values,
+            "allocations": AllocationSettings(**allocations) if allocations else None,
             "selection method": values.get("selection", {}).get("method"),
             "nodes": {
                 name: NodeGroupSettings(**_given(NodeGroupSettings, group))
@@ -80,7 +96,8 @@ def field_name(setting: str) -> str:
 
 
 def _given(
-    group: type[PlatformSettings | NodeGroupSettings], values: Mapping[str, object]
+    group: type[PlatformSettings | NodeGroupSettings | AllocationSettings],
+    values: Mapping[str, object],
 ) -> dict[str, Any]:
     # A list that has been through JSON is no longer a tuple.
     return {

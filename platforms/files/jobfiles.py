@@ -10,6 +10,9 @@ from platforms.files.status import READ_BYTES
 from platforms.model import Accepted, Lost, Refused, Report, Requeued, Uncertain, Voided
 from platforms.wording import utc_text
 
+# In a run directory, once the run has asked for an allocation.
+OPEN_ALLOCATIONS = ".service/allocations"
+
 
 def keep_copy(job_dir: str, text: str) -> None:
     """Of a job file that goes to a host with files of its own. The job does not depend on it."""

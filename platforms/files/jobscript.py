@@ -89,7 +89,7 @@ def job_script(
     lines += [
         PLAIN_SHELL,
         exports(variables),
-        f"weir_runner={quote(platform.job_runner)}",
+        f"weir_runner={quote(platform.job_runner) if runner else 'background'}",
         f'weir_runner_id="{runner.own_id(job) if runner else "$$"}"',
         f'weir_restarts="{runner.own_restart_count() if runner else 0}"',
         f"weir_submit_time={utc_text(time.time())}",
@@ -114,6 +114,8 @@ def job_script(
         lines.append('source "$weir_service/lib/grant.sh" || exit')
         if cores := spec.grant.shares[0].cores:
             lines.append(f"weir_pin {max(cores)}")
+        if spec.grant.allocation is not None:
+            lines += _inside_allocation(spec.grant)
         if spec.grant.prolog:
             lines.append("weir_await_prolog")
     lines.append("\nweir_main\n")
@@ -138,6 +140,19 @@ def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:
         "WEIR_CORES": str(RangeSet.fromlist([str(core) for core in share.cores])),
         "CUDA_VISIBLE_DEVICES": ",".join(map(str, share.gpus)),
     }
+
+
+def _inside_allocation(grant: Grant) -> list[str]:
+    """For shell/allocated.sh, and the `srun` that it provides."""
+    shares = (
+        f"{share.node}:{','.join(map(str, share.cores))}:{','.join(map(str, share.gpus))}"
+        for share in grant.shares
+    )
+    size = f"{len(grant.shares)} {len(grant.shares[0].cores)}"
+    return [
+        exports({"WEIR_SHARES": " ".join(shares)}),
+        f'source "$WEIR_ALLOCATION_DIR/allocated.sh" {size} || exit',
+    ]
 
 
 def _copied_variables(platform: Platform) -> dict[str, str]:

@@ -54,7 +54,7 @@ class BatchWatch(Watch):
     def final_end(self) -> Exited | None:
         """Other ends wait until the batch system has ended the job's processes, or requeued it."""
         end = self.reader.exit
-        over = end and (end.exit_code == 0 or self.reader.cleared) and not _was_signalled(end)
+        over = end and (end.exit_code == 0 or self.reader.cleared) and not was_signalled(end)
         return end if over else None
 
     def leave(self) -> None:
@@ -139,7 +139,7 @@ class BatchWatch(Watch):
         else:
             job.remark(RemarkKind.RUNNER, state.reason)
             # A copy that is requeued after the script's own failure does nothing.
-            if reader.started_at is not None and (not reader.exit or _was_signalled(reader.exit)):
+            if reader.started_at is not None and (not reader.exit or was_signalled(reader.exit)):
                 reader.forget_attempt()
                 self._set_timer()
                 self._report_requeue(Requeued(job.id, state.reason))
@@ -187,11 +187,11 @@ class BatchWatch(Watch):
 
     def _with_cause(self, end: Exited, cause: str) -> Exited:
         """The batch system's reason says more than a signal's name, unless Weir sent the signal."""
-        own_kill = cause == Cause.CANCEL and (self.job.must_end or not _was_signalled(end))
+        own_kill = cause == Cause.CANCEL and (self.job.must_end or not was_signalled(end))
         return replace(end, cause=cause) if end.exit_code and cause and not own_kill else end
 
 
-def _was_signalled(end: Exited) -> bool:
+def was_signalled(end: Exited) -> bool:
     """A signal may be a requeue, a time limit or a kill: only the batch system knows which."""
     return end.cause in SIGNAL_CAUSES or end.exit_code > 128
 

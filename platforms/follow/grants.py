@@ -128,7 +128,10 @@ class Grants:
     async def _vacate(self, holder: _Holder) -> None:
         job, grant = holder.job, holder.grant
         if process := process_of(holder.address):
-            await self._on_node(holder, 0, partial(_clear, job, process))
+            # In an allocation, `srun` may have started some of its processes on the other nodes.
+            used = range(1 if grant.allocation is None else len(grant.shares))
+            for node in used:
+                await self._on_node(holder, node, partial(_clear, job, process))
         if prolog := self._prologs.get(job):
             await prolog
         elif grant.prolog:

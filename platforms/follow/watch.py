@@ -129,6 +129,7 @@ class Watch(ABC):
         if reader.refusal and not job.must_end:
             raise Doubt(reader.refusal)
         job.started |= reader.started_at is not None
+        job.started_at = reader.started_at
         self._set_timer()
 
     def _report_requeue(self, report: Requeued) -> None:

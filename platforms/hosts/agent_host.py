@@ -117,7 +117,10 @@ class AgentHost:
         return await self._after_lists(list(jobs), partial(self._launch, platform))
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
-        return await self._after_lists(jobs, self._stage)
+        return await self._after_lists(jobs, partial(self._place, "stage"))
+
+    async def claim(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        return await self._after_lists(jobs, partial(self._place, "claim"))
 
     async def _after_lists(
         self,
@@ -153,13 +156,15 @@ class AgentHost:
         except install.InstallError as error:
             return [_held_up(error)] * len(jobs)
 
-    async def _stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+    async def _place(
+        self, operation: str, jobs: Sequence[tuple[JobSpec, str]]
+    ) -> Sequence[Obstacle | None]:
         words = self._folders_for(jobs)
         for spec, text in jobs:
             words += [str(spec.job), text]
         read = partial(replies.staged, len(jobs))
         try:
-            return await self._installed_for(lambda link: link.call("stage", words, read))
+            return await self._installed_for(lambda link: link.call(operation, words, read))
         except install.InstallError as error:
             return [_held_up(error)] * len(jobs)
 
@@ -317,7 +322,7 @@ class AgentHost:
         while True:
             link, attempts = None, attempts + 1
             try:
-                link = await Link.open(self.platform, self.name, self._on_bell, self._on_link_lost)
+                link = await self._open_link()
                 link.send_only_during(self.run.tenure)
                 await self._set_up(link)
             except BaseException as error:
@@ -331,6 +336,9 @@ class AgentHost:
                 return error
             self._link, self._failed_at = link, -math.inf
             return link
+
+    async def _open_link(self) -> Link:
+        return await Link.open(self.platform, self.name, self._on_bell, self._on_link_lost)
 
     async def _set_up(self, link: Link) -> None:
         identity = await link.identify()

@@ -27,13 +27,18 @@ class LinkChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class HostGone:
+    """The allocation that this node belonged to has ended."""
+
+
+@dataclass(frozen=True, slots=True)
 class CommandLeft:
     """A job has left a `cylc` command for the scheduler to run."""
 
     name: str
 
 
-HostEvent = StatusChanged | ProcessExited | LinkChanged | CommandLeft
+HostEvent = StatusChanged | ProcessExited | LinkChanged | HostGone | CommandLeft
 
 
 def read_bell(name: str, enclosed: bytes | None = None) -> HostEvent | None:

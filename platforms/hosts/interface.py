@@ -105,8 +105,10 @@ class JobHost(Protocol):
     # Known once connected: the run directory there, and the name that its kernel gives.
     run_dir: str
     machine: str
-    # Whether that directory is the scheduler's own.
-    shares_files: bool
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether that directory is the scheduler's own."""
 
     @property
     def ready(self) -> bool:
@@ -131,6 +133,9 @@ class JobHost(Protocol):
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
         """Put job files in place for a batch system."""
+
+    async def claim(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        """As `launch`, but leave the jobs for a node of an allocation to start."""
 
     async def submit(
         self, platform: Platform, command: str, jobs: Sequence[JobId]

@@ -38,6 +38,7 @@ AGENT_FILES = (
     "agent_import.sh",
     "agent.sh",
 )
+NODE_AGENT_FILES = ("agent_node.sh", *AGENT_FILES)
 # It speaks first, so that a profile which reads its input finds none of ours. It counts in bytes,
 # without changing the locale of the commands that it starts.
 BOOTSTRAP = (
@@ -106,15 +107,21 @@ class Link:
         host: str,
         on_bell: OnBell = lambda name, status: None,
         on_lost: Callable[[], None] = lambda: None,
+        onward: Callable[[str], str] | None = None,
     ) -> Link:
+        """`onward` turns the agent's command into bash that runs it on a node beyond the host."""
         marker = f"weir-{os.urandom(6).hex()}"
-        command = bash_command(platform, host, BOOTSTRAP, "weir-agent", marker)
+        agent = (BOOTSTRAP, "weir-agent", marker)
+        if onward:
+            command = bash_command(platform, host, onward(shlex.join(["bash", "-p", "-c", *agent])))
+        else:
+            command = bash_command(platform, host, *agent)
         try:
             link = cls(await open_stream(platform, host, command), marker, on_bell, on_lost)
         except TransportError as error:
             raise Unreachable(str(error)) from error
         try:
-            await link._start_agent()
+            await link._start_agent(NODE_AGENT_FILES if onward else AGENT_FILES)
         except BaseException:
             await link.close()
             raise
@@ -165,6 +172,10 @@ class Link:
     def send_only_during(self, tenure: Tenure) -> None:
         self._before_sending = tenure.require
 
+    def acknowledge(self) -> None:
+        """Send an empty line, which carries TCP's acknowledgement of all that has been read."""
+        self._send(b"\n")
+
     async def identify(self) -> replies.Identity:
         return await self.call("identify", (), replies.identity)
 
@@ -173,7 +184,7 @@ class Link:
         await self._tasks.close()
         await self._stream.close()
 
-    async def _start_agent(self) -> None:
+    async def _start_agent(self, files: Sequence[str]) -> None:
         greeting = self._open[next(self._ids)] = asyncio.get_running_loop().create_future()
         self._tasks.start(self._read())
         self._tasks.start(self._write())
@@ -184,7 +195,7 @@ class Link:
                 f"{self.host}: the login did not finish in {LOGIN_SECONDS:.0f} s; "
                 "check that the login profile waits for no input"
             ) from None
-        code = compact_script(*AGENT_FILES).encode()
+        code = compact_script(*files).encode()
         self._send(b"%d\n%s" % (len(code), code))
         self._tasks.start(self._send_heartbeats())
 

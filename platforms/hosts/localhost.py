@@ -143,6 +143,13 @@ class LocalHost(AgentHost):
                     os.unlink(file)
         return outcomes
 
+    async def claim(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
+        self.run.tenure.require()
+        claims = self._claim_some(jobs)
+        files = [f"{self.job_dir(each.job)}/claim" for each in claims if isinstance(each, JobSpec)]
+        await asyncio.to_thread(sync, files)
+        return [None if isinstance(each, JobSpec) else each for each in claims]
+
     async def read_status(self, job: JobId, offset: int) -> bytes:
         path = f"{self.job_dir(job)}/job.status"
         if self._may_be_cached:

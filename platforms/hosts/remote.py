@@ -19,7 +19,7 @@ from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link
 from platforms.hosts.pruning import HostFiles
 from platforms.hosts.reading import NoSuchFile, file_sizes, read_piece
-from platforms.model import Platform, RunInfo
+from platforms.model import Platform, RunInfo, allocation_of
 from platforms.runners.base import Reply
 
 FOLLOW_SECONDS = 0.25
@@ -139,6 +139,8 @@ async def visit(
 async def login(platform: Platform, host: str | None = None) -> AsyncIterator[tuple[Link, str]]:
     """Log in to the platform's first host that answers, trying `host` before the others."""
     problems = []
+    if host and allocation_of(host) is not None:
+        host = None
     for name in dict.fromkeys([host or platform.hosts[0], *platform.hosts]):
         try:
             link = await Link.open(platform, name)

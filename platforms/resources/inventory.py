@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from platforms.model import Platform, Resources
-from platforms.resources import detect, hostlist
+from platforms.resources import allocation_size, detect, hostlist
 from platforms.resources.bits import mask_of
 from platforms.resources.errors import LedgerError
 from platforms.resources.wording import needs, size
@@ -140,18 +140,23 @@ class Inventory:
 
 def is_placed(platform: Platform) -> bool:
     """Whether the ledger, and not a batch system or nobody, places this platform's jobs."""
-    return bool(platform.config.nodes) or (
+    return bool(platform.config.nodes or platform.config.allocations) or (
         platform.name == "localhost" and platform.job_runner in ("background", "at")
     )
 
 
 def why_never(
-    platform: Platform, resources: Resources, capacity: Resources | None = None
+    platform: Platform,
+    resources: Resources,
+    capacity: Resources | None = None,
+    time_limit_seconds: float | None = None,
 ) -> str | None:
     """Why no configured nodes could ever meet the request; None if some could, or on a cluster.
 
     Given this machine's `capacity`, it does not look at the machine.
     """
+    if platform.config.allocations:
+        return allocation_size.why_never(platform, resources, time_limit_seconds)
     local = None
     if capacity:
         local = Hardware((1 << capacity.cores) - 1, (1 << capacity.gpus) - 1, capacity.memory_bytes)
@@ -162,9 +167,14 @@ def why_never(
 
 
 def read_inventory(platform: Platform, local: Hardware | None = None) -> Inventory:
+    """For a platform of allocations, the most that they can come to, for a simulation."""
     settings = platform.config
     nodes: dict[str, InventoryNode] = {}
-    for group, values in settings.nodes.items():
+    groups = settings.nodes
+    if each := settings.allocations:
+        hosts = f"allocated[1-{each.nodes * each.limit}]"
+        groups = {"allocations": NodeGroupSettings(hosts, None, each.cores, each.gpus, each.memory)}
+    for group, values in groups.items():
         where = f"[platforms][{platform.name}][nodes][{group}]"
         hardware, address = _declared_hardware(values, where), values.address
         if address and not _ADDRESS.fullmatch(address):

@@ -4,6 +4,7 @@
 # main loop; the files joined on before it define each operation as a function `op_<name>`.
 #
 # Request:  "<id> <now|aside> <operation> <size>...\n", then arguments of those sizes, then "\n".
+#           An empty line between requests is passed over.
 # Reply:    lines of "<marker> <id> <piece> <+|.> <size> <text> <marker>", where "." ends the
 #           reply. The text is a row of "<size>:<field>", with % and newline escaped. The first
 #           field is `ok`, `error` or `purged`. Bells are replies with the id 0.
@@ -98,7 +99,10 @@ op_identify() {
 
 read_request() {
     local sizes size value
-    read -r -t "$SILENCE_SECONDS" request mode operation sizes || return
+    request=
+    until [[ $request ]]; do
+        read -r -t "$SILENCE_SECONDS" request mode operation sizes || return
+    done
     [[ $sizes != *[!0-9\ ]* ]] && declare -F "op_$operation" >/dev/null || return
     arguments=()
     for size in $sizes; do
@@ -116,7 +120,8 @@ boot=unknown machine=$HOSTNAME shown_at=''
     read -r boot </proc/sys/kernel/random/boot_id
     read -r machine </proc/sys/kernel/hostname
 } 2>/dev/null
-trap stop_listening EXIT
+# Only an agent in an allocation has jobs to wait for. Slurm may not find a process with no parent.
+trap 'trap "" HUP PIPE TERM; stop_listening; exec </dev/null >/dev/null; wait' EXIT
 while read_request; do
     reply=2:ok
     if [[ $mode == aside ]]; then

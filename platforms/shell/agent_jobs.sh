@@ -72,7 +72,7 @@ op_stage() {
     finish_placed
 }
 
-# start KEPT FOLDERS JOB COMMAND: start a claimed job in a process group of its own.
+# start KEPT FOLDERS JOB COMMAND [keep]: start a claimed job in a process group of its own.
 start() {
     local folder=$run_dir/log/job/$3
     set -m
@@ -82,7 +82,7 @@ start() {
         exec $4 "$folder/job"
     ) </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &
     set +m
-    disown $! 2>/dev/null
+    [[ ${5-} ]] || disown $! 2>/dev/null
     read_process $!
     outcome="$! ${fields[19]-0} $boot $machine"
     { printf '%s\n' "$outcome" >"$folder/receipt"; } 2>/dev/null
@@ -112,6 +112,21 @@ op_launch() {
         field "$outcome"
     done
     trap - HUP PIPE
+}
+
+# claim COUNT FOLDER... [JOB TEXT]...: the first half of a launch, for jobs that start elsewhere.
+op_claim() {
+    local -a claims=()
+    is_installed || return
+    make_folders "$@"
+    shift $(($1 + 1))
+    while (($#)); do
+        place "$1" "$2" job.out job.err
+        [[ $outcome ]] || claim "$1"
+        field "$outcome"
+        shift 2
+    done
+    sync_files "${claims[@]}"
 }
 
 # submit KEPT FOLDERS COMMAND JOB...: claim the jobs, run the command and keep its reply.

@@ -100,6 +100,9 @@ class Senders:
             self._senders[key] = Sender(route, self)
         return self._senders[key]
 
+    def forget(self, host: JobHost) -> None:
+        self._senders = {key: each for key, each in self._senders.items() if key[0] is not host}
+
     def submission(self, route: Route, spec: JobSpec, named_for: JobId) -> Submission:
         """An array bears the name of its first job."""
         name = self._name_of(named_for) if route.runner else ""

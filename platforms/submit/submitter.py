@@ -127,7 +127,7 @@ class Submitter:
                 raise KilledWhileWaiting
             if grant and not await job.unless_killed(self._bind_grant(job, grant)):
                 return Voided(job.id)
-            if fault := await self._syntax.fault(job.spec):
+            if job.has_task and (fault := await self._syntax.fault(job.spec)):
                 return Refused(job.id, fault)
             if COMMAND.search(name) and not grant:
                 name = await job.unless_killed(self._router.evaluate(name))
@@ -142,6 +142,9 @@ class Submitter:
             return Refused(job.id, str(error))
         except KilledWhileWaiting:
             return Refused(job.id, KILLED_EARLY)
+        if grant and grant.allocation is not None:
+            # Its node has gone out of reach, and gets no more jobs until it is back.
+            return self._count_void(job, Voided(job.id), "; ".join(problems))
         return Refused(job.id, "; ".join(problems), name)
 
     async def _bind_grant(self, job: LiveJob, grant: Grant) -> bool:
@@ -189,7 +192,8 @@ class Submitter:
     async def _commit_route(self, job: LiveJob, address: JobAddress) -> None:
         job.address = address
         job.emit(Routed(job.id, address.platform, address.host, address))
-        await self._committed()
+        if job.has_task:
+            await self._committed()
 
     def _record_outcome(self, job: LiveJob, outcome: Outcome) -> None:
         """Only a backup needs this, so a job does not wait for it."""

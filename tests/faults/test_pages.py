@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from platforms import programs
+from platforms.allocations import fleet, manager
 from platforms.files import lists as list_files
 from platforms.follow import lists
 from platforms.hosts import relay
@@ -16,6 +17,7 @@ from workflow.cycling import gaps, integers, series
 from workflow.definition import limits
 from workflow.definition.graph import instances
 from workflow.definition.runtime import inheritance
+from workflow.definition.settings import platform
 from workflow.definition.text import graph_syntax as syntax
 from workflow.definition.text import names
 from workflow.pool.graph.matching import MOST_TASKS_IN_RANGE
@@ -70,6 +72,10 @@ def test_the_page_gives_the_limits_in_force():
         "bytes of output": relay.OUTPUT_BYTES,
         "submissions": submitter.MOST_VOIDS_IN_A_ROW,
         "jobs in one array": sender.LARGEST_ARRAY,
+        "nodes in an": platform.MOST_ALLOCATED_NODES,
+        "allocations at once": platform.MOST_ALLOCATIONS,
+        "free retries": manager.MOST_FREE_RETRIES,
+        "allocations in a row": fleet.MOST_FAILURES,
         "bytes in a request": protocol.MAX_REQUEST_BYTES,
         "clients": server.MOST_CLIENTS,
         "seconds for a client": server.SLOW_READER_SECONDS,

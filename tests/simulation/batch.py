@@ -1,5 +1,8 @@
 """A batch system that misbehaves as real ones do, and the runner that speaks to it."""
 
+from functools import partial
+
+from platforms.allocations.record import CYCLE
 from platforms.model import JobId
 from platforms.runners import base
 from platforms.runners.base import Reply
@@ -17,6 +20,10 @@ STATES = {
     "running": base.Running(),
     "done": base.Ended(),
     "cancelled": base.Ended("cancel", "CANCELLED"),
+    "timed-out": base.Ended("timelimit", "TIMEOUT"),
+    "preempted": base.Ended("preempted", "PREEMPTED"),
+    "node-failed": base.Ended("node-failure", "NODE_FAIL"),
+    "completing": base.Running("completing"),
 }
 
 
@@ -110,6 +117,10 @@ class BatchSystem:
             return
         world = self._world
         entry.state, entry.then = "running", "done"
+        if entry.folder.job.cycle == CYCLE:
+            ended, interrupt = lambda _: self._ended(entry), partial(self._interrupt, entry)
+            entry.wrapper = world.start_keepers(entry.folder, entry.id, ended, interrupt)
+            return
         entry.wrapper = Wrapper(
             world, entry.folder, entry.id, entry.restarts, lambda _: self._ended(entry)
         )
@@ -119,6 +130,8 @@ class BatchSystem:
     def _interrupt(self, entry, then):
         if entry.state == "running" and entry.then != "cancelled":
             entry.then = then
+            if entry.folder.job.cycle == CYCLE:
+                entry.state = "completing"
             self._world.loop.call_later(2, entry.wrapper.signal, "KILL")
             entry.wrapper.signal("TERM")
         elif entry.state in ("pending", "requeued") and then == "cancelled":

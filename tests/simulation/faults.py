@@ -59,6 +59,13 @@ FREEZES = {
     "frozen after a commit": 0.003,
     "frozen in a call to a host": 0.003,
 }
+# Only two themes have allocations, and these are the same for every seed.
+ALLOCATION_RATES = {
+    "allocation is cancelled": 0.24,
+    "allocation is preempted": 0.16,
+    "node fails": 0.16,
+    "link is refused": 0.1,
+}
 
 
 class Injected(Exception):
@@ -70,6 +77,7 @@ class Faults:
         self._random = chance.random
         self._rates = {name: rate * chance.choice((0, 0.5, 1, 2)) for name, rate in RATES.items()}
         self._rates.update({name: 4 * (RATES | FREEZES)[name] for name in favoured})
+        self._rates |= ALLOCATION_RATES
         self.struck = Counter()
         self.raging = True
 

@@ -2,7 +2,9 @@
 
 import asyncio
 from functools import partial
+from types import SimpleNamespace
 
+from platforms.allocations.record import CYCLE
 from platforms.hosts.background import Life, Process
 from platforms.hosts.events import LinkChanged, ProcessExited
 from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, HostError, Unreachable
@@ -10,6 +12,7 @@ from platforms.hosts.replies import SEPARATOR
 from tests.simulation.batch import BatchSystem, read_submit_command
 from tests.simulation.disks import DISKS, Disk, Mount
 from tests.simulation.machines import Wrapper
+from tests.simulation.promises import require
 
 
 def _life(wrapper):
@@ -95,10 +98,24 @@ class Host:
     async def stage(self, jobs):
         return await self._ask(lambda: [self._place(spec) for spec, _ in jobs])
 
+    async def claim(self, jobs):
+        def claim(spec):
+            obstacle, folder = self._place(spec), self._folder(spec.job)
+            return obstacle or (None if self._mount.create(folder, "claim", "") else Claimed())
+
+        self._check_tenure()
+        for spec, _ in jobs:
+            self._world.promises.host_is_sent(spec.job, SimpleNamespace(name="packed"), self.name)
+        return await self._ask(lambda: [claim(spec) for spec, _ in jobs])
+
     async def submit(self, platform, command, jobs):
         self._check_tenure()
         for job in jobs:
-            self._world.promises.host_is_sent(job, platform, self.name)
+            if job.cycle == CYCLE:
+                stored = job.submit in self._world.records.by_number
+                require(stored, "commit, then act", f"{job} was sent with no record")
+            else:
+                self._world.promises.host_is_sent(job, platform, self.name)
         return await self._ask(self._submit, command, list(map(self._folder, jobs)))
 
     async def unclaim(self, jobs):

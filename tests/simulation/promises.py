@@ -31,6 +31,12 @@ def require(condition, promise, problem):
         raise Violation(promise, problem)
 
 
+def _allocated_cores(wrapper):
+    grant = wrapper.folder.spec.grant
+    shares = grant.shares if grant and grant.allocation else ()
+    return {(share.address, core) for share in shares for core in share.cores}
+
+
 class Log:
     """What has been committed, and so goes back with a backup."""
 
@@ -99,13 +105,17 @@ class Promises:
         for other, scripts in self._scripts.items():
             if other[:2] == job[:2] and other != job and self._abandoned.isdisjoint((job, other)):
                 require(not scripts[-1].live, "one live job", f"{job} starts beside {other}")
+            if scripts[-1].busy and other != job and self._abandoned.isdisjoint((job, other)):
+                shared = _allocated_cores(wrapper) & _allocated_cores(scripts[-1])
+                require(not shared, "no double booking", f"{job} and {other} share {shared}")
 
     def grant_ends(self, grant):
         """By its cores, since a run that has gone back to a backup uses its tickets again."""
         cores = set(grant.shares[0].cores)
         for job, scripts in self._scripts.items():
             folder = scripts[-1].folder
-            if folder.spec.grant and not cores.isdisjoint(folder.spec.grant.shares[0].cores):
+            held = folder.spec.grant
+            if held and not held.allocation and not cores.isdisjoint(held.shares[0].cores):
                 if self._was_abandoned(job):
                     continue
                 busy = scripts[-1].busy or "running" in folder.hooks.values()

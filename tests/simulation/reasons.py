@@ -59,7 +59,7 @@ def _is_true(world, pool, stored, row, kind):
         case "queue":
             limit = pool.definition.queues[taskdef.queue]
             return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
-        case "resources" | "unsatisfiable":
+        case "resources" | "allocation" | "unsatisfiable":
             return not row.queued or parts.status.stop_mode
         case "prerequisite":
             return _lacks_an_output(world, taskdef, row)

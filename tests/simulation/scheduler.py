@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from platforms import model
 from platforms.model import CancelRequest, FreeGrant
 from platforms.tenure import Tenure
+from tests.simulation import allocations
 from tests.simulation.clock import ProcessLoop
 from tests.simulation.storage import Database
 from workflow.pool.model import messages
@@ -42,7 +43,12 @@ class Scheduler:
         post = SimpleNamespace(put=self.deliver, committed=self.inbox.committed)
         ledger = world.ledger
         resources = SimpleNamespace(
-            bind=partial(ledger.bind, self), drain=ledger.drain, free=self._free
+            hello=lambda granted: ledger.hello(granted, self.deliver),
+            allocate=ledger.allocate,
+            cancel=ledger.cancel,
+            bind=partial(ledger.bind, self),
+            drain=ledger.drain,
+            free=self._free,
         )
         self._jobs = Jobs(self._around, post, resources)
         ledger.on_forgotten = resources.on_forgotten
@@ -85,7 +91,12 @@ class Scheduler:
         await self._jobs.start()
         try:
             await loop.carry_out(self.pool.start(options, world.loop.now, edited))
-            world.ended(await loop.run())
+            ending = await loop.run()
+            was_calm = not world.faults.raging
+            await self._jobs.placement.release()
+            if was_calm and ending.kind == "completed":
+                allocations.check_none_is_left(world)
+            world.ended(ending)
         except (ClaimLost, DatabaseLost):
             self.crash()
 
@@ -107,7 +118,7 @@ class Scheduler:
             self.perhaps_crash("crash between effects")
 
     def _start(self, effect):
-        world, jobs, ledger = self.world, self._jobs, self.world.ledger
+        world, jobs, ledger = self.world, self._jobs, self._jobs.placement
         match effect:
             case messages.Submit(spec):
                 jobs.submit(spec)
@@ -123,8 +134,8 @@ class Scheduler:
                 jobs.wind_up(job, grant, address)
             case messages.Abandon(job):
                 jobs.abandon(job)
-            case messages.Hello(granted):
-                ledger.hello(granted, self.deliver)
+            case messages.Hello():
+                ledger.hello(effect)
             case messages.Allocate(alloc):
                 ledger.allocate(alloc)
             case CancelRequest(ticket):
@@ -139,8 +150,10 @@ class Scheduler:
                 self._answer(messages.NoticeHandled(notice_id))
             case messages.Reply(data={"finished_before": before, "also_finished": also}):
                 world.housekeeper.prune_by_request(before, also)
+            case messages.Drain():
+                ledger.drain(effect)
             case _:
-                assert isinstance(effect, messages.Reply | messages.Drain), effect
+                assert isinstance(effect, messages.Reply), effect
 
     def _free(self, ticket):
         if self.tenure.holds():

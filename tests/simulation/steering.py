@@ -76,7 +76,8 @@ class Operator:
                 world.request(commands.ExternalTrigger(watch.need.message, "id"))
         if hung := world.promises.hung_and_never_killed():
             world.request(commands.Kill(tuple(map(str, hung))))
-        for wrapper in world.promises.hung_and_unknown() if world.ledger.set_aside else ():
+        holds_cores = world.ledger.set_aside or world.allocations
+        for wrapper in world.promises.hung_and_unknown() if holds_cores else ():
             wrapper.signal("KILL")
         if pool.condition == "stalled":
             self._unstick(tasks)

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from platforms.allocations.manager import Allocations
 from platforms.follow import batch, grants
 from platforms.follow.background import BackgroundWatch
 from platforms.follow.watcher import Watcher
@@ -347,3 +348,17 @@ def test_pruning_cycles_that_a_future_trigger_can_yet_spawn_in(monkeypatch):
 def test_pruning_job_folders_that_the_backup_still_needs(monkeypatch):
     monkeypatch.setattr(Housekeeper, "take_backup", lambda self: self._world.archive)
     assert is_caught("at most once", "started again", "housekeeping")
+
+
+def test_taking_a_broken_link_for_the_end_of_an_allocation(monkeypatch):
+    async def hasty(self, call, once_over):
+        return await call(self._node()) if self.linked else once_over
+
+    monkeypatch.setattr("platforms.allocations.node.NodeHost._on_node", hasty)
+    assert is_caught("one live job", "runs on", "allocations")
+
+
+def test_forgetting_who_holds_an_allocations_cores_at_a_restart(monkeypatch):
+    adopt = Allocations.adopt
+    monkeypatch.setattr(Allocations, "adopt", lambda self, _: adopt(self, ()))
+    assert is_caught("no double booking", "share", "allocations")

@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 
 from tests.simulation import deadlines
-from tests.simulation.faults import FREEZES, RATES
+from tests.simulation.faults import ALLOCATION_RATES, FREEZES, RATES
 from tests.simulation.world import World
 from workflow.base.commands import Command
 from workflow.pool.model.messages import Reload
@@ -47,9 +47,11 @@ def test_promises_hold_and_the_run_finishes(first):
 def test_the_seeds_meet_every_fault_every_command_and_every_end():
     seen = sum(map(run_block, BLOCKS), Counter())
     ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
+    ends += ("preempted", "node-failure")
     wanted = (
         *filter(RATES.get, RATES),
         *FREEZES,
+        *ALLOCATION_RATES,
         *(command.__name__ for command in get_args(Command | Reload)),
         *ends,
         *("folder is pruned", "history is dropped"),

@@ -71,6 +71,8 @@ THEMES = {
     "deadlines": Theme(4, (calendars.MINUTES,), gentle=0.6),
     "takeovers": Theme(6, faults=tuple(FREEZES)),
     "takeovers-while-pruning": Theme(2, faults=tuple(FREEZES), housekeeping=True),
+    "allocations": Theme(8, platforms=("packed", "packed", "packed", "hpc")),
+    "takeovers-of-allocations": Theme(2, platforms=("packed",), faults=tuple(FREEZES)),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

@@ -36,6 +36,17 @@ SITE = """
             [[[[here]]]]
                 hosts = localhost
                 cores = 3
+    [[packed]]
+        hosts = login1, login2
+        install target = hpc
+        job runner = slurm
+        [[[allocations]]]
+            nodes = 2
+            cores = 3
+            limit = 2
+            time limit = PT1M
+            idle timeout = PT5S
+            task time limit = PT40S
 [platform groups]
     [[either]]
         platforms = far, hpc
@@ -244,6 +255,9 @@ def _retune(chance, workflow, name=None):
     timely = workflow.calendar is MINUTES
     if timely and chance.random() < 0.6:
         lines.append(DEADLINES.format(*chance.choices(OFFSETS, k=2)))
+    elif platform == "packed":
+        nodes, cores = chance.choice((1, 1, 1, 2)), chance.choice((1, 2, 3, 3, 3, 3, 4))
+        lines.append(f"[[[resources]]]\nnodes = {nodes}\ncores = {cores}")
     node.runtime = "\n".join(lines)
     xtriggers = ["each", "once", "chain", *["clock"] * timely]
     node.xtrigger = chance.choice(xtriggers) if chance.random() < 0.25 else ""

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from platforms.hosts.events import StatusChanged
 from platforms.routing import Router
-from tests.simulation import graph, hosts, limits, reasons, themes, twin, workflows
+from tests.simulation import allocations, graph, hosts, limits, reasons, themes, twin, workflows
 from tests.simulation.batch import BatchSystem, Runner
 from tests.simulation.calendars import EPOCH
 from tests.simulation.clock import VirtualLoop
@@ -54,6 +54,8 @@ class World:
         self.mounts = {machine: Mount(self, self.disks[disk]) for machine, disk in DISKS.items()}
         self.batches = {name: BatchSystem(self) for name in self.disks}
         self.processes, self.hosts, self.ledger = [], {}, Ledger(self)
+        self.allocations, self.records = [], allocations.Records()
+        self.start_keepers = partial(allocations.Keepers, self)
         self.machine = HEADS[0]
         self.scheduler = self._backup = None
         self.commands = Counter()
@@ -128,8 +130,8 @@ class World:
             self.scheduler.inbox.put_request(request)
 
     def ring(self, folder):
-        host = self.hosts[self.machine if folder.bell == "localhost" else folder.bell]
-        if host.connected:
+        host = self.hosts.get(self.machine if folder.bell == "localhost" else folder.bell)
+        if host and host.connected:
             host.notify(host, StatusChanged(folder.job))
 
     def commit(self, pool, changes):
@@ -200,6 +202,7 @@ class World:
         self.trace("fault", "the run goes back to its backup")
         archive, log, (self.definition, self.workflow, applied) = self._backup
         self.archive, self._applied = copy_of(archive), list(applied)
+        self.records.mark_strangers()
         self.promises.run_goes_back(log.copy())
 
     def play(self):
@@ -271,6 +274,14 @@ class World:
             self.loop.call_soon(failed.result)
 
         stand_ins = {
+            "platforms.allocations.allocation.LOG.disabled": True,
+            "platforms.allocations.manager.LOG.disabled": True,
+            "platforms.allocations.manager.Records": lambda _: self.records,
+            "platforms.allocations.manager.time": self.loop,
+            "platforms.allocations.node.NodeAgent": partial(allocations.NodeAgent, self),
+            "platforms.dispatcher.Dispatcher.has_allocations_on_record": lambda _: bool(
+                self.records.by_number
+            ),
             "platforms.concurrency.Tasks.log": raise_outside_task,
             "platforms.dispatcher.Hosts": lambda run, key, notify: hosts.Hosts(self, notify),
             "platforms.dispatcher.Router": partial(Router, chance=self.chance),

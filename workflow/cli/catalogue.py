@@ -61,6 +61,7 @@ GROUPS = {
     "Platforms": {
         "platforms": "List the platforms, or check them",
         "resources": "Show free, allocated and drained resources",
+        "allocations": "Show the Slurm allocations that tasks run in",
         "drain": "Take nodes out of use",
         "undrain": "Put nodes back in use",
         "partition": "Pause or resume placement",

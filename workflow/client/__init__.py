@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from workflow.base.errors import WeirError
+    from workflow.client.allocating import Allocation, allocations
     from workflow.client.async_run import AsyncRun
     from workflow.client.discovery.monitoring import metrics
     from workflow.client.errors import Disconnected, NotRunning
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Advice",
+    "Allocation",
     "AsyncRun",
     "CommandFailed",
     "Concern",
@@ -75,10 +77,12 @@ __all__ = [
     "TaskTimes",
     "Tree",
     "WeirError",
+    "allocations",
     "metrics",
 ]
 
 _HOMES = {
+    "workflow.client.allocating": ("Allocation", "allocations"),
     "workflow.client.async_run": ("AsyncRun",),
     "workflow.client.discovery.monitoring": ("metrics",),
     "workflow.client.errors": ("Disconnected", "NotRunning"),

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from typing import Any, Self
 
+from workflow.client.allocating import Allocation
 from workflow.client.async_connection import AsyncConnection
 from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
 from workflow.client.history import EventCursor, EventWait
@@ -105,6 +106,9 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
 
     async def deadlines(self) -> Deadlines:
         return await asyncio.to_thread(self._blocking.deadlines)
+
+    async def allocations(self, *, ended: bool = False) -> list[Allocation]:
+        return await asyncio.to_thread(self._blocking.allocations, ended=ended)
 
     async def broadcasts(self) -> dict[str, dict[str, Any]]:
         return await asyncio.to_thread(self._blocking.broadcasts)

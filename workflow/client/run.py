@@ -17,6 +17,7 @@ from workflow.protocol.messages import ClientCommand
 from workflow.rundir.contact import live_contact
 
 if TYPE_CHECKING:
+    from workflow.client.allocating import Allocation
     from workflow.client.forecast.records import Deadlines, Estimate, TaskTimes
     from workflow.client.imports import Import
     from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Status
@@ -174,6 +175,12 @@ class Run(Steering[Result]):
         from workflow.client.forecast.deadlines import read_deadlines
 
         return read_deadlines(self._dir)
+
+    def allocations(self, *, ended: bool = False) -> list[Allocation]:
+        """Its Slurm allocations. Those that have ended are left out unless asked for."""
+        from workflow.client.allocating import allocations_of
+
+        return allocations_of(self._dir, ended=ended)
 
     def broadcasts(self) -> dict[str, dict[str, Any]]:
         """The broadcasts in force: nested settings, by cycle point and namespace."""

@@ -51,7 +51,12 @@ def announce_start(pool: Parts, restart: bool, options: StartOptions) -> None:
     if options.keeps_pause and pool.status.was_paused:
         pool.status.pause()
     pool.status.start(restart, pool.context.mode)
-    pool.journal.emit(Hello(tuple(pool.jobs.by_ticket)))
+    inside = tuple(
+        (job.spec, job.prepared_at)
+        for job in pool.jobs.by_ticket.values()
+        if job.spec and job.grant and job.grant.allocation is not None
+    )
+    pool.journal.emit(Hello(tuple(pool.jobs.by_ticket), inside))
     pool.notices.give_again()
     if options.death:
         pool.journal.log(EventName.DIED, DiedContext(cause=options.death))

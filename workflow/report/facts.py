@@ -12,6 +12,7 @@ from typing import Any
 
 from workflow.base.queries import WhyQuery
 from workflow.base.states import Ending, RunMode, RunState
+from workflow.client.allocating import Allocation, allocations_of
 from workflow.client.selection import select
 from workflow.client.views import view
 from workflow.report.critical import PathStep, critical_path
@@ -47,6 +48,7 @@ class Report:
     overall: Total
     groups: list[Total]
     failures: list[Failure]
+    allocations: list[Allocation]
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -70,6 +72,7 @@ class Report:
                 }
                 for each in self.failures
             ],
+            "allocations": [each.to_json() for each in self.allocations],
         }
 
 
@@ -103,6 +106,7 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
             seen.overall,
             groups,
             failures(run, seen.failed, definitions),
+            allocations_of(run, ended=True),
         )
 
 

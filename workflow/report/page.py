@@ -44,6 +44,8 @@ def render(report: Report) -> str:
         parts.append(
             tag("p", f"{'Those cycles have' if report.cycles else 'The run has'} had no jobs yet.")
         )
+    if report.allocations:
+        parts.append(_allocations(report))
     return f"<!DOCTYPE html>\n{tag('html', head, tag('body', parts), lang='en')}\n"
 
 
@@ -251,6 +253,32 @@ def _waits(report: Report) -> Html:
         axis,
         tag("h3", f"By family or task{more}"),
         table([*headings, "Mean run", "Longest run", ""], rows),
+    )
+
+
+def _allocations(report: Report) -> Html:
+    found, now = report.allocations, report.made_at
+    rows = (
+        [
+            each.runner_id or "",
+            each.platform,
+            each.reason or each.state,
+            f"{len(each.nodes):,}",
+            f"{each.cores:,}",
+            duration((each.started_at or each.ended_at or now) - each.asked_at),
+            duration((each.ended_at or now) - each.started_at) if each.started_at else "",
+            f"{each.jobs_run:,}",
+            "" if each.used is None else f"{each.used:.0%}",
+        ]
+        for each in found[-_MOST_ROWS:]
+    )
+    more = f" These are the last {_MOST_ROWS} of {len(found):,}." * (len(found) > _MOST_ROWS)
+    headings = ["Slurm job", "Platform", "State", "Nodes", "Cores", "Queued", "Lasted", "Jobs"]
+    return _section(
+        "allocations",
+        "Allocations",
+        f"Used is the share of an allocation's core time in which jobs ran.{more}",
+        table([*headings, "Used"], rows, texts=3),
     )
 
 

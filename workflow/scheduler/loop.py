@@ -75,6 +75,7 @@ class MainLoop:
         """Stop following jobs, wait for the last handlers and mail, and record their results."""
         self._inbox.close()
         self._broker.stop_taking_commands()
+        await self._effects.release_allocations()
         await self._effects.finish(ending)
         handled = [each for each in self._inbox.left_over() if isinstance(each, NoticeHandled)]
         if handled:

@@ -7,6 +7,7 @@ platform (unsatisfiable, drained or stopped) stays queued and holds back nobody.
 
 from __future__ import annotations
 
+import math
 from bisect import insort
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -30,13 +31,20 @@ class Placer:
     """Build a new one when the inventory, a drain or a stop changes."""
 
     def __init__(
-        self, inventory: Inventory, drains: Mapping[str, DrainState], stops: Collection[str]
+        self,
+        inventory: Inventory,
+        drains: Mapping[str, DrainState],
+        stops: Collection[str],
+        queue: RequestQueue | None = None,
+        ends_at: float = math.inf,
     ) -> None:
+        """The allocations of a platform have a placer each, one `queue`, and each its own end."""
+        self.ends_at = ends_at
         self.inventory = inventory
         self.drains = drains
         self.stops = set(stops) & {WHOLE_PLATFORM, *inventory.partitions}
         self.supply = Supply(inventory)
-        self.queue = RequestQueue()
+        self.queue = queue or RequestQueue()
         self.drained = mask_of(i for name, i in self.supply.index.items() if name in drains)
         self._usable: dict[Resources, int] = {}
 
@@ -59,11 +67,19 @@ class Placer:
             self._usable[resources] = nodes
         return nodes
 
+    def heads(self, now: float) -> list[ResourceRequest]:
+        """For each distinct `Resources`, the first request that could finish in time."""
+        queue = self.queue
+        if self.ends_at == math.inf:
+            return queue.heads.copy()
+        found = (queue.first_in_time(h.alloc.resources, now, self.ends_at) for h in queue.heads)
+        return sorted(filter(None, found), key=by_rank)
+
     def place(self, now: float) -> list[ResourceRequest]:
         """One pass. Its grants can move the reservation, so repeat until it makes none."""
         started: list[ResourceRequest] = []
         # Grows during the loop, always behind the request in hand.
-        agenda = self.queue.heads.copy()
+        agenda = self.heads(now)
         open_nodes = self.supply.with_at_least(CORES, 1) & ~self.drained
         first_blocked: ResourceRequest | None = None
         reservation: Reservation | None = None
@@ -88,10 +104,12 @@ class Placer:
                 open_nodes &= self.supply.with_at_least(CORES, 1)
                 if reservation:
                     reservation.admit(request)
-            following = self.queue.first(resources)
+            following = self.queue.first_in_time(resources, now, self.ends_at)
             if following and reservation and following.rank <= request.rank:
                 # The reservation has stopped the first of this line.
-                following = self.queue.first_ending_by(resources, now, reservation.start)
+                start = reservation.start
+                end = min(start, self.ends_at) if start < math.inf else start
+                following = self.queue.first_ending_by(resources, now, end)
             if following:
                 insort(agenda, following, key=by_rank)
         return started

@@ -45,19 +45,24 @@ class _SameResources:
 
     def __init__(self) -> None:
         self.requests: list[ResourceRequest] = []
+        self.unlimited: list[ResourceRequest] = []
         self.limits: list[float] = []
         self.by_limit: dict[float, list[ResourceRequest]] = {}
 
     def add(self, request: ResourceRequest) -> None:
         insort(self.requests, request, key=by_rank)
-        if limit := request.alloc.time_limit_seconds:
+        if not (limit := request.alloc.time_limit_seconds):
+            insort(self.unlimited, request, key=by_rank)
+        else:
             if limit not in self.by_limit:
                 insort(self.limits, limit)
             insort(self.by_limit.setdefault(limit, []), request, key=by_rank)
 
     def remove(self, request: ResourceRequest) -> None:
         _discard(self.requests, request)
-        if limit := request.alloc.time_limit_seconds:
+        if not (limit := request.alloc.time_limit_seconds):
+            _discard(self.unlimited, request)
+        else:
             _discard(self.by_limit[limit], request)
             if not self.by_limit[limit]:
                 del self.by_limit[limit]
@@ -95,6 +100,15 @@ class RequestQueue:
     def first(self, resources: Resources) -> ResourceRequest | None:
         line = self._lines.get(resources)
         return line.requests[0] if line else None
+
+    def first_in_time(self, resources: Resources, now: float, end: float) -> ResourceRequest | None:
+        """The first that may start on nodes that go at `end`. One with no time limit may."""
+        line = self._lines.get(resources)
+        if line is None or end == math.inf:
+            return self.first(resources)
+        timely = self.first_ending_by(resources, now, end)
+        found = [*line.unlimited[: now < end], *([timely] if timely else [])]
+        return min(found, key=by_rank, default=None)
 
     def first_ending_by(
         self, resources: Resources, now: float, end: float

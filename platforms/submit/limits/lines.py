@@ -51,7 +51,9 @@ class Lines:
 
     def ended(self, job: LiveJob) -> None:
         self._context.withheld.discard(job.id)
-        if job.address and (line := self._lines.get(job.address.platform)):
+        # A job inside an allocation has that one's platform, and makes no room by ending.
+        is_batch = job.address and job.address.runner != BACKGROUND
+        if job.address and is_batch and (line := self._lines.get(job.address.platform)):
             line.ended(job)
 
     def withhold(self, jobs: Iterable[JobId], withheld: bool) -> None:

@@ -133,3 +133,28 @@ def test_a_group_is_judged_by_the_capacity_that_the_pool_was_given(monkeypatch, 
     text = graph("a", "[[a]]\nplatform = any\n[[[resources]]]\ngpus = 2")
     run = Bench(text, site, capacity=Resources(gpus=gpus))
     assert run.of_kind(Allocate)[0].alloc.platform == platform
+
+
+PACKED = "[platforms]\n[[packed]]\njob runner = slurm\n[[[allocations]]]\ntask time limit = PT1M"
+
+
+def in_an_allocation():
+    run = Bench(graph("a", "[[a]]\nplatform = packed"), PACKED)
+    run.step(Granted(Grant(ticket(run), "packed", (NodeShare("n1", "n1#1", (0,)),))))
+    return run
+
+
+def test_a_task_in_an_allocation_takes_the_platforms_time_limit_and_keeps_its_cores_at_a_restart():
+    run = in_an_allocation()
+    assert run.of_kind(Allocate)[-1].alloc.time_limit_seconds == 60
+    ((spec, _),) = run.restart()[0].in_allocations
+    assert (spec.time_limit_seconds, spec.grant.allocation) == (60, 1)
+
+
+@pytest.mark.parametrize(("displaced", "state"), [(True, "waiting"), (False, "failed")])
+def test_a_job_that_ends_with_its_allocation_keeps_that_cause_and_uses_no_retry(displaced, state):
+    run = in_an_allocation()
+    run.start("1/a")
+    run.step(Lost(run.job("1/a"), "preempted", "its allocation was preempted", displaced))
+    assert (run.task("1/a").state, run.task("1/a").tries) == (state, 0)
+    assert run.contexts("finish", "1/a")[0]["cause"] == "preempted"

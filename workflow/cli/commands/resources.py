@@ -7,14 +7,14 @@ from collections import defaultdict
 
 import click
 
-from platforms.resources import admin, hostlist
+from platforms.resources import hostlist
 from platforms.resources.views import NodeRow
 from platforms.resources.wording import size
 from platforms.wording import counted
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.options.nodes import json_option, site_platforms
-from workflow.rundir.paths import run_root
+from workflow.cli.options.nodes import json_option
+from workflow.client.allocating import allocations, view_resources
 
 _HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEMORY", "HOSTS"]
 
@@ -32,13 +32,14 @@ def command(platform: str | None, check: bool, as_json: bool) -> None:
       weir resources lab --json
       weir resources --check
     """
-    view = admin.view(run_root(), site_platforms(), platform)
+    view = view_resources(platform)
     if as_json:
         output.print_json(view.nodes)
     else:
         notes = [
             *_drains(view.nodes),
             *_holders(view.nodes),
+            *(f"{each.workflow}: {each.summary}" for each in allocations(platform)),
             *(f"{name}: {counted(n, 'request')} waiting" for name, n in view.waiting.items() if n),
         ]
         for line in [*_table(view.nodes), *([""] if notes else []), *notes]:

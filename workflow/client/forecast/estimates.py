@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from workflow.base.forecasts import MOST_TASKS
+from workflow.client.allocating import allocations_of
 from workflow.client.forecast.deadlines import deadline_from
 from workflow.client.forecast.records import Estimate, Step
 from workflow.client.forecast.times import waited
@@ -47,4 +48,5 @@ def estimate(run: RunDir, task: str | None, most_tasks: int = MOST_TASKS) -> Est
         tasks_left=size.tasks_left if size else None,
         deadlines=tuple(map(deadline_from, prospects)),
         usual_by_name=usual,
+        allocations=tuple(each.summary for each in allocations_of(run)),
     )

@@ -16,6 +16,7 @@ def estimate_facts(found: Estimate) -> dict[str, str]:
         "earliest": moment(found.earliest, now) if found.blocked_by and found.earliest else "",
         "deadline": _deadline(found),
         "progress": progress_text(found),
+        "slurm": "; ".join(found.allocations),
     }
     return {label: text for label, text in facts.items() if text}
 

@@ -5,7 +5,7 @@ What reads the site file blocks, and is meant for the worker process.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from platforms.resources import wording
 from platforms.resources.views import LedgerChange
 from platforms.resources.views import NodeState as NodeState
 from platforms.wording import first_few
+from workflow.client.allocating import Allocation, allocations, view_resources
 from workflow.client.records import Job
 from workflow.client.results import Result
 from workflow.rundir.paths import run_root
@@ -52,14 +53,14 @@ class Cluster(NamedTuple):
     elsewhere: Mapping[str, str]
     # How many requests wait, by platform.
     waiting: Mapping[str, int]
+    # The nodes of each are in the partition `allocation <runner ID>`.
+    allocations: Sequence[Allocation] = ()
 
 
 def read_cluster() -> Cluster:
-    from platforms.resources import admin
-
-    view = admin.view(run_root(), _platforms())
+    view = view_resources()
     nodes = msgspec.convert(view.nodes, list[Node], from_attributes=True)
-    return Cluster(nodes, view.double_bookings, view.elsewhere, view.waiting)
+    return Cluster(nodes, view.double_bookings, view.elsewhere, view.waiting, allocations())
 
 
 def drain(hosts: str, reason: str) -> Result:

@@ -9,7 +9,7 @@ from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.site import LOCALHOST, Site
 
 if TYPE_CHECKING:
-    from platforms.model import Platform, Resources
+    from platforms.model import Platform, PlatformGroup, Resources
 
 
 def resources_of(settings: TaskSettings) -> Resources | None:
@@ -31,21 +31,41 @@ def resources_of(settings: TaskSettings) -> Resources | None:
     )
 
 
+def time_limit_on(
+    platform: Platform | PlatformGroup | None, settings: TaskSettings
+) -> float | None:
+    """The task's own, or else that which the platform's allocations give to tasks with none."""
+    if settings.execution_time_limit or platform is None:
+        return settings.execution_time_limit or None
+    from platforms.model import Platform
+
+    size = platform.config.allocations if isinstance(platform, Platform) else None
+    return (size and size.task_time_limit) or None
+
+
 def unsatisfiable_requests(definition: Definition) -> list[str]:
     """A warning for each distinct request. A platform that the site does not know gets none."""
     by_settings: dict[int, list[str]] = {}
     for name, task in definition.tasks.items():
         by_settings.setdefault(id(task.settings), []).append(name)
-    askers: dict[tuple[str, Resources], list[str]] = {}
+    site = definition.site
+    packs = any(each["allocations"] for each in site.settings["platforms"].values())
+    askers: dict[tuple[str, Resources | None, float | None], list[str]] = {}
     for names in by_settings.values():
         settings = definition.tasks[names[0]].settings
-        if settings.run_mode != "skip" and (resources := resources_of(settings)):
-            askers.setdefault((settings.platform or LOCALHOST, resources), []).extend(names)
+        if settings.run_mode != "skip" and ((resources := resources_of(settings)) or packs):
+            limit = settings.execution_time_limit if packs else None
+            askers.setdefault((settings.platform or LOCALHOST, resources, limit), []).extend(names)
     warnings = []
-    for (platform, resources), names in askers.items():
+    for (platform, resources, _), names in askers.items():
+        from platforms.model import Resources
         from platforms.resources.inventory import why_never
 
-        reasons = [why_never(each, resources) for each in _platforms(definition.site, platform)]
+        settings = definition.tasks[names[0]].settings
+        reasons = [
+            why_never(each, resources or Resources(), None, time_limit_on(each, settings))
+            for each in _platforms(site, platform)
+        ]
         if reasons and all(reasons):
             more = f" (like {len(names) - 1} more)" if names[1:] else ""
             warnings.append(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from platforms.settings import NodeGroupSettings, PlatformSettings, field_name
+from platforms.settings import AllocationSettings, NodeGroupSettings, PlatformSettings, field_name
 from workflow.definition.settings.kinds import (
     BOOLEAN,
     DURATION,
@@ -18,9 +18,12 @@ from workflow.definition.settings.kinds import (
 from workflow.definition.settings.schema import Section, Setting
 
 SELECTION_METHODS = one_of("random", "definition order")
+MOST_ALLOCATED_NODES = 10_000
+MOST_ALLOCATIONS = 1_000
 
 _DEFAULTS = PlatformSettings()
 _NODE = NodeGroupSettings()
+_SIZE = AllocationSettings()
 
 
 def _typed(name: str, kind: ValueKind[Any], help: str, *, unused: bool = False) -> Setting:
@@ -51,6 +54,22 @@ _PARTITIONS = Section(
         "One partition.",
         Setting("requires", TEXTS, "It holds the nodes that have all of these properties."),
     ),
+)
+
+_ALLOCATIONS = Section(
+    "allocations",
+    "With any of these set, tasks run inside Slurm jobs of this size. Weir's own.",
+    Setting("nodes", integer_from(1, MOST_ALLOCATED_NODES), "Nodes in each.", _SIZE.nodes),
+    Setting("cores", integer_from(1, 65_536), "Cores on each node.", _SIZE.cores),
+    Setting("gpus", integer_from(0, 1_024), "GPUs on each node.", _SIZE.gpus),
+    Setting("memory", MEMORY, "Memory on each node."),
+    Setting("time limit", DURATION, "How long each may last.", _SIZE.time_limit),
+    Setting(
+        "limit", integer_from(1, MOST_ALLOCATIONS), "The most at once, for each run.", _SIZE.limit
+    ),
+    Setting("idle timeout", DURATION, "How long one is kept with no job.", _SIZE.idle_timeout),
+    Setting("task time limit", DURATION, "The execution time limit of tasks that set none."),
+    optional=True,
 )
 
 PLATFORM = Section(
@@ -154,4 +173,5 @@ PLATFORM = Section(
     ),
     _NODES,
     _PARTITIONS,
+    _ALLOCATIONS,
 )

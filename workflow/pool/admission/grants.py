@@ -9,7 +9,7 @@ from platforms.model import Alloc, Blocked, CancelRequest, JobId, Platform, Plat
 from workflow.base.contexts import Severity
 from workflow.base.events import ExceptionType
 from workflow.base.states import RunMode
-from workflow.definition.runtime.resources import resources_of
+from workflow.definition.runtime.resources import resources_of, time_limit_on
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.site import Site
 from workflow.pool.model.facts import StoredFields, stored
@@ -86,19 +86,21 @@ class Grants(StoredFields):
         platform = self._placed_platform(settings, resources)
         if platform is None:
             return None
-        asked, limit = resources or Resources(), settings.execution_time_limit or None
+        asked = resources or Resources()
+        limit = time_limit_on(self._graph.definition.site.platform(platform), settings)
         return Alloc("", str(task.id), platform, asked, settings.priority, task.point, limit)
 
     def _placed_platform(self, settings: TaskSettings, resources: Resources | None) -> str | None:
         """Of a group, the first platform that Weir places and that is large enough."""
         site = self._graph.definition.site
         found = site.platform(platform_of(settings, site))
-        if isinstance(found, Platform) and not (resources or found.config.nodes):
+        if isinstance(found, Platform) and not (resources or _places_every_task(found)):
             return None
         members = (
             map(site.platform, found.platforms) if isinstance(found, PlatformGroup) else [found]
         )
-        asking = [m for m in members if isinstance(m, Platform) and (resources or m.config.nodes)]
+        platforms = (each for each in members if isinstance(each, Platform))
+        asking = [each for each in platforms if resources or _places_every_task(each)]
         if not asking:
             return None
         # Most runs ask for no resources, and need not load this.
@@ -107,8 +109,14 @@ class Grants(StoredFields):
         placed = list(filter(is_placed, asking))
         if len(placed) > 1:
             asked, capacity = resources or Resources(), self._context.capacity
-            placed.sort(key=lambda member: why_never(member, asked, capacity) is not None)
+            placed.sort(
+                key=lambda m: why_never(m, asked, capacity, time_limit_on(m, settings)) is not None
+            )
         return placed[0].name if placed else None
+
+
+def _places_every_task(platform: Platform) -> bool:
+    return bool(platform.config.nodes or platform.config.allocations)
 
 
 def platform_of(settings: TaskSettings, site: Site) -> str:

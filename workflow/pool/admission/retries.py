@@ -14,8 +14,10 @@ from workflow.pool.model.timers import Timer, Timers
 from workflow.pool.run.broadcasts import Broadcasts
 from workflow.pool.run.notices import Notices
 
-# Neither is the task's fault, so it goes again at once and uses no retry.
-_FREE_CAUSES = (Cause.VOIDED, Cause.EVICTED)
+
+def _is_free(job: Job) -> bool:
+    """None of these is the task's fault, so it goes again at once and uses no retry."""
+    return job.cause in (Cause.VOIDED, Cause.EVICTED) or Mark.DISPLACED in job.marks
 
 
 @dataclass(eq=False)
@@ -32,12 +34,12 @@ class Retries:
     def allow(self, task: Task, job: Job) -> bool:
         if self._graph.is_orphan(task):
             return False
-        return job.cause in _FREE_CAUSES or bool(self._delays_left(task, job))
+        return _is_free(job) or bool(self._delays_left(task, job))
 
     def begin(self, task: Task, job: Job) -> None:
         """Use up one of the retries that `allow` has found."""
         now, delay = self._journal.now, 0.0
-        if job.cause in _FREE_CAUSES:
+        if _is_free(job):
             task.credit(job.request)
             if Mark.TRIGGERED in job.marks:
                 task.trigger(job.request)

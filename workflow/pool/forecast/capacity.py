@@ -4,6 +4,7 @@ Whatever else gives a job room to start belongs here too.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 from platforms.model import (
@@ -16,7 +17,8 @@ from platforms.model import (
     Platform,
     Resources,
 )
-from platforms.resources.inventory import Hardware, read_inventory
+from platforms.resources.bits import lowest
+from platforms.resources.inventory import Hardware, read_inventory, why_never
 from platforms.resources.placement.placer import Placer
 from platforms.resources.placement.requests import ResourceRequest
 from workflow.definition.site import Site
@@ -44,11 +46,23 @@ class Capacity:
             request = self._add(
                 Alloc(grant.ticket, "", grant.platform, wanted, 0, job.point, limit)
             )
+            supply = self._placer(grant.platform).supply
+            if grant.allocation is not None:
+                # The inventory only stands for the allocations' nodes, so any with room will do.
+                nodes = lowest(supply.fitting(wanted, (1 << len(supply.nodes)) - 1), wanted.nodes)
+                grant = replace(grant, shares=tuple(supply.pick_share(i, wanted) for i in nodes))
             request.grant, request.granted_at = grant, job.prepared_at
-            self._placer(grant.platform).supply.hold(request)
+            supply.hold(request)
 
     def ask(self, alloc: Alloc) -> None:
         placer = self._placer(alloc.platform)
+        platform = self._site.platform(alloc.platform)
+        assert isinstance(platform, Platform)
+        if platform.config.allocations and (
+            never := why_never(platform, alloc.resources, None, alloc.time_limit_seconds)
+        ):
+            self._refusals.append(Blocked(alloc.ticket, BlockKind.UNSATISFIABLE, never))
+            return
         placer.queue.add(self._add(alloc))
         self._changed[placer] = None
         if not placer.usable(alloc.resources):

@@ -100,9 +100,13 @@ class Reports:
                 self._remark(job, RemarkKind.RUNNER, f"its submission is in doubt: {reason}")
             case Remark(_, kind, text):
                 self._remark(job, kind, text)
-            case Lost(_, cause, note):
+            case Lost(_, cause, note, displaced):
                 note = note or _NOTES.get(cause, cause)
-                self._explain_end(job, cause, note)
+                if displaced and Mark.KILLED not in job.marks:
+                    job.mark(Mark.DISPLACED)
+                    journal.exception(job, ExceptionType.EVICTED, Severity.WARNING, note)
+                else:
+                    self._explain_end(job, cause, note)
                 end = JobEnd(journal.now, None, cause, note)
                 lifecycle.fail(job, end, started=job.started_at is not None)
             case Requeued(_, note):
@@ -167,4 +171,4 @@ class Reports:
             self._journal.log_job(finish, job, HookContext(failed=failed) if failed else None)
         if failed and job.grant:
             reason = f"the {report.hook} of {self._context.workflow_id}//{job.id} failed"
-            self._journal.emit(Drain(job.grant.platform, failed, reason))
+            self._journal.emit(Drain(job.grant.platform, failed, reason, job.grant.ticket))

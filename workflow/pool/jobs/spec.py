@@ -7,7 +7,7 @@ from shlex import quote
 from platforms.model import Grant, JobId, JobSpec, Resources
 from workflow.base.states import RunMode
 from workflow.definition.parameters import filled_in
-from workflow.definition.runtime.resources import resources_of
+from workflow.definition.runtime.resources import resources_of, time_limit_on
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.definition.site import LOCALHOST
 from workflow.pool.admission.grants import platform_of
@@ -41,7 +41,7 @@ def spec_for(
         {name: _filled(text, task) for name, text in settings.environment.items()},
         dict(settings.directives),
         _filled(subdirectory, task) if subdirectory else None,
-        settings.execution_time_limit or None,
+        time_limit_on(graph.definition.site.platform(grant.platform) if grant else None, settings),
         settings.submission_polling_intervals,
         settings.execution_polling_intervals,
         resources_of(settings),

@@ -22,6 +22,8 @@ class Mark(StrEnum):
     KILLED = "killed"
     # The value is the reason.
     EVICTED = "evicted"
+    # It ended with its allocation.
+    DISPLACED = "displaced"
     VACATED = "vacated"
     # The value is the message by which it reported its own end, ahead of time.
     REPORTED = "reported"

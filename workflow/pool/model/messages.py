@@ -200,6 +200,8 @@ class Hello:
     """Comes at every start, before any `Allocate`: the grants that this run still holds."""
 
     granted: tuple[str, ...]
+    # The jobs of those that are in allocations, each with the time of its grant.
+    in_allocations: tuple[tuple[JobSpec, float], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,6 +214,8 @@ class Drain:
     platform: str
     nodes: tuple[str, ...]
     reason: str
+    # Of the grant that found the nodes at fault.
+    ticket: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)

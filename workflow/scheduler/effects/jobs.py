@@ -23,6 +23,7 @@ from platforms.model import (
 from workflow.base.errors import WeirError
 from workflow.definition.errors import suggestion
 from workflow.pool.model.messages import Drain
+from workflow.scheduler.effects.placement import Placement
 from workflow.scheduler.effects.resources import Resources
 from workflow.scheduler.inbox import Inbox
 from workflow.scheduler.run_config import RunConfig
@@ -39,18 +40,19 @@ class Jobs:
         self._inbox = inbox
         self._resources = resources
         self._started: Dispatcher | None = None
+        self.placement = Placement(config, resources)
         resources.on_forgotten = self._see_out
 
     async def start(self) -> None:
         """Not needed in simulation mode, where the pool sends no job."""
         from platforms.dispatcher import Dispatcher
 
-        inbox = self._inbox
+        inbox, bind = self._inbox, self.placement.bind
         dispatcher = Dispatcher(
-            self._config.run_info, self._look_up, inbox.put, inbox.committed, self._resources.bind
+            self._config.run_info, self._look_up, inbox.put, inbox.committed, bind, inbox.put
         )
         await dispatcher.start()
-        self._started = dispatcher
+        self._started = self.placement.dispatcher = dispatcher
 
     def reconfigure(self) -> None:
         if self._started:

@@ -108,7 +108,8 @@ class Resources:
         """All that Weir places: the ledger takes one that is left out as removed."""
         site = self._config.definition.site
         found = [*site.with_nodes(), *map(site.platform, sorted({"localhost", *self._names}))]
-        return list({each.name: each for each in found if isinstance(each, Platform)}.values())
+        platforms = {each.name: each for each in found if isinstance(each, Platform)}
+        return [each for each in platforms.values() if self._private or not each.config.allocations]
 
     def _hear(self, answer: Answer) -> None:
         if isinstance(answer, Granted):

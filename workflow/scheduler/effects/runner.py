@@ -41,6 +41,7 @@ class Effects:
         self._reference = reference
         self.resources = Resources(config, inbox, context.mode == RunMode.SIMULATION, restart)
         self._jobs = Jobs(config, inbox, self.resources)
+        self._placement = self._jobs.placement
         self._xtriggers = Xtriggers(config, inbox.put)
         self._explainer = Explainer(config, broker)
         self._handlers = Handlers(config, self._explainer, inbox.put)
@@ -74,16 +75,16 @@ class Effects:
                     self._jobs.wind_up(job, grant, address)
                 case messages.Abandon(job):
                     self._jobs.abandon(job)
-                case messages.Hello(granted):
-                    self.resources.hello(granted)
+                case messages.Hello():
+                    self._placement.hello(effect)
                 case messages.Allocate(alloc):
-                    self.resources.allocate(alloc)
+                    self._placement.allocate(alloc)
                 case CancelRequest(ticket):
-                    self.resources.cancel(ticket)
+                    self._placement.cancel(ticket)
                 case FreeGrant(ticket):
-                    self.resources.free(ticket)
+                    self._placement.free(ticket)
                 case messages.Drain():
-                    self.resources.drain(effect)
+                    self._placement.drain(effect)
                 case messages.CallXtrigger():
                     self._xtriggers.call(effect)
                 case messages.Notice():
@@ -102,6 +103,9 @@ class Effects:
         if most_at_once != self._config.most_at_once:
             self._xtriggers.reconfigure()
             self._handlers.reconfigure()
+
+    async def release_allocations(self) -> None:
+        await self._placement.release()
 
     async def finish(self, ending: Shutdown) -> None:
         await self._close_workers()

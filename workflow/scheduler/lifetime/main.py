@@ -156,7 +156,7 @@ async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> S
     for socket in run.service.glob(f"{run.socket.name}*"):
         socket.unlink(missing_ok=True)
     if options.from_backup:
-        warnings.append(backup.recover(run.database))
+        warnings.append(_go_back_to_backup(run))
     warnings += rivalry_warnings(run)
     is_new = not run.database.exists()
     if is_new and backup.backup_of(run.database).exists():
@@ -186,6 +186,18 @@ async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> S
                 files.remove(files.real(run.database))
             elif scheduler and scheduler.left_intact:
                 seal(run.database)
+
+
+def _go_back_to_backup(run: RunDir) -> str:
+    from platforms.allocations.record import Records
+    from platforms.doubt import Doubt
+
+    if backup.backup_of(run.database).exists():
+        try:
+            Records(run.path).mark_strangers()
+        except Doubt as doubt:
+            raise WeirError(str(doubt)) from None
+    return backup.recover(run.database)
 
 
 def _aborted_by(error: Exception) -> Shutdown:

@@ -29,6 +29,8 @@ _SIGNS = {
     NodeState.REMOVED: ("-", look.FAINT),
 }
 _MOST_LISTED = 200
+# Allocations that have no nodes yet get a line of the header each.
+_MOST_COMING = 3
 
 
 class _Entry(NamedTuple):
@@ -73,7 +75,12 @@ class ResourcesPage(ListPage):
             return [look.heading(" Weir")]
         faults = self._cluster.double_bookings[:1]
         first = look.heading(" Weir  ") + _tally(self._cluster.nodes, words=True)
-        return [first, *(line((f" double booking: {text}", "bold red")) for text in faults)]
+        coming = [each for each in self._cluster.allocations if not each.nodes][:_MOST_COMING]
+        return [
+            first,
+            *(line((f" double booking: {text}", "bold red")) for text in faults),
+            *(line((f" {each.workflow}: {each.summary}", "yellow")) for each in coming),
+        ]
 
     def caption(self) -> Text:
         return look.heading("Resources") + self.filter_caption()
@@ -184,6 +191,9 @@ def _describe(entry: _Entry, cluster: Cluster) -> list[Line]:
         if amounts[1]:
             free, total = map(nodes.memory_text if label == "memory" else str, amounts)
             lines.append(look.fact(label, f"{free} free of {total}"))
+    for each in cluster.allocations:
+        if entry.partition == f"{each.platform}/allocation {each.runner_id}":
+            lines += [look.fact("run", each.workflow), look.fact("slurm", each.summary)]
     if entry.is_stopped:
         name = platform if members[0].platform_stopped else entry.partition
         lines.append(look.fact("stopped", f"`weir partition start {name}` resumes it", "yellow"))

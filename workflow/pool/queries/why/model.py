@@ -20,6 +20,7 @@ class Kind(StrEnum):
     QUEUE = "queue"
     RUNAHEAD = "runahead"
     RESOURCES = "resources"
+    ALLOCATION = "allocation"
     XTRIGGER = "xtrigger"
     RETRY = "retry"
     UNREACHABLE = "unreachable"

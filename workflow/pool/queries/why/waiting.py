@@ -19,6 +19,7 @@ from workflow.pool.queries.why.upstream import upstream_of
 
 _LEDGER_RANKS = {
     Kind.RESOURCES: Rank.IN_LINE,
+    Kind.ALLOCATION: Rank.IN_LINE,
     Kind.DRAINED: Rank.HELD,
     Kind.PARTITION_STOPPED: Rank.HELD,
     Kind.UNSATISFIABLE: Rank.BROKEN,
@@ -163,7 +164,10 @@ def _blocked(
         purpose = "apply a smaller request, once you have edited the source"
         advice = Advice(purpose, question.command("vr", None, "--yes"))
         return Wording(f"{task.id} asks for more than any node can give: {reason}", [advice])
-    if question.live:
+    if question.live and kind is Kind.ALLOCATION:
+        message = f"{task.id} waits for an allocation: {reason}"
+        advice = Advice("see the allocations", "weir allocations")
+    elif question.live:
         message = f"{task.id} waits for resources: {reason}"
         advice = Advice("see who holds what", "weir resources")
     else:

@@ -1,0 +1,1 @@
+"""Many tasks inside one Slurm job. docs/allocations.md has the rules."""
