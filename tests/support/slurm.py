@@ -37,7 +37,7 @@ SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/controller.pid
 SlurmdPidFile={folder}/%n.pid
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin={task_plugin}
 MpiDefault=none
 MailProg=/bin/true
 SelectType=select/cons_tres
@@ -122,8 +122,11 @@ class SlurmSite:
 
 
 class SlurmCluster:
-    def __init__(self, *, nodes=3, cores=4, name="test", site=None, **settings):
-        """`settings` go into slurm.conf, e.g. `MaxArraySize=11`. `site` is a SlurmSite."""
+    def __init__(self, *, nodes=3, cores=4, gpus=0, bind=False, name="test", site=None, **settings):
+        """`settings` go into slurm.conf, e.g. `MaxArraySize=11`. `site` is a SlurmSite.
+
+        Devices that any machine has stand for up to three `gpus`. With `bind`, Slurm pins tasks.
+        """
         require_root()
         self._programs = {
             program: require(program) for program in ("slurmctld", "slurmd", "sbatch")
@@ -132,7 +135,8 @@ class SlurmCluster:
         self.enter = site.enter if site else []
         self._name = name
         self._site = site
-        self._cores = cores
+        self._cores, self._gpus = cores, gpus
+        self._task_plugin = "task/affinity" if bind else "task/none"
         self._settings = {"MinJobAge": 300, "MessageTimeout": 5, **settings}
         self._settings |= site.settings if site else {}
         self._controller = None
@@ -240,12 +244,18 @@ class SlurmCluster:
             f"CPUs={self._cores} RealMemory=4000" + (" Features=bigmem" if node == "n3" else "")
             for node, port in zip(self.nodes, ports, strict=True)
         ]
+        if self._gpus:
+            nodes = ["GresTypes=gpu", *(f"{node} Gres=gpu:{self._gpus}" for node in nodes)]
+            devices = ("full", "random", "urandom")[: self._gpus]
+            gres = "".join(f"Name=gpu File=/dev/{name}\n" for name in devices)
+            (self.folder / "gres.conf").write_text(gres)
         for name in ("state", *(f"spool/{node}" for node in self.nodes)):
             (self.folder / name).mkdir(parents=True)
         (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.folder / "slurm.conf").write_text(
             CONFIG.format(
                 name=self._name,
+                task_plugin=self._task_plugin,
                 folder=self.folder,
                 munge=(self._site or self).folder / "munge.sock",
                 controller_port=controller_port,

@@ -40,7 +40,7 @@ class SlurmCommands:
         self.folder = folder
         self.cluster = cluster
         folder.mkdir()
-        for name in ("sbatch", "squeue", "scancel", "scontrol"):
+        for name in ("sbatch", "squeue", "scancel", "scontrol", "srun"):
             self.wrap(name)
         self.settings = (
             f"job runner = slurm\njob arrays = True\njob submission executable paths = {folder}"

@@ -29,3 +29,12 @@ def test_slurm_integrates_pi_in_one_array(weir, slurm):
     ids = [job.runner_id for job in jobs(weir.run_dir("slurm")).values() if job.runner == "slurm"]
     assert len(ids) == 12
     assert len({each.partition("_")[0] for each in ids}) == 1
+
+
+def test_allocations_counts_the_primes_in_one_slurm_job(weir, slurm):
+    example = EXAMPLES / "allocations"
+    weir.env |= {"CYLC_CONF_PATH": str(example), **slurm.cluster.environment}
+    weir("platforms", "--check", "packed")
+    weir("run", example)
+    assert "9592 primes" in weir("cat-log", "allocations//1/total").stdout
+    assert [each["jobs_run"] for each in weir.json("allocations", "--all")] == [41]
