@@ -87,7 +87,9 @@ def _options() -> argparse.Namespace:
 def _start_again_alone() -> None:
     """Both listen on every address, so they get a network with only loopback. Returns if not."""
     user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
-    script = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"'
+    # With no other address than 127.0.0.1, Slurm can resolve no name.
+    ip = "PATH=$PATH:/usr/sbin:/sbin ip"
+    script = f'{ip} link set lo up && {ip} address add 192.0.2.1/32 dev lo && exec "$@"'
     alone = ["unshare", "--net", *user, "sh", "-c", script, "sh"]
     if shutil.which("unshare") and subprocess.run([*alone, "true"]).returncode == 0:
         command = [*alone, sys.executable, "-m", "benchmarks", *sys.argv[1:]]

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable
 
 from benchmarks.bench import Bench, Figure
-from benchmarks.rows import commands, jobs, live, operations, parts, scheduler
+from benchmarks.rows import allocations, commands, jobs, live, operations, parts, scheduler
 
 ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "chain": jobs.chain,
     "fan": jobs.fan,
     "ssh-chain": jobs.ssh_chain,
     "ssh-fan": jobs.ssh_fan,
+    "allocation-chain": allocations.chain,
+    "allocation-fan": allocations.fan,
     "ensemble": scheduler.ensemble,
     "mesh": scheduler.mesh,
     "huge-mesh": scheduler.huge_mesh,
