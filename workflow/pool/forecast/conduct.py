@@ -28,9 +28,15 @@ class Conducts:
         self._graph = graph
         self._mode = mode
         self._habits = habits
+        self._known: dict[str, Conduct | None] = {}
 
     def of(self, taskdef: TaskDef) -> Conduct | None:
         """None if there is no history to go by."""
+        if taskdef.name not in self._known:
+            self._known[taskdef.name] = self._work_out(taskdef)
+        return self._known[taskdef.name]
+
+    def _work_out(self, taskdef: TaskDef) -> Conduct | None:
         usual, ending = self._habits.successes.get(taskdef.name), TaskState.SUCCEEDED
         failure = self._habits.failures.get(taskdef.name)
         usually_fails = failure and failure.jobs > (usual.jobs if usual else 0)
