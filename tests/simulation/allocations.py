@@ -38,6 +38,12 @@ class Keepers(Wrapper):
             self._leaving = True
             self._tell("leaving")
 
+    def perhaps_be_lost(self, within_seconds):
+        world = self.world
+        for fault, state in LOSSES.items():
+            if world.faults.strikes(fault):
+                self._later(world.chance.uniform(0, within_seconds), self._interrupt, state)
+
     def signal(self, name):
         """Slurm reports the end only once all of its processes have gone."""
         self.signalled = True
@@ -62,9 +68,7 @@ class Keepers(Wrapper):
         self.started, self._idle_since = True, world.loop.now + 30
         seconds = self.folder.spec.time_limit_seconds
         self._later(seconds, self._interrupt, "timed-out")
-        for fault, state in LOSSES.items():
-            if world.faults.strikes(fault):
-                self._later(world.chance.uniform(0, 8), self._interrupt, state)
+        self.perhaps_be_lost(within_seconds=8)
         self._record(f"WEIR_JOB_CLOCK={world.loop.now}", "CYLC_JOB_INIT_TIME=")
         nodes = (f"node {node} - - /pipes" for node in NODES)
         self._tell(f"ends {int(world.loop.now + seconds)}", *nodes, "ready")
@@ -146,6 +150,7 @@ class NodeAgent(Host):
             wrapper = Wrapper(world, folder, str(process), mount=self._mount)
             world.processes.append(wrapper)
             keepers.jobs.append(wrapper)
+            keepers.perhaps_be_lost(within_seconds=1)
             self._mount.write(folder, "receipt", f"{process}\n")
             started.append(process)
         return started

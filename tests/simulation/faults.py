@@ -61,9 +61,9 @@ FREEZES = {
 }
 # Only two themes have allocations, and these are the same for every seed.
 ALLOCATION_RATES = {
-    "allocation is cancelled": 0.24,
-    "allocation is preempted": 0.16,
-    "node fails": 0.16,
+    "allocation is cancelled": 0.12,
+    "allocation is preempted": 0.12,
+    "node fails": 0.12,
     "link is refused": 0.1,
 }
 

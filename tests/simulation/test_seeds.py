@@ -47,17 +47,26 @@ def test_promises_hold_and_the_run_finishes(first):
 def test_the_seeds_meet_every_fault_every_command_and_every_end():
     seen = sum(map(run_block, BLOCKS), Counter())
     ends = ("succeeded", "ERR", "submit", "voided", "cancel", "lost", "evicted", "prolog")
-    ends += ("preempted", "node-failure")
     wanted = (
         *filter(RATES.get, RATES),
         *FREEZES,
-        *ALLOCATION_RATES,
         *(command.__name__ for command in get_args(Command | Reload)),
         *ends,
         *("folder is pruned", "history is dropped"),
         *deadlines.KINDS,
     )
     assert [name for name in wanted if not seen[name]] == []
+
+
+def test_jobs_end_with_their_allocations_in_every_way():
+    unseen = {*ALLOCATION_RATES, "cancel", "preempted", "node-failure"}
+    for seed in range(SEEDS):
+        world = World(seed, theme="allocations").run()
+        displaced = (row for row in world.promises.rows.values() if '"displaced"' in row.detail)
+        unseen -= {*world.faults.struck, *(row.cause for row in displaced)}
+        if not unseen:
+            break
+    assert not unseen
 
 
 def test_a_seed_replays_the_same_in_any_process():
