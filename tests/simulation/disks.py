@@ -43,6 +43,8 @@ class Folder:
         self.directory = self.route = self.claim = self.receipt = self.owner = self.status = None
         # Bytes at the end of the status file that other nodes cannot see yet.
         self.hidden = 0
+        # The list that the job has made, and the time until which others see only its first line.
+        self.items, self.items_hidden_until = None, 0.0
         self.hooks = {}
         self.prolog_done = self.staged = False
 

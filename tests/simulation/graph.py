@@ -8,6 +8,7 @@ import json
 from typing import NamedTuple
 
 from tests.simulation.calendars import INITIAL
+from tests.simulation.item_graphs import is_part
 from tests.simulation.promises import require
 from tests.simulation.workflows import Workflow, members
 
@@ -23,6 +24,7 @@ OUTPUTS = {
 def check(workflow, archive, jobs, last_label):
     """Up to `last_label`, a task has run if its prerequisites are met, and otherwise has not."""
     rows = _rows(archive)
+    jobs = {job: row for job, row in jobs.items() if not is_part(job.task)}
     called_for = set()
     for node in workflow.nodes:
         previous = None

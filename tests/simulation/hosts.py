@@ -8,6 +8,7 @@ from platforms.allocations.record import CYCLE
 from platforms.hosts.background import Life, Process
 from platforms.hosts.events import LinkChanged, ProcessExited
 from platforms.hosts.interface import Claimed, Elsewhere, Failed, HookState, HostError, Unreachable
+from platforms.hosts.reading import NoSuchFile
 from platforms.hosts.replies import SEPARATOR
 from tests.simulation.batch import BatchSystem, read_submit_command
 from tests.simulation.disks import DISKS, Disk, Mount
@@ -144,6 +145,16 @@ class Host:
 
     async def log_sizes(self, job):
         return await self._ask(lambda: {"job": 1} if self._folder(job).staged else {})
+
+    async def read_log(self, job, name):
+        def read(folder):
+            data = self._mount.look(folder, "items")
+            is_hidden = data and folder.items_hidden_until > self._world.loop.now
+            return data.splitlines(keepends=True)[0] if is_hidden else data
+
+        if (data := await self._ask(read, self._folder(job))) is None:
+            raise NoSuchFile(name)
+        yield data
 
     async def last_errors(self, job):
         return await self._ask(str)

@@ -23,7 +23,7 @@ def check(world, definition, changes):
     if fresh and world.gentle:
         rows = {row[:2]: row for row in (*archive.stored().tasks, *changes.tasks)}
         active = (row for row in rows.values() if row.in_pool and row.state in ACTIVE_STATES)
-        for queue, count in Counter(definition.tasks[row.name].queue for row in active).items():
+        for queue, count in Counter(definition.task_named(r.name).queue for r in active).items():
             limit = definition.queues[queue]
             require(count <= (limit or count), "limits", f"{count} are active in {queue} ({limit})")
 

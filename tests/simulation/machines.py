@@ -1,6 +1,7 @@
 """Processes, which outlive every scheduler and are the truth about each job."""
 
 from tests.simulation.disks import Mount
+from tests.simulation.item_graphs import some_list
 from tests.simulation.workflows import MESSAGE
 
 
@@ -25,6 +26,8 @@ class Wrapper:
         self.alive = True
         self.started = self.hangs = self.said_failed = self.end_is_erased = False
         self.child = None
+        # The list that it has made, if that is a good one.
+        self.items = None
         self.exit_code = None
         self.notes = []
         self._identity, self._restarts, self._on_end = identity, restarts, on_end
@@ -123,11 +126,27 @@ class Wrapper:
             if self.child:
                 self.child.signal("KILL")
             lines.insert(0, "WEIR_JOB_CLEARED=1")
+        if code == 0 and folder.spec.makes_lists:
+            self._write_list()
         self._record(*lines, f"CYLC_JOB_EXIT={outcome}", ring=True)
         if self._restarts is not None and code < 128 and world.faults.strikes("hidden status"):
             folder.hidden = len(folder.status) - size
             world.loop.call_later(world.chance.choice((5, 25)), setattr, folder, "hidden", 0)
         self._end()
+
+    def _write_list(self):
+        world, folder = self.world, self.folder
+        text = some_list(world.chance)
+        if world.faults.strikes("output left out"):
+            if world.chance.random() < 0.5:
+                return
+            text += "no key\n"
+        else:
+            self.items = text
+        self._mount.write(folder, "items", text.encode())
+        if world.faults.strikes("hidden status"):
+            folder.items_hidden_until = world.loop.now + world.chance.choice((5, 25))
+        self._record(f"WEIR_LIST=p {len(text)}")
 
     def _end(self):
         if self.alive:

@@ -150,6 +150,10 @@ class Promises:
         for name, task in self._tasks.items():
             require(name in spawned or before.get(name) is task, "one object", f"{name} is a copy")
 
+    def list_written(self, row):
+        scripts = self._scripts.get(JobId(row.cycle, row.name, row.submit))
+        return scripts[-1].items if scripts else None
+
     def hung_and_never_killed(self):
         """A kill that is on record must be carried out without being asked for again."""
         return [
@@ -234,6 +238,10 @@ class Promises:
         elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
             # It ended well just before the kill, where nobody can see that yet.
             return
+        elif script.exit_code == 0 and row.cause == "items":
+            # A kill, or the loss of the folder, ends the wait for a list that has yet to show.
+            excused = script.items is None or self._was_killed(job) or script.folder.was_lost
+            truth = "failed" if excused else "succeeded"
         elif any(each.said_failed for each in self._scripts[job]) and row.cause == "message":
             truth = "failed"
         else:

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.simulation.item_graphs import is_part
 from tests.simulation.promises import require
 from workflow.base.queries import WhyQuery
 from workflow.base.states import ACTIVE_STATES
@@ -33,7 +34,7 @@ def check(world, pool):
 def _is_true(world, pool, stored, row, kind):
     detail = json.loads(row.detail or "{}")
     controls = {fact.key: json.loads(fact.value) for fact in stored.facts if fact.kind == "run"}
-    taskdef, parts = pool.definition.tasks[row.name], pool.parts
+    taskdef, parts = pool.definition.task_named(row.name), pool.parts
     # While a step has left work over, a task may be next in line for it.
     busy = pool.next_deadline == 0.0
     match kind:
@@ -61,8 +62,10 @@ def _is_true(world, pool, stored, row, kind):
             return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
         case "resources" | "allocation" | "unsatisfiable":
             return not row.queued or parts.status.stop_mode
+        case "prerequisite" | "items" if is_part(row.name):
+            return _lacks_an_output(world, row, world.items.inputs(row))
         case "prerequisite":
-            return _lacks_an_output(world, taskdef, row)
+            return _lacks_an_output(world, row, _inputs(taskdef, row))
     return False
 
 
@@ -72,31 +75,34 @@ def _is_unsettled(job, kind):
 
 
 def _slots_taken(pool, stored, queue):
-    tasks = pool.definition.tasks
+    named = pool.definition.task_named
     asking = {str(task.id) for task in pool.parts.grants.requesting.values()}
     return sum(
-        (tasks[row.name].queue == queue if row.name in tasks else True)
+        (named(row.name).queue == queue if named(row.name) else True)
         and (row.state in ACTIVE_STATES or f"{row.cycle}/{row.name}" in asking)
         for row in stored.tasks
     )
 
 
-def _lacks_an_output(world, taskdef, row):
+def _inputs(taskdef, row):
+    for dependency in taskdef.dependencies:
+        if not dependency.suicide and row.point in dependency.sequence:
+            for name, output, offset in triggers_of(dependency.condition):
+                yield offset.upstream(row.point) if offset else row.point, name, output
+
+
+def _lacks_an_output(world, row, inputs):
     """Whether some parent's latest run, in the task's flows, has not given it what it asks for."""
     flows, since = set(row.flows.split(",")), json.loads(row.detail or "{}").get("since", 0)
-    for dependency in taskdef.dependencies:
-        if dependency.suicide or row.point not in dependency.sequence:
-            continue
-        for name, output, offset in triggers_of(dependency.condition):
-            point = offset.upstream(row.point) if offset else row.point
-            parent = world.archive.tasks.get(point, {}).get(name)
-            detail = json.loads(parent.detail) if parent and parent.detail else {}
-            if (
-                parent is None
-                or output not in parent.outputs.split()
-                or not flows.intersection(parent.flows.split(",")) - {""}
-                or detail.get("older", {}).get(output, parent.stamp) < since
-                or detail.get("flow_wait")
-            ):
-                return True
+    for point, name, output in inputs:
+        parent = world.archive.tasks.get(point, {}).get(name)
+        detail = json.loads(parent.detail) if parent and parent.detail else {}
+        if (
+            parent is None
+            or output not in parent.outputs.split()
+            or not flows.intersection(parent.flows.split(",")) - {""}
+            or detail.get("older", {}).get(output, parent.stamp) < since
+            or detail.get("flow_wait")
+        ):
+            return True
     return False

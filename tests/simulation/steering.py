@@ -1,6 +1,6 @@
 """The operator: random commands while faults rage, then only what a run needs from a person."""
 
-from tests.simulation import workflows
+from tests.simulation import item_graphs, workflows
 from tests.simulation.promises import require
 from workflow.base import commands
 from workflow.base.states import FINAL_STATES
@@ -28,6 +28,8 @@ class Operator:
         self._kinds = [kind for kind in kinds if self._chance.random() < 0.7] or ["poll"]
         self._kinds = world.theme.commands or self._kinds
         self._kinds = [*self._kinds, *["prune"] * world.theme.housekeeping]
+        if world.theme.items:
+            self._kinds = [*self._kinds, *["list_again"] * (1 + len(self._kinds) // 4)]
         self.has_cut_a_flow_short = False
         self._pace_seconds = self._chance.choice((0.7, 2, 5))
 
@@ -109,6 +111,8 @@ class Operator:
             return f"*/*:{chance.choice(('failed', 'running', 'preparing', 'waiting', 'held'))}"
         if roll < 0.63:
             return chance.choice((self._point(), "*", "1/misspelt"))
+        if world.theme.items and roll < 0.9:
+            return f"{self._point()}/{item_graphs.some_name(chance)}"
         name = chance.choice(list(world.workflow.nodes))
         return f"{self._point()}/{chance.choice((name, *workflows.members(name)))}"
 
@@ -125,6 +129,19 @@ class Operator:
         choices = ("required", "x", "succeeded", "failed", "started", "expired", "submit-failed")
         outputs = tuple(self._chance.sample(choices, self._chance.choice((0, 1, 1, 2))))
         return commands.Set(self._tasks(), outputs, (), self._flows(), self._chance.random() < 0.15)
+
+    def _list_again(self):
+        """Only where the producer has run: to run it ahead would change the graph's course."""
+        world, chance = self._world, self._chance
+        rows = (rows.get(item_graphs.PRODUCER) for rows in world.archive.tasks.values())
+        cycles = [row.cycle for row in rows if row and row.submit]
+        if not cycles:
+            return commands.Poll()
+        producer = (f"{chance.choice(cycles)}/{item_graphs.PRODUCER}",)
+        flows = () if world.gentle_at_first else self._flows()
+        if chance.random() < 0.5:
+            return commands.Trigger(producer, flows)
+        return commands.Set(producer, flows=flows, items=(("", item_graphs.some_list(chance)),))
 
     def _satisfy(self):
         parent = f"{self._point()}/{self._chance.choice(list(self._world.workflow.nodes))}"
@@ -174,6 +191,8 @@ class Operator:
         if chance.random() < 0.3:
             return commands.ClearBroadcast()
         namespace = chance.choice(("root", *self._world.workflow.nodes))
+        if self._world.theme.items and chance.random() < 0.6:
+            namespace = chance.choice(("each<p>", "each_k1", item_graphs.PRODUCER))
         point = chance.choice(("*", self._point()))
         return commands.SetBroadcast((chance.choice(BROADCASTS),), (point,), (namespace,))
 

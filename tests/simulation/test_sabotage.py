@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from platforms.allocations.manager import Allocations
-from platforms.follow import batch, grants
+from platforms.follow import batch, grants, lists
 from platforms.follow.background import BackgroundWatch
 from platforms.follow.watcher import Watcher
-from platforms.model import Cause, Lost, Refused, Routed
+from platforms.model import Cause, ListFile, Lost, Refused, Routed
 from platforms.queues import BatchQueue
 from platforms.routing import Router
 from platforms.runners.base import Ended, Unknown
@@ -33,6 +33,8 @@ from workflow.pool.commands import catch_up
 from workflow.pool.deadlines.reach import Reach
 from workflow.pool.deadlines.verdicts import Verdicts
 from workflow.pool.graph import walks
+from workflow.pool.graph.fan_out import FanOut
+from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.lookback import Lookback
 from workflow.pool.graph.members import Members
 from workflow.pool.graph.parents import Parents
@@ -40,7 +42,9 @@ from workflow.pool.graph.spawning import Spawner
 from workflow.pool.invariants import Broken
 from workflow.pool.jobs.lifecycle import JobLifecycle
 from workflow.pool.model import codec as rows
+from workflow.pool.model.item_list import ItemList
 from workflow.pool.model.job import Job, JobEnd
+from workflow.pool.model.record import Record
 from workflow.pool.queries.why import waiting
 from workflow.pool.queries.why.model import Subject
 from workflow.scheduler import guard
@@ -362,3 +366,61 @@ def test_forgetting_who_holds_an_allocations_cores_at_a_restart(monkeypatch):
     adopt = Allocations.adopt
     monkeypatch.setattr(Allocations, "adopt", lambda self, _: adopt(self, ()))
     assert is_caught("no double booking", "share", "allocations")
+
+
+def test_knowing_items_by_their_position(monkeypatch):
+    def inherit(self, parameter, point, flows, items):
+        old = self._graph.lists.own(parameter, point, flows)
+        for template in self._graph.items.tasks[parameter.name] if old else ():
+            cycle = self._history.cycle(point)
+            for was, key in zip(old.values, items.values, strict=False):
+                record, name = cycle.records.get(template.name_of(was)), template.name_of(key)
+                if record and record.departure and name not in cycle.records:
+                    heir = Record(point, cycle.label, name, record.flows)
+                    heir.copy_run(record)
+                    self._history.put(cycle, heir)
+        replace(self, parameter, point, flows, items)
+
+    replace = FanOut._replace
+    monkeypatch.setattr(FanOut, "_replace", inherit)
+    assert is_caught("items", "starts without", "items")
+
+
+def test_a_gather_that_waits_for_keys_which_have_left_the_list(monkeypatch):
+    follow_list = Gates.follow_list
+
+    def only_if_longer(self, parameter, point):
+        lengths = [len(each.values) for each in self._graph.lists.of_any_flow(parameter, point)]
+        readers = self.list_inputs.readers(parameter, point)
+        if all(len(gate.shape.keys or ()) <= max(lengths) for gate in readers):
+            follow_list(self, parameter, point)
+
+    monkeypatch.setattr(Gates, "follow_list", only_if_longer)
+    monkeypatch.setattr("workflow.pool.invariants._check_gates", lambda _: None)
+    monkeypatch.setattr("tests.simulation.twin.check", lambda *_: None)
+    monkeypatch.setattr("tests.simulation.reasons.check", lambda *_: None)
+    assert is_caught("items", "gather could run", "items")
+
+
+def test_dropping_the_gather_of_an_empty_list(monkeypatch):
+    monkeypatch.setattr(ItemList, "keys", property(lambda self: self.values))
+    assert is_caught("items", "gather could run", "items")
+
+
+def test_running_on_a_part_of_a_list(monkeypatch):
+    async def take_what_shows(job, host, parameter, size):
+        return ListFile(parameter, await lists._read(job, host, parameter, size) or b"")
+
+    monkeypatch.setattr(lists, "_fetch", take_what_shows)
+    assert is_caught("items", "no job wrote it", "items")
+
+
+def test_forgetting_in_a_crash_the_items_that_have_yet_to_spawn(monkeypatch):
+    monkeypatch.setattr(walks.Walks, "resume", lambda self: None)
+    assert is_caught("items", "could run", "items")
+
+
+def test_expanding_a_whole_list_in_one_step(monkeypatch):
+    walk = Spawner.walk
+    monkeypatch.setattr(Spawner, "walk", lambda self, most: walk(self, 10**6))
+    assert is_caught("items", "items spawn in one step", "items")

@@ -30,6 +30,8 @@ class Theme:
     # Faults that strike at four times their usual rate.
     faults: tuple[str, ...] = ()
     housekeeping: bool = False
+    # Whether the workflow has items. Its calendar must then be that of integers.
+    items: bool = False
 
 
 def _of_the_graph(weight, *which):
@@ -73,6 +75,8 @@ THEMES = {
     "takeovers-while-pruning": Theme(2, faults=tuple(FREEZES), housekeeping=True),
     "allocations": Theme(8, platforms=("packed", "packed", "packed", "hpc")),
     "takeovers-of-allocations": Theme(2, platforms=("packed",), faults=tuple(FREEZES)),
+    "items": Theme(12, (calendars.INTEGERS,), gentle=0.5, items=True),
+    "items-while-pruning": Theme(3, (calendars.INTEGERS,), gentle=0, housekeeping=True, items=True),
     "edits": Theme(
         6,
         (calendars.INTEGERS, calendars.MONTHS, calendars.TRUNCATED),

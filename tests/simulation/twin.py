@@ -33,6 +33,10 @@ def check(pool, archive):
         key = next(key for key in keys if live.get(key) != restored.get(key))
         require(False, "restart", f"{key} is {live.get(key)}, and restores as {restored.get(key)}")
     for cycle in pool.parts.history.loaded():
+        if cycle.lists is not None:
+            held = {(p, f): each.text for p, by in cycle.lists.items() for f, each in by.items()}
+            kept = {row[1:3]: row.items for row in archive.lists_at(cycle.point)}
+            require(held == kept, "restart", f"the lists {held} are stored as {kept}")
         stored = archive.tasks.get(cycle.point, {})
         for name, record in cycle.records.items():
             row = task_row(record)

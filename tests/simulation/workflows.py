@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tests.simulation import item_graphs
 from tests.simulation.calendars import INITIAL, MINUTES, SAME, Calendar
 from tests.simulation.themes import Theme
 
@@ -117,6 +118,7 @@ class Workflow:
     batched: frozenset[str] = frozenset({"hpc", "near"})
     # Lines of `[[housekeeping]]`.
     housekeeping: tuple[str, ...] = ()
+    items: item_graphs.ItemGraph | None = None
 
     @property
     def labels(self):
@@ -170,6 +172,7 @@ class Workflow:
                 text += [f"[[{name}]]", "run mode = skip"]
         if FAMILY in self.nodes:
             text += [f"[[{', '.join(MEMBERS)}]]", f"inherit = {FAMILY}"]
+        text += self.items.text(calendar) if self.items else ()
         return "\n".join(text) + "\n"
 
     def _special(self, setting):
@@ -203,7 +206,9 @@ def with_another_runner(chance, old):
 def invent(chance, theme):
     workflow = Workflow(theme, chance.choice(theme.calendars))
     _choose_limits(chance, workflow)
-    for _ in range(chance.randint(2, 5)):
+    if theme.items:
+        _choose_items(chance, workflow)
+    for _ in range(1 if theme.items else chance.randint(2, 5)):
         _add_node(chance, workflow)
     for _ in range(chance.randint(1, 6)):
         _add_line(chance, workflow)
@@ -220,6 +225,7 @@ def edited(chance, old):
     nodes = {name: replace(node) for name, node in old.nodes.items()}
     new = replace(old, nodes=nodes, lines=list(old.lines))
     edits = (_choose_limits, _add_node, _add_line, _add_line, _drop_node, _drop_line, _retune)
+    edits += (_choose_items,) * 4 * old.theme.items
     for edit in chance.choices(edits, k=chance.randint(1, 3)):
         edit(chance, new)
     return new
@@ -229,6 +235,10 @@ def _choose_limits(chance, workflow):
     workflow.final = chance.choice(workflow.calendar.finals)
     workflow.runahead = chance.choice(workflow.theme.runaheads)
     workflow.limits = (chance.choice((0, 0, 2)), chance.choice((0, 1, 2)))
+
+
+def _choose_items(chance, workflow):
+    workflow.items = item_graphs.invent(chance, lambda: _runtime(chance, workflow))
 
 
 def _add_node(chance, workflow):
@@ -243,21 +253,26 @@ def _recurrence(chance, workflow):
     return usual if chance.random() < 0.45 else chance.choice(every)
 
 
-def _retune(chance, workflow, name=None):
-    name = name or chance.choice(list(workflow.nodes))
-    node = workflow.nodes[name]
+def _runtime(chance, workflow):
     platform = chance.choice(workflow.theme.platforms)
     lines = [f"platform = {platform}"]
     lines += ["run mode = skip"] * (chance.random() < workflow.theme.skipped)
     lines += [text.format(chance.choice(of)) for text, p, of in SETTINGS if chance.random() < p]
     if platform in ("lab", "bench"):
         lines.append(f"[[[resources]]]\ncores = {chance.choice((1, 1, 2, 2, 3, 3, 4))}")
-    timely = workflow.calendar is MINUTES
-    if timely and chance.random() < 0.6:
-        lines.append(DEADLINES.format(*chance.choices(OFFSETS, k=2)))
     elif platform == "packed":
         nodes, cores = chance.choice((1, 1, 1, 2)), chance.choice((1, 2, 3, 3, 3, 3, 4))
         lines.append(f"[[[resources]]]\nnodes = {nodes}\ncores = {cores}")
+    return "\n".join(lines)
+
+
+def _retune(chance, workflow, name=None):
+    name = name or chance.choice(list(workflow.nodes))
+    node = workflow.nodes[name]
+    lines = [_runtime(chance, workflow)]
+    timely = workflow.calendar is MINUTES
+    if timely and chance.random() < 0.6:
+        lines.append(DEADLINES.format(*chance.choices(OFFSETS, k=2)))
     node.runtime = "\n".join(lines)
     xtriggers = ["each", "once", "chain", *["clock"] * timely]
     node.xtrigger = chance.choice(xtriggers) if chance.random() < 0.25 else ""

@@ -18,6 +18,7 @@ from tests.simulation.deadlines import Deadlines
 from tests.simulation.disks import DISKS, HEADS, Disk, Mount, RouteFiles
 from tests.simulation.faults import Faults, Injected
 from tests.simulation.housekeeping import Housekeeper
+from tests.simulation.items import Items
 from tests.simulation.ledger import Ledger
 from tests.simulation.promises import Promises, require
 from tests.simulation.scheduler import Scheduler
@@ -77,6 +78,7 @@ class World:
         self._budget = chance.choice((1, 3, 4000, 4000))
         # And with few idle cycles in memory, history is read back as in a long run.
         self._cycles_kept = chance.choice((0, 16))
+        self.items = Items(self, self._budget)
 
     @property
     def can_go_back(self):
@@ -127,6 +129,7 @@ class World:
             self.commands[type(command).__name__] += 1
             request = Request(f"r{self.commands.total()}", command, "me")
             self.promises.request_is_sent(request)
+            self.items.request_is_sent(command)
             self.scheduler.inbox.put_request(request)
 
     def ring(self, folder):
@@ -150,6 +153,7 @@ class World:
         self.housekeeper.check(changes)
         if any(event.name == "startup" for event in changes.events):
             self._back_up()
+        self.items.step_is_committed(changes)
         invariants.check(pool)
         # What the costly checks find stays wrong for some steps, so a sample of steps will do.
         asked = changes.tasks and any(event.name == "request" for event in changes.events)
@@ -184,6 +188,8 @@ class World:
             self.gentle, pool = False, self.scheduler.pool
             limit = None if pool.ending else pool.parts.graph.label(pool.parts.runahead.limit)
             graph.check(self.workflow, self.archive, self.promises.rows, limit)
+            if self.workflow.items:
+                self.items.check_all_ran(limit)
 
     def _back_up(self):
         if not self.scheduler.database.lost:
