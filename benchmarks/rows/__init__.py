@@ -25,6 +25,7 @@ ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "housekeeping": operations.housekeeping,
     "estimate": operations.estimate,
     "accuracy": operations.accuracy,
+    "items": live.items,
     "placement": parts.placement,
     "tui": parts.tui,
 }

@@ -12,7 +12,7 @@ from statistics import median
 from benchmarks import sshd
 from benchmarks.bench import Bench, Figure, duration, rounded
 from benchmarks.engines import SHAPES, Engine, variables
-from benchmarks.timing import Failure, tree_cpu_seconds, typical, until
+from benchmarks.timing import Failure, Usage, tree_cpu_seconds, typical, until
 from workflow.base.commands import Hold, Release, Resume
 from workflow.client.connection import Connection
 from workflow.rundir.paths import RunDir
@@ -49,6 +49,23 @@ def release(bench: Bench) -> Iterator[Figure]:
     cases = [("live", False), ("skip", False), ("skip", True)]
     longest = max(_answers_during_release(bench.weir, size, *case) for case in cases)
     work = f"the slowest answer to a command while one task releases {size:,}"
+    yield Figure(work, duration(longest), "", longest, "{} s", must=1)
+
+
+def items(bench: Bench) -> Iterator[Figure]:
+    weir, size = bench.weir, bench.size(10_000)
+
+    def play(keys: int) -> Usage:
+        return weir.play(weir.install("items"), keys + 2, *variables(N=keys))
+
+    small, large = typical(play(size) for _ in range(bench.repeats)), play(10 * size)
+    work = f"{10 * size:,} items, expanded and gathered"
+    yield Figure(work, duration(large.cpu_seconds) + " of CPU", "", large.megabytes, "{} MB", 500)
+    times = f"{duration(small.cpu_seconds)} to {duration(large.cpu_seconds)} of CPU"
+    growth = large.cpu_seconds / small.cpu_seconds
+    yield Figure(f"items, {size:,} to {10 * size:,}", times, "", growth, "{}x the time", must=12)
+    longest = _answers_during_expansion(weir, 10 * size)
+    work = f"the slowest answer to a command while {10 * size:,} items expand and are gathered"
     yield Figure(work, duration(longest), "", longest, "{} s", must=1)
 
 
@@ -99,6 +116,22 @@ def _answers_during_release(weir: Engine, size: int, mode: str, spawned: bool) -
             longest = longest_answer(command, done.done)
             done.result()
     return max(longest, releasing)
+
+
+def _answers_during_expansion(weir: Engine, size: int) -> float:
+    with weir.playing("items", "--pause", *variables(N=size)) as run, connect(weir, run) as link:
+
+        def command() -> None:
+            if error := link.command(Hold(("1/last",)))["error"]:
+                raise Failure(error)
+
+        command()
+        link.command(Resume())
+        with ThreadPoolExecutor() as other:
+            done = other.submit(until, lambda: weir.count(run, "succeeded") > size, "the items")
+            longest = longest_answer(command, done.done)
+            done.result()
+    return longest
 
 
 def longest_answer(ask: Callable[[], object], is_over: Callable[[], bool]) -> float:

@@ -23,9 +23,9 @@ def benchmarks(*words):
 
 
 def test_chosen_rows_run_at_a_small_size():
-    done = benchmarks("--scale=0.002", "--repeats=1", "fan", "mesh", "reload")
+    done = benchmarks("--scale=0.002", "--repeats=1", "fan", "mesh", "reload", "items")
     assert done.stderr == ""
-    for work in ("fan of 4 real jobs", "mesh of N=100", "reload of 20 tasks"):
+    for work in ("fan of 4 real jobs", "mesh of N=100", "reload of 20 tasks", "200 items"):
         assert f"\n{work}" in done.stdout
     assert "chain" not in done.stdout
 
