@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import dataclasses
 import re
 from dataclasses import replace
 from itertools import islice
@@ -368,6 +369,13 @@ def test_forgetting_who_holds_an_allocations_cores_at_a_restart(monkeypatch):
     assert is_caught("no double booking", "share", "allocations")
 
 
+def is_caught_in_items(monkeypatch, words):
+    """In seeds where it is judged which items run."""
+    theme = dataclasses.replace(THEMES["items"], gentle=1, faults=("crash after a commit",))
+    monkeypatch.setitem(THEMES, "items", theme)
+    return is_caught("items", words, "items")
+
+
 def test_knowing_items_by_their_position(monkeypatch):
     def inherit(self, parameter, point, flows, items):
         old = self._graph.lists.own(parameter, point, flows)
@@ -383,7 +391,7 @@ def test_knowing_items_by_their_position(monkeypatch):
 
     replace = FanOut._replace
     monkeypatch.setattr(FanOut, "_replace", inherit)
-    assert is_caught("items", "starts without", "items")
+    assert is_caught_in_items(monkeypatch, "starts without")
 
 
 def test_a_gather_that_waits_for_keys_which_have_left_the_list(monkeypatch):
@@ -399,12 +407,12 @@ def test_a_gather_that_waits_for_keys_which_have_left_the_list(monkeypatch):
     monkeypatch.setattr("workflow.pool.invariants._check_gates", lambda _: None)
     monkeypatch.setattr("tests.simulation.twin.check", lambda *_: None)
     monkeypatch.setattr("tests.simulation.reasons.check", lambda *_: None)
-    assert is_caught("items", "gather could run", "items")
+    assert is_caught_in_items(monkeypatch, "gather could run")
 
 
 def test_dropping_the_gather_of_an_empty_list(monkeypatch):
     monkeypatch.setattr(ItemList, "keys", property(lambda self: self.values))
-    assert is_caught("items", "gather could run", "items")
+    assert is_caught_in_items(monkeypatch, "gather could run")
 
 
 def test_running_on_a_part_of_a_list(monkeypatch):
@@ -412,15 +420,15 @@ def test_running_on_a_part_of_a_list(monkeypatch):
         return ListFile(parameter, await lists._read(job, host, parameter, size) or b"")
 
     monkeypatch.setattr(lists, "_fetch", take_what_shows)
-    assert is_caught("items", "no job wrote it", "items")
+    assert is_caught_in_items(monkeypatch, "no job wrote it")
 
 
 def test_forgetting_in_a_crash_the_items_that_have_yet_to_spawn(monkeypatch):
     monkeypatch.setattr(walks.Walks, "resume", lambda self: None)
-    assert is_caught("items", "could run", "items")
+    assert is_caught_in_items(monkeypatch, "could run")
 
 
 def test_expanding_a_whole_list_in_one_step(monkeypatch):
     walk = Spawner.walk
     monkeypatch.setattr(Spawner, "walk", lambda self, most: walk(self, 10**6))
-    assert is_caught("items", "items spawn in one step", "items")
+    assert is_caught_in_items(monkeypatch, "items spawn in one step")
