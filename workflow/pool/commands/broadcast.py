@@ -52,10 +52,9 @@ def _refuse_rival(
     pool: Parts, points: list[Point | None], namespaces: Iterable[str], path: tuple[str, ...]
 ) -> None:
     """Of two broadcasts that choose a task's platform in different ways, one would be ignored."""
-    families = pool.graph.definition.families
 
     def members(namespace: str) -> set[str]:
-        return {namespace, *families.get(namespace, ())}
+        return {namespace, *pool.graph.members(namespace)}
 
     reached = set[str]().union(*map(members, namespaces))
     for found in pool.broadcasts:
