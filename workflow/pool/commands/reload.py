@@ -94,9 +94,11 @@ def _check_same_timeline(old: Definition, new: Definition) -> None:
 
 def _check_item_names(pool: Parts, new: Definition) -> None:
     """The stored lists stay, so their items' names must still be theirs alone."""
-    for point in list(pool.history.active) if new.items else ():
+    if new.items is None:
+        return
+    for point in list(pool.history.active):
         others: list[tuple[str, Collection[str]]] = []
-        for name, parameter in new.items.parameters.items() if new.items else ():
+        for name, parameter in new.items.parameters.items():
             for items in pool.graph.lists.of_any_flow(parameter, point):
                 try:
                     check_names(new, name, items.values, others)
