@@ -78,9 +78,11 @@ def _stop_forecast(cylc: _Cylc) -> None:
 
 
 def _finish_forecast(cylc: _Cylc) -> None:
-    cylc("play", "forecast")
-    cylc("release", "forecast", "--all")
+    # Paused, or the retry of 2/post may start before the trigger, which then runs it again.
+    cylc("play", "forecast", "--pause")
     cylc("trigger", "forecast//2/post")
+    cylc("release", "forecast", "--all")
+    cylc("play", "forecast")
 
 
 def _stop_suite(cylc: _Cylc) -> None:
