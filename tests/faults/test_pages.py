@@ -11,6 +11,7 @@ from platforms.hosts import relay
 from platforms.resources import hostlist
 from platforms.shell import script
 from platforms.submit import sender, submitter
+from workflow.base import forecasts
 from workflow.client import views
 from workflow.client.job_hosts import log_text
 from workflow.cycling import gaps, integers, series
@@ -20,6 +21,7 @@ from workflow.definition.runtime import inheritance
 from workflow.definition.settings import platform
 from workflow.definition.text import graph_syntax as syntax
 from workflow.definition.text import names
+from workflow.pool.deadlines import reach, verdicts, watch
 from workflow.pool.graph.matching import MOST_TASKS_IN_RANGE
 from workflow.pool.model.graph import MOST_CYCLES_IN_RANGE
 from workflow.pool.queries import show as showing
@@ -94,10 +96,15 @@ def test_the_page_gives_the_limits_in_force():
         "seconds for a reader": reading.PATIENCE_SECONDS,
         "cycles in a request's range": MOST_CYCLES_IN_RANGE,
         "tasks in a range": MOST_TASKS_IN_RANGE,
+        "tasks that `trigger --downstream`": MOST_TASKS_IN_RANGE,
         "bytes that `Run.log`": log_text.MOST_BYTES,
         "jobs in a report's": MOST_DRAWN,
         "prerequisites": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,
+        "tasks that one estimate": forecasts.MOST_TASKS,
+        "tasks that are late": watch.MOST_STANDING,
+        "alerts of a backlog": verdicts.MOST_MAILED,
+        "cycles searched": reach.MOST_CYCLES_SEARCHED,
     }
     page = (ROOT / "docs/limits.md").read_text()
     rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", page, re.MULTILINE)
