@@ -62,7 +62,7 @@ def test_jobs_end_with_their_allocations_in_every_way():
     unseen = {*ALLOCATION_RATES, "cancel", "preempted", "node-failure"}
     for seed in range(SEEDS):
         world = World(seed, theme="allocations").run()
-        displaced = (row for row in world.promises.rows.values() if '"displaced"' in row.detail)
+        displaced = (r for r in world.promises.rows.values() if "its allocation" in (r.note or ""))
         unseen -= {*world.faults.struck, *(row.cause for row in displaced)}
         if not unseen:
             break

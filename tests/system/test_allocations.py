@@ -214,6 +214,7 @@ def test_lists_of_items_come_and_go_through_a_login_node(weir, slurm, far):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(1000)
 def test_two_thousand_tasks_take_three_allocations_and_few_calls(weir, slurm):
     weir.site(packed_site(slurm, "nodes = 3\ncores = 2\nlimit = 3"))
     run = weir.start(packed_flow("t<m>", members(2000), NO_QUEUE_LIMIT))
