@@ -28,8 +28,8 @@ class AsyncConnection:
         self.run = run
         self._timeout = timeout
 
-    async def command(self, command: ClientCommand) -> CommandReply:
-        reply: CommandReply = await self._ask(call_for(command))
+    async def command(self, command: ClientCommand, user: str = "") -> CommandReply:
+        reply: CommandReply = await self._ask(call_for(command, user))
         return reply
 
     async def query(self, query: Query) -> Any:

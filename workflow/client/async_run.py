@@ -159,14 +159,14 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
 
     @property
     def _blocking(self) -> Run:
-        return Run(self._dir, timeout=self._timeout)
+        return Run(self._dir, timeout=self._timeout, user=self._user)
 
     async def _work(self, blocking: Callable[[], Result]) -> Result:
         return await asyncio.to_thread(blocking)
 
     async def _send(self, command: ClientCommand) -> Result:
         try:
-            reply = await AsyncConnection(self._dir, self._timeout).command(command)
+            reply = await AsyncConnection(self._dir, self._timeout).command(command, self._user)
         except Refusal as error:
             raise refused(error) from None
         return checked_result(reply)

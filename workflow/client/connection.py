@@ -88,9 +88,9 @@ class Connection:
         self._link: socket.socket | None = None
         self._received = bytearray()
 
-    def command(self, command: ClientCommand) -> CommandReply:
+    def command(self, command: ClientCommand, user: str = "") -> CommandReply:
         """Send a command, and return its reply once that is committed."""
-        reply: CommandReply = self.call(call_for(command))
+        reply: CommandReply = self.call(call_for(command, user))
         return reply
 
     def query(self, query: PoolQuery) -> Any:

@@ -22,13 +22,13 @@ from workflow.rundir.paths import RunDir
 TAKE_OVER_SECONDS = 10.0
 
 
-def play(run: RunDir, options: PlayOptions | None = None) -> Playing:
+def play(run: RunDir, options: PlayOptions | None = None, user: str = "") -> Playing:
     """Return once the scheduler has made its first commit and takes commands.
 
     Whatever keeps it from starting is raised here, as a WeirError.
     """
     options = with_predecessor(run, options or PlayOptions())
-    return resume(run, options) or start(run, options)
+    return resume(run, options, user) or start(run, options)
 
 
 def with_predecessor(run: RunDir, options: PlayOptions) -> PlayOptions:
@@ -64,7 +64,7 @@ def _on_a_persons_word(run: RunDir, contact: Contact) -> Predecessor:
     return Predecessor(contact, cause, is_gone=False)
 
 
-def resume(run: RunDir, options: PlayOptions) -> Playing | None:
+def resume(run: RunDir, options: PlayOptions, user: str = "") -> Playing | None:
     """Resume the run if it is live and paused. None if it has no scheduler."""
     while contact := live_contact(run):
         if options.predecessor and options.predecessor.contact == contact:
@@ -75,7 +75,7 @@ def resume(run: RunDir, options: PlayOptions) -> Playing | None:
             with Connection(run, options.timeout_seconds or DEFAULT_TIMEOUT_SECONDS) as connection:
                 condition = connection.ping()["condition"]
                 if condition == RunState.PAUSED and not options.paused:
-                    reply = connection.command(Resume())
+                    reply = connection.command(Resume(), user)
                     if reply["error"]:
                         raise WeirError(f"cannot resume {run.id}: {reply['error']}")
                     request = reply["request"]

@@ -28,9 +28,16 @@ class Steering(ABC, Generic[Answer]):
     """Tasks are patterns without the workflow: `1/a`, `2024*/FAMILY:failed`, `1` or `*`."""
 
     def __init__(
-        self, workflow: str | RunDir, *, timeout: float | None = DEFAULT_TIMEOUT_SECONDS
+        self,
+        workflow: str | RunDir,
+        *,
+        timeout: float | None = DEFAULT_TIMEOUT_SECONDS,
+        user: str = "",
     ) -> None:
-        """`timeout` is the longest wait, in seconds, for an answer from the scheduler."""
+        """`timeout` is the longest wait, in seconds, for an answer from the scheduler.
+
+        `user` is who the event log says gave each command, if not the run's owner.
+        """
         if isinstance(workflow, str):
             target = parse_id(workflow)
             if target.tasks:
@@ -40,6 +47,7 @@ class Steering(ABC, Generic[Answer]):
         workflow.refuse_if_made_by_cylc()
         self._dir = workflow
         self._timeout = timeout
+        self._user = user
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r})"
@@ -63,7 +71,7 @@ class Steering(ABC, Generic[Answer]):
     def _send_and_wait(self, command: ClientCommand) -> Result:
         try:
             with Connection(self._dir, self._timeout) as connection:
-                return checked_result(connection.command(command))
+                return checked_result(connection.command(command, self._user))
         except Refusal as error:
             raise refused(error) from None
 

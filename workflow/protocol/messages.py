@@ -44,14 +44,14 @@ _NAMES: dict[type[Message], tuple[Method, str]] = {
 }
 
 
-def call_for(message: Message) -> Call:
+def call_for(message: Message, user: str = "") -> Call:
     """Defaults are left out, so an older scheduler refuses only what it would get wrong."""
     args = {
         field.name: value
         for field in fields(message)
         if (value := getattr(message, field.name)) != field.default
     }
-    return Call(*_NAMES[type(message)], args)
+    return Call(*_NAMES[type(message)], args, user)
 
 
 class Unchanged(TypedDict):

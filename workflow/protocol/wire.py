@@ -2,7 +2,8 @@
 
 A request is `{"protocol": 1, "method": ..., "name": ..., "args": {...}}`, where the method is
 `command`, `query` or `watch`. Each is answered by `{"result": ...}` or `{"error": "..."}`; a watch
-by many results. A connection may carry several requests, one after the other.
+by many results. A connection may carry several requests, one after the other. A command may also
+have a `user`, in whose name the run's owner gives it.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_ANSWER_BYTES = 1024 * 1024 * 1024
 # A watch says something at least this often, so that silence means trouble.
 HEARTBEAT_SECONDS = 2.0
+LONGEST_USER = 64
 
 
 class ProtocolError(WeirError):
@@ -39,10 +41,13 @@ class Call(NamedTuple):
     method: Method
     name: str
     args: Mapping[str, object]
+    # Empty for the run's owner.
+    user: str = ""
 
 
 def encode_call(call: Call) -> bytes:
-    line = _encode({"protocol": VERSION, **call._asdict()})
+    fields = {name: value for name, value in call._asdict().items() if value or name != "user"}
+    line = _encode({"protocol": VERSION, **fields})
     if len(line) > MAX_REQUEST_BYTES:
         raise too_large()
     return line
@@ -63,7 +68,10 @@ def decode_call(line: bytes) -> Call:
         raise ProtocolError(f"the method must be one of {', '.join(Method)}")
     if not isinstance(name, str) or not isinstance(args, dict):
         raise ProtocolError("the name must be a string, and the arguments an object")
-    return Call(Method(method), name, args)
+    user = message.get("user", "")
+    if not isinstance(user, str) or len(user) > LONGEST_USER or not user.isprintable():
+        raise ProtocolError(f"the user must be at most {LONGEST_USER} printable characters")
+    return Call(Method(method), name, args, user)
 
 
 def encode_result(result: object) -> bytes:

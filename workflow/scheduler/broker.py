@@ -40,13 +40,15 @@ class RequestBroker:
         self._taking_commands = True
         self._closed = False
 
-    def send(self, command: Command | Reload, request: str | None = None) -> asyncio.Future[Reply]:
+    def send(
+        self, command: Command | Reload, request: str | None = None, user: str = ""
+    ) -> asyncio.Future[Reply]:
         """The reply comes after the commit. The command stands even if nobody waits for it."""
         request = request or new_request_id()
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         if self._taking_commands:
             self._waiting[request] = reply
-            self._inbox.put_request(Request(request, command, self._context.user))
+            self._inbox.put_request(Request(request, command, user or self._context.user))
         else:
             reply.set_result(Reply(request, error="the scheduler is exiting; nothing was done"))
         return reply

@@ -64,7 +64,9 @@ class ReloadDialog(Dialog):
             self.show(f"Cannot reload {run.id}", lines)
             return
         verb = "install and restart" if self._view.status.can_start else "reload"
-        apply = partial(self._reports.perform, "reload", partial(reloading.reload, run, preview))
+        apply = partial(
+            self._reports.perform, "reload", partial(reloading.reload, run, preview.digest)
+        )
         self.show(f"Reload {run.id}?", _plan_lines(preview), [Choice("y", verb, apply, verb)])
 
 

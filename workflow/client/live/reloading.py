@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from contextlib import closing
+from dataclasses import replace
+from hashlib import sha256
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
@@ -20,9 +22,15 @@ class Preview(NamedTuple):
     # What would be installed.
     files: list[str]
 
+    @property
+    def digest(self) -> str:
+        """More tasks may become stale at any moment, which does not make it another plan."""
+        agreed = replace(self.plan, stale=(), rerun=None), self.files
+        return sha256(ascii(agreed).encode()).hexdigest()[:32]
+
 
 async def start(run: AsyncRun, paused: bool = False) -> Result:
-    return await in_thread(_start, run._dir, paused)
+    return await in_thread(_start, run._dir, paused, run._user)
 
 
 async def preview(run: AsyncRun) -> Preview:
@@ -31,25 +39,26 @@ async def preview(run: AsyncRun) -> Preview:
         return await worker.call(_preview, run._dir)
 
 
-async def reload(run: AsyncRun, agreed: Preview) -> Result:
-    """Reinstall and reload, or restart a stopped run, unless the plan has changed."""
+async def reload(run: AsyncRun, agreed: str | None) -> Result:
+    """Reinstall and reload, or restart a stopped run, unless the plan's digest has changed."""
     with closing(WorkerProcess()) as worker:
-        if await worker.call(_preview, run._dir) != agreed:
+        found = await worker.call(_preview, run._dir)
+        if agreed not in (None, found.digest):
             raise WeirError("the plan is out of date, so nothing was changed; ask for a new one")
         await worker.call(_reinstall, run._dir)
     if await in_thread(live_contact, run._dir) is None:
         return await start(run)
-    return await run.reload(check_version=agreed.plan.version)
+    return await run.reload(check_version=found.plan.version)
 
 
-def _start(run: RunDir, paused: bool) -> Result:
+def _start(run: RunDir, paused: bool, user: str) -> Result:
     from workflow.client.launch import play
     from workflow.protocol.launch import PlayOptions
 
-    playing = play(run, PlayOptions(paused=paused))
+    playing = play(run, PlayOptions(paused=paused), user)
     outcome = "was already running" if playing.outcome == "running" else f"has {playing.outcome}"
     note = f"{run.id} {outcome} on {playing.host}, as process {playing.pid}"
-    return Result(request=None, notes=(note,), data={"warnings": playing.warnings})
+    return Result(request=playing.request, notes=(note,), data={"warnings": playing.warnings})
 
 
 def _preview(run: RunDir) -> Preview:

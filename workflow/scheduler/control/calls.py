@@ -67,9 +67,9 @@ class Calls:
     async def _command(self, call: Call) -> Reply:
         command = decode_command(call.name, call.args)
         if isinstance(command, ReloadRequest):
-            reply = await self._reloader.reload(command)
+            reply = await self._reloader.reload(command, call.user)
         else:
-            reply = await self._broker.send(command)
+            reply = await self._broker.send(command, user=call.user)
         if isinstance(command, Prune) and not reply.error:
             reply = await self._prune(reply)
         if reply.error:

@@ -42,14 +42,14 @@ class Reloader:
         self._broker = broker
         self._turn = asyncio.Lock()
 
-    async def reload(self, ask: ReloadRequest) -> Reply:
+    async def reload(self, ask: ReloadRequest, user: str) -> Reply:
         request = new_request_id()
         async with self._turn:
             try:
                 definition, warnings = await self._load(ask)
             except WeirError as error:
                 return Reply(request, error=str(error))
-            reply = await self._broker.send(Reload(definition, ask.check_version), request)
+            reply = await self._broker.send(Reload(definition, ask.check_version), request, user)
         return replace(reply, data={**reply.data, "warnings": warnings})
 
     async def _load(self, ask: ReloadRequest) -> tuple[Definition, list[str]]:
