@@ -87,7 +87,7 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
         definitions = Definitions(reader)
         has_cycle = select(run, reader, cycles).has_cycle if cycles else bool
         stretches = Stretches(reader, has_cycle, now if is_live else None)
-        seen = _Survey()
+        seen = Survey()
         groups = totals((definitions.group_of(job), job) for job in seen.each_job(stretches))
         start = seen.first_ready if cycles and seen.last else stretches.started_at
         return Report(
@@ -110,7 +110,7 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
         )
 
 
-class _Survey:
+class Survey:
     """What one pass over the jobs leaves behind."""
 
     def __init__(self) -> None:

@@ -9,24 +9,27 @@ from heapq import nlargest
 from importlib.resources import files
 
 from platforms.wording import counted, first_few, utc_text
-from workflow.base.states import FAILED_STATES, Ending, RunMode
+from workflow.base.states import FAILED_STATES, Ending
 from workflow.base.why_text import reason_lines
 from workflow.report.critical import PathStep
 from workflow.report.facts import Report
 from workflow.report.failures import MOST_READ, Failure
-from workflow.report.markup import Child, Html, data_block, join, shown, tag
+from workflow.report.markup import Child, Html, data_block, join, tag
+from workflow.report.timeline import timeline_data
 from workflow.report.totals import Total, load
 from workflow.report.widgets import PHASES, bar, duration, key, load_chart, shares, table
 
 _MOST_ROWS = 25
 _MOST_JOBS_NAMED = 12
 _LOAD_BINS = 400
+_START_TIMELINE = 'mountTimeline()(JSON.parse(document.getElementById("jobs").textContent));\n'
 
 
 def render(report: Report) -> str:
     style, script = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "timeline.js")
     )
+    script += _START_TIMELINE
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
     head = tag(
         "head",
@@ -39,7 +42,8 @@ def render(report: Report) -> str:
     parts = [_heading(report), _standing(report)]
     if report.drawn:
         parts += [_timeline(report), _path(report), _waits(report), _failures(report)]
-        parts += [data_block("jobs", _timeline_data(report)), tag("script", Html(script))]
+        data = timeline_data(report.drawn, report.path, _drawn_from(report), report.end)
+        parts += [data_block("jobs", data), tag("script", Html(script), type="module")]
     else:
         parts.append(
             tag("p", f"{'Those cycles have' if report.cycles else 'The run has'} had no jobs yet.")
@@ -146,37 +150,6 @@ def _left_out(report: Report) -> str:
 
 def _drawn_from(report: Report) -> float:
     return min(job.ready for job in report.drawn) if _left_out(report) else report.start
-
-
-def _timeline_data(report: Report) -> dict[str, object]:
-    """Each job is a list, and texts that repeat are numbered, to keep the page small."""
-    start = _drawn_from(report)
-    critical = {step.job for step in report.path}
-    # When the first job of each was prepared.
-    cycles: dict[str, float] = {}
-    tasks: dict[str, int] = {}
-    texts: dict[str, int] = {}
-    jobs = []
-    for job in report.drawn:
-        row = job.row
-        cycles.setdefault(row.cycle, round(job.prepared - start, 3))
-        is_skipped = row.mode == RunMode.SKIP and not job.has_failed
-        words = (
-            "skipped" if is_skipped else row.state,
-            row.host or row.platform or "",
-            shown(row.note or ""),
-        )
-        jobs.append(
-            [
-                tasks.setdefault(job.task, len(tasks)),
-                row.submit,
-                *(round(t - start, 3) for t in (job.ready, job.prepared, job.started, job.ended)),
-                *(texts.setdefault(text, len(texts)) for text in words),
-                int(job.id in critical),
-            ]
-        )
-    axis = {"start": start, "length": report.end - start, "cycles": [*cycles.items()]}
-    return {**axis, "tasks": [*tasks], "texts": [*texts], "jobs": jobs}
 
 
 def _phases(part: PathStep | Total) -> dict[str, float]:

@@ -53,3 +53,12 @@ def events_of(
 def jobs_at(reader: Reader, points: Collection[int]) -> list[JobRow]:
     query = f"SELECT {columns(JobRow, 'jobs')} FROM jobs WHERE point BETWEEN ? AND ?"
     return list(map(JobRow._make, reader.select(query, min(points), max(points))))
+
+
+def latest_with_jobs(reader: Reader, count: int) -> list[str]:
+    """The last cycles that have had a job, oldest first."""
+    query = (
+        "SELECT cycle FROM cycles WHERE EXISTS (SELECT 1 FROM jobs WHERE jobs.point = cycles.point)"
+        " ORDER BY point DESC LIMIT ?"
+    )
+    return [cycle for (cycle,) in reversed(reader.select(query, count))]
