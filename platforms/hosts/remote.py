@@ -56,9 +56,11 @@ class RemoteRun:
             if not chunk or offset >= size:
                 return
 
-    async def follow(self, path: str, last_lines: int | None = None) -> AsyncIterator[bytes]:
+    async def follow(
+        self, path: str, last_lines: int | None = None, start: int = 0
+    ) -> AsyncIterator[bytes]:
         """For ever, waiting for the file if need be. Yields b"" each time that it has caught up."""
-        offset = 0 if last_lines is None else await self._start(path, last_lines)
+        offset = start if last_lines is None else await self._start(path, last_lines)
         while True:
             size, chunk = await self._piece(path, offset)
             if size is None or size < offset:

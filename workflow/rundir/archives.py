@@ -48,11 +48,11 @@ class JobLog(LocalFile):
             names.update(super().neighbours())
         return sorted(names)
 
-    def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
+    def follow(self, last_lines: int | None = None, start: int = 0) -> Iterator[bytes]:
         if self.path.exists() or not self._is_archived():
-            yield from super().follow(last_lines)
+            yield from super().follow(last_lines, start)
         with self._open() as file:
-            yield from follow_finished(file, last_lines)
+            yield from follow_finished(file, last_lines, start)
 
     def _is_archived(self) -> bool:
         with self._opened_archive() as (_, index):

@@ -89,8 +89,8 @@ class LocalFile:
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
-    def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
-        return follow(self.path, last_lines)
+    def follow(self, last_lines: int | None = None, start: int = 0) -> Iterator[bytes]:
+        return follow(self.path, last_lines, start)
 
     def end(self, lines: int, most_bytes: int) -> bytes:
         with self._open() as file:
@@ -105,7 +105,7 @@ class LocalFile:
             raise WeirError(f"no such file: {self.path}") from None
 
 
-def follow(path: Path, last_lines: int | None = None) -> Iterator[bytes]:
+def follow(path: Path, last_lines: int | None = None, start: int = 0) -> Iterator[bytes]:
     """Yield a file's bytes for ever, through rotation and truncation; b"" while there are none."""
     while True:
         try:
@@ -115,9 +115,9 @@ def follow(path: Path, last_lines: int | None = None) -> Iterator[bytes]:
             time.sleep(_FOLLOW_SECONDS)
             continue
         with file:
-            if last_lines is not None:
-                file.seek(_start_of_last_lines(file, last_lines))
-                last_lines = None
+            if last_lines is not None or start:
+                file.seek(start if last_lines is None else _start_of_last_lines(file, last_lines))
+                last_lines, start = None, 0
             while True:
                 # Before reading: what was written up to a rotation must still come out.
                 replaced = _is_replaced(path, file)
@@ -129,9 +129,9 @@ def follow(path: Path, last_lines: int | None = None) -> Iterator[bytes]:
                     time.sleep(_FOLLOW_SECONDS)
 
 
-def follow_finished(file: IO[bytes], last_lines: int | None) -> Iterator[bytes]:
+def follow_finished(file: IO[bytes], last_lines: int | None, start: int) -> Iterator[bytes]:
     """The same for a file that will never change."""
-    file.seek(0 if last_lines is None else _start_of_last_lines(file, last_lines))
+    file.seek(start if last_lines is None else _start_of_last_lines(file, last_lines))
     while True:
         yield (chunk := file.read(_CHUNK_BYTES))
         if not chunk:

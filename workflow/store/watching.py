@@ -31,6 +31,17 @@ class Position(NamedTuple):
     ending: tuple[Ending, str] | None
 
 
+class EventFilter(NamedTuple):
+    names: tuple[str, ...] = ()
+    request: str | None = None
+    of_tasks: bool = True
+    # A `seq`.
+    before: int | None = None
+
+
+ANY = EventFilter()
+
+
 def position(reader: Reader) -> Position:
     [(version,)] = reader.select("SELECT coalesce(max(version), 0) FROM definitions")
     last = reader.select("SELECT seq, timestamp FROM events ORDER BY seq DESC LIMIT 1")
@@ -56,6 +67,12 @@ def point_of(reader: Reader, cycle: str) -> int | None:
     return int(rows[0][0]) if rows else None
 
 
+def start_of_pool(reader: Reader, count: int, skip: int = 0) -> list[TaskRow]:
+    keys = "SELECT point, name FROM main.tasks INDEXED BY pool WHERE in_pool LIMIT ? OFFSET ?"
+    rows = reader.select(f"{_TASKS} WHERE (point, name) IN ({keys})", count, skip)
+    return list(map(TaskRow._make, rows))
+
+
 def finished_tasks(reader: Reader, point: int) -> list[TaskRow]:
     rows = reader.select(f"{_TASKS} WHERE point = ? AND NOT in_pool", point)
     return list(map(TaskRow._make, rows))
@@ -77,15 +94,24 @@ def latest_jobs(reader: Reader, point: int) -> list[JobRow]:
 
 
 def events_backwards(
-    reader: Reader, after: int, until: int, cycle: str = "", name: str = ""
+    reader: Reader, after: int, until: int, cycle: str = "", name: str = "", only: EventFilter = ANY
 ) -> Iterator[EventRow]:
     """The events of the run, a cycle or a task, latest first. Pages are read as they are needed."""
     query = f"{_EVENTS} WHERE seq > ? AND seq <= ?"
     values = [f"{cycle}/{name}"] if cycle else []
     if cycle:
         query += " AND task = ?" if name else " AND instr(task, ?) = 1"
+    if only.names:
+        query += f" AND name IN ({', '.join('?' * len(only.names))})"
+        values += only.names
+    if only.request:
+        query += " AND request = ?"
+        values.append(only.request)
+    if not only.of_tasks:
+        query += " AND task IS NULL"
     # Unfiltered, every row of a page is fetched, so the pages are shorter.
-    page = EVENTS_PER_PAGE if cycle else EVENTS_PER_PAGE // 20
+    page = EVENTS_PER_PAGE if values else EVENTS_PER_PAGE // 20
+    until = until if only.before is None else min(until, only.before - 1)
     for end in range(until, after, -page):
         rows = reader.select(f"{query} ORDER BY seq DESC", max(after, end - page), end, *values)
         yield from map(EventRow._make, rows)

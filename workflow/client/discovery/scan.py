@@ -78,6 +78,15 @@ def survey(
     ]
 
 
+def scan_all() -> list[ScannedRun]:
+    """What `weir scan --states=all` lists."""
+    from workflow.rundir.locate import all_runs
+    from workflow.rundir.sources import max_depth
+
+    runs = [run for run in all_runs(max_depth=max_depth()) if not run.made_by_cylc]
+    return list(map(with_attention, survey(runs)))
+
+
 def with_attention(found: ScannedRun) -> ScannedRun:
     """The database answers for a scheduler that does not, if it can be read."""
     if found.state not in (RunState.STOPPED, RunState.DISCONNECTED):

@@ -57,10 +57,10 @@ class RemoteFile:
             return _blocking(stream_output(self._platform, self.host, self._viewer))
         return _blocking(self._chunks(follow=False, last_lines=None, start=start))
 
-    def follow(self, last_lines: int | None = None) -> Iterator[bytes]:
+    def follow(self, last_lines: int | None = None, start: int = 0) -> Iterator[bytes]:
         if self._tailer:
             return _blocking(stream_output(self._platform, self.host, self._tailer))
-        return _blocking(self._chunks(follow=True, last_lines=last_lines))
+        return _blocking(self._chunks(follow=True, last_lines=last_lines, start=start))
 
     def end(self, lines: int, most_bytes: int) -> bytes:
         async def ask(there: RemoteRun) -> bytes:
@@ -76,7 +76,7 @@ class RemoteFile:
     ) -> AsyncGenerator[bytes, None]:
         async with visit(self._run, self._platform, self.host) as there:
             path = self._path
-            chunks = there.follow(path, last_lines) if follow else there.read(path, start=start)
+            chunks = (there.follow if follow else there.read)(path, last_lines, start)
             async for chunk in chunks:
                 yield chunk
 

@@ -30,7 +30,7 @@ _open_pool = ExitStack()
 def families(run: RunDir) -> Families:
     # Tasks with the same parents share one tuple, which is then pickled once.
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    definition = _definition(run)
+    definition = definition_of(run)
     written = {
         name: shared.setdefault(task.first_parents, task.first_parents[-2::-1])
         for name, task in definition.tasks.items()
@@ -44,7 +44,7 @@ def families(run: RunDir) -> Families:
 def neighbours(run: RunDir, task: Subject) -> tuple[list[Neighbour], list[Neighbour]]:
     from workflow.client.live.neighbours import find_neighbours
 
-    definition = _definition(run)
+    definition = definition_of(run)
     with Reader(run.database) as reader:
         return find_neighbours(definition, reader, task)
 
@@ -68,7 +68,7 @@ def time_facts(run: RunDir, task: str | None) -> dict[str, str]:
     return brief.time_facts(run, task)
 
 
-def _definition(run: RunDir) -> Definition:
+def definition_of(run: RunDir) -> Definition:
     with Reader(run.database) as reader:
         if (row := reader.definition()) is None:
             raise NeverStarted

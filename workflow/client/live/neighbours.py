@@ -27,12 +27,12 @@ def find_neighbours(
         return [], []
     point, links = definition.cycling.parse_point(subject.cycle), ItemLinks(reader)
     return (
-        _described(definition, reader, _upstream(definition, links, task, point)),
-        _described(definition, reader, _downstream(definition, links, task, point)),
+        _described(definition, reader, upstream_of(definition, links, task, point)),
+        _described(definition, reader, downstream_of(definition, links, task, point)),
     )
 
 
-def _upstream(
+def upstream_of(
     definition: Definition, links: ItemLinks, task: TaskDef, point: int
 ) -> Iterator[Edge]:
     for dependency in task.dependencies:
@@ -43,7 +43,7 @@ def _upstream(
                 yield at, name, output + (" (suicide)" if dependency.suicide else "")
 
 
-def _downstream(
+def downstream_of(
     definition: Definition, links: ItemLinks, task: TaskDef, point: int
 ) -> Iterator[Edge]:
     for output, children in task.children.items():

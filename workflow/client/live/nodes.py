@@ -75,6 +75,20 @@ def undrain(hosts: str) -> Result:
     return _result(admin.undrain(run_root(), _platforms(), hosts), "undrained")
 
 
+def by_partition(members: Iterable[Node], search: str) -> dict[str, list[Node]]:
+    """Those whose partition, name, state or jobs have the text, by `platform/partition`."""
+    partitions: dict[str, list[Node]] = {}
+    for node in members:
+        for name in [f"{node.platform}/{each}" for each in node.partitions] or [node.platform]:
+            if search.lower() in " ".join([name, node.node, node.state, *node.jobs]).lower():
+                partitions.setdefault(name, []).append(node)
+    return partitions
+
+
+def is_stopped(partition: str, node: Node) -> bool:
+    return node.platform_stopped or partition.partition("/")[2] in node.stopped_partitions
+
+
 def host_list(names: Iterable[str]) -> str:
     """As in `n[1-3]`."""
     from platforms.resources.hostlist import fold

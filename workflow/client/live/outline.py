@@ -79,6 +79,13 @@ class Outline:
         self._folds_in_use.update((group.subject, True) for group in board.above(subject))
         self.selected, self._is_pinned, self._made_from = subject, True, None
 
+    def point_at(self, subject: Subject) -> None:
+        above = (group.subject for group in self._board().above(subject))
+        self._folds_in_use.update((group, True) for group in above if group != subject)
+        if subject.submit:
+            self.opened_tasks.add(subject.without_job)
+        self.selected, self._is_pinned, self._made_from = subject, True, None
+
     def is_open(self, node: Group | TaskNode) -> bool:
         subject = node.subject
         if isinstance(node, TaskNode):

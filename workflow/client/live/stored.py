@@ -82,7 +82,12 @@ def jobs(run: RunDir, task: Subject) -> list[JobRow]:
 
 
 def latest_events(
-    run: RunDir, subject: Subject, families: Families, after: int, most: int
+    run: RunDir,
+    subject: Subject,
+    families: Families,
+    after: int,
+    most: int,
+    only: watching.EventFilter,
 ) -> tuple[list[Event], int]:
     """The last of a subject's events that follow `after`, and the `seq` to go on from."""
 
@@ -93,7 +98,7 @@ def latest_events(
 
     with Reader(run.database) as reader:
         last = reader.last_seq()
-        rows = watching.events_backwards(reader, after, last, subject.cycle, subject.task)
+        rows = watching.events_backwards(reader, after, last, subject.cycle, subject.task, only)
         found = list(islice(filter(is_wanted, rows), most))
     return list(map(event_from, reversed(found))), last
 

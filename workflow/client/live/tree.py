@@ -45,6 +45,10 @@ class Tree:
         """Also unfolds what hides it, and drops a filter that does."""
         self._outline.reveal(subject)
 
+    def point_at(self, subject: Subject) -> None:
+        """Select it and unfold what is above it, but leave its own fold and the filter alone."""
+        self._outline.point_at(subject)
+
     def select_parent(self) -> None:
         outline, node = self._outline, self._outline.node
         above = [group for group in self._feed.board.above(node.subject) if group is not node]

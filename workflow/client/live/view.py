@@ -25,6 +25,7 @@ from workflow.client.live.worker import WorkerProcess
 from workflow.client.records import Event, Explanation, Job, explanation_from, job_from
 from workflow.client.threads import ThreadLimit, chunks_in_thread, in_thread
 from workflow.client.upstreams import with_upstreams
+from workflow.store.watching import EventFilter
 
 _WHY_SECONDS = 30.0
 _READS_AT_ONCE = 4
@@ -147,12 +148,21 @@ class LiveView:
         return await self._host_reads.run(stored.stderr, self._dir, job, last)
 
     async def events(
-        self, subject: Subject = RUN, *, last: int = 1000
+        self,
+        subject: Subject = RUN,
+        *,
+        last: int = 1000,
+        names: Iterable[str] = (),
+        request: str | None = None,
+        of_tasks: bool = True,
+        before: int | None = None,
     ) -> AsyncGenerator[list[Event], None]:
         """A subject's last events, which may be none, and then new ones as they come.
 
-        A batch holds at most `last`, so a caller that falls further behind misses some.
+        A batch holds at most `last`, so a caller that falls further behind misses some. The other
+        arguments keep only events of those names, of one request, of no task, or before a `seq`.
         """
+        only = EventFilter(tuple(names), request, of_tasks, before)
         after, read_at = 0, None
         async with aclosing(self.changes()) as changes:
             async for status in changes:
@@ -160,7 +170,7 @@ class LiveView:
                     continue
                 families = self._feed.board.families
                 events, after = await self._database_reads.run(
-                    stored.latest_events, self._dir, subject, families, after, max(last, 0)
+                    stored.latest_events, self._dir, subject, families, after, max(last, 0), only
                 )
                 if events or read_at is None:
                     yield events

@@ -46,8 +46,7 @@ class _Entry(NamedTuple):
 
     @property
     def is_stopped(self) -> bool:
-        node = self.nodes[0]
-        return node.platform_stopped or self.partition.partition("/")[2] in node.stopped_partitions
+        return nodes.is_stopped(self.partition, self.nodes[0])
 
 
 class ResourcesPage(ListPage):
@@ -141,12 +140,7 @@ class ResourcesPage(ListPage):
 
     def _arrange(self) -> None:
         selected = self._entries[self._index][:2] if self._entries else None
-        partitions: dict[str, list[Node]] = {}
-        for node in self._cluster.nodes if self._cluster else ():
-            for name in [f"{node.platform}/{each}" for each in node.partitions] or [node.platform]:
-                words = " ".join([name, node.node, node.state, *node.jobs])
-                if self.filter.lower() in words.lower():
-                    partitions.setdefault(name, []).append(node)
+        partitions = nodes.by_partition(self._cluster.nodes if self._cluster else (), self.filter)
         self._entries = []
         for name, members in partitions.items():
             self._entries.append(_Entry(name, None, members))
