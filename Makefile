@@ -34,16 +34,21 @@ simulate: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks $(BENCHMARK_ARGS)
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev node_modules/.package-lock.json
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	shellcheck $(SHELL_FILES)
+	npm run --silent lint
 
-format: $(VENV)/.installed-dev
+format: $(VENV)/.installed-dev node_modules/.package-lock.json
 	$(VENV)/bin/ruff check --fix .
 	$(VENV)/bin/ruff format .
+	npm run --silent format
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent --no-audit --no-fund --ignore-scripts
 
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

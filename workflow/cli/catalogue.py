@@ -24,6 +24,8 @@ GROUPS = {
     },
     "Watch it": {
         "tui": "Watch and steer in the terminal",
+        "web": "Watch and steer in a browser",
+        "token": "Let colleagues use the web UI",
         "scan": "List runs and their states",
         "status": "Show what needs attention, and the active tasks",
         "why": "Explain why a task is not running",
@@ -85,6 +87,7 @@ ALIASES = {
     "get-config": "config",
     "get-contact": "get-workflow-contact",
     "get-cylc-version": "get-workflow-version",
+    "gui": "web",
     "log": "cat-log",
     "ls": "list",
     "shutdown": "stop",
@@ -102,8 +105,7 @@ GUESSES |= dict.fromkeys(("restart", "resume", "start", "unpause"), "play")
 ABSENT = {
     "check-versions": "job hosts need nothing installed; `weir platforms --check` tests them",
     "get-resources": "for shell completion, see `weir completion --help`",
-    "gui": "see `weir tui` and `weir report`",
-    "hub": "see `weir tui` and `weir report`",
+    "hub": "`weir web` serves a team, and `weir token` lets each member in",
     "lint": "`weir validate` gives warnings, and Cylc's own `cylc lint` reads the same files",
     "report-timings": "see `weir report` and `weir jobs --json`",
     "review": "see `weir cat-log` and `weir report`",

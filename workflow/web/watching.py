@@ -1,0 +1,87 @@
+"""Makes each answer once, however many pages watch it, and keeps only its latest form."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from workflow.web.calls import Arguments, Services, json_text, plain, refusal_for
+
+_RETRY_SECONDS = 2.0
+
+Answers = AsyncGenerator[Mapping[str, Any], None]
+
+
+class Topic(Arguments, frozen=True, kw_only=True):
+    """Something to watch. Equal topics have equal answers."""
+
+    def answers(self, services: Services, may_steer: bool) -> Answers:
+        """The whole answer, and again when it may have changed. Its `rows` are sent one by one."""
+        raise NotImplementedError
+
+
+class Answer(NamedTuple):
+    """As JSON."""
+
+    data: str = "null"
+    rows: tuple[str, ...] = ()
+    error: str = "null"
+
+
+@dataclass(eq=False)
+class Watch:
+    topic: Topic
+    may_steer: bool
+    on_change: Callable[[], None]
+    latest: Answer | None = None
+
+
+class Watching:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._watches: dict[tuple[Topic, bool], set[Watch]] = {}
+        self._tasks: dict[tuple[Topic, bool], asyncio.Task[None]] = {}
+        # The event loop keeps no hold on a task, and a cancelled one has yet to tidy up.
+        self._ending: set[asyncio.Task[None]] = set()
+
+    def add(self, watch: Watch) -> None:
+        key = watch.topic, watch.may_steer
+        if others := self._watches.setdefault(key, set()):
+            watch.latest = next(iter(others)).latest
+            watch.on_change()
+        else:
+            self._tasks[key] = asyncio.create_task(self._follow(*key, others))
+        others.add(watch)
+
+    def remove(self, watch: Watch) -> None:
+        key = watch.topic, watch.may_steer
+        self._watches[key].remove(watch)
+        if not self._watches[key]:
+            del self._watches[key]
+            self._ending.add(task := self._tasks.pop(key))
+            task.add_done_callback(self._ending.discard)
+            task.cancel()
+
+    async def _follow(self, topic: Topic, may_steer: bool, watches: set[Watch]) -> None:
+        def publish(answer: Answer) -> None:
+            for watch in watches:
+                if answer != watch.latest:
+                    watch.latest = answer
+                    watch.on_change()
+
+        while True:
+            try:
+                async with aclosing(topic.answers(self._services, may_steer)) as answers:
+                    async for answer in answers:
+                        publish(_encoded(plain(answer, may_steer)))
+            except Exception as error:
+                publish(Answer(error=json_text(str(refusal_for(error)))))
+            await asyncio.sleep(_RETRY_SECONDS)
+
+
+def _encoded(answer: Any) -> Answer:
+    rows = answer.pop("rows", ())
+    return Answer(json_text(answer), tuple(map(json_text, rows)))
