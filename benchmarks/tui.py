@@ -121,11 +121,11 @@ class Terminal:
         return self._decode(os.read(self._fd, 1 << 16)) if is_ready else ""
 
 
-def _spread(label: str, times: list[float]) -> dict[str, float]:
+def spread(label: str, times: list[float]) -> dict[str, float]:
     return {f"{label}, median, ms": statistics.median(times), f"{label}, worst, ms": max(times)}
 
 
-def _jobs_so_far(run: Run) -> int:
+def jobs_so_far(run: Run) -> int:
     with Reader(find_run(run.id).database) as reader:
         return int(reader.select("SELECT count(*) FROM jobs")[0][0])
 
@@ -155,13 +155,13 @@ def measure(run: Run, terminal: Terminal, idle: int, seconds: float) -> dict[str
         changes.append(terminal.until(f"idle{number:06d} +waiting held", since))
     terminal.press("gjjj", "─ 1/churn001 ")
     terminal.idle(seconds / 4)
-    before = terminal.megabytes(), terminal.cpu_seconds(), _jobs_so_far(run)
+    before = terminal.megabytes(), terminal.cpu_seconds(), jobs_so_far(run)
     terminal.idle(seconds)
     return figures | {
-        **_spread("a key that moves", moves),
-        **_spread("a key that filters", typing),
-        **_spread("a change shown", changes),
-        "churn, jobs/s": (_jobs_so_far(run) - before[2]) / seconds,
+        **spread("a key that moves", moves),
+        **spread("a key that filters", typing),
+        **spread("a change shown", changes),
+        "churn, jobs/s": (jobs_so_far(run) - before[2]) / seconds,
         "CPU of the UI, %": (terminal.cpu_seconds() - before[1]) / seconds * 100,
         "memory, MB": before[0],
         f"memory {seconds:g} s later, MB": terminal.megabytes(),

@@ -28,5 +28,6 @@ ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "items": live.items,
     "placement": parts.placement,
     "tui": parts.tui,
+    "web": parts.web,
 }
 ONLY_BY_NAME = ("huge-mesh",)

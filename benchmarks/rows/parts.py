@@ -23,6 +23,10 @@ def tui(bench: Bench) -> Iterator[Figure]:
     yield from _figures(bench, "tui", "terminal UI", f"--seconds={TUI_SECONDS}")
 
 
+def web(bench: Bench) -> Iterator[Figure]:
+    yield from _figures(bench, "web", "web UI")
+
+
 def _figures(bench: Bench, module: str, work: str, *flags: str) -> Iterator[Figure]:
     done = subprocess.run(
         [sys.executable, "-m", f"benchmarks.{module}", *flags],
