@@ -11,7 +11,7 @@ SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test test-long benchmark simulate lint format
+.PHONY: demo test test-long benchmark simulate docs lint format
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/weir run ./flow-examples/ensemble-forecast
@@ -34,7 +34,11 @@ simulate: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks $(BENCHMARK_ARGS)
 
-lint: $(VENV)/.installed-dev node_modules/.package-lock.json
+# The manual as a site, in build/manual. The build checks every link and anchor.
+docs: $(VENV)/.installed-dev
+	$(VENV)/bin/python -m mkdocs build
+
+lint: $(VENV)/.installed-dev node_modules/.package-lock.json docs
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
