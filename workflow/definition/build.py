@@ -73,6 +73,12 @@ def definition_from_text(
         return _build(document, options, site or load_site(), 0, accepted)
 
 
+def definition_from_document(document: Document, options: LoadOptions) -> Definition:
+    """With the checks of `weir validate`."""
+    with _no_collection():
+        return _build(document, options, load_site(), limits.LOOPS_REFUSED_UP_TO, accepted=False)
+
+
 @contextmanager
 def _no_collection() -> Iterator[None]:
     """Loading makes many lasting objects and no garbage cycles; collecting doubles its time."""

@@ -73,6 +73,11 @@ def document_from_text(processed_text: str, options: LoadOptions | None = None) 
     return _parse(source, options.template_variables if options else {}, {}, [], None)
 
 
+def document_from_source(source: Source, warnings: list[str], file: Path) -> Document:
+    """Read lines that a program has made, as if they were those of `file`."""
+    return _parse(source, {}, {}, warnings, file)
+
+
 def _parse(
     source: Source,
     variables: Mapping[str, object],

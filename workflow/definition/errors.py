@@ -24,13 +24,15 @@ class Origin:
     text: str = ""
     # The file and line of each include that led here, innermost first.
     included_from: tuple[tuple[str, int], ...] = ()
+    # In Python they are calls.
+    reached_by: str = "included"
 
     def __str__(self) -> str:
         steps = [f"{file}:{line}" for file, line in self.included_from]
         if len(steps) > _SHOWN_INCLUDES:
             steps[_SHOWN_INCLUDES - 1 : -1] = ["..."]
         chain = ", from ".join(steps)
-        return f"{self.file}:{self.line}" + (f" (included from {chain})" if chain else "")
+        return f"{self.file}:{self.line}" + (f" ({self.reached_by} from {chain})" if chain else "")
 
 
 class DefinitionError(WeirError):

@@ -13,6 +13,10 @@ CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
 
 def read_lines(path: Path, name: str = "", wanted_at: Origin | None = None) -> list[str]:
     """The file's lines, without their ends or trailing white space. Errors call it `name`."""
+    return split_lines(read_text(path, name, wanted_at))
+
+
+def read_text(path: Path, name: str = "", wanted_at: Origin | None = None) -> str:
     name = name or str(path)
     try:
         with path.open("rb") as file:
@@ -30,7 +34,7 @@ def read_lines(path: Path, name: str = "", wanted_at: Origin | None = None) -> l
             "this is not a text file: it holds a zero byte",
             Origin(name, len(split_lines(text[:position] + "."))),
         )
-    return split_lines(text)
+    return text
 
 
 def split_lines(text: str) -> list[str]:

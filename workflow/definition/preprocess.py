@@ -11,7 +11,7 @@ from workflow.definition.errors import DefinitionError
 from workflow.definition.options import LoadOptions
 from workflow.definition.rose.suite import read_suite
 from workflow.definition.site import site_template_variables
-from workflow.definition.text.rendering import is_template, render_template
+from workflow.definition.text.rendering import is_template, render_template, template_names
 from workflow.definition.text.source import (
     NO_MARKUP,
     Markup,
@@ -21,7 +21,7 @@ from workflow.definition.text.source import (
     read_source,
 )
 
-FILE_NAMES = ("flow.cylc", "suite.rc")
+FILE_NAMES = ("flow.cylc", "suite.rc", "flow.py")
 
 
 class Preprocessed(NamedTuple):
@@ -37,7 +37,7 @@ def find_definition(path: Path) -> Path:
     if os.path.isdir(path):
         found = [path / name for name in FILE_NAMES if os.path.exists(path / name)]
         if not found:
-            raise DefinitionError(f"there is no flow.cylc in {path}")
+            raise DefinitionError(f"there is no flow.cylc or flow.py in {path}")
         path = found[0]
     # Read as a flow.cylc, it would be scheduled by other rules than it was written for.
     if path.name == "suite.rc":
@@ -48,6 +48,10 @@ def find_definition(path: Path) -> Path:
     return path
 
 
+def is_python(file: Path) -> bool:
+    return file.suffix.lower() == ".py"
+
+
 def preprocess(
     file: Path,
     options: LoadOptions,
@@ -56,15 +60,16 @@ def preprocess(
     jinja2: bool = True,
     continuations: bool = True,
 ) -> Preprocessed:
-    """The steps can be left out one by one, for `weir view`."""
+    """The steps can be left out one by one, for `weir view`. A flow.py has none of them."""
     folder = file.parent
     warnings: list[str] = []
+    python = is_python(file)
     source = read_source(file, file.name)
-    if includes is not None:
+    if includes is not None and not python:
         source = inline_includes(source, folder, includes)
     variables = dict(options.template_variables)
     environment: Mapping[str, str] = {}
-    templated = is_template(source)
+    templated = python or is_template(source)
     if os.path.exists(folder / "rose-suite.conf"):
         suite = read_suite(folder, options)
         warnings += [
@@ -80,12 +85,19 @@ def preprocess(
         warnings.append("-O, -D and -S have no effect, as there is no rose-suite.conf")
     if options.template_variables and not templated:
         warnings.append("template variables have no effect, as the first line is not #!jinja2")
-    if templated and jinja2:
+    if python or (templated and jinja2):
         context = _workflow_context(folder, options)
         names = {**site_template_variables(), **variables}
         switches = {name: os.environ.get(name, "false") for name in ("CYLC_DEBUG", "CYLC_VERBOSE")}
-        source = render_template(source, folder, names, {**switches, **environment}, context)
-    if continuations:
+        exported = {**switches, **environment}
+        if python:
+            from workflow.definition.text.python_flow import run_flow
+
+            names, given = template_names(names, context), options.template_variables
+            source = run_flow(file, names, given, {**exported, **context}, warnings)
+        else:
+            source = render_template(source, folder, names, exported, context)
+    if continuations and not python:
         source = join_continuations(source, warnings)
     return Preprocessed(source, variables, environment, warnings)
 

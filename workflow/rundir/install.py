@@ -51,10 +51,12 @@ def install(
     no_run_name: bool = False,
     symlink_dirs: Mapping[str, str] | None = None,
     load_options: LoadOptions | None = None,
+    keep_source: bool = True,
 ) -> RunDir:
     """Make the run `name/run<n>`, `name/run_name` or `name`.
 
     `symlink_dirs` replaces the site's. Of `load_options`, Rose's are kept with the run.
+    Without `keep_source` the run has no source, as befits a temporary folder.
     """
     check_source(source)
     numbered = not run_name and not no_run_name
@@ -77,7 +79,8 @@ def install(
         run.create()
         symlinks.remember(run)
         link.parent.mkdir(exist_ok=True)
-        _link_source(link, source)
+        if keep_source:
+            _link_source(link, source)
         _check_rose(run, source, load_options, clear=True)
         _copy_source(run, source, "install", load_options, clear_rose=False)
         if numbered:
@@ -142,6 +145,12 @@ def source_of(run: RunDir) -> Path:
         raise WeirError(f"{run.id} was not made by `weir install`, so it has no source")
     check_source(run.source)
     return run.source
+
+
+def installed_state(run: RunDir) -> bytes:
+    """Changes whenever a reinstall brings edits or new Rose options."""
+    files = (run.service / "installed", run.path / "opt" / "rose-suite-cylc-install.conf")
+    return b"".join(file.read_bytes() for file in files if file.is_file())
 
 
 def pending_changes(run: RunDir) -> list[Change]:

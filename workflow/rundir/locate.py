@@ -161,5 +161,5 @@ def _definition_of(folder: Path) -> Path:
     if definition := definition_in(folder):
         return definition
     if folder.is_dir():
-        raise WeirError(f"{folder} has no flow.cylc")
+        raise WeirError(f"{folder} has no flow.cylc or flow.py")
     raise WeirError(f"no such file or folder: {folder}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import all_runs, is_run
 from workflow.rundir.paths import (
-    DEFINITION_NAMES,
+    CYLC_DEFINITION_NAMES,
     INSTALL_RECORDS,
     LATEST_RUN,
     MARKER,
@@ -18,7 +18,7 @@ from workflow.rundir.paths import (
     run_root,
 )
 
-RESERVED = {*DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, ".service", "log", "share", "work"}
+RESERVED = {*CYLC_DEFINITION_NAMES, INSTALL_RECORDS, LATEST_RUN, ".service", "log", "share", "work"}
 _MAX_LENGTH = 254
 
 

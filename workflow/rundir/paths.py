@@ -13,7 +13,8 @@ from workflow.rundir.marker import MARKER as MARKER
 from workflow.rundir.marker import Marker
 from workflow.rundir.root_name import site_root_name
 
-DEFINITION_NAMES = ("flow.cylc", "suite.rc")
+CYLC_DEFINITION_NAMES = ("flow.cylc", "suite.rc")
+DEFINITION_NAMES = (*CYLC_DEFINITION_NAMES, "flow.py")
 LATEST_RUN = "runN"
 NUMBERED_RUN = re.compile(r"run([0-9]+)")
 INSTALL_RECORDS = "_cylc-install"

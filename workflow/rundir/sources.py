@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
 from workflow.rundir.locate import is_path, walk
-from workflow.rundir.paths import DEFINITION_NAMES, INSTALL_RECORDS, definition_in
+from workflow.rundir.paths import (
+    CYLC_DEFINITION_NAMES,
+    DEFINITION_NAMES,
+    INSTALL_RECORDS,
+    definition_in,
+)
 from workflow.rundir.root_name import SETTING, site_root_name
 
 if TYPE_CHECKING:
@@ -67,8 +72,10 @@ def find_source(argument: str | None) -> Path:
             raise _unknown_source(argument)
     path = Path(os.path.abspath(os.path.expanduser(argument)))
     folder = path.parent if path.name in DEFINITION_NAMES and path.is_file() else path
-    if not definition_in(folder):
-        raise WeirError(f"{folder} is not a folder with a flow.cylc")
+    if not (used := definition_in(folder)):
+        raise WeirError(f"{folder} is not a folder with a flow.cylc or a flow.py")
+    if path.name == "flow.py" and path not in (folder, used):
+        raise WeirError(f"{folder} also has a {used.name}, which a run would use; move one away")
     return folder
 
 
@@ -95,8 +102,8 @@ def default_name(argument: str | None, source: Path) -> str:
 
 def check_source(source: Path) -> None:
     if not definition_in(source):
-        raise WeirError(f"the source {source} is gone, or has no flow.cylc")
-    if all((source / name).is_file() for name in DEFINITION_NAMES):
+        raise WeirError(f"the source {source} is gone, or has no flow.cylc or flow.py")
+    if all((source / name).is_file() for name in CYLC_DEFINITION_NAMES):
         raise WeirError(f"{source} has both flow.cylc and suite.rc; remove one")
     for name in ("log", "share", "work", INSTALL_RECORDS):
         if (source / name).is_dir():

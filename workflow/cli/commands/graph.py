@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from workflow.base.errors import WeirError
 from workflow.cli import output
 from workflow.cli.options.definition import against_source_option, locate_definition
 from workflow.cli.options.template import template_options
@@ -18,33 +17,17 @@ from workflow.definition.graph import drawing
 from workflow.definition.graph.instances import lay_out, point_range
 from workflow.definition.options import LoadOptions
 
-_DOT_SUFFIXES = ("dot", "gv")
-
 
 def _joined(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
 def _render(dot: str, file: Path) -> None:
-    import subprocess
+    from workflow.definition.graph import graphviz
 
-    image_format = file.suffix[1:].lower()
-    if not image_format.isalnum():
-        raise click.UsageError(f'"{file}" needs an ending that names a format: .svg, .png or .dot')
-    if image_format in _DOT_SUFFIXES:
-        file.write_text(dot, encoding="utf-8")
-        return
-    try:
-        done = subprocess.run(["dot", f"-T{image_format}"], input=dot.encode(), capture_output=True)
-    except FileNotFoundError:
-        raise WeirError(
-            "drawing needs Graphviz, and its `dot` is not on the PATH\n"
-            "  install the package graphviz, or write a .dot file and draw it elsewhere"
-        ) from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()
-        raise WeirError(f"Graphviz could not draw {file}: {said}")
-    file.write_bytes(done.stdout)
+    if fault := graphviz.file_name_fault(file):
+        raise click.UsageError(fault)
+    graphviz.draw_to(file, dot)
 
 
 def _show_difference(names: tuple[str, str], old: Iterable[str], new: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ import builtins
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -28,14 +28,18 @@ class _Redirection(NamedTuple):
     folders: tuple[str, ...]
     names: frozenset[str]
     alias: str
+    kept: Collection[str]
 
 
 _active: list[_Redirection] = []
 
 
 @contextmanager
-def own_modules_first(places: Sequence[str]) -> Iterator[None]:
-    """For the modules in `places` whose names are taken. The standard library keeps its own."""
+def own_modules_first(places: Sequence[str], kept: Collection[str] = ()) -> Iterator[None]:
+    """For the modules in `places` whose names are taken. The standard library keeps its own.
+
+    `kept` has full names that mean Weir's module all the same.
+    """
     names = frozenset(name for place in places for name in _modules_in(place) if _is_taken(name))
     if not names:
         yield
@@ -44,7 +48,7 @@ def own_modules_first(places: Sequence[str]) -> Iterator[None]:
     spec = ModuleSpec(alias, None, is_package=True)
     spec.submodule_search_locations = list(places)
     sys.modules[alias] = module_from_spec(spec)
-    redirection = _Redirection(tuple(place + os.sep for place in places), names, alias)
+    redirection = _Redirection(tuple(place + os.sep for place in places), names, alias, kept)
     _active.append(redirection)
     builtins.__import__, importlib.import_module = _import, _import_module
     try:
@@ -80,10 +84,18 @@ def _is_taken(name: str) -> bool:
     return name in _WEIRS_PACKAGES or name in sys.modules
 
 
-def _alias_for(name: str, importer: Mapping[str, object] | None) -> str | None:
-    top, file = name.partition(".")[0], str((importer or {}).get("__file__"))
+def _alias_for(
+    name: str, importer: Mapping[str, object] | None, fromlist: Sequence[str] = ()
+) -> str | None:
+    importer = importer or {}
+    # Weir itself may be installed below the folder of a flow.py.
+    if str(importer.get("__name__")).partition(".")[0] in _WEIRS_PACKAGES:
+        return None
+    top, file = name.partition(".")[0], str(importer.get("__file__"))
+    wanted = {name, *(f"{name}.{each}" for each in fromlist)}
     matching = (each for each in reversed(_active) if top in each.names)
-    return next((each.alias for each in matching if file.startswith(each.folders)), None)
+    found = next((each for each in matching if file.startswith(each.folders)), None)
+    return found.alias if found and wanted.isdisjoint(found.kept) else None
 
 
 def _import(
@@ -93,7 +105,7 @@ def _import(
     fromlist: Sequence[str] | None = (),
     level: int = 0,
 ) -> ModuleType:
-    alias = None if level else _alias_for(name, globals)
+    alias = None if level else _alias_for(name, globals, fromlist or ())
     if alias is None:
         return _plain_import(name, globals, locals, fromlist, level)
     module = _plain_import(f"{alias}.{name}", globals, locals, fromlist)

@@ -27,9 +27,14 @@ def render_template(
     # Imported late: Jinja2 adds a third to the time that a plain `validate` takes.
     from workflow.definition.text.template.render import render
 
+    return render(source, folder, template_names(variables, context), {**environment, **context})
+
+
+def template_names(
+    variables: Mapping[str, object], context: Mapping[str, str]
+) -> dict[str, object]:
     given = {**variables, "CYLC_VERSION": CYLC_VERSION}
     if "CYLC_WORKFLOW_SRC_DIR" in context:
         # A path, so that templates can write `CYLC_WORKFLOW_SRC_DIR / "etc"`.
         given["CYLC_WORKFLOW_SRC_DIR"] = Path(context["CYLC_WORKFLOW_SRC_DIR"])
-    names = {**context, **given, "CYLC_TEMPLATE_VARS": given}
-    return render(source, folder, names, {**environment, **context})
+    return {**context, **given, "CYLC_TEMPLATE_VARS": given}

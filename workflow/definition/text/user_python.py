@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +15,25 @@ from workflow.definition.text.own_modules import own_modules_first
 
 
 @contextmanager
-def user_python(folder: Path | None, *subfolders: str) -> Iterator[None]:
+def in_workflow_folder(folder: Path, exported: Mapping[str, str]) -> Iterator[None]:
+    """The working directory and environment in which a template or a flow.py runs."""
+    with ExitStack() as stack:
+        # What it prints must not mix with a command's data.
+        stack.enter_context(redirect_stdout(sys.stderr))
+        stack.enter_context(chdir(folder))
+        for name, value in exported.items():
+            if name in os.environ:
+                stack.callback(os.environ.__setitem__, name, os.environ[name])
+            else:
+                stack.callback(os.environ.pop, name, None)
+            os.environ[name] = value
+        yield
+
+
+@contextmanager
+def user_python(
+    folder: Path | None, *subfolders: str, kept: Collection[str] = ()
+) -> Iterator[None]:
     """Let imports find the workflow's `lib/python`, `CYLC_PYTHONPATH` and `cylc.flow`.
 
     The workflow's modules are forgotten afterwards, so that a reload reads their edits.
@@ -32,7 +50,7 @@ def user_python(folder: Path | None, *subfolders: str) -> Iterator[None]:
         sys.dont_write_bytecode = True
         importlib.invalidate_caches()
     try:
-        with own_modules_first(places):
+        with own_modules_first(places, kept):
             yield
     finally:
         for name in set(sys.modules) - known:
@@ -51,7 +69,13 @@ def _is_under(spec: ModuleSpec, places: list[str]) -> bool:
     if spec.origin is None:
         top = spec.name.replace(".", os.sep)
         return any(os.path.isdir(os.path.join(place, top)) for place in places)
-    return spec.origin.startswith(tuple(place + os.sep for place in places))
+    return any(is_own_file(spec.origin, place) for place in places)
+
+
+def is_own_file(file: str, folder: Path | str) -> bool:
+    """Whether it is in the folder, and not a library in a virtual environment there."""
+    inside = file.removeprefix(f"{folder}{os.sep}")
+    return inside != file and "site-packages" not in inside.split(os.sep)
 
 
 class _CylcStandIn:

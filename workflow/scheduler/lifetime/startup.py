@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 import uuid
 from dataclasses import replace
@@ -10,16 +11,17 @@ from typing import NamedTuple
 from platforms.resources import detect
 from workflow.base.errors import WeirError
 from workflow.base.states import RunMode
-from workflow.definition.build import load_definition
+from workflow.definition.build import definition_from_text
 from workflow.definition.model import Definition
 from workflow.definition.options import LoadOptions
 from workflow.definition.runtime.modes import check_simulation
 from workflow.pool.model.messages import RunContext, StartOptions
 from workflow.pool.pool import Pool
 from workflow.protocol.launch import PlayOptions
+from workflow.rundir.built import is_built, load_and_note
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
-from workflow.store.reader import Reader
+from workflow.store.reader import DefinitionRow, Reader
 from workflow.store.restore import (
     definition_row,
     read_run,
@@ -49,8 +51,10 @@ def prepare(run: RunDir, options: PlayOptions, reader: Reader, death: str = "") 
     _refuse_flags_of_a_first_start(run, options, load, info)
     if options.revival:
         definition = stored_definition(row)
+    elif is_built(run, row.text) and _same_variables(load, stored_options(row, run)):
+        definition = _without_python(row, load)
     else:
-        definition = load_definition(run.definition, load, accepted_text=row.text)
+        definition = load_and_note(run, load, accepted_text=row.text)
     unchanged = options.revival or definition_row(definition, row.version, row.applied_at) == row
     context = _context(run, info, options, definition)
     with restoring(run):
@@ -58,6 +62,16 @@ def prepare(run: RunDir, options: PlayOptions, reader: Reader, death: str = "") 
     edited = None if unchanged else definition
     start = replace(_start_options(options), keeps_pause=options.revival, death=death)
     return Startup(pool, context, edited, start, info, restart=True)
+
+
+def _same_variables(given: LoadOptions, stored: LoadOptions) -> bool:
+    return replace(given, final_point=stored.final_point).to_json() == stored.to_json()
+
+
+def _without_python(row: DefinitionRow, load: LoadOptions) -> Definition:
+    """The text that flow.py gave, with today's site file and final point."""
+    definition = definition_from_text(row.text, load, accepted=True)
+    return replace(definition, environment=json.loads(row.environment))
 
 
 def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
@@ -73,7 +87,7 @@ def _first_start(run: RunDir, options: PlayOptions, reader: Reader) -> Startup:
             "\n  restore .service/db from .service/db.backup, or install a new run"
         )
     given = replace(given, workflow_id=run.id, run_dir=str(run.path), now=given.now or time.time())
-    definition = load_definition(run.definition, given)
+    definition = load_and_note(run, given)
     if options.mode in (RunMode.SIMULATION, RunMode.DUMMY):
         check_simulation(definition)
     info = {"uuid": str(uuid.uuid4()), "mode": options.mode or RunMode.LIVE}

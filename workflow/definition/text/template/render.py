@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +17,7 @@ from workflow.definition.text.template import functions, tracing
 from workflow.definition.text.template.faults import explain
 from workflow.definition.text.template.loader import Loader
 from workflow.definition.text.template.probes import bounded_range
-from workflow.definition.text.user_python import user_python
+from workflow.definition.text.user_python import in_workflow_folder, user_python
 
 _FOLDERS = {"filters": "Jinja2Filters", "tests": "Jinja2Tests", "globals": "Jinja2Globals"}
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
@@ -44,7 +41,7 @@ def render(
     environment.globals.update(functions.GLOBALS, range=bounded_range)
     if source.lines and source.lines[0].lower().startswith("#!jinja2"):
         source = Source(["", *source.lines[1:]], source.origin)
-    with _rendering_context(folder, exported):
+    with user_python(folder, *_FOLDERS.values()), in_workflow_folder(folder, exported):
         try:
             for table, subfolder in _FOLDERS.items():
                 getattr(environment, table).update(functions.own_functions(folder, subfolder))
@@ -53,22 +50,6 @@ def render(
         except (Exception, SystemExit) as error:
             raise explain(error, environment, loader, variables) from None
     return _traced_lines(text, loader, source)
-
-
-@contextmanager
-def _rendering_context(folder: Path, exported: Mapping[str, str]) -> Iterator[None]:
-    with ExitStack() as stack:
-        stack.enter_context(user_python(folder, *_FOLDERS.values()))
-        # What a filter prints must not mix with a command's data.
-        stack.enter_context(redirect_stdout(sys.stderr))
-        stack.enter_context(chdir(folder))
-        for name, value in exported.items():
-            if name in os.environ:
-                stack.callback(os.environ.__setitem__, name, os.environ[name])
-            else:
-                stack.callback(os.environ.pop, name, None)
-            os.environ[name] = value
-        yield
 
 
 def _traced_lines(text: str, loader: Loader, source: Source) -> Source:
