@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 from functools import reduce
 from pathlib import Path
 
@@ -53,8 +54,11 @@ def test_resources_counts_primes(weir, with_site_file):
     assert total.read_text().splitlines()[-1] == "412849 primes in all"
 
 
-def test_storm_tracking_follows_as_many_storms_as_each_day_has(weir):
-    weir("run", EXAMPLES / "storm-tracking")
+@pytest.mark.parametrize("left_out", ["flow.py", "flow.cylc"])
+def test_storm_tracking_follows_as_many_storms_as_each_day_has(weir, left_out):
+    source = weir.home / "storm-tracking"
+    shutil.copytree(EXAMPLES / source.name, source, ignore=shutil.ignore_patterns(left_out))
+    weir("run", source)
     share = weir.run_dir("storm-tracking").share
     days = [path.read_text().splitlines() for path in sorted(share.glob("*/bulletin.txt"))]
     assert [[line[11:].split(",")[0] for line in day] for day in days] == [
@@ -66,6 +70,11 @@ def test_storm_tracking_follows_as_many_storms_as_each_day_has(weir):
     ]
     assert days[0][0].endswith("at 8.3, 10.2")
     assert sum("/track_" in job["id"] for job in weir.json("jobs", "storm-tracking")) == 7
+
+
+def test_the_two_forms_of_storm_tracking_say_the_same(weir):
+    forms = [EXAMPLES / "storm-tracking" / name for name in ("flow.cylc", "flow.py")]
+    assert weir("diff", *forms).stdout.endswith("are identical\n")
 
 
 @pytest.mark.parametrize(("index", "fits"), [(0, 12), (1, 6), (2, 6)])

@@ -32,7 +32,7 @@ def _mention_edits(run: RunDir) -> None:
 def command(
     ids: tuple[str, ...], site: bool, check_version: int | None, as_json: bool, timeout: float
 ) -> None:
-    """Apply the flow.cylc in the run directory to the live run.
+    """Apply the flow.cylc or flow.py in the run directory to the live run.
 
     To apply edits to the source, use `weir vr`. Jobs that are under way carry on as they were
     defined. A definition that is not valid is refused, and changes nothing.
