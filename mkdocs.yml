@@ -26,6 +26,7 @@ nav:
   - Guides:
       - operations.md
       - sweeps.md
+      - python.md
       - coming-from-cylc.md
       - cluster.md
       - interventions.md
