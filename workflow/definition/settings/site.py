@@ -95,7 +95,7 @@ SITE = Section(
     "A site's or a user's settings for all workflows.",
     Section(
         "hub",
-        "Weir has no web interface.",
+        "Weir has no hub; `weir web` serves your own runs.",
         Setting("url", TEXT, "Where the hub is."),
         unused=True,
     ),
