@@ -32,6 +32,9 @@ from workflow.scheduler.control import reloading, server
 from workflow.scheduler.effects import details, mail, quoting, xtriggers
 from workflow.scheduler.lifetime import succession
 from workflow.store import reading
+from workflow.web import limits as web_limits
+from workflow.web import tokens
+from workflow.web.topics import site
 
 ROOT = Path(__file__).parents[2]
 
@@ -105,6 +108,12 @@ def test_the_page_gives_the_limits_in_force():
         "tasks that are late": watch.MOST_STANDING,
         "alerts of a backlog": verdicts.MOST_MAILED,
         "cycles searched": reach.MOST_CYCLES_SEARCHED,
+        "the owner's tokens": tokens.OWNER_TOKENS_KEPT,
+        "items in a page": web_limits.PAGE_ITEMS,
+        "connections": web_limits.CONNECTIONS,
+        "runs open at once": web_limits.OPEN_RUNS,
+        "open pages": web_limits.SOCKETS,
+        "runs, and nodes": site._MOST_RUNS,
     }
     page = (ROOT / "docs/limits.md").read_text()
     rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", page, re.MULTILINE)
