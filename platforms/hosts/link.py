@@ -85,6 +85,8 @@ class Link:
         self.host = stream.host
         self.transport = stream.transport
         self.failure: str | None = None
+        # Whether anything has been sent, or is about to be, since the last read.
+        self.is_acknowledged = False
         self._stream = stream
         self._marker = marker.encode()
         self._on_bell = on_bell
@@ -173,8 +175,9 @@ class Link:
         self._before_sending = tenure.require
 
     def acknowledge(self) -> None:
-        """Send an empty line, which carries TCP's acknowledgement of all that has been read."""
-        self._send(b"\n")
+        """Send an empty line to carry TCP's acknowledgement, unless that is taken care of."""
+        if not self.is_acknowledged:
+            self._send(b"\n")
 
     async def identify(self) -> replies.Identity:
         return await self.call("identify", (), replies.identity)
@@ -211,6 +214,7 @@ class Link:
         return request
 
     def _send(self, data: bytes) -> None:
+        self.is_acknowledged = True
         self._unsent.append(data)
         self._has_unsent.set()
 
@@ -228,7 +232,7 @@ class Link:
         partial = b""
         try:
             while (data := await self._stream.read()) and not self.failure:
-                self._silent_beats = 0
+                self._silent_beats, self.is_acknowledged = 0, False
                 *lines, partial = (partial + data).split(b"\n")
                 partial = partial[-LONGEST_LINE_BYTES:]
                 for line in lines:

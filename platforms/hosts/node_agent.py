@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import shlex
 import zlib
 from collections.abc import Callable, Sequence
@@ -102,7 +103,9 @@ class NodeAgent(AgentHost):
 
     def _on_bell(self, name: str, enclosed: bytes | None = None) -> None:
         # Slurm's stream holds a line back until the last is acknowledged, which TCP delays by
-        # 40 ms unless something goes the other way. After a job's end, a request soon does.
-        if self._link and enclosed and b"CYLC_JOB_EXIT=" not in enclosed:
-            self._link.acknowledge()
+        # 40 ms unless something goes the other way. After a job's end a request soon does, and
+        # an empty line would hold that back in its turn.
+        if self._link and enclosed:
+            self._link.is_acknowledged |= b"CYLC_JOB_EXIT=" in enclosed
+            asyncio.get_running_loop().call_soon(self._link.acknowledge)
         super()._on_bell(name, enclosed)
