@@ -75,7 +75,6 @@ class Allocation:
         self.ended = asyncio.Event()
         # Whether `record.ended_at` is the allocation's own word, and not when its end was noticed.
         self.end_is_timed = False
-        self.saved_state = record.state
         self._around = around
         self._clock = clock
         self._changed = partial(changed, self)

@@ -41,8 +41,8 @@ from platforms.routing import RoutingError
 
 LOG = logging.getLogger(__name__)
 TICK_SECONDS = 1.0
-# A record is written at most this often for changes that a restart does not need.
-SAVE_SECONDS = 0.25
+# After its first, a record is written at most this often. A restart needs only the first.
+SAVE_SECONDS = 0.5
 # How long a scheduler that stops waits for its idle allocations to end.
 RELEASE_SECONDS = 30.0
 # A task that brings its allocation down each time must not go round for ever.
@@ -171,7 +171,7 @@ class Allocations:
                 LOG.warning("%s is left, and ends by itself once it is idle", allocation.label)
 
     async def close(self) -> None:
-        self._save()
+        await self._save()
         await asyncio.gather(*(each.unlink() for each in self._known.values()))
 
     def _add(self, alloc: Alloc) -> ResourceRequest:
@@ -201,8 +201,6 @@ class Allocations:
 
     def _changed(self, allocation: Allocation) -> None:
         self._save_soon(allocation)
-        if allocation.state is not allocation.saved_state:
-            self._save()
         self._wake()
 
     async def _keep_settled(self) -> None:
@@ -215,7 +213,7 @@ class Allocations:
         while await self._to_save.wait():
             await asyncio.sleep(SAVE_SECONDS)
             self._to_save.clear()
-            self._save()
+            await self._save()
 
     def _settle(self, now: float) -> None:
         for fleet in self._fleets.values():
@@ -257,23 +255,27 @@ class Allocations:
         self._unsaved[allocation] = None
         self._to_save.set()
 
-    def _save(self) -> None:
-        unsaved, self._unsaved = self._unsaved, {}
-        for allocation in unsaved if self._around.run.tenure.holds() else ():
-            allocation.saved_state = allocation.state
-            allocation.record.holders = {
+    async def _save(self) -> None:
+        for allocation in list(self._unsaved):
+            if not self._around.run.tenure.holds():
+                return
+            record = allocation.record
+            record.holders = {
                 each.job or str(each.alloc.job): list(each.grant.shares)
                 for each in allocation.holders.values()
                 if each.grant
             }
+            self._unsaved.pop(allocation, None)
             try:
-                self._records.write(allocation.record)
-            except OSError:
-                # The job's own files have all that a restart needs.
+                await self._records.write_aside(record)
+            except BaseException as error:
+                # It is tried again, at the latest as the scheduler stops.
                 self._save_soon(allocation)
-                continue
-            if allocation not in self._fleets[allocation.record.platform].allocations:
-                self._known.pop(allocation.record.number, None)
+                if not isinstance(error, OSError):
+                    raise
+            is_over = allocation not in self._fleets[record.platform].allocations
+            if is_over and allocation not in self._unsaved:
+                self._known.pop(record.number, None)
                 allocation.tell_hosts_gone()
 
     def _count(self, allocation: Allocation, job: LiveJob, end: End) -> None:

@@ -6,13 +6,17 @@ allocations that have ended move to `log/`, which keeps a restart from reading t
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, field, replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from platforms.doubt import Doubt
 from platforms.files.jobfiles import OPEN_ALLOCATIONS, sync
@@ -80,6 +84,8 @@ class Records:
     def __init__(self, run_dir: str | Path) -> None:
         self._open = Path(run_dir, OPEN_ALLOCATIONS)
         self._ended = Path(run_dir, ENDED_FOLDER)
+        # One, so that writes keep their order.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="allocations")
 
     def open_numbers(self) -> list[int]:
         return _numbers(self._open)
@@ -102,23 +108,33 @@ class Records:
 
     def write(self, record: AllocationRecord) -> None:
         """Raises OSError."""
-        name, ended = f"{record.number}.json", record.state is AllocationState.ENDED
-        folder = self._ended if ended else self._open
-        folder.mkdir(exist_ok=True)
-        draft = folder / f"{record.number}.new"
-        draft.write_text(_encode(record))
-        sync([str(draft)])
-        draft.replace(folder / name)
-        if record.state is AllocationState.SUBMITTING or ended:
-            sync([str(folder)])
-        if ended:
-            (self._open / name).unlink(missing_ok=True)
+        self._begin_writing(record).result()
+
+    async def write_aside(self, record: AllocationRecord) -> None:
+        """The same, without keeping the loop."""
+        await asyncio.wrap_future(self._begin_writing(record))
 
     def mark_strangers(self) -> None:
         """Before the run goes back to its backup. Raises OSError or Doubt."""
         for record in map(self.read, self.open_numbers()):
             record.has_strangers = True
             self.write(record)
+
+    def _begin_writing(self, record: AllocationRecord) -> Future[None]:
+        return self._thread.submit(self._store, record.number, record.state, _encode(record))
+
+    def _store(self, number: int, state: AllocationState, text: bytes) -> None:
+        name, ended = f"{number}.json", state is AllocationState.ENDED
+        folder = self._ended if ended else self._open
+        folder.mkdir(exist_ok=True)
+        draft = folder / f"{number}.new"
+        draft.write_bytes(text)
+        sync([str(draft)])
+        draft.replace(folder / name)
+        if state is AllocationState.SUBMITTING or ended:
+            sync([str(folder)])
+        if ended:
+            (self._open / name).unlink(missing_ok=True)
 
 
 def _numbers(folder: Path) -> list[int]:
@@ -129,10 +145,10 @@ def _numbers(folder: Path) -> list[int]:
     return sorted(int(name) for name in names if name.isdecimal())
 
 
-def _encode(record: AllocationRecord) -> str:
+def _encode(record: AllocationRecord) -> bytes:
     address = json.loads(record.address.to_json()) if record.address else None
     named = {"settings": record.settings._asdict(), "address": address}
-    return json.dumps({"format": FORMAT, **asdict(record), **named})
+    return json.dumps({"format": FORMAT, **msgspec.to_builtins(record), **named}).encode()
 
 
 def _decode(text: str) -> AllocationRecord:

@@ -38,7 +38,7 @@ AGENT_FILES = (
     "agent_import.sh",
     "agent.sh",
 )
-NODE_AGENT_FILES = ("agent_node.sh", *AGENT_FILES)
+NODE_AGENT_FILES = (*AGENT_FILES[:-1], "agent_node.sh", AGENT_FILES[-1])
 # It speaks first, so that a profile which reads its input finds none of ours. It counts in bytes,
 # without changing the locale of the commands that it starts.
 BOOTSTRAP = (

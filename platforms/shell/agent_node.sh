@@ -1,5 +1,8 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # The operations of an agent that a keeper has started, on a node of an allocation.
+
+# What is older than the keeper belongs to none of its jobs, and need not be read.
+! read_process "$WEIR_KEEPER_PID" || census_floor=${fields[19]}
 
 # start [JOB COMMAND]...: start jobs that a login node has written and claimed.
 op_start() {

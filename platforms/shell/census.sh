@@ -9,6 +9,8 @@ declare -A labels=() starts=() groups=() by_label=() by_leader=() known=() membe
 census_at=-2
 # Processes that began before this tick are passed over.
 census_since=0
+# No job that is asked about began before this one.
+census_floor=0
 
 # Set `fields` to what /proc says of a process after its name:
 # 0 state, 1 parent, 2 group, 3 session, 17 threads, 19 start.
@@ -117,10 +119,10 @@ find_candidates() {
 # find_members FOLDER PID START [SPARED...]: set `members` to the live ones, and
 # `candidates` to the IDs of those and of the dead. It fails only on proof that there is none.
 find_members() {
-    local round complete pid checked=''
-    if ((SECONDS - census_at > 1 || $3 < census_since)); then
+    local round complete pid checked='' since=$(($3 > census_floor ? $3 : census_floor))
+    if ((SECONDS - census_at > 1 || since < census_since)); then
         # Mostly one job is asked about. If an older one follows, count for all.
-        census_since=$((SECONDS - census_at > 1 ? $3 : 0))
+        census_since=$((SECONDS - census_at > 1 ? since : census_floor))
         labels=() starts=() groups=() by_label=() by_leader=()
         count_new_processes
         census_at=$SECONDS

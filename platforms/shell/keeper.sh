@@ -28,7 +28,7 @@ make_pipes() {
 # Not every shared file system has pipes.
 make_pipes "$WEIR_ALLOCATION_DIR" 2>/dev/null || make_pipes /tmp || exit
 exec 3<>"$pipes/keeper"
-export WEIR_KEEPER_PIPE=$pipes/keeper
+export WEIR_KEEPER_PIPE=$pipes/keeper WEIR_KEEPER_PID=$$
 trap 'rm -rf "$pipes"' EXIT
 trap 'echo signalled >&3' HUP INT TERM
 

@@ -176,6 +176,9 @@ class Records:
     def write(self, record):
         self.by_number[record.number] = deepcopy(record)
 
+    async def write_aside(self, record):
+        self.write(record)
+
     def mark_strangers(self):
         for number in self.open_numbers():
             self.by_number[number].has_strangers = True
