@@ -21,6 +21,21 @@ serve() {
     echo served >&3
 }
 
+# Without cgroups, Slurm misses a process whose parent has gone, such as a script that ignores TERM.
+end_orphans() {
+    local entry word marks
+    for entry in /proc/[0-9]*; do
+        marks=0
+        [[ -O $entry ]] || continue
+        while IFS= read -r -d '' word; do
+            case $word in
+            "WEIR_KEEPER_PIPE=$WEIR_KEEPER_PIPE" | "SLURM_JOB_ID=$SLURM_JOB_ID") ((++marks)) ;;
+            esac
+        done <"$entry/environ"
+        ((marks < 2)) || { kill -KILL "${entry#/proc/}" && found=yes; }
+    done
+} 2>/dev/null
+
 make_pipes() {
     pipes=$(mktemp -d "$1/weir-keeper.XXXXXX") && mkfifo -m 600 "$pipes/keeper"
 }
@@ -61,5 +76,11 @@ until [[ $leaving ]] && ((agents == 0)); do
         rm -f "$pipes/keeper"
         ;;
     esac
+done
+# One may have forked meanwhile.
+for _ in 1 2 3 4 5; do
+    found=
+    end_orphans
+    [[ $found ]] || break
 done
 exit "$status"

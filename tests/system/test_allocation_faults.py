@@ -33,7 +33,7 @@ def start(weir, slurm, held):
 
     def start(settings="", script=""):
         weir.site(packed_site(slurm, f"nodes = 3\ncores = 2\n{settings}"))
-        runtime = f"script = {script}\n{members(TASKS)}".replace("\n", f"{ALONE}; {held.wait}\n", 1)
+        runtime = f"script = {script}{ALONE}; {held.wait}\n{members(TASKS)}"
         run = weir.start(packed_flow("t<m>", runtime))
         held.until_reached(CORES)
         return run, until_state(run, "running").runner_id
@@ -118,6 +118,20 @@ def test_an_allocation_is_cancelled(weir, slurm, start, held, scheduler):
         weir("play", "flow")
     held.until_reached(2 * CORES)
     assert_retried_elsewhere(run, finish(weir, slurm, run, held), first, "cancel")
+
+
+def test_a_script_that_ignores_term_is_gone_before_its_retry_starts(weir, slurm, start, held):
+    run, first = start(script="trap '' TERM; ")
+    slurm.cluster.run("scancel", first)
+    held.until_reached(2 * CORES)
+    assert_retried_elsewhere(run, finish(weir, slurm, run, held), first, "cancel")
+
+
+def test_the_keepers_step_is_cancelled(weir, slurm, start, held):
+    run, first = start()
+    slurm.cluster.run("scancel", f"{first}.0")
+    held.until_reached(2 * CORES)
+    assert_retried_elsewhere(run, finish(weir, slurm, run, held), first, "lost")
 
 
 def test_an_allocation_times_out(weir, slurm, start, held):

@@ -140,6 +140,7 @@ def test_a_wait_gives_slurms_reason_and_a_stop_leaves_nothing_queued(weir, slurm
     assert slurm.count("sbatch") == 1
 
 
+@pytest.mark.long
 def test_an_idle_allocation_is_let_go_and_another_comes_for_later_work(weir, slurm):
     weir.site(packed_site(slurm, "idle timeout = PT1S", more="epilog = echo $WEIR_NODE"))
     run = weir.start(packed_flow("a => b", scheduling=""), "--pause")
@@ -154,6 +155,7 @@ def test_an_idle_allocation_is_let_go_and_another_comes_for_later_work(weir, slu
     assert log.name == f"epilog.{log.read_text().strip()}.log"
 
 
+@pytest.mark.long
 def test_only_the_allocation_counts_against_a_submit_limit(weir, slurm, gate):
     weir.site(packed_site(slurm, "cores = 3\nlimit = 2", more="max submitted jobs = 1"))
     held = gate()
@@ -165,6 +167,30 @@ def test_only_the_allocation_counts_against_a_submit_limit(weir, slurm, gate):
     assert_ran_once(run, run.share, task_ids(6))
     assert slurm.count("sbatch") == 1
     until_queue_is_empty(slurm)
+
+
+def test_simulation_mode_keeps_to_the_allocations_cores_and_asks_slurm_nothing(weir, slurm):
+    weir.site(packed_site(slurm, "cores = 2\nlimit = 2"))
+    run = weir.start(packed_flow("t<m>", members(9)), "--mode=simulation")
+    until_completed(weir, run)
+    shares = [job.resources["granted"][0] for job in jobs(run).values()]
+    assert len({(share["node"], *share["cores"]) for share in shares}) == 4
+    assert not any(map(slurm.count, COMMANDS))
+
+
+@pytest.mark.long
+def test_a_refusal_is_the_reason_and_a_reload_mends_it(weir, slurm):
+    weir.site(packed_site(slurm, "cores = 1", more="[[[directives]]]\n--partition = nowhere"))
+    run = weir.start(packed_flow("a"))
+    wait_until(lambda: "3 failures in a row" in until_reason(run, "1/a", "allocation"), "a pause")
+    assert "nowhere" in until_reason(run, "1/a", "allocation")
+    assert (slurm.count("sbatch"), jobs(run)) == (3, {})
+    weir.site(packed_site(slurm, "cores = 1"))
+    weir("reload", "flow", "--global")
+    until_completed(weir, run)
+    assert states(run) == {"1/a/01": "succeeded"}
+    weir("prune", "flow", "--before", "2")
+    assert (run.job_logs / "allocations/packed/04/job.status").exists()
 
 
 def test_a_check_asks_slurm_about_the_size_and_submits_nothing(weir, slurm):

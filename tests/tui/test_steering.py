@@ -1,7 +1,12 @@
 """Each key that changes a run, against a real scheduler."""
 
+import time
+
 from textual import events
 
+from platforms.allocations.record import AllocationRecord, AllocationState, Records
+from platforms.model import JobAddress, NodeShare
+from platforms.settings import AllocationSettings
 from tests.support import live
 from tests.support.tui import open_ui
 
@@ -185,3 +190,23 @@ async def test_what_is_pasted_or_typed_stays_text(weir):
         await ui.type("/")
         ui.app.post_message(events.Paste("[b]x\x1b[2J"))
         await ui.see(r"─ Tasks  / \[b\]x \[2J ─", r"\n / \[b\]x \[2J")
+
+
+async def test_allocations_show_among_the_resources_and_in_the_report(weir):
+    run = live.start(weir, "a", paused=True)
+    size, now = AllocationSettings(cores=4), time.time()
+    running = AllocationRecord(1, "packed", size, now - 200, state=AllocationState.RUNNING)
+    running.address = JobAddress("packed", "login1", "slurm", "8841")
+    running.started_at, running.ends_at, running.core_seconds = now - 10_000, now + 600, 20_100
+    running.nodes = [NodeShare("n7", "n7#1", (0, 1, 2, 3))]
+    running.holders = {"1/a/01": [NodeShare("n7", "n7#1", (0,))]}
+    queued = AllocationRecord(2, "packed", size, now, state=AllocationState.QUEUED, reason="[b]QOS")
+    for record in (running, queued):
+        Records(run.path).write(record)
+    async with open_ui(None) as ui:
+        await ui.type("r")
+        await ui.see("packed/allocation 8841 .* 1/4 cores", r"is queued \(\[b\]QOS\)")
+        await ui.type("/n7<enter>")
+        await ui.see("flow//1/a/01", "50%")
+    weir("report", "flow", "--output", page := weir.home / "report.html")
+    assert all(text in page.read_text() for text in ("8841", "50%", "[b]QOS"))

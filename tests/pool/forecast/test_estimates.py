@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from platforms.model import Resources
+from platforms.model import Grant, Granted, NodeShare, Resources
 from tests.support.deadlines import HOUR, MINUTE, START, at, bench, hourly
 from tests.support.forecast import forecast, play
 from tests.support.pool import Bench, cycling, graph
@@ -66,6 +66,14 @@ def test_a_clock_trigger_counts():
 def test_cores_count():
     runtime = "[[a, b, c]]\n[[[resources]]]\ncores = 2"
     run = Bench(graph("a & b & c", runtime), capacity=Resources(cores=4))
+    finish = forecast(run, dict.fromkeys("abc", 10)).of_run()
+    assert (finish.expected - run.now, finish.chain[-1].waits_for) == (20, "resources")
+
+
+def test_the_cores_of_allocations_count_with_those_that_are_held_now():
+    site = "[platforms]\n[[packed]]\njob runner = slurm\n[[[allocations]]]\ncores = 1\nlimit = 2"
+    run = Bench(graph("a & b & c", "[[a, b, c]]\nplatform = packed"), site)
+    run.step(Granted(Grant("1", "packed", (NodeShare("n7", "n7#1", (40,)),))))
     finish = forecast(run, dict.fromkeys("abc", 10)).of_run()
     assert (finish.expected - run.now, finish.chain[-1].waits_for) == (20, "resources")
 
