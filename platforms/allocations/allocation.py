@@ -91,8 +91,10 @@ class Allocation:
         record.holders.clear()
         if record.state is State.ENDED:
             self.ended.set()
-        elif record.state is State.RUNNING:
-            record.state = State.STARTING
+        else:
+            # Its job says both again.
+            record.reason = ""
+            self._advance(State.STARTING, State.RUNNING)
 
     @property
     def label(self) -> str:

@@ -9,13 +9,13 @@ from workflow.pool.forecast.forward import Basis
 from workflow.pool.model.messages import Estimated
 
 
-def forecast(run, usual, arrivals=None, **options):
+def forecast(run, usual, arrivals=None, allocation_waits=None, **options):
     """`usual` has each task's seconds, or its `Usual`."""
     successes = {
         name: each if isinstance(each, Usual) else Usual(0.0, each, [each], jobs=1)
         for name, each in usual.items()
     }
-    habits = Habits(successes, {}, arrivals or {})
+    habits = Habits(successes, {}, arrivals or {}, allocation_waits or {})
     basis = Basis(run.pool.definition, run.context, run.store, run.store.stored(), habits)
     return Forecast(basis, run.now, **options)
 

@@ -28,6 +28,7 @@ from tests.support.system import (
 )
 from tests.support.waiting import wait_until
 from workflow.client import Run
+from workflow.store.forecast.allocations import read_allocation_waits
 
 COMMANDS = ("sbatch", "squeue", "scancel", "scontrol", "srun")
 
@@ -148,6 +149,9 @@ def test_an_idle_allocation_is_let_go_and_another_comes_for_later_work(weir, slu
     weir("play", "flow")
     assert until_state(run, "ended").cause is None
     until_queue_is_empty(slurm)
+    first = until_state(run, "ended")
+    assert read_allocation_waits(run) == {"packed": (first.started_at - first.asked_at, None)}
+    assert weir.json("eta", "flow")["blocked_by"] == "1/b"
     weir("release", "flow//1/b")
     until_completed(weir, run)
     assert len(set(check_records(run.share).values())) == 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from types import MappingProxyType
 from typing import NamedTuple
 
 # An estimate runs at most this many tasks forward.
@@ -29,6 +30,12 @@ class Usual(NamedTuple):
         return started_at + longer[(len(longer) - 1) // 2] if longer else now
 
 
+class AllocationWait(NamedTuple):
+    usual_seconds: float
+    # Of the allocation that is queued now, if one is.
+    asked_at: float | None = None
+
+
 class Habits(NamedTuple):
     """What history says. The first two are by task name, for jobs that ended in that way."""
 
@@ -37,6 +44,8 @@ class Habits(NamedTuple):
     # By task name and xtrigger label, which is empty for an external trigger: how long after the
     # cycle point it comes, or None if it has come but keeps no such time.
     arrivals: dict[tuple[str, str], float | None]
+    # By platform, for those whose tasks must first wait for an allocation.
+    allocation_waits: Mapping[str, AllocationWait] = MappingProxyType({})
 
 
 class Wait(StrEnum):

@@ -10,7 +10,7 @@ from tests.support.forecast import forecast, play
 from tests.support.pool import Bench, cycling, graph
 from workflow.base import commands
 from workflow.base.errors import WeirError
-from workflow.base.forecasts import Usual
+from workflow.base.forecasts import AllocationWait, Usual
 from workflow.base.states import RunMode
 from workflow.pool.model.messages import StartOptions
 
@@ -76,6 +76,14 @@ def test_the_cores_of_allocations_count_with_those_that_are_held_now():
     run.step(Granted(Grant("1", "packed", (NodeShare("n7", "n7#1", (40,)),))))
     finish = forecast(run, dict.fromkeys("abc", 10)).of_run()
     assert (finish.expected - run.now, finish.chain[-1].waits_for) == (20, "resources")
+
+
+@pytest.mark.parametrize(("waited", "left"), [(None, 130), (40, 90), (500, 30)])
+def test_the_usual_wait_for_an_allocation_counts_once(waited, left):
+    site = "[platforms]\n[[packed]]\njob runner = slurm\n[[[allocations]]]\ncores = 1"
+    run = Bench(graph("a => b", "[[a, b]]\nplatform = packed"), site)
+    waits = {"packed": AllocationWait(100, waited and run.now - waited)}
+    assert forecast(run, ABC, allocation_waits=waits).of_run().expected - run.now == left
 
 
 def test_a_request_that_can_never_fit_blocks():

@@ -81,7 +81,7 @@ class Estimate(Record):
     deadlines: tuple[Deadline, ...]
     # The usual durations of the tasks in the pool and on the path, by name.
     usual_by_name: Mapping[str, float]
-    # A line for each open allocation. Waits in Slurm's queue for allocations are not estimated.
+    # A line for each open allocation.
     allocations: tuple[str, ...] = ()
 
 

@@ -37,6 +37,7 @@ class Capacity:
         self._numbers = count()
         self._changed: dict[Placer, None] = {}
         self._refusals: list[Blocked] = []
+        self._closed: set[Placer] = set()
 
     def hold(self, job: Job, grant: Grant) -> None:
         """For a job that was live when the estimate began."""
@@ -76,11 +77,19 @@ class Capacity:
             (placer.supply.release if request.grant else placer.queue.remove)(request)
             self._changed[placer] = None
 
+    def close(self, platform: str) -> None:
+        """Nothing is placed there until it is opened."""
+        self._closed.add(self._placer(platform))
+
+    def open(self, platform: str) -> None:
+        self._closed.remove(placer := self._placer(platform))
+        self._changed[placer] = None
+
     def answers(self, now: float) -> Iterator[Answer]:
         changed, refusals, self._changed, self._refusals = self._changed, self._refusals, {}, []
         yield from refusals
         for placer in changed:
-            while started := placer.place(now):
+            while placer not in self._closed and (started := placer.place(now)):
                 yield from (Granted(each.grant) for each in started if each.grant)
 
     def _add(self, alloc: Alloc) -> ResourceRequest:

@@ -81,6 +81,7 @@ class ForwardRun:
         # Whether a job or an xtrigger is awaited now, which may take longer than usual.
         self.can_slip = False
         self._arrivals = habits.arrivals
+        self._allocation_waits = {} if best_case else dict(habits.allocation_waits)
         self._best_case = best_case
         self._tasks_left = most_tasks
         self._agenda: list[tuple[float, int, Passage | Wait, Callable[[], object]]] = []
@@ -164,6 +165,7 @@ class ForwardRun:
                 self._await_outside(record, is_asked=False)
         for effect in journal.effects:
             if isinstance(effect, Allocate):
+                self._await_allocation(effect.alloc.platform)
                 self._capacity.ask(effect.alloc)
             elif isinstance(effect, CancelRequest | FreeGrant):
                 self._capacity.release(effect.ticket)
@@ -172,6 +174,14 @@ class ForwardRun:
             pool.ledger.receive(answer)
             is_busy = True
         return is_busy
+
+    def _await_allocation(self, platform: str) -> None:
+        """Only the first is waited for. The platform then has all of its allocations."""
+        if wait := self._allocation_waits.pop(platform, None):
+            self.can_slip |= wait.asked_at is not None
+            when = (wait.asked_at or self.pool.journal.now) + wait.usual_seconds
+            self._capacity.close(platform)
+            self._plan(when, Wait.RESOURCES, partial(self._capacity.open, platform))
 
     def _move_on(self) -> bool:
         """To the next thing that happens. False if nothing will."""

@@ -71,6 +71,11 @@ def _read_basis(run: RunDir, reader: Reader) -> Basis:
     tasks = definition.tasks.values()
     has_events = any(task.outputs or task.xtriggers or task.external_triggers for task in tasks)
     habits = read_habits(run, reader, definition.tasks, has_events)
+    if any(each["allocations"] for each in definition.site.settings["platforms"].values()):
+        # Most sites have none, and need not load this.
+        from workflow.store.forecast.allocations import read_allocation_waits
+
+        habits = habits._replace(allocation_waits=read_allocation_waits(run))
     context = replace(run_context(run, info), capacity=detect.capacity())
     return Basis(definition, context, snapshot, stored, habits)
 
