@@ -44,6 +44,11 @@ class RemoteRun:
     async def size(self, path: str) -> int:
         return (await self._existing_piece(path, _PAST_ANY_END))[0]
 
+    async def end(self, path: str, lines: int, most_bytes: int) -> bytes:
+        """The last lines, or as much of their end as fits. Nothing before that is read."""
+        start = await self._start(path, lines, most_bytes)
+        return b"".join([chunk async for chunk in self.read(path, start=start)])[-most_bytes:]
+
     async def read(
         self, path: str, last_lines: int | None = None, start: int = 0
     ) -> AsyncIterator[bytes]:
@@ -97,14 +102,17 @@ class RemoteRun:
             raise HostError(f"{self.host}: {reply.complaint}")
         return reply.stdout
 
-    async def _start(self, path: str, last_lines: int) -> int:
-        await self._piece(path, _PAST_ANY_END)
-        operation, words = "find_last_lines", [f"{self.run_dir}/{path}"]
+    async def _start(self, path: str, last_lines: int, most_bytes: int = _PAST_ANY_END) -> int:
+        size = (await self._piece(path, _PAST_ANY_END))[0] or 0
+        file, first = f"{self.run_dir}/{path}", 0
         if member := self._archived.get(path):
-            operation, words = "find_last_lines_of_part", list(map(str, member))
-        return await self._link.call(
-            operation, [*words, str(last_lines)], replies.number, aside=True
-        )
+            file, first = member.archive, member.start
+        if not size:
+            return 0
+        skipped = max(size - most_bytes, 0)
+        words = [file, str(first + skipped), str(size - skipped), str(last_lines)]
+        found = await self._link.call("find_last_lines", words, replies.number, aside=True)
+        return skipped + found
 
     async def _existing_piece(self, path: str, offset: int) -> tuple[int, bytes]:
         size, chunk = await self._piece(path, offset)

@@ -94,16 +94,8 @@ append_text() {
     printf '%s' "$2" >>"$1"
 }
 
-# find_last_lines FILE COUNT: the offset at which they begin.
+# find_last_lines FILE START SIZE COUNT: where the last lines of that part begin, counted from START.
 op_find_last_lines() {
-    local size=0 last=0
-    [[ -f $1 && -r $1 ]] && size=$(stat -Lc %s - <"$1") &&
-        last=$(head -c "$size" -- "$1" | tail -n "$2" | wc -c)
-    field $((size - last))
-}
-
-# find_last_lines_of_part FILE START SIZE COUNT: the same, counted from START.
-op_find_last_lines_of_part() {
     field $(($3 - $(tail -c "+$(($2 + 1))" -- "$1" | head -c "$3" | tail -n "$4" | wc -c)))
 }
 

@@ -1,10 +1,11 @@
 """Following a file."""
 
+import io
 from itertools import takewhile
 
 import pytest
 
-from workflow.rundir.logs import follow
+from workflow.rundir.logs import LocalFile, follow
 
 
 def so_far(chunks):
@@ -34,3 +35,16 @@ def test_following_can_start_at_the_last_lines(tmp_path, count, end):
     (tmp_path / "log").write_bytes(text)
     wanted = text.splitlines(keepends=True)[-count:] if count else []
     assert so_far(follow(tmp_path / "log", count)) == b"".join(wanted)
+
+
+def test_only_the_end_of_a_long_line_is_read(tmp_path, monkeypatch):
+    sizes = []
+
+    class Counted(io.BytesIO):
+        def read(self, size):
+            sizes.append(size)
+            return super().read(size)
+
+    monkeypatch.setattr(LocalFile, "_open", lambda _: Counted(b"first\n" + b"x" * 1_000_000))
+    assert LocalFile(tmp_path / "log").end(8, 100) == b"x" * 100
+    assert sum(sizes) <= 200

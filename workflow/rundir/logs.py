@@ -95,7 +95,7 @@ class LocalFile:
     def end(self, lines: int, most_bytes: int) -> bytes:
         with self._open() as file:
             size = file.seek(0, os.SEEK_END)
-            file.seek(max(_start_of_last_lines(file, lines), size - most_bytes))
+            file.seek(_start_of_last_lines(file, lines, max(size - most_bytes, 0)))
             return file.read(most_bytes)
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
@@ -148,14 +148,15 @@ def _is_replaced(path: Path, file: IO[bytes]) -> bool:
     return not os.path.samestat(status, os.fstat(file.fileno())) or status.st_size < file.tell()
 
 
-def _start_of_last_lines(file: IO[bytes], count: int) -> int:
+def _start_of_last_lines(file: IO[bytes], count: int, earliest: int = 0) -> int:
+    """Nothing before `earliest` is read."""
     size = file.seek(0, os.SEEK_END)
     if count == 0:
         return size
     # A newline at the very end starts no line.
     end = size - 1
-    while end > 0:
-        start = file.seek(max(0, end - _CHUNK_BYTES))
+    while end > earliest:
+        start = file.seek(max(earliest, end - _CHUNK_BYTES))
         block = file.read(end - start)
         position = len(block)
         while (position := block.rfind(b"\n", 0, position)) >= 0:
@@ -163,4 +164,4 @@ def _start_of_last_lines(file: IO[bytes], count: int) -> int:
             if count == 0:
                 return start + position + 1
         end = start
-    return 0
+    return earliest

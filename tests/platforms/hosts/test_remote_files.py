@@ -35,6 +35,13 @@ def test_reading_a_log(far_rig):
         assert {"a b", "job.out", "job.status"} < set(await remote.names(folder))
         assert await joined(remote.read(f"{folder}/a b")) == data
         assert await joined(remote.read(f"{folder}/a b", last_lines=2)) == b"last\ntwo\n"
+        assert await remote.end(f"{folder}/a b", 2, 99) == b"last\ntwo\n"
+        assert await remote.end(f"{folder}/a b", 2, 6) == b"t\ntwo\n"
+        # Far too large to be read in the time that a test has.
+        with (far_rig.folder(job) / "vast").open("wb") as file:
+            file.truncate(1 << 40)
+        assert await remote.end(f"{folder}/vast", 8, 100) == bytes(100)
+        (far_rig.folder(job) / "vast").unlink()
         assert await joined(remote.read(f"{folder}/job.err")) == b""
         with pytest.raises(NoSuchFile, match="missing"):
             await joined(remote.read(f"{folder}/missing"))

@@ -64,10 +64,7 @@ class RemoteFile:
 
     def end(self, lines: int, most_bytes: int) -> bytes:
         async def ask(there: RemoteRun) -> bytes:
-            kept = b""
-            async for chunk in there.read(self._path, lines):
-                kept = (kept + chunk)[-most_bytes:]
-            return kept
+            return await there.end(self._path, lines, most_bytes)
 
         return self._ask(ask)
 
