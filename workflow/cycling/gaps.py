@@ -6,28 +6,42 @@ skips as far as the proof holds.
 
 from collections.abc import Collection
 from math import lcm
-from typing import NamedTuple
 
 from workflow.cycling.model import CyclingError, Point
 from workflow.cycling.series import EvenSeries, Stretch
+from workflow.cycling.timetable import FEW, Timetable, timetable_of
 
 LONGEST_SEARCH = 100_000
 _MISSES_BEFORE_PROOF = 8
 
 
-class PointSet(NamedTuple):
+class PointSet:
     """The points of `base` that are neither in `points` nor on one of the `exclusions`."""
 
-    base: Stretch
-    exclusions: tuple[Stretch, ...] = ()
-    points: frozenset[Point] = frozenset()
+    def __init__(
+        self, base: Stretch, exclusions: tuple[Stretch, ...], points: frozenset[Point]
+    ) -> None:
+        self.base = base
+        self.exclusions = exclusions
+        self.points = points
+        self._excluded = timetable_of(exclusions) if len(exclusions) > FEW else None
 
     def has(self, point: Point) -> bool:
-        return (
-            point in self.base
-            and point not in self.points
-            and not any(point in each for each in self.exclusions)
-        )
+        if point not in self.base or point in self.points:
+            return False
+        if self._excluded:
+            return not self._excluded.at(point)
+        return not any(point in each for each in self.exclusions)
+
+
+class _Covered:
+    """The points that any of the covers has."""
+
+    def __init__(self, covers: Collection[PointSet]) -> None:
+        self._table = Timetable((cover.base, cover) for cover in covers)
+
+    def __contains__(self, point: Point) -> bool:
+        return any(cover.has(point) for cover in self._table.at(point))
 
 
 def search(
@@ -38,16 +52,20 @@ def search(
     *,
     forward: bool = True,
     most: int | None = None,
+    covered: _Covered | None = None,
 ) -> Point | None:
     """The nearest point from `start` to `end` that `wanted` has and no cover has.
 
-    With `most`, raises CyclingError once that many points have been tried.
+    With `most`, raises CyclingError once that many points have been tried. Searches with the
+    same covers may share `covered`.
     """
+    if covers and covered is None:
+        covered = _Covered(covers)
     direction = 1 if forward else -1
     advance = wanted.base.next_after if forward else wanted.base.previous_before
     point, misses, tried = advance(start - direction), 0, 0
     while point is not None and (end is None or direction * (end - point) >= 0):
-        if wanted.has(point) and not any(cover.has(point) for cover in covers):
+        if wanted.has(point) and not (covered and point in covered):
             return point
         misses, tried = misses + 1, tried + 1
         if most is not None and tried > most:
@@ -68,10 +86,10 @@ def search(
 
 def check_searchable(wanted: PointSet, covers: Collection[PointSet]) -> None:
     """Raise CyclingError for a search that would hold up a run. The run's own have no bound."""
-    searched = None
+    searched, covered, most = None, _Covered(covers), LONGEST_SEARCH + len(wanted.points)
     for start in sorted(_edges(wanted, covers, forward=True)):
         if searched is None or start > searched:
-            searched = search(wanted, covers, start, most=LONGEST_SEARCH + len(wanted.points))
+            searched = search(wanted, covers, start, most=most, covered=covered)
             if searched is None:
                 return
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from workflow.cycling.gaps import PointSet, check_searchable, search
+from workflow.cycling.gaps import LONGEST_SEARCH, PointSet, check_searchable, search
 from workflow.cycling.model import Point, Sequence
 from workflow.cycling.series import Stretch
 
@@ -55,7 +55,9 @@ class Recurrence:
         return found
 
     def check_searchable(self, covers: Collection[Sequence]) -> None:
-        if self not in covers and (covers or self._pattern.exclusions):
+        base = self._pattern.base
+        is_long = (base.limit - base.first) // base.series.grid >= LONGEST_SEARCH
+        if is_long and self not in covers and (covers or self._pattern.exclusions):
             check_searchable(self._pattern, _patterns(covers))
 
     def __str__(self) -> str:

@@ -23,7 +23,13 @@ from workflow.definition.settings.scheduler import SchedulerSettings
 from workflow.definition.settings.schema import SettingValues
 from workflow.definition.settings.typed import overridden
 from workflow.definition.site import Site
-from workflow.definition.text.completion import holds, names_in, parse_completion, variable_for
+from workflow.definition.text.completion import (
+    holds,
+    indispensable,
+    names_in,
+    parse_completion,
+    variable_for,
+)
 from workflow.definition.text.graph_syntax import Expression
 from workflow.definition.text.item_names import ItemParameter, Template, TemplateIndex
 
@@ -143,6 +149,11 @@ class Completion:
 
     def is_met(self, outputs: frozenset[str]) -> bool:
         return _is_met(self._expression, outputs)
+
+    def needed_of(self, outputs: frozenset[str]) -> frozenset[str]:
+        """Of the names that it has, those without any one of which these outputs do not meet it."""
+        found = indispensable(self._expression, set(map(variable_for, outputs)))
+        return self.names if found is None else frozenset(found)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Completion) and self._expression == other._expression

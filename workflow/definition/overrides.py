@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from workflow.definition.errors import DefinitionError
 from workflow.definition.graph.outputs import check_completion
@@ -52,9 +53,20 @@ def parse_stored_setting(path: tuple[str, ...], text: str) -> object:
 
 def apply_override(settings: TaskSettings, path: tuple[str, ...], value: object) -> TaskSettings:
     """The settings with one replaced. As in a file, an empty value stands for the default."""
-    for name in reversed(path[1:]):
-        value = {name: value}
-    return overridden(settings, {path[0]: value})
+    return apply_overrides(settings, [(path, value)])
+
+
+def apply_overrides(
+    settings: TaskSettings, overrides: Iterable[tuple[tuple[str, ...], object]]
+) -> TaskSettings:
+    """As if they were applied in turn: the last value wins, and the last new name goes first."""
+    tree: dict[str, Any] = {}
+    for path, value in reversed(dict(overrides).items()):
+        branch = tree
+        for name in path[:-1]:
+            branch = branch.setdefault(name, {})
+        branch[path[-1]] = value
+    return overridden(settings, tree)
 
 
 def check_overrides(
@@ -68,12 +80,8 @@ def check_overrides(
         if path[0] in _READ_ONCE
     ]
 
-    def changed(settings: TaskSettings) -> TaskSettings:
-        for path, value in values:
-            settings = apply_override(settings, path, value)
-        return settings
-
-    own = changed((definition.namespaces.get(namespace) or definition.tasks[namespace]).settings)
+    written = definition.namespaces.get(namespace) or definition.tasks[namespace]
+    own = apply_overrides(written.settings, values)
     check_namespace(namespace, own, _nowhere)
     for parent in own.inherit if any(path == ("inherit",) for path, _ in values) else ():
         if parent != NO_FIRST_PARENT and parent not in definition.namespaces:
@@ -82,7 +90,7 @@ def check_overrides(
     tasks = (definition.tasks[name] for name in members if name in definition.tasks)
     found: list[str] = []
     for task in {id(task.settings): task for task in tasks}.values():
-        settings = changed(task.settings)
+        settings = apply_overrides(task.settings, values)
         check_namespace(task.name, settings, _nowhere)
         check_task(task.name, settings, definition.meta, _nowhere, found)
         if settings.meta["URL"] != task.settings.meta["URL"]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import TYPE_CHECKING, Literal, overload
 
 from platforms.settings import PlatformSettings
@@ -34,6 +35,7 @@ LOCALHOST = "localhost"
 
 # The comma of `node\d{1,3}` belongs to the pattern.
 _NAME_SEPARATOR = re.compile(r",(?![\s\d]*\})")
+_PLAIN_NAME = re.compile(r"[\w-]+")
 _LISTED_HEADINGS = (("platforms",), ("platform groups",), ("install", "symlink dirs"))
 
 
@@ -55,6 +57,8 @@ class Site:
         self.beneath_tasks: SettingValues = {"events": sparse.get("task events", {})}
         self.warnings = warnings
         self._found: dict[str, Platform | PlatformGroup | None] = {}
+        self._platforms = _Headings(self.settings["platforms"])
+        self._groups = _Headings(self.settings["platform groups"])
 
     @overload
     def platform(self, name: Literal["localhost"]) -> Platform: ...
@@ -104,7 +108,7 @@ class Site:
     def _find_group(self, name: str) -> PlatformGroup | None:
         from platforms.model import PlatformGroup
 
-        settings = _last_match(self.settings["platform groups"], name)
+        settings = self._groups.last_match(name)
         if settings is None or name == LOCALHOST:
             return None
         return PlatformGroup(name, settings["platforms"], settings["selection"]["method"])
@@ -112,7 +116,7 @@ class Site:
     def _find_platform(self, name: str) -> Platform | None:
         platforms = self.settings["platforms"]
         # A broad pattern never takes this machine's place.
-        settings = platforms[name] if name == LOCALHOST else _last_match(platforms, name)
+        settings = platforms[name] if name == LOCALHOST else self._platforms.last_match(name)
         return None if settings is None else self._resolve(name, settings)
 
     def _resolve(self, name: str, settings: SettingValues) -> Platform:
@@ -199,9 +203,16 @@ def _merge(
     return top if base is None or top.index > base.index else base
 
 
-def _last_match(sections: SettingValues, name: str) -> SettingValues | None:
-    for pattern in reversed(list(sections)):
-        if pattern == name or re.fullmatch(pattern, name):
-            found: SettingValues = sections[pattern]
-            return found
-    return None
+class _Headings:
+    """Sections whose headings are names or patterns. Only the patterns are tried in turn."""
+
+    def __init__(self, sections: SettingValues) -> None:
+        self._sections = sections
+        self._places = {heading: place for place, heading in enumerate(sections)}
+        self._patterns = [each for each in sections if not _PLAIN_NAME.fullmatch(each)][::-1]
+
+    def last_match(self, name: str) -> SettingValues | None:
+        own = self._places.get(name, -1)
+        later = takewhile(lambda pattern: self._places[pattern] > own, self._patterns)
+        heading = next((pattern for pattern in later if re.fullmatch(pattern, name)), name)
+        return self._sections.get(heading)

@@ -74,7 +74,7 @@ class Housekeeping(StoredFields):
         if base is None or not any(each is not None for each in retention):
             self.job_logs_before = self.work_before = None
             return
-        oldest = min([base, *self._points_in_use()])
+        oldest = min([base, *self._jobs.points.ordered[:1], *self._points_owed()])
         if oldest < base:
             self._reviewed = None
         limit = self._lookback.earliest_spawn(oldest)
@@ -88,7 +88,7 @@ class Housekeeping(StoredFields):
 
     def finished_before(self, before: Point) -> tuple[Point, list[Point]]:
         """The finished cycles before a point: all before the first result, and those listed."""
-        base, in_use = self._base(), set(self._points_in_use())
+        base, in_use = self._base(), {*self._jobs.points.ordered, *self._points_owed()}
         oldest = min(in_use | {base}) if base is not None else self._graph.first_point
         if not (in_use or self._history.active):
             return before, []
@@ -140,11 +140,11 @@ class Housekeeping(StoredFields):
         return self._known
 
     def _base(self) -> Point | None:
-        return min(self._history.active, default=self._runahead.base_point)
+        oldest = self._history.active_points.least
+        return self._runahead.base_point if oldest is None else oldest
 
-    def _points_in_use(self) -> Iterator[Point]:
-        """By open jobs, by outputs whose children have yet to spawn, and by handlers and mail."""
-        yield from (job.point for job in self._jobs)
+    def _points_owed(self) -> Iterator[Point]:
+        """Those of outputs whose children have yet to spawn, and of handlers and mail."""
         yield from (point for point, *_ in self._walks.walks or ())
         tasks = (notice.task for notice in self._notices.unanswered.values())
         cycles = {task.partition("/")[0] for task in tasks if task}

@@ -121,6 +121,12 @@ def _check_indexes(pool: Parts, tasks: set[Task]) -> None:
             left_over == (job.live and not pool.jobs.task_of(job)), job, "is listed if left over"
         )
         _require(record and record.submit >= job.id.submit, job, "has a number that was given")
+    flows = Counter(task.flows for task in tasks)
+    _require(dict(flows) == dict(pool.history.flows_in_pool), "the pool", "counts its flows")
+    points = pool.history.active_points.ordered
+    _require(points == sorted(pool.history.active), "the pool", "has its points in order")
+    reaches = {reach for cycle in pool.history.active.values() for reach in cycle.looking_ahead}
+    _require(pool.gates.reaches.ordered == sorted(reaches), "the pool", "knows how far it looks")
     needs = Counter(signature for task in tasks for signature in task.unsatisfied)
     _require(needs == pool.xtriggers.tasks_lacking, "the pool", "counts who lacks each xtrigger")
     for signature, watch in pool.xtriggers.watches.items():

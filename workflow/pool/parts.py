@@ -126,7 +126,9 @@ class Parts:
 
         # deadlines/
         self.schedule = schedule = Schedule(graph, status, broadcasts)
-        self.reach = reach = Reach(graph, history, status, self.flows, gates, parents, walks)
+        self.reach = reach = Reach(
+            journal, graph, history, status, self.flows, gates, parents, walks
+        )
         self.verdicts = verdicts = Verdicts(journal, graph, history, timers, status, notices)
         self.deadlines = Deadlines(
             journal, history, timers, runahead, walks, schedule, reach, verdicts

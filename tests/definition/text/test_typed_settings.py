@@ -5,7 +5,7 @@ import pytest
 from platforms.model import Platform, Resources
 from platforms.settings import PlatformSettings, field_name
 from workflow.definition.build import definition_from_text
-from workflow.definition.overrides import apply_override, parse_runtime_setting
+from workflow.definition.overrides import apply_override, apply_overrides, parse_runtime_setting
 from workflow.definition.runtime.resources import resources_of
 from workflow.definition.settings.platform import PLATFORM
 from workflow.definition.settings.runtime import ResourceSettings, TaskSettings
@@ -70,3 +70,14 @@ def test_the_sites_values_show_where_the_workflow_sets_none():
 def test_settings_are_frozen():
     with pytest.raises(AttributeError, match="frozen"):
         define("").tasks["a"].settings.priority = 1
+
+
+def test_overrides_applied_together_are_as_if_applied_in_turn():
+    overrides = [(("environment", name), str(n)) for n, name in enumerate("BACAD")]
+    overrides += [(("script",), "one"), (("events", "late offset"), 5.0), (("script",), "two")]
+    in_turn = start = apply_override(TaskSettings(), ("environment", "C"), "own")
+    for path, value in overrides:
+        in_turn = apply_override(in_turn, path, value)
+    together = apply_overrides(start, overrides)
+    assert together == in_turn
+    assert list(together.environment) == list(in_turn.environment) == ["D", "A", "B", "C"]

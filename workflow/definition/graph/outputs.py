@@ -116,6 +116,7 @@ def check_completion(
             hint='write "succeeded or failed"' if name == FINISHED else suggestion(name, known),
         )
     ran = frozenset(known).difference(map(variable_for, _NEVER_RAN))
+    needed = completion.needed_of(ran)
     if optionality.get("succeeded"):
         optionality = {**optionality, "failed": True}
     for output, optional in optionality.items():
@@ -127,7 +128,7 @@ def check_completion(
                     f"{subject} but missing from the completion",
                     hint=f'try "({completion.text}) {"or" if optional else "and"} {name}"',
                 )
-        elif completion.is_met(ran - {name}) != optional:
+        elif (name in needed) == optional:
             raise DefinitionError(
                 f"{subject} but {'required' if optional else 'optional'} in the completion",
                 hint="change the completion, or "
@@ -142,10 +143,5 @@ def required_outputs(completion: Completion, custom: Iterable[str]) -> frozenset
         common | {"failed"}
     )
     ending = "failed" if must_fail else "succeeded"
-    everything = common | {ending}
-    needed = (
-        output
-        for output in common
-        if variable_for(output) in completion.names and not completion.is_met(everything - {output})
-    )
-    return frozenset({ending, *needed})
+    needed = completion.needed_of(common | {ending})
+    return frozenset({ending, *(output for output in common if variable_for(output) in needed)})

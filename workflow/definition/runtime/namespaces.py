@@ -37,7 +37,7 @@ class Namespaces:
         # Not a bound method: a reference cycle would keep all of this alive after loading.
         origin_of = partial(_origin, document, self._headings, ("inherit",))
         self._hierarchy = Hierarchy(self._written_parents, origin_of)
-        self._inherited: dict[ParentNames, SettingValues] = {}
+        self._inherited: dict[ParentNames, SettingValues] = {(): {}}
         self._settings: dict[str, tuple[SettingValues, TaskSettings]] = {}
         self._alike: dict[tuple[Lineage, int], Namespace] = {}
         self.resolved: dict[str, Namespace] = {}
@@ -165,25 +165,20 @@ class Namespaces:
         self.resolved[ROOT] = self._resolve(ROOT)
         members: dict[str, list[str]] = {}
         count = LimitedCount("family members", limits.EXPANDED_NAMES)
-        for names in groups.values():
-            namespace = self._resolve(names[0])
+        resolved = [(names, self._resolve(names[0])) for names in groups.values()]
+        for names, namespace in resolved:
             count.add(len(names) * (len(namespace.ancestors) - 1))
             self.resolved.update(dict.fromkeys(names, namespace))
-            for family in namespace.ancestors[:-1]:
-                members.setdefault(family, []).extend(names)
-        return {
-            family: tuple([name for name in names if name not in members])
-            for family, names in members.items()
-        }
+            members |= {each: [] for each in namespace.ancestors[:-1] if each not in members}
+        for names, namespace in resolved:
+            tasks = [name for name in names if name not in members]
+            for family in namespace.ancestors[:-1] if tasks else ():
+                members[family] += tasks
+        return {family: tuple(tasks) for family, tasks in members.items()}
 
     def _resolve(self, name: str) -> Namespace:
         lineage = self._hierarchy.lineage(name)
-        if lineage.ancestors not in self._inherited:
-            inherited: SettingValues = {}
-            for ancestor in reversed(lineage.ancestors):
-                inherited = self._with_own(inherited, ancestor)
-            self._inherited[lineage.ancestors] = inherited
-        merged = self._with_own(self._inherited[lineage.ancestors], name)
+        merged = self._with_own(self._inherited_from(lineage.ancestors), name)
         written = self._written_parents.get(name, ())
         if written and merged["inherit"] != written:
             merged = {**merged, "inherit": written}
@@ -197,6 +192,12 @@ class Namespaces:
         namespace = self._alike.setdefault((lineage, id(made.settings)), made)
         self.examples.setdefault(namespace, name or ROOT)
         return namespace
+
+    def _inherited_from(self, ancestors: ParentNames) -> SettingValues:
+        if ancestors not in self._inherited:
+            above = self._inherited_from(ancestors[1:])
+            self._inherited[ancestors] = self._with_own(above, ancestors[0])
+        return self._inherited[ancestors]
 
     def _with_own(self, settings: SettingValues, name: str) -> SettingValues:
         headings = self._headings.get(name, ())

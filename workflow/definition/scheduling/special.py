@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from workflow.cycling.model import Cycling, Interval, Point, PointRange, Sequence
+from workflow.cycling.timetable import timetable_of
 from workflow.definition.document import Document
 from workflow.definition.errors import DefinitionError, Origin, located
 from workflow.definition.graph.assembly import GraphSection
@@ -18,25 +19,31 @@ _ITEM = re.compile(r"""(?:<[^>]*>|\(\s*"[^"]*"\s*\)|\([^)]*\)|[^,])+""")
 _NAME_AND_ARGUMENT = re.compile(r"([^()]*?)\s*(?:\((.*)\))?", re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
 class AnySequence:
     """The points that are on at least one of several sequences."""
 
-    sequences: tuple[Sequence, ...]
+    def __init__(self, sequences: tuple[Sequence, ...]) -> None:
+        self.sequences = sequences
+        self._table = timetable_of(sequences)
+        self._hash = hash(sequences)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnySequence) and self.sequences == other.sequences
 
     def __contains__(self, point: Point) -> bool:
-        return any(point in sequence for sequence in self.sequences)
+        return bool(self._table.at(point))
 
     def first_from(self, point: Point) -> Point | None:
-        return point if point in self else self.next_after(point)
+        return self.next_after(point - 1)
 
     def next_after(self, point: Point) -> Point | None:
-        points = (sequence.next_after(point) for sequence in self.sequences)
-        return min((found for found in points if found is not None), default=None)
+        return self._table.next_after(point)
 
     def previous_before(self, point: Point) -> Point | None:
-        points = (sequence.previous_before(point) for sequence in self.sequences)
-        return max((found for found in points if found is not None), default=None)
+        return self._table.previous_before(point)
 
     def first_outside(
         self, covers: Collection[Sequence], first: Point, last: Point | None

@@ -43,3 +43,14 @@ def holds(expression: Expression, true: Container[str]) -> bool:
         return expression.name in true
     combine = all if expression.symbol == "&" else any
     return combine(holds(term, true) for term in expression.terms)
+
+
+def indispensable(expression: Expression, true: Container[str]) -> set[str] | None:
+    """The names of which it could not lose one and still hold. None if it does not hold."""
+    if isinstance(expression, GraphNode):
+        return {expression.name} if expression.name in true else None
+    terms = [indispensable(term, true) for term in expression.terms]
+    holding = [each for each in terms if each is not None]
+    if expression.symbol == "&":
+        return set().union(*holding) if len(holding) == len(terms) else None
+    return set.intersection(*holding) if holding else None

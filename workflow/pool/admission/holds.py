@@ -18,6 +18,9 @@ class Holds(StoredFields):
         self.future: set[tuple[Point, str]] = {
             (point, name) for point, name in journal.restored[FactKind.HOLD].values()
         }
+        self.future_by_point: dict[Point, set[str]] = {}
+        for point, name in self.future:
+            self.future_by_point.setdefault(point, set()).add(name)
 
     def hold(self, task: Task) -> bool:
         """False if it was held already."""
@@ -49,6 +52,10 @@ class Holds(StoredFields):
         if ((point, name) in self.future) == held:
             return False
         (self.future.add if held else self.future.discard)((point, name))
+        names = self.future_by_point.setdefault(point, set())
+        (names.add if held else names.discard)(name)
+        if not names:
+            del self.future_by_point[point]
         self._journal.save_fact(FactKind.HOLD, f"{point}/{name}", [point, name] if held else None)
         return True
 

@@ -2,32 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from workflow.cycling.model import Cycling
 from workflow.definition.model import TaskDef, XtriggerDef
 from workflow.pool.model.cycle import Cycle
+from workflow.pool.model.graph import Graph
 from workflow.pool.model.messages import CallXtrigger, RunContext
+from workflow.pool.model.need import Need
 
 _TEMPLATE = re.compile(r"%\((\w+)\)s|%%")
 
 
-class Need(NamedTuple):
-    """One of `call`, `due` and `message` is set, for a function, the clock or an external event."""
-
-    signature: str
-    label: str
-    sequential: bool = False
-    call: CallXtrigger | None = None
-    interval_seconds: float = 0.0
-    due: float | None = None
-    message: str | None = None
-
-
-def needs_of(
-    taskdef: TaskDef, cycle: Cycle, context: RunContext, cycling: Cycling
-) -> Iterator[Need]:
-    for xtrigger in {x.label: x for on, x in taskdef.xtriggers if cycle.is_on(on)}.values():
+def needs_of(taskdef: TaskDef, cycle: Cycle, context: RunContext, graph: Graph) -> Iterator[Need]:
+    near, cycling = graph.timetables.xtriggers(taskdef, cycle.point), graph.definition.cycling
+    for xtrigger in {x.label: x for on, x in near if cycle.is_on(on)}.values():
         if xtrigger.clock_offset is None:
             yield _call(xtrigger, _template_values(taskdef.name, cycle.label, context))
         else:

@@ -1,13 +1,13 @@
 """Xtriggers that keep raising. Each task that waits for one gets `xtrigger-failed`, once."""
 
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Collection
 
 from workflow.base.concerns import ConcernKind
 from workflow.base.contexts import XtriggerFailedContext
 from workflow.base.events import EventName
-from workflow.pool.admission.signatures import Need
 from workflow.pool.model.journal import FactKind, Journal
+from workflow.pool.model.need import Need
 from workflow.pool.model.task import Task
 from workflow.pool.run.concerns import Concerns
 from workflow.pool.run.notices import Notices
@@ -53,8 +53,8 @@ class XtriggerFailures:
             told &= {str(task.id) for task in waiters}
             self._journal.save_fact(FactKind.XTRIGGER_FAILURE, signature, sorted(told))
 
-    def forget_all_but(self, needed: Container[str]) -> None:
-        for signature in [each for each in (*self._in_a_row, *self._told) if each not in needed]:
+    def forget(self, signature: str) -> None:
+        if signature in self._in_a_row or signature in self._told:
             self._recover(signature)
             if self._told.pop(signature, None) is not None:
                 self._journal.save_fact(FactKind.XTRIGGER_FAILURE, signature, None)

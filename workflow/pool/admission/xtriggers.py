@@ -8,19 +8,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 
 from workflow.base.contexts import Severity, XtriggerContext
 from workflow.base.events import EventName, ExceptionType
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
-from workflow.pool.admission.signatures import Need, external_signature, needs_of
+from workflow.pool.admission.signatures import external_signature, needs_of
 from workflow.pool.admission.xtrigger_failures import XtriggerFailures
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import FactKind, Journal
 from workflow.pool.model.messages import RunContext, XtriggerReturned
+from workflow.pool.model.need import Need
+from workflow.pool.model.record import wake
 from workflow.pool.model.task import Task
 from workflow.pool.model.timers import Timer, Timers
 from workflow.pool.run.broadcasts import Broadcasts
@@ -41,6 +44,8 @@ class Watch:
     in_flight: bool = False
     # That of its last call.
     error: str = ""
+    # For an external trigger, a heap of those that are or were waiters: point, arrival and task.
+    by_age: list[tuple[Point, int, Task]] = field(default_factory=list)
 
 
 class Xtriggers(StoredFields):
@@ -72,33 +77,42 @@ class Xtriggers(StoredFields):
             key: results for key, (_, results) in journal.restored[FactKind.XTRIGGER].items()
         }
         self.tasks_lacking: Counter[str] = Counter()
+        # The needs of the latest task to lack each, which the next may share.
+        self._latest_needs: dict[str, tuple[Need, ...]] = {}
+        # Those that may have a result or a failure that no task needs.
+        self._maybe_unneeded = dict.fromkeys(
+            (*self.results, *journal.restored[FactKind.XTRIGGER_FAILURE])
+        )
+        self._arrivals = 0
         timers.on(Timer.XTRIGGER_CALL, self._call)
         timers.on(Timer.CLOCK_TRIGGER, self._satisfy_waiters)
 
     def needs(self, taskdef: TaskDef, point: Point) -> Iterator[Need]:
         """All that a task waits for at this point, satisfied or not."""
-        cycle, cycling = self._history.cycle(point), self._graph.definition.cycling
-        return needs_of(taskdef, cycle, self._context, cycling)
+        return needs_of(taskdef, self._history.cycle(point), self._context, self._graph)
 
     def unmet(self, task: Task) -> list[Need]:
-        needs = self.needs(task.taskdef, task.point) if task.unsatisfied else ()
-        return [need for need in needs if need.signature in task.unsatisfied]
+        return [need for needs in task.unsatisfied.values() for need in needs]
 
     def waits_in_sequence(self, task: Task) -> bool:
         """Whether a sequential xtrigger keeps the task's next instance from spawning."""
-        return bool(task.unsatisfied) and any(need.sequential for need in self.unmet(task))
+        lacking = task.unsatisfied
+        return bool(lacking) and any(need.sequential for each in lacking.values() for need in each)
 
     def add(self, task: Task) -> None:
         """List what the task lacks, as its definition has it now."""
         taskdef = task.taskdef
         if taskdef.xtriggers or taskdef.external_triggers or task.unsatisfied:
-            signatures = {need.signature: None for need in self.needs(taskdef, task.point)}
-            self._set_unsatisfied(task, tuple(s for s in signatures if s not in task.satisfied))
+            found: dict[str, list[Need]] = {}
+            for need in self.needs(taskdef, task.point):
+                if need.signature not in task.satisfied:
+                    found.setdefault(need.signature, []).append(need)
+            self._set_unsatisfied(task, {key: self._shared(*each) for key, each in found.items()})
 
     def remove(self, task: Task) -> None:
         if task.unsatisfied:
             self.unwatch(task)
-            self._set_unsatisfied(task, ())
+            self._set_unsatisfied(task, {})
 
     def watch(self, task: Task) -> None:
         if not task.unsatisfied or task.runahead or task.state is not TaskState.WAITING:
@@ -111,7 +125,11 @@ class Xtriggers(StoredFields):
             if signature in self.results:
                 self.satisfy(task, signature, self.results[signature])
             elif need.message is None or not self._take_external_event(task, need.message):
-                (self.watches.get(signature) or self._begin_watch(need)).waiters[task] = None
+                watch = self.watches.get(signature) or self._begin_watch(need)
+                if need.message is not None and task not in watch.waiters:
+                    self._arrivals += 1
+                    heappush(watch.by_age, (task.point, self._arrivals, task))
+                watch.waiters[task] = None
 
     def unwatch(self, task: Task) -> None:
         for signature in task.unsatisfied:
@@ -119,18 +137,19 @@ class Xtriggers(StoredFields):
 
     def satisfy(self, task: Task, signature: str, results: Mapping[str, str] | None = None) -> None:
         self._leave(task, signature)
-        for need in self.unmet(task):
-            if need.signature == signature:
-                context = XtriggerContext(label=need.label, call=signature)
-                self._journal.log_task(EventName.XTRIGGER, task, context)
-                for key, value in (results or {}).items():
-                    path = ("environment", f"{need.label}_{key}")
-                    self._broadcasts.put(task.point, task.name, path, value, literal=True)
+        for need in task.unsatisfied.get(signature, ()):
+            context = XtriggerContext(label=need.label, call=signature)
+            self._journal.log_task(EventName.XTRIGGER, task, context)
+            for key, value in (results or {}).items():
+                path = ("environment", f"{need.label}_{key}")
+                self._broadcasts.put(task.point, task.name, path, value, literal=True)
         task.satisfied |= {signature}
-        self._set_unsatisfied(task, tuple(each for each in task.unsatisfied if each != signature))
+        if task.unsatisfied.pop(signature, None):
+            self._count_out(signature)
+            wake(task)
 
     def satisfy_all(self, task: Task) -> None:
-        for signature in task.unsatisfied:
+        for signature in list(task.unsatisfied):
             self.satisfy(task, signature)
 
     def returned(self, answer: XtriggerReturned) -> None:
@@ -142,6 +161,7 @@ class Xtriggers(StoredFields):
             note = f"{signature}: {answer.error}"
             self._journal.exception(None, ExceptionType.XTRIGGER, Severity.WARNING, note)
         watch.in_flight, watch.error = False, answer.error
+        self._maybe_unneeded[signature] = None
         self._failures.returned(watch.need, answer.error, watch.waiters)
         if answer.satisfied:
             results = {str(key): str(value) for key, value in answer.results.items()}
@@ -162,17 +182,21 @@ class Xtriggers(StoredFields):
         watch = self.watches.get(external_signature(message))
         if watch is None:
             return None
-        task = min(watch.waiters, key=lambda waiter: waiter.point)
+        while (task := heappop(watch.by_age)[2]) not in watch.waiters:
+            continue
         self._take_external_event(task, message)
         return task
 
     def forget_unneeded(self) -> None:
         """As in Cylc, a task that comes after all the others were satisfied asks again."""
-        self._failures.forget_all_but(self.tasks_lacking)
-        for signature in list(self.results):
+        if not self._maybe_unneeded:
+            return
+        signatures, self._maybe_unneeded = self._maybe_unneeded, {}
+        for signature in signatures:
             if signature not in self.tasks_lacking:
-                del self.results[signature]
-                self._journal.save_fact(FactKind.XTRIGGER, signature, None)
+                self._failures.forget(signature)
+                if self.results.pop(signature, None) is not None:
+                    self._journal.save_fact(FactKind.XTRIGGER, signature, None)
 
     def _begin_watch(self, need: Need) -> Watch:
         if need.call:
@@ -210,12 +234,21 @@ class Xtriggers(StoredFields):
                 self._timers.cancel(Timer.XTRIGGER_CALL, signature)
                 self._timers.cancel(Timer.CLOCK_TRIGGER, signature)
 
-    def _set_unsatisfied(self, task: Task, signatures: tuple[str, ...]) -> None:
-        lacking = self.tasks_lacking
-        for signature in signatures:
-            lacking[signature] += 1
+    def _shared(self, *needs: Need) -> tuple[Need, ...]:
+        signature = needs[0].signature
+        if self._latest_needs.get(signature) != needs:
+            self._latest_needs[signature] = needs
+        return self._latest_needs[signature]
+
+    def _set_unsatisfied(self, task: Task, needs: dict[str, tuple[Need, ...]]) -> None:
+        for signature in needs:
+            self.tasks_lacking[signature] += 1
         for signature in task.unsatisfied:
-            lacking[signature] -= 1
-            if not lacking[signature]:
-                del lacking[signature]
-        task.unsatisfied = signatures
+            self._count_out(signature)
+        task.unsatisfied = needs
+
+    def _count_out(self, signature: str) -> None:
+        self.tasks_lacking[signature] -= 1
+        if not self.tasks_lacking[signature]:
+            del self.tasks_lacking[signature], self._latest_needs[signature]
+            self._maybe_unneeded[signature] = None

@@ -57,8 +57,8 @@ def _refuse_rival(
         return {namespace, *pool.graph.members(namespace)}
 
     reached = set[str]().union(*map(members, namespaces))
-    for found in pool.broadcasts:
-        if found.path not in rivals_of(path) or not found.value:
+    for found in pool.broadcasts.of_paths(rivals_of(path)):
+        if not found.value:
             continue
         same_point = found.point is None or None in points or found.point in points
         if same_point and (
@@ -72,19 +72,17 @@ def _refuse_rival(
 
 
 def clear_broadcast(pool: Parts, command: ClearBroadcast, reply: ReplyBuilder) -> None:
-    points = set(_points(pool, command.points))
-    paths = list(map(canonical_runtime_path, command.paths))
+    points = dict.fromkeys(_points(pool, command.points))
+    paths = set(map(canonical_runtime_path, command.paths))
     before = None if command.before is None else pool.graph.parse_point(command.before)
 
     def matches(found: Broadcast) -> bool:
-        return (
-            (not points or found.point in points)
-            and (not command.namespaces or found.namespace in command.namespaces)
-            and (not paths or any(found.path[: len(path)] == path for path in paths))
-            and (before is None or (found.point is not None and found.point < before))
+        sections = (found.path[:length] for length in range(len(found.path) + 1))
+        return (not paths or not paths.isdisjoint(sections)) and (
+            before is None or (found.point is not None and found.point < before)
         )
 
-    cleared = pool.broadcasts.clear(matches)
+    cleared = pool.broadcasts.clear(matches, points, dict.fromkeys(command.namespaces))
     if listed := _report(pool, cleared, reply):
         pool.journal.log(EventName.BROADCAST, BroadcastContext(cleared=listed))
     elif points or paths or command.namespaces:

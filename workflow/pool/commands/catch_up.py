@@ -5,11 +5,12 @@ oldest active point on. A task with none starts in the first cycle that has not 
 says that it is wanted in those under way.
 """
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 
 from workflow.base.ids import TaskId
-from workflow.cycling.model import Point, points_of
-from workflow.cycling.offsets import downstream, looking_before
+from workflow.cycling.model import Point, Sequence, points_of
+from workflow.cycling.offsets import ExactOffset, downstream, looking_before
 from workflow.definition.model import Definition, Dependency, TaskDef
 from workflow.definition.text.item_names import Template
 from workflow.pool.commands.reply import ReplyBuilder
@@ -55,7 +56,7 @@ def catch_up(
             if not judge.is_missing(name, cycle):
                 continue
             under_way = cycle.point <= points[-1] and judge.has_begun(cycle)
-            if under_way and not (was and _had_place(was, cycle)):
+            if under_way and not (was and _had_place(pool, was, cycle)):
                 why = "its cycle has begun; trigger it to run it there"
                 reply.unchanged(TaskId(cycle.label, name), why)
             else:
@@ -73,8 +74,20 @@ def _expand_again(
                 pool.walks.plan_expansion(stand_in, point, frozenset({flow}))
 
 
-def _had_place(taskdef: TaskDef, cycle: Cycle) -> bool:
-    return any(cycle.point in sequence for sequence in taskdef.sequences)
+def _had_place(pool: Parts, taskdef: TaskDef, cycle: Cycle) -> bool:
+    return any(map(cycle.is_on, pool.graph.timetables.sequences(taskdef, cycle.point)))
+
+
+def _children_of(parents: list[Point], distance: int, sequence: Sequence) -> Iterator[Point]:
+    """The sequence's points that are this far from one of these. Each side skips to the other."""
+    index = 0
+    while index < len(parents):
+        point = sequence.first_from(parents[index] - distance)
+        if point is None:
+            return
+        if point + distance == parents[index]:
+            yield point
+        index = bisect_left(parents, point + distance, index + 1)
 
 
 def _parentless_cycles(
@@ -146,10 +159,13 @@ class _Judge:
         sequence = dependency.sequence
         for offset in self._pool.gates.shape(dependency).offsets:
             if offset is None:
-                yield from (point for point in self.touched if point in sequence)
+                yield from _children_of(self.touched, 0, sequence)
                 continue
-            for point in self.touched:
-                yield from downstream(offset, point, sequence)
+            if isinstance(offset, ExactOffset):
+                yield from _children_of(self.touched, offset.distance, sequence)
+            else:
+                for point in self.touched:
+                    yield from downstream(offset, point, sequence)
             for first, last in looking_before(offset, self._first):
                 yield from points_of(sequence, max(first, self._first), last)
 
@@ -157,8 +173,8 @@ class _Judge:
         """The active flows in which a parent has completed an output that the task waits for."""
         gates = self._pool.gates
         found: set[int] = set()
-        for dependency in taskdef.dependencies:
-            if cycle.is_on(dependency.sequence) and not self._is_expanded(taskdef, cycle):
+        for dependency in self._pool.graph.dependencies(taskdef, cycle):
+            if not self._is_expanded(taskdef, cycle):
                 key = (dependency, cycle.point)
                 if key not in self._heard:
                     self._heard[key] = frozenset(

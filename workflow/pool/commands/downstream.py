@@ -61,7 +61,8 @@ class _Search:
             # A branch that it did not take, and need not take, led to nothing that ran.
             is_taken = output in had or output in taskdef.required_outputs or is_list(output)
             is_taken |= output == "succeeded"
-            for dependency, offset in dependencies:
+            near = self._pool.graph.timetables.children(dependencies, parent.cycle.point)
+            for dependency, offset in near:
                 for point in () if dependency.suicide else self._points(dependency, offset, parent):
                     for child in self._children(dependency, point, parent.key, is_taken):
                         record = child.record

@@ -33,10 +33,11 @@ def release(pool: Parts, command: Release, reply: ReplyBuilder) -> None:
     if command.everything and pool.holds.hold_point is not None:
         reply.notes.append(f"tasks after {pool.graph.label(pool.holds.hold_point)} may run again")
         pool.holds.hold_after(None)
-    patterns = ("*:held", *(f"{pool.graph.label(p)}/{name}" for p, name in pool.holds.future))
-    unmatched = [] if command.everything else reply.unmatched
-    chosen = patterns if command.everything else command.tasks
-    for each in pool.matcher.match(chosen, unmatched, also=pool.holds.future):
+    chosen, unmatched = command.tasks, reply.unmatched
+    if command.everything:
+        future = (f"{pool.graph.label(point)}/{name}" for point, name in pool.holds.future)
+        chosen, unmatched = ("*:held", *future), []
+    for each in pool.matcher.match(chosen, unmatched, also_by_point=pool.holds.future_by_point):
         if each.task and pool.holds.release(each.task):
             reply.changed(each.id, "released")
         elif pool.holds.set_future(*each.key, False):

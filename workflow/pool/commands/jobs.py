@@ -67,8 +67,7 @@ def describe_answer(
 
 
 def send_message(pool: Parts, command: SendMessage, reply: ReplyBuilder) -> None:
-    also = [(job.point, job.id.task) for job in pool.jobs]
-    for each in pool.matcher.match([command.job], reply.unmatched, also):
+    for each in pool.matcher.match([command.job], reply.unmatched, also_by_point=pool.jobs.tasks):
         record = each.record
         submit = each.submit or (record.submit if record else 0)
         job = pool.jobs.find(each.cycle.point, JobId(*each.id, submit))

@@ -12,7 +12,7 @@ from workflow.pool.commands import flows as flow_options
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.matching import Match
 from workflow.pool.model.gate import OVERRIDE_ALL, Gate
-from workflow.pool.model.record import NO_FLOWS, Departure, Flows, Record, describe_flows
+from workflow.pool.model.record import Departure, Flows, Record, describe_flows
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 
@@ -61,7 +61,7 @@ def erase(
 def _erase_one(
     pool: Parts, record: Record, flows: Flows | None, departure: Departure, spawn_next: bool
 ) -> str | None:
-    lost: Flows = NO_FLOWS.union(*(run.flows for run in record.runs()))
+    lost: Flows = record.flows | record.earlier.flows
     lost = lost if flows is None else lost & flows
     what = f"removed from {describe_flows(lost)}" if lost else "removed"
     leaves = isinstance(record, Task) and (flows is None or bool(lost & record.flows))

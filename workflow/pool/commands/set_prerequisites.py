@@ -34,9 +34,7 @@ class NamedPrerequisites:
     def inputs_of(self, pool: Parts, taskdef: TaskDef, cycle: Cycle) -> set[Prerequisite]:
         self._known.add("all")
         found = set()
-        for dependency in taskdef.dependencies if self._wanted else ():
-            if not cycle.is_on(dependency.sequence):
-                continue
+        for dependency in pool.graph.dependencies(taskdef, cycle) if self._wanted else ():
             shape = self._shape(pool, dependency, cycle.point, item_key(dependency, taskdef))
             for offset in shape.offsets:
                 point = cycle.point if offset is None else offset.upstream(cycle.point)

@@ -77,7 +77,7 @@ def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
     if not members:
         return
     named = flow_options.choose(pool, command.flows, command.flow_description, reply)
-    everywhere = pool.flows.active()
+    everywhere = pool.flows.active() if named is None else NO_FLOWS
     if command.downstream:
         members |= {each.key: each for each in following(pool, members.values())}
     ties = _find_ties(pool, members)

@@ -12,6 +12,7 @@ from workflow.pool.graph.walks import Walks
 from workflow.pool.model.gate import Gate, item_key
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
+from workflow.pool.model.journal import Journal
 from workflow.pool.model.record import Departure, Flows
 from workflow.pool.run.flows import FlowNumbers
 from workflow.pool.run.status import RunStatus
@@ -25,6 +26,7 @@ Key = tuple[Point, str]
 
 @dataclass(eq=False)
 class Reach:
+    _journal: Journal
     _graph: Graph
     _history: History
     _status: RunStatus
@@ -32,7 +34,8 @@ class Reach:
     _gates: Gates
     _parents: Parents
     _walks: Walks
-    # These hold until `forget`.
+    # What the next three were worked out from.
+    _sources: object = None
     _known: dict[Key, bool] = field(default_factory=dict)
     _flows: Flows | None = None
     _oldest: Point | None = None
@@ -41,15 +44,32 @@ class Reach:
 
     def forget(self) -> None:
         """Call it whenever the pool may have changed."""
-        self._known, self._flows, self._oldest = {}, None, None
+        self._sources = None
+
+    def forget_if_changed(self) -> None:
+        """The same for a pool whose steps are committed, which knows whether it has changed."""
+        if self._journal.has_changed_tasks:
+            self.forget()
+
+    def _follow_pool(self) -> None:
+        """Deadlines that fall due while no task changes share one search."""
+        journal, history = self._journal, self._history
+        sources = (
+            *(journal.task_revision, journal.has_changed_tasks, bool(self._walks)),
+            *(self._graph.version, self._status.last_point, history.pruned_to),
+        )
+        if sources != self._sources:
+            self._sources, self._known, self._flows, self._oldest = sources, {}, None, None
 
     def oldest_point(self) -> Point | None:
         """Nothing will spawn before it. None if the pool is empty."""
+        self._follow_pool()
         if self._oldest is None and self._history.active:
-            self._oldest = min(self._history.active) - self._future_reach()
+            self._oldest = self._history.active_points.ordered[0] - self._future_reach()
         return self._oldest
 
     def can_run(self, point: Point, name: str) -> bool:
+        self._follow_pool()
         known, wanted = self._known, (point, name)
         stack, points = [wanted], {point}
         opened: dict[Key, list[Gate]] = {}

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from heapq import merge
-from itertools import groupby
 from typing import NamedTuple
 
 from workflow.base.deadlines import DeadlineEvent
-from workflow.cycling.model import Point, Sequence, points_of
+from workflow.cycling.model import Point, Sequence
+from workflow.cycling.timetable import timetable_of
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.pool.model.graph import Graph
 from workflow.pool.run.broadcasts import Broadcasts
@@ -87,8 +86,7 @@ class Schedule:
         last, only = self._status.last_point, series.only_point
         if only is not None:
             first, last = max(first, only), only if last is None else min(last, only)
-        every = merge(*(points_of(sequence, first, last) for sequence in series.sequences))
-        return (point for point, _ in groupby(every))
+        return timetable_of(series.sequences).points(first, last)
 
     def _offsets(self) -> Iterator[tuple[Series, str]]:
         graph = self._graph
@@ -100,8 +98,8 @@ class Schedule:
             for event in TIMED_EVENTS:
                 if (offset := _offset(event, taskdef.settings)) is not None:
                     yield Series(event, offset, taskdef.sequences), name
-        for found in self._broadcasts:
-            if found.path in _SETTINGS and isinstance(found.value, int | float):
+        for found in self._broadcasts.of_paths(_SETTINGS):
+            if isinstance(found.value, int | float):
                 namespace, event = graph.written_name(found.namespace), _SETTINGS[found.path]
                 for name in (namespace,) if namespace in graph else graph.members(namespace):
                     yield Series(event, found.value, graph[name].sequences, found.point), name

@@ -91,7 +91,7 @@ class Deadlines(StoredFields):
             return
         for cursor in self._cursors:
             self._timers.cancel(Timer.DEADLINE, cursor)
-        self._reach.forget()
+        self._reach.forget_if_changed()
         self._clear_dead(None)
         if self._schedule.series and not self._walks:
             self._forget_past()
@@ -108,7 +108,7 @@ class Deadlines(StoredFields):
         verdicts, changed = self._verdicts, self._journal.records.unsaved
         if not (self._schedule.series or verdicts.all):
             return
-        self._reach.forget()
+        self._reach.forget_if_changed()
         if self._has_fallen_due:
             self._has_fallen_due = False
             self._drop_prospects(unreachable_too=True)
@@ -124,10 +124,12 @@ class Deadlines(StoredFields):
                 self._timers.set(Timer.DEADLINE_REVIEW, None, self._journal.now + REVIEW_SECONDS)
         while self._deferred and verdicts.standing_count < MOST_STANDING:
             self._set_timer(self._deferred.pop())
-        if not any(map(self._is_behind, self._cursors)):
+        next_timer = self._timers.earliest()
+        any_due = next_timer is not None and next_timer <= self._journal.now
+        if not (any_due and any(map(self._is_behind, self._cursors))):
             verdicts.send_mail()
         verdicts.call_handlers()
-        self._reach.forget()
+        self._reach.forget_if_changed()
 
     def estimated(self, news: Estimated) -> None:
         """The pool has moved on since the estimate began, so each task is looked at again."""
@@ -139,7 +141,7 @@ class Deadlines(StoredFields):
                 self._verdicts.raise_event(*key, each.due, _at_risk_message(each))
                 # Whether it is still at risk is for the prospects to say.
                 self._verdicts.clear(*key)
-        self._reach.forget()
+        self._reach.forget_if_changed()
         current.sort(key=lambda each: (not each.is_at_risk, each.due))
         self.prospects = current[:MOST_PROSPECTS] or None
 

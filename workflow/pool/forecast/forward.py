@@ -20,7 +20,6 @@ from workflow.base.states import FINAL_STATES, JobState, TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import Definition
 from workflow.pool import start
-from workflow.pool.admission.signatures import Need
 from workflow.pool.deadlines.watch import has_finished
 from workflow.pool.forecast.conduct import Conduct, Conducts
 from workflow.pool.forecast.guesses import Guesses
@@ -28,6 +27,7 @@ from workflow.pool.forecast.parts import SilentJournal, VirtualParts
 from workflow.pool.graph.lifecycle import TaskMove
 from workflow.pool.model.job import Job, JobEnd
 from workflow.pool.model.messages import Allocate, RunContext
+from workflow.pool.model.need import Need
 from workflow.pool.model.record import Departure, Record
 from workflow.pool.model.rows import Archive, Stored
 from workflow.pool.model.task import Task
@@ -145,6 +145,7 @@ class ForwardRun:
         pool.status.resume()
         pool.holds.hold_after(None)
         pool.holds.future.clear()
+        pool.holds.future_by_point.clear()
         for task in list(pool.history.tasks()):
             pool.holds.release(task)
             if task.state in FINAL_STATES and task.state is not TaskState.EXPIRED:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Collection, Hashable, Iterable
 
 from workflow.cycling.model import Offset, Point
+from workflow.cycling.timetable import FEW
 from workflow.definition.items.stand_ins import is_list
 from workflow.definition.model import Dependency, TaskDef, TaskTrigger
 from workflow.definition.text.item_names import ItemParameter
@@ -15,8 +16,12 @@ from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides, Shape, item_key
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
+from workflow.pool.model.ordered import OrderedCounter
 from workflow.pool.model.record import Flows, Record, Run
 from workflow.pool.model.task import Task
+
+# Of one dependency at one point. Each flow has gates of its own, which must not pile up.
+_IDLE_GATES_KEPT = 4
 
 
 class Gates:
@@ -28,17 +33,22 @@ class Gates:
         self.doomed: deque[Task] = deque()
         # Goes up whenever a cycle's `looking_ahead` gains or loses a distance.
         self.revision = 0
+        # The distances in every cycle's `looking_ahead`.
+        self.reaches = OrderedCounter()
         self.list_inputs = ListInputs(graph, history)
         # By dependency and point and, for the gates of single items, by the task too.
         self._listening: dict[Hashable, dict[Gate, None]] = {}
         self._offsets: dict[Dependency, tuple[Offset | None, ...]] = {}
         self._shapes: dict[Dependency, Shape] = {}
         self._first_reaches: dict[Dependency, int] = {}
+        # By the id of a long tuple of dependencies, which the definition keeps alive.
+        self._farthest_reaches: dict[int, int] = {}
 
     def reset(self) -> None:
         """At a reload. Every task must then subscribe again."""
         self.subscribers, self._listening, self._shapes, self._first_reaches = {}, {}, {}, {}
         self.list_inputs, self._offsets = ListInputs(self._graph, self._history), {}
+        self.reaches, self._farthest_reaches = OrderedCounter(), {}
         self.revision += 1
         for cycle in self._history.loaded():
             cycle.forget_definition()
@@ -61,7 +71,11 @@ class Gates:
     def subscribe(self, cycle: Cycle, task: Task) -> None:
         gates = []
         closed = reach = 0
-        for dependency in task.taskdef.dependencies:
+        dependencies: Iterable[Dependency] = task.taskdef.dependencies
+        if len(task.taskdef.dependencies) > FEW:
+            reach = self._farthest_reach(task.taskdef.dependencies)
+            dependencies = self._graph.timetables.dependencies(task.taskdef, cycle.point)
+        for dependency in dependencies:
             # As in Cylc, a future trigger on any of the task's sequences counts at every point.
             reach = max(reach, self._first_reach(dependency))
             if not cycle.is_on(dependency.sequence):
@@ -81,7 +95,9 @@ class Gates:
                 closed += 1
         task.gates, task.closed_gates = tuple(gates), closed
         if reach:
-            self.revision += reach not in cycle.looking_ahead
+            if reach not in cycle.looking_ahead:
+                self.reaches.add(reach)
+                self.revision += 1
             cycle.looking_ahead.setdefault(reach, set()).add(task)
         if is_doomed(task):
             self.doomed.append(task)
@@ -91,14 +107,13 @@ class Gates:
             tasks.discard(task)
             if not tasks:
                 del cycle.looking_ahead[reach]
+                self.reaches.remove(reach)
                 self.revision += 1
         for gate in task.gates:
             subscribers = self.subscribers[gate]
             del subscribers[task]
-            # Members of a family may come and go one by one: their gate stays with the cycle.
-            if not subscribers and not _is_shared(gate):
-                del cycle.gates[gate.key]
-                self._drop(gate)
+            if not subscribers:
+                self._retire(cycle, gate)
         task.gates, task.closed_gates = (), 0
 
     def view(
@@ -121,7 +136,9 @@ class Gates:
 
     def announce(self, taskdef: TaskDef, point: Point, run: Run, output: str) -> None:
         """Give an output to every gate that waits for it."""
-        for dependency, offset in taskdef.children.get(output, ()):
+        links = taskdef.children.get(output, ())
+        near = self._graph.timetables.children(links, point) if len(links) > FEW else links
+        for dependency, offset in near:
             leaf = TaskTrigger(taskdef.name, output, offset)
             gates: Iterable[Gate] = self._listening.get((dependency, point), ())
             if dependency.items:
@@ -146,7 +163,8 @@ class Gates:
 
     def fed_by(self, taskdef: TaskDef, point: Point) -> Iterable[Gate]:
         for links in taskdef.children.values():
-            for dependency, _ in links:
+            near = self._graph.timetables.children(links, point) if len(links) > FEW else links
+            for dependency, _ in near:
                 yield from self._listeners(dependency, point, taskdef.name)
 
     def refill(self, gates: Iterable[Gate] | None = None) -> Collection[Task]:
@@ -214,6 +232,11 @@ class Gates:
             for task in self.subscribers[gate]:
                 task.closed_gates += -1 if gate.open else 1
 
+    def _farthest_reach(self, dependencies: tuple[Dependency, ...]) -> int:
+        if id(dependencies) not in self._farthest_reaches:
+            self._farthest_reaches[id(dependencies)] = max(map(self._first_reach, dependencies))
+        return self._farthest_reaches[id(dependencies)]
+
     def _first_reach(self, dependency: Dependency) -> int:
         """How far ahead the dependency looks from the first of its points that will run."""
         reach = self._first_reaches.get(dependency)
@@ -234,6 +257,19 @@ class Gates:
         for point in gate.points.values():
             if point is not None:
                 gate.reach = max(gate.reach, point - cycle.point)
+
+    def _retire(self, cycle: Cycle, gate: Gate) -> None:
+        """Members of a family may come and go one by one, so their gate stays for a while."""
+        if _is_shared(gate):
+            idle = cycle.idle_gates.setdefault(gate.dependency, {})
+            idle.pop(gate, None)
+            idle[gate] = None
+            if len(idle) <= _IDLE_GATES_KEPT:
+                return
+            del idle[gate := next(iter(idle))]
+        if not self.subscribers[gate]:
+            del cycle.gates[gate.key]
+            self._drop(gate)
 
     def _drop(self, gate: Gate) -> None:
         del self.subscribers[gate]
@@ -301,4 +337,7 @@ def _has(gate: Gate, record: Record | None, output: str, offset: Offset | None) 
         return False
     if output in record.outputs and gate.counts(record, output, offset):
         return True
-    return any(output in run.outputs and gate.counts(run, output, offset) for run in record.earlier)
+    earlier, takes_any_flow = record.earlier, offset is not None and offset.absolute is not None
+    if not earlier or not (takes_any_flow or earlier.has_any(gate.flows)):
+        return False
+    return any(output in run.outputs and gate.counts(run, output, offset) for run in earlier)

@@ -100,7 +100,7 @@ class ItemTargets:
             before = self._graph.lists.own(parameter, source.point, flows)
             if before is None or before.stamp == stamp:
                 return False
-        walked = self._history.cycle(point).walked
+        walked = self._history.visits(point)
         is_first = (template, flows) not in walked
         walked.add((template, flows))
         return is_first
@@ -113,10 +113,7 @@ class ItemTargets:
         since: int,
         shared: dict[tuple[Dependency, int], bool | None],
     ) -> Iterable[bool | None]:
-        cycle = self._history.cycle(point)
-        for dependency in taskdef.dependencies:
-            if not cycle.is_on(dependency.sequence):
-                continue
+        for dependency in self._graph.dependencies(taskdef, self._history.cycle(point)):
             item = item_key(dependency, taskdef)
             if item is not None or (dependency, since) not in shared:
                 gate = self._gates.view(dependency, point, flows, since=since, item=item)

@@ -5,7 +5,7 @@ selector matches only tasks in the pool, and a name or a glob of names matches w
 has at the point, in the pool or not.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -67,11 +67,16 @@ class Matcher:
         patterns: Iterable[str],
         unmatched: list[tuple[str, str]],
         also: Iterable[tuple[Point, str]] = (),
+        also_by_point: Mapping[Point, Collection[str]] | None = None,
     ) -> list[Match]:
-        """Each task once, oldest cycle first. Tasks in `also` count as if they were in the pool."""
-        extra: dict[Point, set[str]] = {}
+        """Each task once, oldest cycle first.
+
+        The tasks in `also`, or else in `also_by_point`, count as if they were in the pool.
+        """
+        listed: dict[Point, set[str]] = {}
         for point, name in also:
-            extra.setdefault(point, set()).add(name)
+            listed.setdefault(point, set()).add(name)
+        extra: Mapping[Point, Collection[str]] = listed or also_by_point or {}
         found: dict[Match, Match] = {}
         for pattern in patterns:
             try:
@@ -82,7 +87,7 @@ class Matcher:
                 unmatched.append((pattern, str(error)))
         return sorted(found.values(), key=lambda each: each.key)
 
-    def _match_one(self, pattern: str, extra: dict[Point, set[str]]) -> list[Match]:
+    def _match_one(self, pattern: str, extra: Mapping[Point, Collection[str]]) -> list[Match]:
         parts = pattern.strip("/").split("/")
         if len(parts) > 3:
             raise _NoMatch("write a task as CYCLE/NAME")
@@ -115,7 +120,7 @@ class Matcher:
             if self._graph.definition.items:
                 here = with_items(self._graph, cycle, name_text, _is_glob(name_text), here)
             # Tasks that have left the graph can still be named while they are active.
-            others = extra.get(cycle.point, set())
+            others = extra.get(cycle.point, ())
             if _is_glob(name_text) or name_text == "root":
                 glob = "*" if name_text == "root" else name_text
                 here.update(name for name in (*cycle.tasks, *others) if fnmatchcase(name, glob))
@@ -162,7 +167,9 @@ class Matcher:
         points = {*filter(span.has, (*history.active, *extra)), *graph.points_in(span, sequences)}
         return list(map(history.cycle, sorted(points)))
 
-    def _cycles(self, text: str, extra: dict[Point, set[str]], is_alone: bool) -> list[Cycle]:
+    def _cycles(
+        self, text: str, extra: Mapping[Point, Collection[str]], is_alone: bool
+    ) -> list[Cycle]:
         history = self._history
         if _is_glob(text):
             cycles = map(history.cycle, {*history.active, *extra})

@@ -89,13 +89,14 @@ class Members:
         self._journal.log_task(EventName.MERGE, task, _flows_context(task.flows))
 
     def set_flows(self, task: Task, flows: Flows) -> None:
-        task.flows = flows
-        self._resubscribe(task)
+        before, task.flows = task.flows, flows
+        self._follow_flows(task, before)
 
     def forget_flows(self, record: Record, flows: Flows) -> None:
         """Take its earlier runs out of them too."""
+        before = record.flows
         record.forget_flows(flows)
-        self._resubscribe(record)
+        self._follow_flows(record, before)
 
     def set_overrides(self, task: Task, overrides: Overrides) -> None:
         task.overrides = overrides
@@ -118,6 +119,12 @@ class Members:
             task.taskdef = current or graph.orphan_taskdef(task.name, task.taskdef)
         for task in tasks:
             self.connect(self._history.cycle(task.point), task)
+
+    def _follow_flows(self, record: Record, before: Flows) -> None:
+        if isinstance(record, Task) and record.tracker:
+            self._history.count_flows(before, -1)
+            self._history.count_flows(record.flows, 1)
+            self._resubscribe(record)
 
     def _resubscribe(self, record: Record) -> None:
         # A task that is yet to be admitted subscribes then.

@@ -1,7 +1,7 @@
 """The runahead limit: how far beyond the oldest active point tasks may run."""
 
-from heapq import merge
-from itertools import groupby, islice
+from collections import deque
+from itertools import islice
 
 from workflow.base.contexts import BroadcastContext
 from workflow.base.events import EventName
@@ -13,6 +13,7 @@ from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
+from workflow.pool.model.ordered import OrderedCounter
 from workflow.pool.model.task import Task
 from workflow.pool.run.broadcasts import Broadcasts
 from workflow.pool.run.status import RunStatus
@@ -43,11 +44,15 @@ class Runahead(StoredFields):
         self.limit: Point | None = None
         # The tasks that have yet to be let through, by point.
         self.waiting: dict[Point, dict[Task, None]] = {}
+        self._waiting_points = OrderedCounter()
         # What `limit` was worked out from.
         self._revisions = (-1, -1)
         self._bounds = (status.last_point, graph.definition.runahead_limit)
-        # A definition's version, a base point, and the limit that counting cycles from it gave.
-        self._counted: tuple[int, Point, Point] | None = None
+        # A definition's version and a base point, and the cycles from there to the limit.
+        self._counted_from: tuple[int, Point] | None = None
+        self._counted: deque[Point] = deque()
+        # A definition's version, and the longest first step of its recurrences.
+        self._longest_step: tuple[int, int] | None = None
 
     @property
     def is_current(self) -> bool:
@@ -55,7 +60,10 @@ class Runahead(StoredFields):
 
     def add(self, task: Task) -> None:
         if task.runahead:
-            self.waiting.setdefault(task.point, {})[task] = None
+            if task.point not in self.waiting:
+                self.waiting[task.point] = {}
+                self._waiting_points.add(task.point)
+            self.waiting[task.point][task] = None
 
     def remove(self, task: Task) -> None:
         if task.runahead:
@@ -63,6 +71,7 @@ class Runahead(StoredFields):
             del self.waiting[task.point][task]
             if not self.waiting[task.point]:
                 del self.waiting[task.point]
+                self._waiting_points.remove(task.point)
 
     def let_through(self, task: Task) -> None:
         if task.runahead:
@@ -75,9 +84,9 @@ class Runahead(StoredFields):
             self._advance()
         if not self.waiting or (limit := self.limit) is None:
             return 0
-        released = 0
-        for point in sorted(point for point in self.waiting if point <= limit):
-            for task in list(islice(self.waiting[point], most - released)):
+        released, points = 0, self._waiting_points.ordered
+        while released < most and points and points[0] <= limit:
+            for task in list(islice(self.waiting[points[0]], most - released)):
                 released += 1
                 self.let_through(task)
         return released
@@ -98,43 +107,55 @@ class Runahead(StoredFields):
 
     def work_out_limit(self) -> None:
         """Changes nothing that is stored, so it also serves a pool that is only read."""
-        active, stop = self._history.active, self._status.last_point
-        if not active:
+        base, stop = self._history.active_points.least, self._status.last_point
+        if base is None:
             self.limit = None
             return
         # A task that waits for a later point must not keep that point from running.
-        ahead = (reach for cycle in active.values() for reach in cycle.looking_ahead)
-        limit = self._own_limit(min(active)) + max(ahead, default=0)
+        reaches = self._gates.reaches.ordered
+        limit = self._own_limit(base) + (reaches[-1] if reaches else 0)
         self.limit = limit if stop is None else min(limit, stop)
 
     def _advance(self) -> None:
         self._revisions = (self._history.revision, self._gates.revision)
-        if self._history.active and (base := min(self._history.active)) != self.base_point:
+        base = self._history.active_points.least
+        if base is not None and base != self.base_point:
             self.base_point = base
             self._expire_broadcasts(base)
         self.work_out_limit()
 
     def _own_limit(self, base: Point) -> Point:
-        definition, version = self._graph.definition, self._graph.version
-        setting, sequences = definition.runahead_limit, definition.sequences
-        if isinstance(setting, int):
-            if self._counted is None or self._counted[:2] != (version, base):
-                points = groupby(merge(*(points_of(sequence, base) for sequence in sequences)))
-                last = max((point for point, _ in islice(points, setting + 1)), default=base)
-                self._counted = (version, base, last)
-            return self._counted[2]
-        beyond = setting.after(base) + 1
-        latest = (sequence.previous_before(beyond) for sequence in sequences)
-        return max([base, *(point for point in latest if point is not None)])
+        setting, cycles = self._graph.definition.runahead_limit, self._graph.timetables.cycles
+        if not isinstance(setting, int):
+            latest = cycles.previous_before(setting.after(base) + 1)
+            return base if latest is None else max(base, latest)
+        source, counted = (self._graph.version, base), self._counted
+        if (before := self._counted_from) != source:
+            if before is None or before[0] != source[0]:
+                counted.clear()
+            # As the base moves, only the cycles at either end change.
+            while counted and counted[0] < base:
+                counted.popleft()
+            if before and counted and base < before[1]:
+                missing = list(islice(cycles.points(base, counted[0] - 1), setting + 1))
+                counted.extendleft(reversed(missing))
+                while len(counted) > setting + 1:
+                    counted.pop()
+            later = cycles.points(counted[-1] + 1 if counted else base)
+            counted.extend(islice(later, setting + 1 - len(counted)))
+            self._counted_from = source
+        return counted[-1] if counted else base
 
     def _expire_broadcasts(self, base: Point) -> None:
         """Drop them once the longest recurrence has moved past them."""
         if self._status.paused or not self._broadcasts:
             return
-        definition, longest = self._graph.definition, 0
-        for sequence in definition.sequences:
-            pair = list(islice(points_of(sequence, definition.initial_point), 2))
-            longest = max(longest, pair[-1] - pair[0] if pair else 0)
-        if expired := self._broadcasts.expire(base - longest):
+        if self._longest_step is None or self._longest_step[0] != self._graph.version:
+            definition, longest = self._graph.definition, 0
+            for sequence in definition.sequences:
+                pair = list(islice(points_of(sequence, definition.initial_point), 2))
+                longest = max(longest, pair[-1] - pair[0] if pair else 0)
+            self._longest_step = self._graph.version, longest
+        if expired := self._broadcasts.expire(base - self._longest_step[1]):
             cycles = {self._graph.label(each.point) for each in expired if each.point is not None}
             self._journal.log(EventName.BROADCAST, BroadcastContext(expired=sorted(cycles)))

@@ -7,6 +7,7 @@ from itertools import islice
 
 from workflow.cycling.model import Offset, Point, points_of
 from workflow.cycling.offsets import downstream
+from workflow.cycling.timetable import FEW
 from workflow.definition.model import Dependency, TaskDef
 from workflow.pool.graph.item_targets import ItemTargets, Source
 from workflow.pool.model.cycle import Cycle
@@ -105,8 +106,7 @@ class Walks(StoredFields):
 
     def forget_visits(self) -> None:
         """Before a change that may make a task able to spawn again."""
-        for cycle in self._history.loaded():
-            cycle.walked.clear()
+        self._history.forget_visits()
 
     def _begin(self, walk: _Walk) -> None:
         if walk.advance():
@@ -123,7 +123,7 @@ class Walks(StoredFields):
         for point in points:
             if is_wide:
                 # Of the N outputs that lead to M targets, only the first need visit them.
-                walked = self._history.cycle(point).walked
+                walked = self._history.visits(point)
                 if (dependency, flows) in walked:
                     continue
                 walked.add((dependency, flows))
@@ -136,7 +136,9 @@ class Walks(StoredFields):
         self, taskdef: TaskDef, point: Point, output: str
     ) -> Iterator[tuple[Dependency, Offset | None, Iterable[Point]]]:
         """The dependencies that this output spawns the targets of, and at which points."""
-        for dependency, offset in taskdef.children.get(output, ()):
+        links = taskdef.children.get(output, ())
+        near = self._graph.timetables.children(links, point) if len(links) > FEW else links
+        for dependency, offset in near:
             sequence = dependency.sequence
             if offset is None:
                 if self._history.cycle(point).is_on(sequence):

@@ -11,7 +11,7 @@ from workflow.cycling.model import Point
 from workflow.definition.model import STANDARD_OUTPUTS, TaskDef
 from workflow.pool.graph.outputs import is_complete
 from workflow.pool.imported.state import CylcJob, CylcPassage, CylcPoolTask
-from workflow.pool.model.record import Departure, PastRun, Record
+from workflow.pool.model.record import Departure, PastRun, PastRuns, Record
 
 
 def record_of(
@@ -32,7 +32,7 @@ def record_of(
         runs[-1] = runs[-1]._replace(state=in_pool.state, outputs=outputs, departure=departure)
     record = Record(point, cycle, name, runs[-1].flows)
     record.copy_run(runs[-1])
-    record.earlier = tuple(run for run in reversed(runs[:-1]) if run.flows)
+    record.earlier = PastRuns(run for run in reversed(runs[:-1]) if run.flows)
     record.submit = max(*(each.submit for each in passages), *(job.id.submit for job in jobs), 0)
     return record
 

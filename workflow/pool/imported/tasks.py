@@ -103,8 +103,8 @@ class Arrivals:
 
     def _match_xtriggers(self, task: Task) -> None:
         pool, state = self._pool, self._state
-        cycle, cycling = pool.history.cycle(task.point), pool.graph.definition.cycling
-        olds = needs_of(task.taskdef, cycle, self._old_context, cycling)
+        cycle = pool.history.cycle(task.point)
+        olds = needs_of(task.taskdef, cycle, self._old_context, pool.graph)
         for need, old in zip(pool.xtriggers.needs(task.taskdef, task.point), olds, strict=True):
             if need.signature not in task.unsatisfied:
                 continue

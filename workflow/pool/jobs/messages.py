@@ -1,6 +1,7 @@
 """What a job says with `cylc message`, or what someone says on its behalf."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from workflow.base.contexts import MessageContext, OutputContext
 from workflow.base.events import EventName
@@ -13,6 +14,7 @@ from workflow.pool.model.task import Task
 from workflow.pool.run.notices import Notices
 
 _HANDLED_SEVERITIES = ("WARNING", "CRITICAL", "CUSTOM")
+_INDEXES_KEPT = 1024
 
 
 @dataclass(eq=False)
@@ -22,6 +24,8 @@ class JobMessages:
     _notices: Notices
     _outputs: Outputs
     _lifecycle: JobLifecycle
+    # By the id of a task's outputs: those, which keep the id in use, and each message's output.
+    _indexes: dict[int, tuple[Mapping[str, str], dict[str, str]]] = field(default_factory=dict)
 
     def receive(self, job: Job, severity: str, text: str, time: float) -> None:
         """From a live job. As in Cylc, a start or an end can be reported in so many words.
@@ -39,8 +43,7 @@ class JobMessages:
 
     def record(self, job: Job, task: Task | None, severity: str, text: str) -> None:
         """Log it, and complete the custom output of `task` whose message it is."""
-        outputs = task.taskdef.outputs.items() if task else ()
-        output = next((name for name, message in outputs if message == text), None)
+        output = self._output_of(task.taskdef.outputs, text) if task else None
         if task and output:
             self._journal.log_job(EventName.OUTPUT, job, OutputContext(output=output, message=text))
             is_news = output not in task.outputs
@@ -52,3 +55,11 @@ class JobMessages:
             self._journal.log_job(EventName.MESSAGE, job, context)
         if task and severity in _HANDLED_SEVERITIES:
             self._notices.of_task(task, severity.lower(), text, job)
+
+    def _output_of(self, outputs: Mapping[str, str], text: str) -> str | None:
+        if id(outputs) not in self._indexes:
+            if len(self._indexes) >= _INDEXES_KEPT:
+                self._indexes.clear()
+            by_message = {outputs[name]: name for name in reversed(list(outputs))}
+            self._indexes[id(outputs)] = outputs, by_message
+        return self._indexes[id(outputs)][1].get(text)

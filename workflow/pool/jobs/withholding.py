@@ -15,6 +15,9 @@ class Withholding:
         self._status = status
         # The jobs that wait, and whether the dispatcher has been told to withhold each.
         self._waiting: dict[Job, bool] = {}
+        # Those that have begun to wait in this step.
+        self._new: list[Job] = []
+        self._left_last_time = 0
         self._due = False
 
     @property
@@ -26,7 +29,7 @@ class Withholding:
         is_news = isinstance(report, Remark) and report.kind == RemarkKind.SUBMIT_LIMIT
         if is_news and (job := self._jobs.get(report.job)):
             self._waiting.setdefault(job, False)
-            self._due = True
+            self._new.append(job)
 
     def reconsider(self) -> None:
         self._due = True
@@ -34,14 +37,19 @@ class Withholding:
     def review(self) -> None:
         """At the end of each step."""
         due, self._due = self._due or not self._status.starts_jobs, False
-        if not (due and self._waiting):
+        new, self._new = self._new, []
+        wanted = {job: self.is_withheld(job) for job in (self._waiting if due else new)}
+        if not wanted:
             return
-        wanted = {job: self.is_withheld(job) for job in self._waiting}
-        changed = [job for job, withheld in self._waiting.items() if wanted[job] != withheld]
+        changed = [job for job, withheld in wanted.items() if self._waiting[job] != withheld]
         for withheld in (True, False):
             if jobs := tuple(job.id for job in changed if wanted[job] == withheld):
                 self._journal.emit(Withhold(jobs, withheld))
-        self._waiting = {job: withheld for job, withheld in wanted.items() if _waits(job)}
+        self._waiting |= wanted
+        # Those that have been sent go once they may be half of all.
+        if due or len(self._waiting) > 2 * self._left_last_time:
+            self._waiting = {job: each for job, each in self._waiting.items() if _waits(job)}
+            self._left_last_time = len(self._waiting)
 
     def is_withheld(self, job: Job) -> bool:
         if not _waits(job) or Mark.KILLED in job.marks:

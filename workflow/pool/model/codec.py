@@ -12,7 +12,15 @@ from workflow.base.ids import parse_flows
 from workflow.base.states import JobState, RunMode, TaskState
 from workflow.pool.model.gate import OVERRIDE_ALL
 from workflow.pool.model.job import Job
-from workflow.pool.model.record import Departure, Flows, PastRun, Record, flows_text
+from workflow.pool.model.record import (
+    MOST_OUTPUTS_SHARED,
+    Departure,
+    Flows,
+    PastRun,
+    PastRuns,
+    Record,
+    flows_text,
+)
 from workflow.pool.model.rows import JobRow, TaskRow
 from workflow.pool.model.task import LedgerReason, Task
 
@@ -43,8 +51,6 @@ def _flows_from(text: str) -> Flows:
 
 def task_row(record: Record) -> TaskRow:
     detail: dict[str, object] = {}
-    if record.earlier:
-        detail["earlier"] = list(map(_run_values, record.earlier))
     if record.older:
         detail["older"] = record.older
     if record.since:
@@ -67,6 +73,11 @@ def task_row(record: Record) -> TaskRow:
             detail["satisfied"] = sorted(record.satisfied)
     elif record.departure is not Departure.COMPLETE:
         detail["ending"] = record.departure or ""
+    text = _detail_text(detail) if detail else ""
+    if record.earlier:
+        rest = f",{text[1:]}" if text else "}"
+        text = f'{{"earlier":[{record.earlier.joined(_run_text)}]{rest}'
+    is_common = len(record.outputs) < MOST_OUTPUTS_SHARED
     return TaskRow(
         record.point,
         record.name,
@@ -74,13 +85,13 @@ def task_row(record: Record) -> TaskRow:
         record.state,
         record.submit,
         flows_text(record.flows),
-        _outputs_text(record.outputs),
+        (_outputs_text if is_common else _outputs_text.__wrapped__)(record.outputs),
         int(in_pool),
         int(held),
         int(queued),
         int(runahead),
         record.stamp,
-        _detail_text(detail) if detail else "",
+        text,
     )
 
 
@@ -126,7 +137,8 @@ def _fill(record: Record, row: TaskRow) -> dict[str, Any]:
     detail: dict[str, Any] = json.loads(row.detail)
     record.since, record.older = detail.get("since", 0), detail.get("older")
     record.flow_wait, record.skipped = detail.get("flow_wait", False), detail.get("skipped", False)
-    record.earlier = tuple(_run_from(*values) for values in detail.get("earlier", ()))
+    if "earlier" in detail:
+        record.earlier = PastRuns(_run_from(*values) for values in detail["earlier"])
     return detail
 
 
@@ -134,9 +146,10 @@ def _departure_from(text: str) -> Departure | None:
     return Departure(text) if text else None
 
 
-def _run_values(run: PastRun) -> list[object]:
+def _run_text(run: PastRun) -> str:
     values = [run.state, flows_text(run.flows), _outputs_text(run.outputs), run.stamp]
-    return [*values, run.flow_wait, run.departure or "", *([run.older] if run.older else [])]
+    values += [run.flow_wait, run.departure or ""]
+    return encode([*values, run.older] if run.older else values)
 
 
 def _run_from(

@@ -15,6 +15,7 @@ class Cycle:
     __slots__ = (
         "_on",
         "gates",
+        "idle_gates",
         "label",
         "lists",
         "looking_ahead",
@@ -34,6 +35,8 @@ class Cycle:
         self.lists: dict[str, dict[int, ItemList]] | None = None
         # Gates'. The tasks that have future triggers are listed by how far ahead those lead.
         self.gates: dict[Hashable, Gate] = {}
+        # By dependency, the latest shared gates to have lost their last subscriber.
+        self.idle_gates: dict[Hashable, dict[Gate, None]] = {}
         self.looking_ahead: dict[int, set[Task]] = {}
         # Walks'. The dependencies whose targets have been spawned here, each with its flows.
         self.walked: set[Hashable] = set()
@@ -48,3 +51,4 @@ class Cycle:
 
     def forget_definition(self) -> None:
         self.gates, self.walked, self.looking_ahead, self._on = {}, set(), {}, {}
+        self.idle_gates = {}

@@ -14,6 +14,7 @@ from workflow.base.errors import WeirError
 from workflow.cycling import model
 from workflow.cycling.model import Point, points_of
 from workflow.cycling.ranges import CycleRange, named_point, parse_range
+from workflow.cycling.timetable import FEW
 from workflow.definition.items.stand_ins import stand_in
 from workflow.definition.model import Completion, Definition, Dependency, Items, Namespace, TaskDef
 from workflow.definition.text.item_names import ItemParameter
@@ -23,6 +24,7 @@ from workflow.pool.model.history import History
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.lists import Lists, origin_of
 from workflow.pool.model.task import Task
+from workflow.pool.model.timetables import Timetables
 
 MOST_CYCLES_IN_RANGE = 10_000
 
@@ -37,6 +39,7 @@ class Graph(StoredFields):
         self._history = history
         self.lists = Lists(journal, history)
         self.definition = definition
+        self.timetables = Timetables(definition)
         self._tasks = _with_stand_ins(definition)
 
     def begin(self, start_point: Point | None) -> None:
@@ -45,6 +48,7 @@ class Graph(StoredFields):
 
     def reload(self, definition: Definition) -> None:
         self.definition = definition
+        self.timetables = Timetables(definition)
         self._tasks = _with_stand_ins(definition)
         self.version += 1
         self._journal.save_definition(definition, self.version)
@@ -147,7 +151,10 @@ class Graph(StoredFields):
         return name
 
     def has(self, taskdef: TaskDef, cycle: Cycle) -> bool:
-        if not any(map(cycle.is_on, taskdef.sequences)):
+        sequences: Iterable[model.Sequence] = taskdef.sequences
+        if len(taskdef.sequences) > FEW:
+            sequences = self.timetables.sequences(taskdef, cycle.point)
+        if not any(map(cycle.is_on, sequences)):
             return False
         if taskdef.template is None or taskdef.key is None:
             return True
@@ -158,9 +165,17 @@ class Graph(StoredFields):
         written = taskdef.written or taskdef
         return self.definition.tasks.get(written.name) is written
 
+    def dependencies(self, taskdef: TaskDef, cycle: Cycle) -> list[Dependency]:
+        """Those that apply at this point."""
+        near = self.timetables.dependencies(taskdef, cycle.point)
+        return [each for each in near if cycle.is_on(each.sequence)]
+
     def prerequisites(self, taskdef: TaskDef, cycle: Cycle) -> list[Dependency]:
         """What the task waits for at this point. Suicide triggers are not among them."""
-        return [e for e in taskdef.dependencies if not e.suicide and cycle.is_on(e.sequence)]
+        near: Iterable[Dependency] = taskdef.dependencies
+        if len(taskdef.dependencies) > FEW:
+            near = self.timetables.dependencies(taskdef, cycle.point)
+        return [each for each in near if not each.suicide and cycle.is_on(each.sequence)]
 
     def is_orphan(self, task: Task) -> bool:
         """Whether a reload has taken the task out of the graph."""

@@ -4,8 +4,8 @@ Points with tasks in the pool are in memory, and so are the few others that were
 rest are read from the archive when something asks, so memory does not grow with the run.
 """
 
-from collections import OrderedDict
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Hashable, Iterator, Mapping
 
 from workflow.base.contexts import Severity
 from workflow.base.events import ExceptionType
@@ -15,7 +15,8 @@ from workflow.pool.model.codec import record_from
 from workflow.pool.model.cycle import Cycle
 from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.journal import Journal
-from workflow.pool.model.record import Record, save_and_wake
+from workflow.pool.model.ordered import OrderedCounter
+from workflow.pool.model.record import Flows, Record, save_and_wake
 from workflow.pool.model.rows import Archive
 from workflow.pool.model.task import Task
 
@@ -32,9 +33,13 @@ class History(StoredFields):
         super().__init__(journal)
         self.archive = archive
         self.active: dict[Point, Cycle] = {}
+        self.active_points = OrderedCounter()
+        # How many tasks of the pool have each set of flows.
+        self.flows_in_pool: Counter[Flows] = Counter()
         # Goes up whenever the active points change.
         self.revision = 0
         self._idle: OrderedDict[Point, Cycle] = OrderedDict()
+        self._visited: set[Cycle] = set()
         self._cycling = cycling
 
     def cycle(self, point: Point) -> Cycle:
@@ -61,7 +66,7 @@ class History(StoredFields):
 
     def tasks(self) -> Iterator[Task]:
         """The pool, oldest cycle first."""
-        for point in sorted(self.active):
+        for point in tuple(self.active_points.ordered):
             yield from self.active[point].tasks.values()
 
     def loaded(self) -> list[Cycle]:
@@ -77,6 +82,8 @@ class History(StoredFields):
         name, point = record.name, cycle.point
         previous = cycle.records.get(name)
         if previous is not None:
+            if name in cycle.tasks:
+                self.count_flows(previous.flows, -1)
             previous.tracker = None
             self._journal.records.unsaved.pop(previous, None)
         record.tracker = self._journal.records
@@ -85,11 +92,28 @@ class History(StoredFields):
         if isinstance(record, Task):
             if not cycle.tasks:
                 self.active[point] = self._idle.pop(point)
+                self.active_points.add(point)
                 self.revision += 1
             cycle.tasks[name] = record
+            self.flows_in_pool[record.flows] += 1
         elif cycle.tasks.pop(name, None) is not None and not cycle.tasks:
             self._idle[point] = self.active.pop(point)
+            self.active_points.remove(point)
             self.revision += 1
+
+    def count_flows(self, flows: Flows, change: int) -> None:
+        self.flows_in_pool[flows] += change
+        if not self.flows_in_pool[flows]:
+            self.flows_in_pool.pop(flows)
+
+    def visits(self, point: Point) -> set[Hashable]:
+        """The cycle's `walked`, to add to."""
+        self._visited.add(cycle := self.cycle(point))
+        return cycle.walked
+
+    def forget_visits(self) -> None:
+        while self._visited:
+            self._visited.pop().walked.clear()
 
     def mark_removal(self) -> int:
         """A value for a record's `since`, so that only outputs from now on count towards it."""
@@ -120,4 +144,6 @@ class History(StoredFields):
     def evict(self) -> list[Cycle]:
         """Call only between steps, when all that is in memory has been committed."""
         surplus = len(self._idle) - IDLE_CYCLES_KEPT
-        return [self._idle.popitem(last=False)[1] for _ in range(surplus)]
+        evicted = [self._idle.popitem(last=False)[1] for _ in range(surplus)]
+        self._visited.difference_update(evicted)
+        return evicted

@@ -41,6 +41,8 @@ class Journal:
     def __init__(self, last_seq: int, facts: Iterable[FactRow]) -> None:
         self.seq = last_seq
         self.now = 0.0
+        # How many steps have changed a task or a list.
+        self.task_revision = 0
         # The request being carried out, which its events name.
         self.request: str | None = None
         self.user = ""
@@ -100,7 +102,12 @@ class Journal:
     def save_drop(self, drop: Drop) -> None:
         self._drop = drop
 
+    @property
+    def has_changed_tasks(self) -> bool:
+        return bool(self.records.unsaved or self.unsaved_lists)
+
     def take(self) -> Step:
+        self.task_revision += self.has_changed_tasks
         changes = Changes(
             list(map(task_row, self.records.unsaved)),
             list(map(job_row, self.unsaved_jobs.values())),

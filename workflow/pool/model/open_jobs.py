@@ -10,6 +10,7 @@ from workflow.pool.model.codec import job_from
 from workflow.pool.model.history import History
 from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
+from workflow.pool.model.ordered import OrderedCounter
 from workflow.pool.model.record import Record, wake
 from workflow.pool.model.task import Task
 
@@ -23,6 +24,9 @@ class OpenJobs:
         self._by_id: dict[JobId, Job] = {}
         self._leftovers: dict[TaskId, list[Job]] = {}
         self.by_ticket: dict[str, Job] = {}
+        self.points = OrderedCounter()
+        # By point and name, how many jobs each task has.
+        self.tasks: dict[Point, dict[str, int]] = {}
 
     def __iter__(self) -> Iterator[Job]:
         return iter(self._by_id.values())
@@ -59,6 +63,9 @@ class OpenJobs:
     def add(self, job: Job, task: Task | None) -> None:
         job.unsaved = self._journal.unsaved_jobs
         self._by_id[job.id] = job
+        self.points.add(job.point)
+        counts = self.tasks.setdefault(job.point, {})
+        counts[job.id.task] = counts.get(job.id.task, 0) + 1
         if job.grant:
             self.by_ticket[job.grant.ticket] = job
         if task:
@@ -83,6 +90,13 @@ class OpenJobs:
     def close(self, job: Job) -> None:
         job.close()
         del self._by_id[job.id]
+        self.points.remove(job.point)
+        counts = self.tasks[job.point]
+        counts[job.id.task] -= 1
+        if not counts[job.id.task]:
+            del counts[job.id.task]
+        if not counts:
+            del self.tasks[job.point]
         if job.grant:
             del self.by_ticket[job.grant.ticket]
         self._journal.log_job(EventName.CLEAN, job)

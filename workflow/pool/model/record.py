@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from workflow.base.ids import TaskId
@@ -15,6 +15,8 @@ from workflow.pool.model.tracking import Tracker, tracked
 Flows = frozenset[int]
 NO_FLOWS: Flows = frozenset()
 _NO_OUTPUTS: frozenset[str] = frozenset()
+# Larger sets are not cached: a task with thousands of outputs has a set for each of them.
+MOST_OUTPUTS_SHARED = 64
 
 
 class Departure(StrEnum):
@@ -47,6 +49,42 @@ class PastRun(NamedTuple):
     older: Mapping[str, int] | None = None
 
 
+class PastRuns(tuple[PastRun, ...]):
+    """Newest first. What is worked out from them is handed on as each new flow adds one."""
+
+    # The stored form of the oldest, and how many of them that has.
+    _text = ("", 0)
+
+    @cached_property
+    def flows(self) -> Flows:
+        return NO_FLOWS.union(*(run.flows for run in self))
+
+    @cached_property
+    def all_have_flows(self) -> bool:
+        return all(run.flows for run in self)
+
+    def has_any(self, flows: Flows) -> bool:
+        return not self.flows.isdisjoint(flows)
+
+    def with_newest(self, run: PastRun) -> PastRuns:
+        """For a run that has flows."""
+        runs = PastRuns((run, *self))
+        runs.flows, runs.all_have_flows = self.flows | run.flows, self.all_have_flows
+        runs._text = self._text
+        return runs
+
+    def joined(self, encode: Callable[[PastRun], str]) -> str:
+        """With commas between. Each run is encoded once."""
+        text, count = self._text
+        if count < len(self):
+            text = ",".join([*map(encode, self[: len(self) - count]), *([text] if count else ())])
+            self._text = text, len(self)
+        return text
+
+
+NO_RUNS = PastRuns()
+
+
 def save_and_wake(record: Record) -> None:
     if tracker := record.tracker:
         tracker.unsaved[record] = tracker.woken[record] = None
@@ -73,8 +111,7 @@ class Record:
     # None while it is in the pool, or has only been given outputs.
     departure: Departure | None = tracked("_departure", save_and_wake)
     submit: int = tracked("_submit", save_and_wake)
-    # Newest first.
-    earlier: tuple[PastRun, ...] = tracked("_earlier", save_and_wake)
+    earlier: PastRuns = tracked("_earlier", save_and_wake)
     # After `weir remove`, only outputs from this event on count towards its prerequisites.
     since: int = tracked("_since", save_and_wake)
 
@@ -97,7 +134,7 @@ class Record:
         self._flow_wait = self._skipped = False
         self._departure: Departure | None = None
         self._submit = self._since = 0
-        self._earlier: tuple[PastRun, ...] = ()
+        self._earlier = NO_RUNS
 
     @property
     def id(self) -> TaskId:
@@ -110,7 +147,9 @@ class Record:
         """The latest run that shares a flow with these."""
         if not self.flows.isdisjoint(flows):
             return self
-        return next((run for run in self.earlier if not run.flows.isdisjoint(flows)), None)
+        if not (self.earlier and self.earlier.has_any(flows)):
+            return None
+        return next(run for run in self.earlier if not run.flows.isdisjoint(flows))
 
     def as_past_run(self) -> PastRun:
         return PastRun(*(getattr(self, name) for name in PastRun._fields))
@@ -125,11 +164,12 @@ class Record:
     def replace(self, previous: Record, resumed: Run | None) -> None:
         """Take the place of `previous`, with a new run or by going on with one of its runs."""
         self.submit, self.since = previous.submit, previous.since
-        self.earlier = tuple(
-            run.as_past_run() if isinstance(run, Record) else run
-            for run in previous.runs()
-            if run.flows and run is not resumed
-        )
+        earlier = previous.earlier
+        if isinstance(resumed, PastRun) or not earlier.all_have_flows:
+            earlier = PastRuns(run for run in earlier if run.flows and run is not resumed)
+        if previous.flows and previous is not resumed:
+            earlier = earlier.with_newest(previous.as_past_run())
+        self.earlier = earlier
         if resumed is not None:
             self.copy_run(resumed)
 
@@ -144,7 +184,10 @@ class Record:
             # A new output must not make those from before a removal look new to the removed task.
             stamps = {each: stamp_of(self, each) for each in sorted(self.outputs - {output})}
             self.older = {each: old for each, old in stamps.items() if old < last_removal} or None
-        self.outputs, self.stamp = _with_output(self.outputs, output), stamp
+        outputs = self.outputs
+        is_common = len(outputs) < MOST_OUTPUTS_SHARED
+        self.outputs = _with_output(outputs, output) if is_common else outputs | {output}
+        self.stamp = stamp
         save_and_wake(self)
 
     def end_flow_wait(self, run: Run) -> Run:
@@ -153,7 +196,7 @@ class Record:
             self.flow_wait = False
             return self
         caught_up = run._replace(flow_wait=False)
-        self.earlier = tuple(caught_up if each is run else each for each in self.earlier)
+        self.earlier = PastRuns(caught_up if each is run else each for each in self.earlier)
         return caught_up
 
     def set_skipped(self, skipped: bool) -> None:
@@ -164,7 +207,8 @@ class Record:
 
     def forget_flows(self, flows: Flows) -> None:
         self.flows -= flows
-        self.earlier = tuple(run._replace(flows=run.flows - flows) for run in self.earlier)
+        if self.earlier.has_any(flows):
+            self.earlier = PastRuns(run._replace(flows=run.flows - flows) for run in self.earlier)
 
 
 Run = Record | PastRun

@@ -13,8 +13,10 @@ from workflow.pool.model.tracking import tracked
 if TYPE_CHECKING:
     from platforms.model import Alloc
     from workflow.definition.model import TaskDef
+    from workflow.pool.model.need import Need
 
 _NO_SIGNATURES: frozenset[str] = frozenset()
+_NO_NEEDS: dict[str, tuple[Need, ...]] = {}
 
 
 class LedgerReason(NamedTuple):
@@ -51,7 +53,7 @@ class Task(Record):
     runahead: bool = tracked("_runahead", save_and_wake)
     # Xtriggers: the signatures that have come, and those that it still waits for.
     satisfied: frozenset[str] = tracked("_satisfied", save_and_wake)
-    unsatisfied: tuple[str, ...] = tracked("_unsatisfied", wake)
+    unsatisfied: dict[str, tuple[Need, ...]] = tracked("_unsatisfied", wake)
     # Retries: how many of each kind it has used, and when the next is due.
     tries: int = tracked("_tries", save_and_wake)
     submit_tries: int = tracked("_submit_tries", save_and_wake)
@@ -79,7 +81,7 @@ class Task(Record):
         self.has_slot = False
 
         self._taskdef, self._overrides, self._runahead = taskdef, NO_OVERRIDES, True
-        self._satisfied, self._unsatisfied = _NO_SIGNATURES, ()
+        self._satisfied, self._unsatisfied = _NO_SIGNATURES, _NO_NEEDS
         self._held = self._manual = self._forced = False
         self._late = self._queued = False
         self._closed_gates = self._tries = self._submit_tries = 0

@@ -1,19 +1,22 @@
 """Overrides of `[runtime]` settings, by cycle point and namespace."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
-from workflow.definition.overrides import apply_override, parse_stored_setting
+from workflow.definition.overrides import apply_overrides, parse_stored_setting
 from workflow.definition.runtime.platform_choice import CYLC7_PATHS, PLATFORM
 from workflow.definition.settings.runtime import TaskSettings
 from workflow.pool.model.codec import encode
 from workflow.pool.model.journal import FactKind, Journal
+from workflow.pool.model.ordered import OrderedCounter
 from workflow.pool.model.task import Task
 
 Path = tuple[str, ...]
+_RESULTS_KEPT = 256
 
 
 class Broadcast(NamedTuple):
@@ -34,6 +37,11 @@ class Broadcasts:
         self._journal = journal
         self._settings: dict[Point | None, dict[str, dict[Path, Broadcast]]] = {}
         self._by_hand: dict[tuple[Point | None, str, Path], Broadcast] = {}
+        self._by_path: dict[Path, dict[tuple[Point | None, str], Broadcast]] = {}
+        self._points = OrderedCounter()
+        # By the ids of a task's own settings and of each namespace's broadcasts that apply.
+        # Holding the former keeps its id from being used again.
+        self._results: dict[tuple[int, ...], tuple[TaskSettings, TaskSettings]] = {}
         self._count = 0
         # Goes up whenever a setting under `[events]` is broadcast or cleared.
         self.events_revision = 0
@@ -54,6 +62,9 @@ class Broadcasts:
     def by_hand(self) -> Iterator[Broadcast]:
         return iter(self._by_hand.values())
 
+    def of_paths(self, paths: Iterable[Path]) -> list[Broadcast]:
+        return [found for path in paths for found in self._by_path.get(path, {}).values()]
+
     def put(
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool = False
     ) -> Broadcast:
@@ -63,9 +74,26 @@ class Broadcasts:
         self._journal.save_fact(FactKind.BROADCAST, _key(added), [added.order, text, literal])
         return added
 
-    def clear(self, matches: Callable[[Broadcast], bool]) -> list[Broadcast]:
-        cleared = list(filter(matches, self))
+    def clear(
+        self,
+        matches: Callable[[Broadcast], bool],
+        points: Collection[Point | None] = (),
+        names: Collection[str] = (),
+    ) -> list[Broadcast]:
+        """Only the given points and namespaces are looked at; by default, all."""
+        cleared = [
+            found
+            for point in points or self._settings
+            if (namespaces := self._settings.get(point))
+            for name in names or namespaces
+            for found in namespaces.get(name, {}).values()
+            if matches(found)
+        ]
         for broadcast in cleared:
+            self._results.clear()
+            del self._by_path[broadcast.path][broadcast.point, broadcast.namespace]
+            if not self._by_path[broadcast.path]:
+                del self._by_path[broadcast.path]
             self.events_revision += broadcast.path[0] == "events"
             namespaces = self._settings[broadcast.point]
             del namespaces[broadcast.namespace][broadcast.path]
@@ -74,13 +102,14 @@ class Broadcasts:
                 del namespaces[broadcast.namespace]
             if not namespaces:
                 del self._settings[broadcast.point]
+                if broadcast.point is not None:
+                    self._points.remove(broadcast.point)
             self._journal.save_fact(FactKind.BROADCAST, _key(broadcast), None)
         return cleared
 
     def expire(self, before: Point) -> list[Broadcast]:
-        if all(point is None or point >= before for point in self._settings):
-            return []
-        return self.clear(lambda found: found.point is not None and found.point < before)
+        points = list(takewhile(lambda point: point < before, self._points.ordered))
+        return self.clear(lambda _: True, points) if points else []
 
     def settings_of(self, task: Task) -> TaskSettings:
         if not self._settings:
@@ -88,35 +117,58 @@ class Broadcasts:
         return self.settings_at(task.taskdef, task.point)
 
     def settings_at(self, taskdef: TaskDef, point: Point) -> TaskSettings:
-        settings = taskdef.settings
-        for found in self.applying(taskdef, point):
-            settings = apply_override(settings, found.path, found.value)
-            # A reload may have given the task a `platform` since this was broadcast.
-            if found.path in CYLC7_PATHS and found.value:
-                settings = apply_override(settings, PLATFORM, None)
-        return settings
+        own, layers = taskdef.settings, self._layers(taskdef, point)
+        if not layers:
+            return own
+        key = (id(own), *map(id, layers))
+        if key not in self._results:
+            if len(self._results) >= _RESULTS_KEPT:
+                self._results.clear()
+            self._results[key] = own, apply_overrides(own, _overrides(layers))
+        return self._results[key][1]
 
     def applying(self, taskdef: TaskDef, point: Point) -> Iterator[Broadcast]:
-        """The winner is last: one point beats all points, and then the nearer namespace wins."""
-        for key in (None, point):
-            if namespaces := self._settings.get(key):
-                for namespace in taskdef.namespaces():
-                    yield from namespaces.get(namespace, {}).values()
+        """The winner is last."""
+        for layer in self._layers(taskdef, point):
+            yield from layer.values()
+
+    def _layers(self, taskdef: TaskDef, point: Point) -> list[dict[Path, Broadcast]]:
+        """One point beats all points, and then the nearer namespace wins."""
+        return [
+            namespaces[name]
+            for key in (None, point)
+            if (namespaces := self._settings.get(key))
+            for name in taskdef.namespaces()
+            if name in namespaces
+        ]
 
     def _add(
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool, order: int
     ) -> Broadcast:
         value = text if literal else parse_stored_setting(path, text)
         self.events_revision += path[0] == "events"
+        self._results.clear()
+        if point is not None and point not in self._settings:
+            self._points.add(point)
         settings = self._settings.setdefault(point, {}).setdefault(namespace, {})
         if path in settings:
             order = settings[path].order
         settings[path] = added = Broadcast(point, namespace, path, text, value, order, literal)
+        self._by_path.setdefault(path, {})[point, namespace] = added
         if literal:
             self._by_hand.pop((point, namespace, path), None)
         else:
             self._by_hand[point, namespace, path] = added
         return added
+
+
+def _overrides(layers: list[dict[Path, Broadcast]]) -> Iterator[tuple[Path, object]]:
+    for layer in layers:
+        for path, found in layer.items():
+            yield path, found.value
+            # A reload may have given the task a `platform` since this was broadcast.
+            if path in CYLC7_PATHS and found.value:
+                yield PLATFORM, None
 
 
 def _key(broadcast: Broadcast) -> str:

@@ -17,8 +17,7 @@ class FlowNumbers(StoredFields):
 
     def active(self) -> Flows:
         """The flows of all tasks in the pool or, if there are none, the newest flow."""
-        distinct = {task.flows for task in self._history.tasks()}
-        return NO_FLOWS.union(*distinct) or frozenset({self.last_flow})
+        return NO_FLOWS.union(*self._history.flows_in_pool) or frozenset({self.last_flow})
 
     def start(self, number: int, description: str) -> None:
         context = FlowContext(flow=number, description=description)

@@ -1,7 +1,6 @@
 """What holds back a whole run or its later cycles: a stop, a pause, the runahead limit."""
 
 from functools import partial
-from itertools import islice
 
 from workflow.base.ids import TaskId
 from workflow.base.states import Ending
@@ -12,7 +11,6 @@ from workflow.pool.queries.why.phrases import some
 from workflow.pool.queries.why.question import Question
 
 # Of the tasks that hold a limit, how many are followed.
-MOST_HOLDERS = 200
 
 
 def halt(question: Question, ready: TaskId | None, triggered: bool = False) -> Finding | None:
@@ -37,10 +35,8 @@ def runahead(question: Question, subject: Subject) -> Finding | None:
     limit = pool.runahead.limit
     if limit is None or subject.point <= limit or not pool.history.active:
         return None
-    base = min(pool.history.active)
-    oldest = islice(pool.history.active[base].tasks.values(), MOST_HOLDERS)
-    leads = [Subject(base, task.name, task.flows) for task in oldest]
-    question.cost += len(leads)
+    base = pool.history.active_points.ordered[0]
+    leads = question.holders(base, pool.history.active[base].tasks.values())
     return Finding(
         Kind.RUNAHEAD, Rank.IN_LINE, partial(_runahead, question, subject, base, limit), leads
     )

@@ -1,17 +1,21 @@
 """The run that a question is about, and the commands that act on it."""
 
 import shlex
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 from workflow.base.ids import TaskId
 from workflow.cycling.model import Point
 from workflow.pool.model.gate import Gate
 from workflow.pool.model.record import Record
+from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 from workflow.pool.queries.why.model import Advice, Subject
 
 # A restarted run that gives up sooner than this could be gone before the next command.
 _SAFE_TIMEOUT_SECONDS = 60.0
+MOST_HOLDERS = 200
 
 
 class Question:
@@ -27,12 +31,21 @@ class Question:
         self.views: dict[object, Gate] = {}
         # Inputs and rows that have been read, for the trace's budget.
         self.cost = 0
+        self._holders: dict[object, list[Subject]] = {}
 
     @cached_property
     def stop_point(self) -> Point | None:
         """The one in force or, since reaching it clears it, the one that ended the run."""
         reached = self.pool.status.reached_stop_point
         return self.pool.status.last_point if reached is None else reached
+
+    def holders(self, limit: object, tasks: Iterable[Task]) -> list[Subject]:
+        """The first of those that take up a limit. All who wait for it are given the same list."""
+        if limit not in self._holders:
+            first = islice(tasks, MOST_HOLDERS)
+            self._holders[limit] = [Subject(each.point, each.name, each.flows) for each in first]
+        self.cost += len(self._holders[limit])
+        return self._holders[limit]
 
     def id_of(self, subject: Subject) -> TaskId:
         return TaskId(self.label(subject.point), subject.name)

@@ -4,7 +4,7 @@ Each task and each gate is visited once, so families cost N + M. The stack is a 
 so a chain may be any length. The budget counts work, which keeps the answer the same every time.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from workflow.base.states import FINAL_STATES
 from workflow.cycling.model import Point
@@ -38,6 +38,8 @@ class Trace:
         self.is_partial = False
         self._limit = question.cost + (LIVE_BUDGET if question.live else STOPPED_BUDGET)
         self._points: set[Point] = set(question.pool.history.active)
+        # By the id of a list of leads, which many tasks may share, the worst of their ranks.
+        self._worst: dict[int, tuple[Sequence[Node], Rank]] = {}
 
     def rank(self, node: Node) -> Rank:
         return self.ranks.get(node, Rank.UNEXPLORED)
@@ -87,15 +89,27 @@ class Trace:
             )
         ranked = []
         for finding in findings(question, subject):
-            rank = finding.rank
-            for lead in finding.leads:
-                found = yield lead
-                # What holds a limit can be removed, however hopeless it is itself.
-                rank = max(rank, min(found, Rank.BROKEN) if isinstance(lead, Subject) else found)
-            ranked.append(finding._replace(rank=rank) if finding.leads else finding)
+            if finding.leads:
+                worst = yield from self._visit_leads(finding.leads)
+                ranked.append(finding._replace(rank=max(finding.rank, worst)))
+            else:
+                ranked.append(finding)
         ranked.sort(key=lambda finding: finding.rank)
         self.findings[subject] = ranked
         return ranked[-1].rank
+
+    def _visit_leads(self, leads: Sequence[Node]) -> _Visit:
+        if known := self._worst.get(id(leads)):
+            return known[1]
+        ranks = []
+        for lead in leads:
+            found = yield lead
+            # What holds a limit can be removed, however hopeless it is itself.
+            ranks.append(min(found, Rank.BROKEN) if isinstance(lead, Subject) else found)
+        if Rank.UNEXPLORED not in ranks:
+            # Holding the list keeps its id from being used again.
+            self._worst[id(leads)] = leads, max(ranks)
+        return max(ranks)
 
     def _visit_gate(self, gate: Gate) -> _Visit:
         shape = gate.shape

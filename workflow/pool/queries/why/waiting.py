@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 
 from platforms.model import Cause
 from workflow.base.time_text import moment, span
 from workflow.pool.admission.queues import Queue
 from workflow.pool.admission.readiness import Obstacle
-from workflow.pool.admission.signatures import Need
+from workflow.pool.model.need import Need
 from workflow.pool.model.task import Task
 from workflow.pool.queries.why import jobs, limits, prerequisites
 from workflow.pool.queries.why.folding import folded, with_counts
@@ -71,9 +70,7 @@ def _ready(question: Question, task: Task) -> Finding:
         return Finding(Kind.RESOURCES, Rank.IN_LINE, lambda _: asked)
     queue = question.pool.queues.of(task)
     if task.queued and queue.full:
-        holders = islice(queue.active, limits.MOST_HOLDERS)
-        leads = [Subject(each.point, each.name, each.flows) for each in holders]
-        question.cost += len(leads)
+        leads = question.holders(queue, queue.active)
         return Finding(Kind.QUEUE, Rank.IN_LINE, partial(_queued, question, task, queue), leads)
     soon = Wording(f"{task.id} is ready, and the scheduler is about to release it")
     obstacles = question.pool.readiness.obstacles(task)
