@@ -1,14 +1,17 @@
 """`weir report` on real runs, and its page in a real browser."""
 
+import json
 import os
 import re
 import subprocess
 
 from tests.support.live import start
 from tests.support.needs import require
-from workflow.report import facts, stretches
+from workflow.cli.output import json_pieces
+from workflow.report import facts, spool, stretches
 from workflow.report.facts import gather
 from workflow.report.page import render
+from workflow.store import cycle_history, reader
 
 HOSTILE = "</pre></script><img src=x>"
 RUNTIME = f"""
@@ -78,19 +81,26 @@ def test_a_long_run_is_read_in_stretches_and_a_range_takes_part_of_it(weir, monk
             R1 = go
     """
     start(weir, "", "[[root]]\nrun mode = skip", scheduling).until_stopped()
-    whole = gather(weir.run_dir(), 60).to_json()
+    whole = weir.json("report", "flow")
     assert (whole["jobs"], whole["skipped"]) == ({"succeeded": 81}, 81)
     assert len(whole["critical_path"]) == 81
 
     held = []
     monkeypatch.setattr(stretches, "JOBS_PER_STRETCH", 6)
+    monkeypatch.setattr(spool, "ITEMS_PER_PAGE", 7)
+    monkeypatch.setattr(cycle_history, "_CYCLES_PER_PAGE", 3)
     monkeypatch.setattr(facts, "MOST_DRAWN", 10)
     read = stretches.timings_from
     monkeypatch.setattr(stretches, "timings_from", lambda *a: held.append(read(*a)) or held[-1])
     report = gather(weir.run_dir(), 60)
-    assert report.to_json() == whole
+    assert json.loads("".join(json_pieces(report.to_json()))) == whole
     assert max(len(each.jobs) for each in held) <= 7 and len(held) <= 2 * 14
     assert "Only the latest 10 of 81 jobs are drawn" in render(report)
+
+    monkeypatch.setattr(reader, "JOBS_PER_PAGE", 4)
+    with reader.Reader(weir.run_dir().database) as database:
+        for cycle in (None, "1", "none"):
+            assert list(database.each_job(cycle)) == database.jobs(cycle)
 
     part = weir.json("report", "flow//11..12")
     assert [step["job"] for step in part["critical_path"]] == [

@@ -5,14 +5,19 @@ import pytest
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Set
 from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
+from workflow.pool.model.timetables import Timetables
 from workflow.report.critical import critical_path
 from workflow.report.markup import data_block, tag
 from workflow.report.timings import timings_from
 from workflow.report.totals import load, totals
+from workflow.store.item_links import ItemLinks
 
 
 class Stored:
     """A Bench, read as a database is."""
+
+    links = ItemLinks(None)
+    timetables = Timetables
 
     def __init__(self, run, now=None):
         self._run = run
@@ -37,7 +42,7 @@ def path_of(run):
     """Each job, with its other waits and its time held back, submitted and running."""
     stored, start = Stored(run), run.store.events[0].timestamp
     last = max(stored.timings.jobs.values(), key=lambda job: (job.ended, job.prepared_seq))
-    steps = critical_path(stored, stored, start, last)
+    steps = [*critical_path(stored, stored, start, last)][::-1]
     assert sum(sum(step[3:]) for step in steps) == last.ended - start
     return [(step.job, *step[3:]) for step in steps]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import click
@@ -59,6 +59,30 @@ def print_json(data: object, *, indent: int | None = None) -> None:
     import json
 
     print(json.dumps(data, indent=indent), flush=True)
+
+
+def print_long_json(data: object) -> None:
+    """As `print_json`, with a list in place of each iterator, which is never held whole."""
+    sys.stdout.writelines(json_pieces(data))
+    print(flush=True)
+
+
+def json_pieces(data: object) -> Iterator[str]:
+    import json
+
+    if isinstance(data, Iterator):
+        yield "["
+        for number, each in enumerate(data):
+            yield ", " if number else ""
+            yield from json_pieces(each)
+        yield "]"
+    elif isinstance(data, dict) and any(hasattr(each, "__next__") for each in data.values()):
+        for number, (key, value) in enumerate(data.items()):
+            yield f"{', ' if number else '{'}{json.dumps(key)}: "
+            yield from json_pieces(value)
+        yield "}"
+    else:
+        yield json.dumps(data)
 
 
 def error(message: object) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING
 
 from workflow.base.concerns import REMINDERS
@@ -17,6 +17,7 @@ from workflow.rundir.paths import RunDir
 if TYPE_CHECKING:
     from workflow.client.records import Concern
 
+_ROWS_ALIGNED = 5_000
 _STATE_COLORS: dict[str, str] = {
     TaskState.SUBMITTED: "cyan",
     TaskState.RUNNING: "blue",
@@ -58,13 +59,19 @@ def print_facts(facts: Mapping[str, str]) -> None:
         print(f"  {label:<9} {output.safe_line(text)}")
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Aligned columns, with the one headed STATE in colour. None prints as a dash."""
-    cells = [["-" if cell is None else output.safe_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, with the one headed STATE in colour. None prints as a dash.
+
+    A long table is printed some thousands of rows at a time, and a column widens if it must.
+    """
+    cells = (["-" if cell is None else output.safe_line(cell) for cell in row] for row in rows)
+    lines, widths = chain([list(headings)], cells), [0] * len(headings)
     state = headings.index("STATE") if output.use_color() and "STATE" in headings else None
-    for row in (headings, *cells):
-        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        if state is not None:
-            padded[state] = output.paint(padded[state], _STATE_COLORS.get(row[state]))
-        print("  ".join(padded).rstrip())
+    while page := list(islice(lines, _ROWS_ALIGNED)):
+        columns = zip(widths, *page, strict=True)
+        widths = [max(width, *map(len, column)) for width, *column in columns]
+        for row in page:
+            padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+            if state is not None:
+                padded[state] = output.paint(padded[state], _STATE_COLORS.get(row[state]))
+            print("  ".join(padded).rstrip())

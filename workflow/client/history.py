@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from workflow.base.errors import WeirError
@@ -13,8 +14,10 @@ from workflow.client.records import Event, Job, event_from, job_from
 from workflow.client.results import NeverHappened
 from workflow.client.selection import Selection, select
 from workflow.client.views import ping
+from workflow.pool.model.rows import JobRow
 from workflow.protocol.wire import Refusal
 from workflow.rundir.contact import live_contact
+from workflow.rundir.ids import is_glob
 from workflow.rundir.paths import RunDir
 from workflow.store import pruning, watching
 from workflow.store.errors import NeverStarted
@@ -33,17 +36,18 @@ RUN_EVENTS = (
 )
 
 
-def read_jobs(run: RunDir, pattern: str | None) -> list[Job]:
+def read_jobs(run: RunDir, pattern: str | None) -> Iterator[Job]:
     with Reader(run.database) as reader:
         if pattern is None:
-            return list(map(job_from, reader.jobs()))
+            yield from map(job_from, reader.each_job())
+            return
         wanted = select(run, reader, pattern)
+        rows: Iterable[JobRow]
         if wanted.exact:
             rows = reader.jobs(*wanted.exact)
         else:
-            cycles = filter(wanted.has_cycle, reader.cycles())
-            rows = [row for cycle in cycles for row in reader.jobs(cycle)]
-    return [job_from(row) for row in rows if wanted.has(row.cycle, row.name, row.submit)]
+            rows = reader.each_job(None if is_glob(wanted.cycle) else wanted.cycle)
+        yield from (job_from(row) for row in rows if wanted.has(row.cycle, row.name, row.submit))
 
 
 class EventCursor:

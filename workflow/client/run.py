@@ -192,7 +192,7 @@ class Run(Steering[Result]):
         """Every job so far, or those of a task, family, cycle or glob."""
         from workflow.client.history import read_jobs
 
-        return read_jobs(self._dir, task)
+        return list(read_jobs(self._dir, task))
 
     def log(
         self, task: str | None = None, file: str | None = None, *, last: int | None = None

@@ -60,7 +60,7 @@ def select(run: RunDir, reader: Reader, text: str) -> Selection:
     if range_ends(cycle):
         cycle, in_range = "*", _range_test(reader, cycle)
     # Most patterns are spelt as the run spells them, and need no definition.
-    if name == "*" and (is_glob(cycle) or cycle in reader.cycles()):
+    if name == "*" and (is_glob(cycle) or reader.has_cycle(cycle)):
         names = None
     elif reader.tasks(cycle, name):
         names = frozenset([name])
@@ -105,7 +105,7 @@ def _consult_definition(
     if point is not None:
         cycle = definition.cycling.format_point(point)
     # A reload may have dropped a task that has a history.
-    past = {row.name for row in reader.tasks(None if point is None else cycle)}
+    past = reader.task_names(None if point is None else cycle)
     names = _members(definition, name) | {each for each in past if fnmatchcase(each, name)}
     if definition.items:
         names |= _items(definition, name, past if is_glob(name) else past | {name}, names)

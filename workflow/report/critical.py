@@ -41,8 +41,8 @@ class _Cause(NamedTuple):
 
 def critical_path(
     history: History, definitions: Definitions, start: float, last: Timing
-) -> list[PathStep]:
-    steps = []
+) -> Iterator[PathStep]:
+    """The last step first."""
     job: Timing | None = last
     until = last.ended
     while job:
@@ -56,9 +56,8 @@ def critical_path(
         xtrigger = timings.xtriggers.get((job.task, job.row.submit))
         words = cause.words if cause else f"@{xtrigger[1]}" if xtrigger else "no other job"
         phases = (outside, prepared - ready, started - prepared, ended - started)
-        steps.append(PathStep(job.id, job.row.state, words, *phases))
+        yield PathStep(job.id, job.row.state, words, *phases)
         job, until = cause.job if cause else None, since
-    return steps[::-1]
 
 
 def _cause_of(
@@ -80,7 +79,7 @@ def _inputs(history: History, definitions: Definitions, job: Timing) -> Iterator
     if taskdef is None:
         return
     inputs = definitions.links.inputs
-    for dependency in taskdef.dependencies:
+    for dependency in definitions.timetables(definition).dependencies(taskdef, point):
         if dependency.suicide or point not in dependency.sequence:
             continue
         for upstream, name, output in inputs(definition, taskdef, dependency, point):

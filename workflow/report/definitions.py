@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from functools import lru_cache
 
 from workflow.definition.model import Definition
+from workflow.pool.model.timetables import Timetables
 from workflow.report.timings import Timing
 from workflow.store.errors import NeverStarted
 from workflow.store.item_links import ItemLinks
 from workflow.store.reader import Reader
 from workflow.store.restore import stored_definition
+
+# A run that has been reloaded every day has too many to keep.
+_KEPT = 8
 
 
 class Definitions:
@@ -19,7 +24,8 @@ class Definitions:
         self._applied = reader.versions()
         if not self._applied:
             raise NeverStarted
-        self._read: dict[int, Definition] = {}
+        self._version = lru_cache(maxsize=_KEPT)(self._read)
+        self.timetables = lru_cache(maxsize=_KEPT)(Timetables)
 
     def in_force(self, when: float) -> Definition:
         index = bisect_right(self._applied, when, key=lambda each: each.applied_at)
@@ -32,9 +38,7 @@ class Definitions:
         written = taskdef.written or taskdef
         return written.name if written.first_parents[0] == "root" else written.first_parents[0]
 
-    def _version(self, version: int) -> Definition:
-        if version not in self._read:
-            row = self._reader.definition(version)
-            assert row is not None
-            self._read[version] = stored_definition(row)
-        return self._read[version]
+    def _read(self, version: int) -> Definition:
+        row = self._reader.definition(version)
+        assert row is not None
+        return stored_definition(row)

@@ -17,7 +17,8 @@ from workflow.client.selection import select
 from workflow.client.views import view
 from workflow.report.critical import PathStep, critical_path
 from workflow.report.definitions import Definitions
-from workflow.report.failures import Failure, failed_jobs, failures
+from workflow.report.failures import Failure, Failures
+from workflow.report.spool import Spool, SpoolFile
 from workflow.report.stretches import Stretches
 from workflow.report.timings import Timing
 from workflow.report.totals import Total, totals
@@ -44,13 +45,15 @@ class Report:
     skipped: int
     # The latest jobs, in the order in which they were prepared.
     drawn: list[Timing]
-    path: list[PathStep]
+    # The last step first.
+    path: Spool[PathStep]
     overall: Total
     groups: list[Total]
     failures: list[Failure]
     allocations: list[Allocation]
 
     def to_json(self) -> dict[str, object]:
+        """The lists that grow with the run are iterators."""
         return {
             "workflow": self.workflow,
             "state": self.state,
@@ -61,22 +64,22 @@ class Report:
             "skipped": self.skipped,
             "total": asdict(self.overall),
             "groups": list(map(asdict, self.groups)),
-            "critical_path": [step._asdict() for step in self.path],
-            "failures": [
+            "critical_path": (step._asdict() for step in reversed(self.path)),
+            "failures": (
                 {
                     "group": each.group,
                     "cause": each.cause,
                     "recovered": each.recovered,
-                    "jobs": [job.id for job in each.jobs],
+                    "jobs": iter(each.jobs),
                     "stderr": each.stderr,
                 }
                 for each in self.failures
-            ],
+            ),
             "allocations": [each.to_json() for each in self.allocations],
         }
 
 
-def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
+def gather(run: RunDir, timeout: float, cycles: str | None = None, *, draw: bool = True) -> Report:
     why, now = view(run, WhyQuery(), timeout), time.time()
     is_live = why["state"] not in (RunState.STOPPED, RunState.DISCONNECTED)
     is_done = not is_live and [(r["kind"], r["task"]) for r in why["reasons"]] == [
@@ -87,9 +90,14 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
         definitions = Definitions(reader)
         has_cycle = select(run, reader, cycles).has_cycle if cycles else bool
         stretches = Stretches(reader, has_cycle, now if is_live else None)
-        seen = Survey()
-        groups = totals((definitions.group_of(job), job) for job in seen.each_job(stretches))
+        file = SpoolFile()
+        failures, seen = Failures(definitions, file), Survey(MOST_DRAWN if draw else 0)
+        jobs = seen.each_job(stretches, failures)
+        groups = totals((definitions.group_of(job), job) for job in jobs)
         start = seen.first_ready if cycles and seen.last else stretches.started_at
+        path: Spool[PathStep] = Spool(file)
+        for step in critical_path(stretches, definitions, start, seen.last) if seen.last else ():
+            path.append(step)
         return Report(
             run.id,
             cycles,
@@ -102,10 +110,10 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
             dict(seen.counts.most_common()),
             seen.skipped,
             sorted(seen.latest, key=lambda job: job.prepared_seq),
-            critical_path(stretches, definitions, start, seen.last) if seen.last else [],
+            path,
             seen.overall,
             groups,
-            failures(run, seen.failed, definitions),
+            failures.explained(run),
             allocations_of(run, ended=True),
         )
 
@@ -113,19 +121,19 @@ def gather(run: RunDir, timeout: float, cycles: str | None = None) -> Report:
 class Survey:
     """What one pass over the jobs leaves behind."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_drawn: int) -> None:
         self.overall = Total("all")
         self.counts: Counter[str] = Counter()
         self.skipped = 0
-        self.failed: list[tuple[Timing, bool]] = []
-        self.latest: deque[Timing] = deque(maxlen=MOST_DRAWN)
+        self.latest: deque[Timing] = deque(maxlen=most_drawn)
         self.first_ready = math.inf
         # The job that ended last.
         self.last: Timing | None = None
 
-    def each_job(self, stretches: Stretches) -> Iterator[Timing]:
+    def each_job(self, stretches: Stretches, failures: Failures | None = None) -> Iterator[Timing]:
         for timings in stretches:
-            self.failed += failed_jobs(timings)
+            if failures:
+                failures.add(timings)
             for job in timings.jobs.values():
                 self.overall.add(job)
                 self.counts[job.row.state] += 1

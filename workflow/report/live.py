@@ -32,11 +32,13 @@ def live_timeline(run: RunDir, cycles: str, is_live: bool) -> dict[str, Any]:
         else:
             latest = cycle_history.latest_with_jobs(reader, LATEST_CYCLES)
             has_cycle, cycles = latest.__contains__, "..".join(latest[:1] + latest[1:][-1:])
-        stretches, seen = Stretches(reader, has_cycle, time.time() if is_live else None), Survey()
+        stretches = Stretches(reader, has_cycle, time.time() if is_live else None)
+        seen = Survey(MOST_DRAWN)
         count = sum(1 for _ in seen.each_job(stretches))
         last = seen.last
-        path = critical_path(stretches, Definitions(reader), seen.first_ready, last) if last else []
-    drawn = sorted(seen.latest, key=lambda job: job.prepared_seq)[-MOST_DRAWN:]
+        back = critical_path(stretches, Definitions(reader), seen.first_ready, last) if last else ()
+        path = [*back][::-1]
+    drawn = sorted(seen.latest, key=lambda job: job.prepared_seq)
     start = min((job.ready for job in drawn), default=0.0)
     phases = [{phase: getattr(step, phase) for phase in PHASES} for step in path]
     longest = nlargest(_MOST_STEPS, range(len(path)), key=lambda at: sum(phases[at].values()))

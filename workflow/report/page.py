@@ -162,7 +162,7 @@ def _length(part: PathStep | Total) -> float:
 
 def _path(report: Report) -> Html:
     path = report.path
-    longest = {step.job for step in nlargest(_MOST_ROWS, path, key=_length)}
+    longest = {step.job for step in nlargest(_MOST_ROWS, reversed(path), key=_length)}
     widest = max(map(_length, path))
     rows = (
         [
@@ -172,7 +172,7 @@ def _path(report: Report) -> Html:
             *map(duration, _phases(step).values()),
             bar(_phases(step), widest),
         ]
-        for number, step in enumerate(path, 1)
+        for number, step in enumerate(reversed(path), 1)
         if step.job in longest
     )
     lead = (
@@ -260,7 +260,7 @@ def _failures(report: Report) -> Html:
     lead = "By family or task, and by cause." if found else "No job has failed."
     rest = found[MOST_READ:]
     rows = (
-        [each.group, each.cause, each.jobs[-1].id, _outcome(each), f"{len(each.jobs):,}"]
+        [each.group, each.cause, each.last.id, _outcome(each), f"{len(each.jobs):,}"]
         for each in rest
     )
     others = tag(
@@ -277,8 +277,8 @@ def _outcome(failure: Failure) -> str:
 
 
 def _failure(report: Report, failure: Failure) -> Html:
-    jobs, last = failure.jobs, failure.jobs[-1]
-    names = first_few([job.id for job in jobs], _MOST_JOBS_NAMED)
+    jobs, last = failure.jobs, failure.last
+    names = first_few(jobs, _MOST_JOBS_NAMED)
     command = shlex.join(["weir", "cat-log", f"{report.workflow}//{last.id}", "-f", "e"])
     stderr: Child = None
     if failure.stderr:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from math import inf
 
 from workflow.report.timings import EVENTS_READ, Timings, timings_from
 from workflow.store import cycle_history
 from workflow.store.reader import Reader
 
 # A stretch ends with the cycle that takes it past this many jobs.
-JOBS_PER_STRETCH = 5_000
+JOBS_PER_STRETCH = 2_000
 # The one that a path is in, the one before, and those that far offsets lead to.
 _KEPT = 4
 
@@ -23,43 +25,49 @@ class Stretches:
         self._last_seq = reader.last_seq()
         self.started_at, last_event_at = cycle_history.time_span(reader)
         self._horizon = max(last_event_at, now or 0.0)
-        labels = {point: cycle for cycle, point in reader.cycles().items() if has_cycle(cycle)}
-        self._cycles: list[dict[str, int]] = []
-        self._number_of: dict[int, int] = {}
+        self._has_cycle = has_cycle
+        # The first and the last point of each.
+        self._points: list[tuple[int, int]] = []
         size = JOBS_PER_STRETCH
-        for point, jobs in cycle_history.jobs_by_point(reader).items():
-            if point not in labels:
+        for point, cycle, jobs in cycle_history.job_counts(reader):
+            if not has_cycle(cycle):
                 continue
             if size >= JOBS_PER_STRETCH:
-                self._cycles.append({})
+                self._points.append((point, point))
                 size = 0
-            self._cycles[-1][labels[point]], size = point, size + jobs
-            self._number_of[point] = len(self._cycles) - 1
+            self._points[-1], size = (self._points[-1][0], point), size + jobs
         self._spans = self._event_spans()
         self._read = lru_cache(maxsize=_KEPT)(self._read_afresh)
 
     def __iter__(self) -> Iterator[Timings]:
         """Oldest first."""
-        return map(self._read, range(len(self._cycles)))
+        return map(self._read, range(len(self._points)))
 
     def up_to(self, point: int, count: int = 1) -> list[Timings]:
-        """The stretch that has the point, and those just before it. None has a cycle left out."""
-        if (number := self._number_of.get(point)) is None:
+        """The stretch that has the point, and those just before it."""
+        if (number := self._number_of(point)) is None:
             return []
         return [self._read(each) for each in range(max(number + 1 - count, 0), number + 1)]
 
+    def _number_of(self, point: int) -> int | None:
+        number = bisect_right(self._points, (point, inf)) - 1
+        return number if number >= 0 and point <= self._points[number][1] else None
+
     def _event_spans(self) -> list[tuple[int, int]]:
-        if len(self._cycles) < 2:
+        if len(self._points) < 2:
             return [(1, self._last_seq)]
-        by_cycle = cycle_history.event_spans(self._reader)
-        spans = [[by_cycle[each] for each in some if each in by_cycle] for some in self._cycles]
-        return [(min(some)[0], max(last for _, last in some)) if some else (1, 0) for some in spans]
+        spans = [(self._last_seq + 1, 0)] * len(self._points)
+        for point, first, last in cycle_history.event_spans(self._reader):
+            if (number := self._number_of(point)) is not None:
+                spans[number] = min(spans[number][0], first), max(spans[number][1], last)
+        return spans
 
     def _read_afresh(self, number: int) -> Timings:
-        cycles, (first, last) = self._cycles[number], self._spans[number]
+        points, (first, last) = self._points[number], self._spans[number]
+        jobs = [j for j in cycle_history.jobs_at(self._reader, points) if self._has_cycle(j.cycle)]
+        cycles = {job.cycle for job in jobs}
         # A stretch that is read twice must have the same jobs, though the run goes on.
         span = first, min(last, self._last_seq)
-        events = cycle_history.events_of(self._reader, cycles, span, EVENTS_READ)
-        return timings_from(
-            events, cycle_history.jobs_at(self._reader, cycles.values()), self._horizon
-        )
+        events = cycle_history.events_of(self._reader, points, span, EVENTS_READ)
+        wanted = (each for each in events if each.task and each.task.partition("/")[0] in cycles)
+        return timings_from(wanted, jobs, self._horizon)

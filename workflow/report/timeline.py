@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from workflow.base.states import RunMode
 from workflow.report.critical import PathStep
@@ -11,10 +11,10 @@ from workflow.report.timings import Timing
 
 
 def timeline_data(
-    drawn: Sequence[Timing], path: Sequence[PathStep], start: float, end: float
+    drawn: Sequence[Timing], path: Iterable[PathStep], start: float, end: float
 ) -> dict[str, object]:
     """Each job is a list, and texts that repeat are numbered, to keep the page small."""
-    critical = {step.job for step in path}
+    critical = {job.id for job in drawn}.intersection(step.job for step in path)
     # When the first job of each was prepared.
     cycles: dict[str, float] = {}
     tasks: dict[str, int] = {}

@@ -13,6 +13,8 @@ from workflow.pool.model.item_list import ItemList
 from workflow.pool.model.lists import origin_of
 from workflow.store.reader import Reader
 
+_POINTS_KEPT = 64
+
 
 class ItemLinks:
     """It goes by the latest list of each point. A template that has no items stands for itself."""
@@ -65,6 +67,8 @@ class ItemLinks:
 
     def _at(self, point: Point) -> dict[str, ItemList]:
         if point not in self._lists:
+            if len(self._lists) >= _POINTS_KEPT:
+                del self._lists[next(iter(self._lists))]
             rows = sorted(self._reader.lists_at(point), key=lambda row: row.stamp)
             self._lists[point] = {r.parameter: ItemList(from_text(r.items), r.stamp) for r in rows}
         return self._lists[point]

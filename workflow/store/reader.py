@@ -18,6 +18,7 @@ from workflow.store.reading import ReadOnlyDatabase
 Result = TypeVar("Result")
 
 EVENTS_PER_PAGE = 20_000
+JOBS_PER_PAGE = 2_000
 
 # Left to itself, SQLite may scan the whole history for these.
 _IN_POOL = "SELECT point, name FROM main.tasks INDEXED BY pool WHERE in_pool"
@@ -150,6 +151,26 @@ class Reader:
     def jobs(self, cycle: str | None = None, name: str | None = None) -> list[JobRow]:
         """Every job so far, by cycle, name and submit number."""
         return [row for point in self._points(cycle) for row in self._jobs(*_at(point, name))]
+
+    def each_job(self, cycle: str | None = None) -> Iterator[JobRow]:
+        """The same, a page at a time."""
+        query = f"{_JOBS} WHERE (point, name, submit) > (?, ?, ?) AND point <= ?"
+        query += f" ORDER BY point, name, submit LIMIT {JOBS_PER_PAGE}"
+        ends = "SELECT min(point), max(point) FROM cycles WHERE cycle = coalesce(?, cycle)"
+        [(first, last)] = self.select(ends, cycle)
+        after = (first, "", 0)
+        while rows := list(map(JobRow._make, self.select(query, *after, last))):
+            yield from rows
+            after = (rows[-1].point, rows[-1].name, rows[-1].submit)
+
+    def has_cycle(self, cycle: str) -> bool:
+        return bool(self._points(cycle))
+
+    def task_names(self, cycle: str | None = None) -> set[str]:
+        """Of the tasks that the run has touched."""
+        if cycle is not None:
+            return {row.name for row in self.tasks(cycle)}
+        return {name for (name,) in self.select("SELECT DISTINCT name FROM tasks")}
 
     def cycles(self) -> dict[str, int]:
         """The point of each cycle that has tasks, oldest first."""

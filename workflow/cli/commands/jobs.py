@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from itertools import chain
 
 import click
 
@@ -11,7 +12,6 @@ from workflow.cli.options import request
 from workflow.cli.progress.wording import state_word
 from workflow.cli.querying import print_table, run_and_task
 from workflow.client.records import Job
-from workflow.client.run import Run
 
 _HEADINGS = ["JOB", "STATE", "EXIT", "PLATFORM", "RUNNER ID", "STARTED", "SECONDS", ""]
 
@@ -38,11 +38,15 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
       weir jobs 'forecast//*/ENSEMBLE'
       weir jobs forecast --json | jq '.[] | select(.state == "failed")'
     """
-    run, task = run_and_task(ids)
-    jobs = Run(run).jobs(task)
+    from workflow.client.history import read_jobs
+
+    rest = read_jobs(*run_and_task(ids))
+    # Any error comes before anything is printed.
+    first = next(rest, None)
+    jobs = chain([first], rest) if first else rest
     if as_json:
-        output.print_json([job.to_json() for job in jobs])
-    elif jobs:
-        print_table(_HEADINGS, [_row(job) for job in jobs])
+        output.print_long_json(job.to_json() for job in jobs)
+    elif first:
+        print_table(_HEADINGS, map(_row, jobs))
     else:
         output.info("no jobs so far")

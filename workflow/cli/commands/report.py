@@ -41,7 +41,7 @@ def command(workflow: str, file: str | None, as_json: bool, timeout: float) -> N
     run, cycles = run_and_task([workflow])
     if cycles and parse_pattern(cycles).task:
         raise usage(f"give whole cycles, as in {run.id}//FIRST..LAST")
-    report = gather(run, timeout, cycles)
+    report = gather(run, timeout, cycles, draw=file is not None or not as_json)
     if warning := report.why.get("warning"):
         output.warn(warning)
     if file is None and not as_json:
@@ -55,4 +55,4 @@ def command(workflow: str, file: str | None, as_json: bool, timeout: float) -> N
             raise WeirError(f"cannot write {file}: {error.strerror}") from None
         output.info(f"wrote {file}")
     if as_json:
-        output.print_json(report.to_json())
+        output.print_long_json(report.to_json())
