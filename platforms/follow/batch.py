@@ -177,7 +177,9 @@ class BatchWatch(Watch):
             await self.read(host, to_the_end=True)
             if reader.exit:
                 return self._with_cause(reader.exit, cause)
-        may_be_hidden = not (reader.size or job.must_end) and gone_seconds < HIDDEN_FILE_SECONDS
+        # A kill need not wait for an exit code, but must know whether the script ran.
+        is_known = reader.size or (job.must_end and job.started)
+        may_be_hidden = not is_known and gone_seconds < HIDDEN_FILE_SECONDS
         # A job whose folder was removed has no `owner`, and makes a new status file for its end.
         if may_be_hidden and (started or (await host.evidence(job.id)).claim is None):
             return None

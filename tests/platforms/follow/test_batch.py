@@ -357,6 +357,29 @@ def test_the_end_of_a_job_that_has_lost_its_folder_is_waited_for(hpc, monkeypatc
     assert hpc.end(job).exit_code == 0
 
 
+def test_a_killed_job_that_ran_unheard_and_lost_its_folder_is_not_submit_failed(hpc, monkeypatch):
+    reads = []
+
+    async def hidden(*_):
+        reads.append(hpc.of(job, Remark)[-1:])
+        return b""
+
+    job = hpc.spec().job
+    with monkeypatch.context() as patch:
+        patch.setattr(type(hpc.dispatcher._hosts.local), "read_status", hidden)
+        hpc.submit(f'rm -r "$CYLC_TASK_LOG_DIR"; {COUNT_RUN}; sleep 300', job=job)
+        hpc.wait((hpc.there / "runs").exists)
+        hpc.kill(job)
+        hpc.wait(
+            lambda: (
+                hpc.of(job, Lost)
+                or any(said and "left the queue" in said[0].text for said in reads)
+            )
+        )
+    assert not hpc.of(job, Lost)
+    assert hpc.end(job).exit_code == 143
+
+
 def test_a_refusal_that_is_untrue_does_not_let_the_job_run(hpc, commands, cluster):
     commands.wrap("sbatch", "real >/dev/null; echo 'sbatch: error: invalid partition' >&2; exit 1")
     job = hpc.submit(COUNT_RUN, directives=HELD)
