@@ -88,7 +88,10 @@ archive_logs() {
     refresh "$PWD/$cycle.tar"
     find_job_folders "./$cycle"
     for folder in "${closed[@]}"; do gather "$folder"; done
-    [[ $dry_run ]] && count_files && return
+    if [[ $dry_run ]]; then
+        count_files
+        return
+    fi
     if ((${#files[@]})); then
         write_archive && count_files && in_parts rm -f -- "${files[@]}" || return
     fi

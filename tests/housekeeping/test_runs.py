@@ -248,3 +248,12 @@ def test_a_host_without_tar_keeps_its_logs_and_loses_its_work(weir, tmp_path):
     said = weir("prune", "flow", "--before", 9, env={"PATH": str(tools)})
     assert "has no GNU tar" in said.stderr
     assert listing(run.path) == [["1", "2"], []]
+
+
+def test_a_work_folder_that_is_the_users_own_link_does_not_keep_the_logs(weir, tmp_path):
+    run = weir.install(chain(2, runtime=SCRIPT.format(":")))
+    weir("play", "flow", "--no-detach")
+    run.work.symlink_to(run.work.rename(tmp_path / "elsewhere"))
+    [problem] = Run(run).prune(9).problems
+    assert "work is a link that Weir did not make" in problem
+    assert listing(run.path) == [["1.tar", "2.tar"], ["1", "2"]]

@@ -214,6 +214,15 @@ def test_prune_names_the_finished_cycles_and_no_others():
     assert "soon" in bench.ask(Prune("soon")).error
 
 
+def test_prune_names_a_finished_cycle_that_has_items():
+    text = kept("", "a => x<p>").replace("limit = P1", "limit = P3")
+    bench = Bench(f"{text}[task parameters]\n[[p]]\nfrom = a")
+    for point, keys in ((2, b"k\nm\n"), (3, b"k\nm\n"), (4, b"")):
+        bench.produce(f"{point}/a", p=keys)
+    bench.succeed("2/x_k", "2/x_m", "3/x_k")
+    assert bench.ask(Prune("9")).data == {"finished_before": 1, "also_finished": [2, 4]}
+
+
 @pytest.mark.parametrize(
     ("setting", "words"),
     [("work = P2D", "P2D"), ("history = -P2", "is negative"), ("job log = P1", "job logs")],

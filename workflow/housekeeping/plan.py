@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from posixpath import normpath
+from string import Template
 from typing import NamedTuple
 
 from platforms.hosts.pruning import Entry
 from workflow.cycling.model import CyclingError, Point
 from workflow.definition.model import Definition
+from workflow.definition.parameters import ParameterValues, filled_in
 from workflow.pool.model.rows import Due
 
 
@@ -86,8 +89,21 @@ class Plan:
 
     def _shared_work_folders(self) -> set[str]:
         """A `work sub-directory` may send the tasks of all cycles to the folder of one."""
-        chosen = {task.settings.work_sub_directory for task in self.definition.tasks.values()}
-        return {path.partition("/")[0] for path in chosen if path}
+        definition = self.definition
+        initial = definition.cycling.format_point(definition.initial_point)
+        return {
+            _top_folder(path, task.parameters, initial)
+            for task in definition.tasks.values()
+            if (path := task.settings.work_sub_directory)
+        }
+
+
+def _top_folder(path: str, parameters: ParameterValues, initial: str) -> str:
+    """With what is the same in every cycle filled in, as the job would."""
+    path = filled_in(path, parameters) or path
+    variables = {f"CYLC_TASK_PARAM_{name}": value for name, value in parameters.items()}
+    variables |= {f"CYLC_{run}_INITIAL_CYCLE_POINT": initial for run in ("WORKFLOW", "SUITE")}
+    return normpath(Template(path).safe_substitute(variables)).lstrip("/").partition("/")[0]
 
 
 def _is_before(point: Point, limit: Point | None) -> bool:

@@ -7,13 +7,13 @@ or that missed a host, is made good by the next.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from platforms.hosts.interface import HostError, Unreachable
-from platforms.hosts.pruning import JOB_LOGS, SHARE_CYCLE, STARTED, WORK, HostFiles
+from platforms.hosts.pruning import JOB_LOGS, SHARE_CYCLE, STARTED, WORK, Entry, HostFiles
 from platforms.hosts.remote import visit
 from platforms.model import Platform, RunInfo
 from workflow.base.views import PruneView
@@ -95,14 +95,19 @@ class Sweep:
                 return self.outcome
             except HostError as error:
                 troubles.append(str(error))
-        self.outcome.problems += dict.fromkeys(troubles)
+        for trouble in troubles:
+            self._note_problem(trouble)
         return self.outcome
 
     async def _host(self, files: HostFiles) -> None:
         due = self.plan.due
         has_logs_due = due.job_logs is not None or due.history is not None
-        logs = await files.entries(JOB_LOGS) if has_logs_due else []
-        work = await files.entries(WORK) if due.work is not None else []
+        logs: list[Entry] = []
+        work: list[Entry] = []
+        with self._despite_trouble():
+            logs += await files.entries(JOB_LOGS) if has_logs_due else []
+        with self._despite_trouble():
+            work += await files.entries(WORK) if due.work is not None else []
         started = await files.entries(STARTED) if due.history is not None else []
         chores = self.plan.chores(logs, work)
         can_archive = not any(chore.logs for chore in chores.by_cycle) or await files.has_tar()
@@ -117,13 +122,14 @@ class Sweep:
         }
         for folder, entries in old.items():
             self.check_claim()
-            await self._despite_trouble(files.discard(folder, entries))
+            with self._despite_trouble():
+                await files.discard(folder, entries)
         if due.history is not None:
             await self._remove_unused_shares(files)
         for chore in chores.by_cycle:
             if can_archive or chore.work:
-                chore = chore._replace(logs=chore.logs and can_archive)
-                await self._despite_trouble(self._cycle(files, chore))
+                with self._despite_trouble():
+                    await self._cycle(files, chore._replace(logs=chore.logs and can_archive))
 
     async def _remove_unused_shares(self, files: HostFiles) -> None:
         """Every job makes its cycle's folder in `share/cycle`, and most leave it empty."""
@@ -133,14 +139,19 @@ class Sweep:
             self.check_claim()
             await files.remove_empty(SHARE_CYCLE, old)
 
-    async def _despite_trouble(self, work: Awaitable[None]) -> None:
-        """One folder that cannot be removed must not keep the rest."""
+    @contextmanager
+    def _despite_trouble(self) -> Iterator[None]:
+        """One folder that cannot be entered or removed must not keep the rest."""
         try:
-            await work
+            yield
         except Unreachable:
             raise
         except HostError as error:
-            self.outcome.problems.append(str(error))
+            self._note_problem(str(error))
+
+    def _note_problem(self, problem: str) -> None:
+        if problem not in self.outcome.problems:
+            self.outcome.problems.append(problem)
 
     async def _cycle(self, files: HostFiles, chore: Chore) -> None:
         is_pruned, closed = await asyncio.to_thread(self._closed_jobs, chore.point)

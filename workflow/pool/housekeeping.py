@@ -162,9 +162,8 @@ class Housekeeping(StoredFields):
     def _is_complete(self, point: Point) -> bool:
         """Whether every task that the graph has there has run, so that none can yet spawn."""
         graph, cycle = self._graph, self._history.cycle(point)
-        records = (
-            cycle.records.get(name) for name in graph.task_names() if graph.has(graph[name], cycle)
-        )
+        written = (name for name in graph.task_names() if graph.has(graph[name], cycle))
+        records = (cycle.records.get(n) for name in written for n in graph.names_at(point, name))
         return not cycle.tasks and all(
             record and record.departure in (Departure.COMPLETE, Departure.SET, Departure.SUICIDE)
             for record in records

@@ -131,7 +131,7 @@ class Parts:
         )
         self.verdicts = verdicts = Verdicts(journal, graph, history, timers, status, notices)
         self.deadlines = Deadlines(
-            journal, history, timers, runahead, walks, schedule, reach, verdicts
+            journal, graph, history, timers, runahead, walks, schedule, reach, verdicts
         )
 
         self.settler = Settler(

@@ -1,7 +1,7 @@
 """Which tasks have a `late offset` or a `deadline offset`, and when each falls due."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from workflow.base.deadlines import DeadlineEvent
@@ -56,15 +56,8 @@ class Schedule:
     def has(self, name: str) -> bool:
         return name in self.names or self._graph.written_name(name) in self.names
 
-    def tasks_at(self, point: Point, name: str) -> Iterable[str]:
-        """A template falls due itself until its list is known, and from then on its items do."""
-        taskdef = self._graph.get(name)
-        template = taskdef.template if taskdef else None
-        if not template or not (lists := self._graph.lists.of_any_flow(template.parameter, point)):
-            return (name,)
-        return {template.name_of(key): None for items in lists for key in items.values}
-
     def due(self, event: DeadlineEvent, point: Point, name: str) -> float | None:
+        """A template falls due itself until its list is known, and from then on its items do."""
         taskdef = self._graph.get(name)
         template = taskdef.template if taskdef else None
         if template and self._graph.lists.of_any_flow(template.parameter, point):

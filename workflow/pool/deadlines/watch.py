@@ -19,6 +19,7 @@ from workflow.pool.deadlines.verdicts import BACKLOG_SECONDS, Verdicts
 from workflow.pool.graph.runahead import Runahead
 from workflow.pool.graph.walks import Walks
 from workflow.pool.model.facts import StoredFields, stored
+from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
@@ -52,6 +53,7 @@ class Deadlines(StoredFields):
     def __init__(
         self,
         journal: Journal,
+        graph: Graph,
         history: History,
         timers: Timers,
         runahead: Runahead,
@@ -61,6 +63,7 @@ class Deadlines(StoredFields):
         verdicts: Verdicts,
     ) -> None:
         super().__init__(journal)
+        self._graph = graph
         self._history = history
         self._timers = timers
         self._runahead = runahead
@@ -174,7 +177,7 @@ class Deadlines(StoredFields):
             return
         self._has_fallen_due = True
         if not cursor.tasks:
-            cursor.tasks = [*self._schedule.tasks_at(point, name)][::-1]
+            cursor.tasks = [*self._graph.names_at(point, name)][::-1]
         if cursor.tasks:
             self._judge(event, point, cursor.tasks.pop())
         if cursor.tasks:

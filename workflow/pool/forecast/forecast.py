@@ -138,7 +138,7 @@ class Forecast:
             if cycles >= LEAST_CYCLES_AHEAD and point > (pool.runahead.limit or point - 1):
                 return
             names = schedule.series[series]
-            keys = [(point, each) for name in names for each in schedule.tasks_at(point, name)]
+            keys = [(point, each) for name in names for each in pool.graph.names_at(point, name)]
             keys = [key for key in keys if (self._deadline(key) or 0.0) > self.now]
             keys = [key for key in keys if not self._has_finished(key) and pool.reach.can_run(*key)]
             cycles += bool(keys)

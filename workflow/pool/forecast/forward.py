@@ -272,7 +272,7 @@ class ForwardRun:
         if (key := (point, pool.graph.written_name(name))) == passage.key:
             return
         if key not in self._unfinished_items:
-            names = pool.schedule.tasks_at(*key)
+            names = pool.graph.names_at(*key)
             records = ((each, pool.history.record(point, each)) for each in names)
             self._unfinished_items[key] = {n for n, r in records if not (r and has_finished(r))}
         self._unfinished_items[key].discard(name)

@@ -112,6 +112,14 @@ class Graph(StoredFields):
         """With no key, the stand-in."""
         return self._tasks[template] if key is None else self.definition.tasks[template].item(key)
 
+    def names_at(self, point: Point, name: str) -> Iterable[str]:
+        """For a template whose list is known there, its items. Else the name itself."""
+        taskdef = self._tasks.get(name)
+        template = taskdef.template if taskdef else None
+        if not template or not (lists := self.lists.of_any_flow(template.parameter, point)):
+            return (name,)
+        return {template.name_of(key): None for items in lists for key in items.values}
+
     def is_listed(self, parameter: ItemParameter, point: Point, key: str | None) -> bool:
         return any(key in each for each in self.lists.of_any_flow(parameter, point))
 
