@@ -52,6 +52,22 @@ def test_a_value_stays_text_in_a_second_shell(tmp_path, quote, value):
     assert output_of(handler, tmp_path, message=value) == value
 
 
+@pytest.mark.parametrize("value", VALUES)
+@pytest.mark.parametrize(
+    "handler",
+    [
+        """bash -c "printf %s '<%(message)s>'" """,
+        """bash -c 'printf %s "<%(message)s>"'""",
+        r"""bash -c "printf %s \"<%(message)s>\"" """,
+        r"""bash -c 'printf %s '\''<%(message)s>'\'""",
+        """bash -c "printf '<%s>' '%(message)s'" """,
+        """printf %s "$(bash -c "printf %s '<%(message)s>'")" """,
+    ],
+)
+def test_a_value_stays_text_inside_the_quotes_of_a_second_shell(tmp_path, handler, value):
+    assert output_of(handler, tmp_path, message=value) == f"<{value}>"
+
+
 def test_plain_words_join_a_longer_string(tmp_path):
     handler = "echo 'Job %(id)s/%(submit_num)02d: %(message)s'"
     fields = {"id": "1/a", "submit_num": 3, "message": "job failed"}

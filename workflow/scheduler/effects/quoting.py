@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from workflow.base.errors import WeirError
@@ -43,11 +44,11 @@ def fill_in_command(handler: str, fields: Mapping[str, object]) -> CommandLine:
         value = _value(match, fields)
         if _ONE_WORD.fullmatch(value):
             return value
-        quote = _open_quote(_TEMPLATE.sub("x", handler[: match.start()]))
-        config = handler[match.start() - 1 : match.start()] + handler[match.end() : match.end() + 1]
-        if quote and config != quote * 2 and not _PLAIN_WORDS.fullmatch(value):
+        quote, command = _open_quote(_TEMPLATE.sub("x", handler[: match.start()]))
+        around = handler[match.start() - 1 : match.start()] + handler[match.end() : match.end() + 1]
+        if quote and around != quote * 2 and not _PLAIN_WORDS.fullmatch(value):
             # Part of a longer string, which may be meant for another shell: `ssh host "..."`.
-            value = shlex.quote(value)
+            value = _for_second_shell(value, command + quote)
         name = f"WEIR_FIELD_{len(variables) + 1}"
         variables[name] = value
         return {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[quote] % name
@@ -69,18 +70,37 @@ def _value(match: re.Match[str], fields: Mapping[str, object]) -> str:
     return text[:_MOST_CHARACTERS].replace("\0", "").encode(errors="backslashreplace").decode()
 
 
-def _open_quote(shell: str) -> str:
-    """The quote that is open at the end of this text, if any. `$(` starts afresh."""
-    opened = [""]
-    for token in re.findall(r"\\[^']|\\'|\$\(|[\"'()]", shell):
-        quote = opened[-1].strip("(")
+def _for_second_shell(value: str, command: str) -> str:
+    """The last word of `command` is what that shell reads before the value."""
+    inner = ""
+    with suppress(ValueError):
+        inner = _open_quote(shlex.split(command)[-1])[0]
+    if inner == "'":
+        return value.replace("'", r"'\''")
+    if inner == '"':
+        return re.sub(r'[\\"$`]', r"\\\g<0>", value)
+    return shlex.quote(value)
+
+
+def _open_quote(shell: str) -> tuple[str, str]:
+    """The quote that is open at the end of this text, if any, and the command that it is in.
+
+    `$(` starts afresh.
+    """
+    opened, starts = [""], [0]
+    for found in re.finditer(r"\\[^']|\\'|\$\(|[\"'()]", shell):
+        token, quote = found[0], opened[-1].strip("(")
         if quote == "'":
             if token.endswith("'"):
                 opened.pop()
         elif token == "$(" or (token == "(" and not quote):
             opened.append("(")
-        elif token == quote or (token == ")" and opened[-1] == "("):
+            starts.append(found.end())
+        elif token == ")" and opened[-1] == "(":
+            opened.pop()
+            starts.pop()
+        elif token == quote:
             opened.pop()
         elif token in ("'", '"') and not quote:
             opened.append(token)
-    return opened[-1].strip("(")
+    return opened[-1].strip("("), shell[starts[-1] :]
