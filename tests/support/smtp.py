@@ -22,7 +22,7 @@ class _Session(socketserver.StreamRequestHandler):
                 data = b"".join(iter(self.rfile.readline, b".\r\n"))
                 message = email.message_from_bytes(data, policy=email.policy.default)
                 self.server.received.append((recipients, message))
-            self.wfile.write(b"221 bye\r\n" if verb == b"QUIT" else b"250 ok\r\n")
+            self.wfile.write(self.server.farewell if verb == b"QUIT" else b"250 ok\r\n")
 
 
 class MailServer(socketserver.ThreadingTCPServer):
@@ -36,6 +36,7 @@ class MailServer(socketserver.ThreadingTCPServer):
         self.received = []
         # Each is the greeting of one connection, which then ends.
         self.refusals = []
+        self.farewell = b"221 bye\r\n"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):

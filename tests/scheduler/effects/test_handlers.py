@@ -170,6 +170,27 @@ def test_mail_is_tried_again_even_as_the_run_ends(weir, server):
     assert problems(run) == []
 
 
+def test_mail_that_was_taken_is_not_sent_again_after_a_bad_farewell(weir, server):
+    server.farewell = b"421 closing\r\n"
+    run = weir.start(flow("a", scheduler="[[events]]\nmail events = shutdown"), "-N")
+    assert (len(server.received), problems(run)) == (1, [])
+
+
+def test_mail_that_a_signal_cuts_short_is_sent_by_the_restart(weir, server):
+    server.refusals += [b"421 shutting down\r\n"] * 1000
+    run = weir.start(
+        flow("a => b", f"[[a]]\n[[[events]]]\nmail events = succeeded\n[[b]]\n{WAITS}")
+    )
+    weir.wait_until(lambda: len(server.refusals) < 1000)
+    os.kill(weir.scheduler_pid(), signal.SIGTERM)
+    weir.wait_stopped()
+    assert (server.received, problems(run)) == ([], [])
+    server.refusals.clear()
+    weir("revive")
+    ((_, message),) = weir.wait_until(lambda: server.received)
+    assert message["Subject"] == "[1/a/01 succeeded] flow"
+
+
 def test_mail_that_is_refused_for_good_is_not_tried_again(weir, server):
     server.refusals.append(b"554 never\r\n")
     run = weir.start(flow("a", "[[[events]]]\nmail events = succeeded"), "-N")

@@ -8,6 +8,7 @@ import smtplib
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
 from email.errors import MessageError
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
@@ -15,9 +16,10 @@ from email.utils import formatdate, make_msgid
 from platforms.concurrency import Tasks, back_off, pause
 from workflow.base.concerns import one_line
 from workflow.base.errors import WeirError
+from workflow.base.states import Interruption
 from workflow.definition.run_settings import WORKFLOW_EVENTS
 from workflow.definition.runtime.checks import TASK_EVENTS
-from workflow.pool.model.messages import Notice, NoticeHandled, RunContext
+from workflow.pool.model.messages import Notice, NoticeHandled, RunContext, Shutdown
 from workflow.scheduler.effects.details import (
     Details,
     Explainer,
@@ -66,7 +68,7 @@ class Mailer:
         self._explained: Counter[tuple[str, str]] = Counter()
         self._work = Tasks()
         self._gathered: dict[tuple[str, str], list[Notice]] = {}
-        self._gathering = False
+        self._gathering = self._comes_back = False
         self._ending = asyncio.Event()
 
     def handle(self, notice: Notice) -> None:
@@ -85,7 +87,8 @@ class Mailer:
             self._gathering = True
             self._work.start(self._send_gathered())
 
-    async def finish(self) -> None:
+    async def finish(self, ending: Shutdown) -> None:
+        self._comes_back = ending.reason in tuple(Interruption)
         self._ending.set()
         await self._work.wait()
 
@@ -117,13 +120,13 @@ class Mailer:
                 details[notice.id] = await self._details[notice.id]
                 del self._details[notice.id]
         error = await self._send_with_retries(to, sender, notices, details)
-        for notice in notices:
+        for notice in notices if error is not None else ():
             self._emit(NoticeHandled(notice.id, (error,) if error else ()))
 
     async def _send_with_retries(
         self, to: str, sender: str, notices: Sequence[Notice], details: Mapping[str, Details]
-    ) -> str:
-        """Returns why the mail was given up, or nothing if it went."""
+    ) -> str | None:
+        """Returns why the mail was given up, nothing if it went, or None if the restart has it."""
         began, delays = time.monotonic(), back_off(*RETRY_SECONDS)
         said = ""
         while True:
@@ -144,7 +147,13 @@ class Mailer:
                 problem = f"cannot send mail to {to} through {server}: {error}"
                 limit = GIVE_UP_AT_EXIT_SECONDS if self._ending.is_set() else GIVE_UP_SECONDS
                 left = began + limit - time.monotonic()
-                if left <= 0 or not _may_pass(error):
+                if not _may_pass(error):
+                    return problem
+                # A machine that shuts down stops its mail server too.
+                if self._comes_back and notices[0].event != "shutdown":
+                    log.warning("%s; the restart tries again", problem)
+                    return None
+                if left <= 0:
                     return problem
             else:
                 log.info("sent mail to %s: %s", to, message["Subject"])
@@ -192,9 +201,12 @@ class Mailer:
 
 
 def _send_by_smtp(message: EmailMessage, server: str, own_name: str, patience: float) -> None:
-    with smtplib.SMTP(server, local_hostname=own_name, timeout=patience) as smtp:
+    with closing(smtplib.SMTP(server, local_hostname=own_name, timeout=patience)) as smtp:
         if refused := smtp.send_message(message):
             log.warning("the mail server refused %s", ", ".join(refused))
+        # The mail has been taken, and must not be sent again whatever the reply.
+        with suppress(OSError):
+            smtp.quit()
 
 
 def _may_pass(error: Exception) -> bool:

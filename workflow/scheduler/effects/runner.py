@@ -110,7 +110,7 @@ class Effects:
     async def finish(self, ending: Shutdown) -> None:
         await self._close_workers()
         if self._mailer:
-            await self._mailer.finish()
+            await self._mailer.finish(ending)
         await self._handlers.finish(ending)
 
     def hurry(self) -> None:
