@@ -77,6 +77,13 @@ def test_an_overdue_run_fails_the_check_until_it_is_stopped_on_purpose(weir):
     assert ending in weir.json("metrics")
 
 
+def test_a_run_that_aborts_with_a_task_overdue_still_fails_the_check(weir):
+    runtime = "[[a]]\nscript = false\n[[b]]\n[[[events]]]\ndeadline offset = PT1H"
+    weir.install(flow("a => b", runtime, "[[events]]\nstall timeout = PT0S", LONG_AGO))
+    assert "aborted" in weir("play", "flow", "--no-detach", status=1).stderr
+    assert problems(weir) == {"flow": ["overdue"]}
+
+
 def test_a_damaged_run_is_a_problem_and_hides_no_other(weir):
     weir.start(flow("a"), "-N", name="good")
     bad = weir.start(flow("a"), "-N", name="bad")

@@ -58,7 +58,7 @@ REFUSED = (
 )
 ALLOWED = (
     *("workflow-state flow//1/a:succeeded --max-polls=90", "cat-log flow", "cat-log flow//1/a"),
-    *("scan", "scan --check", "scan -t rich", "metrics"),
+    *("scan", "scan --check", "scan -t rich", "metrics", "revive"),
 )
 
 

@@ -17,7 +17,7 @@ from tests.support.smtp import MailServer
 from workflow.base.errors import WeirError
 from workflow.base.states import Ending
 from workflow.client import Run
-from workflow.revival.standing import Revival, standing_of
+from workflow.revival.standing import Revival, call_off, standing_of
 from workflow.rundir.claim import Claim
 from workflow.rundir.contact import own_contact
 from workflow.rundir.last_scheduler import LastScheduler, OwnRecord, read_last_scheduler
@@ -106,6 +106,17 @@ def test_a_start_that_fails_is_reported_and_counted(weir):
     assert (standing_of(run).state, len(read_last_scheduler(run).revivals)) == (Revival.WAITING, 1)
 
 
+def test_a_dead_run_that_is_told_to_stop_is_left_until_it_is_played(weir):
+    run = weir.start(flow("a"), "--pause")
+    weir.crash()
+    assert "will not be revived" in weir("stop", "flow").stdout
+    assert reason(weir) == "its scheduler died, and it was then asked to stop"
+    Run(run).play()
+    assert len(events(run, name="died")) == 1
+    weir.crash()
+    assert standing_of(run).state is Revival.WAITING
+
+
 @pytest.fixture
 def released(weir):
     """A run that release 0.1.0 stopped at its stop point."""
@@ -170,6 +181,16 @@ def test_a_run_that_died_under_the_first_release_is_revived(weir, released):
     assert query(released, "ping")["condition"] == "paused"
 
 
+@pytest.mark.parametrize("died", [True, False])
+def test_a_revival_is_called_off_where_there_is_no_record(released, died):
+    set_facts(released, last_ending=None if died else ["stopped", "its scheduler got SIGTERM"])
+    if died:
+        released.contact.write_bytes(DEAD.to_bytes(released))
+    assert [call_off(released), call_off(released)] == [True, False]
+    standing = standing_of(released)
+    assert (standing.state, standing.died) == (Revival.NOT_WANTED, died)
+
+
 def test_a_frozen_scheduler_of_the_first_release_is_not_taken_over_on_its_own_host(weir, released):
     released.contact.write_bytes(own_contact("socket").to_bytes(released))
     assert "release 0.1.0" in weir("play", "flow", "--take-over", status=1).stderr
@@ -203,7 +224,7 @@ def test_the_record_has_a_format(released):
     shutil.copy(SAMPLES / "last-scheduler-1.json", released.last_scheduler)
     record = read_last_scheduler(released)
     assert (record.contact.host, record.earlier_hosts) == ("login2", ("login1",))
-    assert standing_of(released) == (Revival.WAITING, "its scheduler got SIGTERM", False)
+    assert standing_of(released) == (Revival.WAITING, "its scheduler got SIGTERM", False, False)
     released.last_scheduler.write_text('{"format": 2}')
     with pytest.raises(WeirError, match="has format 2"):
         standing_of(released)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from workflow.base.states import Ending, Interruption
+from workflow.rundir.claim import Claim
 from workflow.rundir.contact import Contact, read_contact
-from workflow.rundir.last_scheduler import LastScheduler, read_last_scheduler
+from workflow.rundir.last_scheduler import LastScheduler, OwnRecord, read_last_scheduler
 from workflow.rundir.paths import RunDir
 from workflow.store.ending import StoredEnding, stored_ending
 from workflow.store.errors import NeverStarted, StoreError
@@ -28,12 +31,15 @@ class Standing(NamedTuple):
     reason: str
     # Its scheduler ended without a shutdown.
     died: bool = False
+    aborted: bool = False
 
 
 def standing_of(run: RunDir) -> Standing:
     """Raises WeirError or OSError if the run's files cannot be read."""
     if run.made_by_cylc:
         return Standing(Revival.NOT_WANTED, "it was made by Cylc")
+    if owner := run.private_to:
+        return Standing(Revival.NOT_WANTED, f"it belongs to {owner}")
     contact = read_contact(run)
     if contact and not contact.is_stale:
         return Standing(Revival.LIVE, f"it is running, as process {contact.pid} on {contact.host}")
@@ -43,9 +49,27 @@ def standing_of(run: RunDir) -> Standing:
 def standing_after(run: RunDir, contact: Contact | None, last: LastScheduler | None) -> Standing:
     """Of a run with no scheduler. `contact` is what the last one left behind."""
     standing = _by_ending(run, contact, last)
-    if last and last.given_up and standing.state is Revival.WAITING:
+    if not last or standing.state is not Revival.WAITING:
+        return standing
+    if last.called_off:
+        reason = f"{standing.reason}, and it was then asked to stop"
+        return standing._replace(state=Revival.NOT_WANTED, reason=reason)
+    if last.given_up:
         return standing._replace(state=Revival.GIVEN_UP, reason=last.given_up)
     return standing
+
+
+def call_off(run: RunDir) -> bool:
+    """Keep a run from being revived until it is played. False if it was not waiting for that."""
+    if standing_of(run).state not in (Revival.WAITING, Revival.GIVEN_UP):
+        return False
+    with Claim(run) as claim:
+        # Release 0.1.0 kept no record.
+        last = read_last_scheduler(run) or LastScheduler(
+            contact=claim.previous or claim.contact, closed=not claim.previous
+        )
+        OwnRecord(claim, replace(last, called_off=True)).let_go()
+    return True
 
 
 def _by_ending(run: RunDir, contact: Contact | None, last: LastScheduler | None) -> Standing:
@@ -78,4 +102,4 @@ def _after_shutdown(kind: Ending, reason: str) -> Standing:
     if kind is Ending.STOPPED and reason in tuple(Interruption):
         return Standing(Revival.WAITING, reason)
     first_line = reason.partition("\n")[0]
-    return Standing(Revival.NOT_WANTED, f"it {kind}: {first_line}")
+    return Standing(Revival.NOT_WANTED, f"it {kind}: {first_line}", aborted=kind is Ending.ABORTED)

@@ -36,6 +36,8 @@ class LastScheduler(msgspec.Struct, frozen=True, kw_only=True):
     revivals: tuple[float, ...] = ()
     # Why `revive` has given the run up.
     given_up: str = ""
+    # `weir stop` came after it had gone.
+    called_off: bool = False
     earlier_hosts: tuple[str, ...] = ()
     # The kernel's count of processes ended for lack of memory, as this one started.
     memory_kills: int = 0
@@ -100,6 +102,9 @@ class OwnRecord:
 
     def close(self) -> None:
         self._change(closed=True)
+        self.let_go()
+
+    def let_go(self) -> None:
         with suppress(OSError):
             os.close(self._descriptor)
 

@@ -49,6 +49,12 @@ def _unless_gone(run: Run, stop: Callable[[], Result]) -> Result | None:
     return None if was_too_late and _ends_soon(run) else result
 
 
+def _call_off_revival(folder: RunDir) -> bool:
+    from workflow.revival.standing import call_off
+
+    return call_off(folder)
+
+
 def _ends_soon(run: Run) -> bool:
     try:
         run.wait_stopped(timeout=_EXIT_SECONDS)
@@ -134,7 +140,9 @@ def command(
         result = send(lambda: stop(run, tasks))
         if result is None:
             note = f"{run.id} is not running"
-            already = Result(request=None, notes=(note,))
+            called_off = not later and _call_off_revival(folder)
+            said = f"{note}, and will not be revived" if called_off else note
+            already = Result(request=None, notes=(said,))
             return report(folder, already, as_json, cylc_says=[f"WorkflowStopped: {note}"])
         if not report(folder, result, as_json, len(found) > 1):
             return False

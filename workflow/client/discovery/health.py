@@ -32,9 +32,11 @@ def problems_of(found: ScannedRun) -> list[Problem]:
         return []
     problems = [_OF_STATE[found.state]] if found.state in _OF_STATE else []
     try:
-        if revival := _OF_REVIVAL.get(standing_of(found.run).state):
+        standing = standing_of(found.run)
+        if revival := _OF_REVIVAL.get(standing.state):
             problems.append(revival)
-        if (problems or found.state is not RunState.STOPPED) and read_deadlines(found.run).overdue:
+        should_run = problems or standing.aborted or found.state is not RunState.STOPPED
+        if should_run and read_deadlines(found.run).overdue:
             problems.append(Problem.OVERDUE)
     except (WeirError, OSError):
         problems.append(Problem.UNREADABLE)
