@@ -15,7 +15,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -55,21 +55,30 @@ Figures = dict[str, float]
 
 
 def first_screen(
-    browser: Browser, server: Server, place: str, selector: str, text: str = ""
-) -> tuple[Page, float]:
+    browser: Browser, server: Server, what: str, place: str, selector: str, text: str
+) -> tuple[Page, Figures]:
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.set_default_timeout(PATIENCE_SECONDS * 1000)
     page.add_init_script(f"{_WATCH} window.first = seen(...{json.dumps([selector, text])});")
+    before = cpu_seconds(os.getpid())
     page.goto(f"{server.url}#/{place}&token={server.token}", wait_until="commit")
-    return page, page.evaluate("first.then((time) => time - performance.timeOrigin)") / 1000
+    return page, {
+        f"{what}, s": page.evaluate("first.then((time) => time - performance.timeOrigin)") / 1000,
+        f"{what}: CPU of the browser and the server, s": cpu_seconds(os.getpid()) - before,
+    }
 
 
 def _tree(pid: int) -> list[psutil.Process]:
-    return [psutil.Process(pid), *psutil.Process(pid).children()]
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in _tree(pid))
+    """With all that it has started, and has not let go as a daemon."""
+    total = 0.0
+    for each in _tree(pid):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(each.cpu_times()[:4])
+    return total
 
 
 def megabytes(server: Server, page: Page) -> tuple[float, float]:
@@ -151,14 +160,15 @@ def large_pool(home: Path, browser: Browser, server: Server, tasks: int, seconds
     try:
         run.wait("1/churn001", "retry", timeout=PATIENCE_SECONDS)
         figures, place = cost(run, server, seconds, "no viewer"), f"tree?id={run.id}"
-        for case in ("first viewer", "later viewer"):
-            for context in browser.contexts:
-                context.close()
-            before = cpu_seconds(server.pid)
-            page, took = first_screen(browser, server, place, ".row", "churn001")
-            figures[f"first screen of {tasks:,} tasks, {case}, s"] = took
-            figures[f"CPU of the server until then, {case}, s"] = cpu_seconds(server.pid) - before
-            page.locator('[data-key="1/CHURN/"]').wait_for()
+        what = f"first screen of {tasks:,} tasks"
+        page, first = first_screen(
+            browser, server, f"{what}, first viewer", place, ".row", "churn001"
+        )
+        whole = page.evaluate("seen('.row', 'CHURN').then((time) => time - performance.timeOrigin)")
+        figures |= first | {"the same with families and counts, s": whole / 1000}
+        page.context.close()
+        page, later = first_screen(browser, server, f"{what}, later viewer", place, ".row", "CHURN")
+        figures |= later
         figures |= spread("a change shown", changes_shown(run, page))
         figures |= cost(run, server, seconds, "1 viewer")
         with other_viewers(server, run, VIEWERS - 1):
@@ -184,16 +194,15 @@ def long_history(home: Path, browser: Browser, server: Server, cycles: int, size
         log.writelines((b"." * 63 + b"\n") * 16_384 for _ in range(size))
         log.write(b"the end\n")
     screens = {
-        f"tree of {cycles:,} cycles": ("tree", ".row", "talk"),
-        f"grid of {cycles:,} cycles": ("grid", ".grid-row", "talk"),
+        f"first screen of the tree of {cycles:,} cycles": ("tree", ".row", "talk"),
+        f"first screen of the grid of {cycles:,} cycles": ("grid", ".grid-row", "talk"),
         f"end of a {size:,} MB log": ("logs", ".log pre:last-of-type", "the end"),
     }
-    figures = {}
+    figures: Figures = {}
     for what, (view, selector, text) in screens.items():
         place = f"{view}?id={run.id}&select={cycles}/talk"
-        page, figures[f"first screen: {what}, s"] = first_screen(
-            browser, server, place, selector, text
-        )
+        page, found = first_screen(browser, server, what, place, selector, text)
+        figures |= found
         page.context.close()
     return figures
 

@@ -5,9 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.allocations import packed_site
 from tests.support.live import start
 from tests.support.page import detail, expect_run_state, expect_state, press, row, select, tab
-from tests.support.system import members
+from tests.support.slurm import SlurmCluster
+from tests.support.system import SlurmCommands, members
 
 pytestmark = pytest.mark.long
 
@@ -151,6 +153,44 @@ def test_a_long_tree_draws_only_its_window_and_works_by_keyboard(weir, open_page
     expect(detail(page).get_by_role("heading", level=2)).to_have_text("1/t77")
     page.keyboard.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("the next failure")
+
+
+def test_items_fold_into_their_template_in_the_graph(weir, open_page):
+    runtime = """
+        [[find]]
+            script = printf 'x\\ny\\n' >"$WEIR_ITEMS_p"
+        [[nest<p>]]
+            script = [[ $CYLC_TASK_PARAM_p == y ]] || sleep 600
+        [task parameters]
+            [[p]]
+                from = find
+    """
+    start(weir, "find => nest<p> => plot<p> => sum", runtime)
+    page = open_page("graph?id=flow&select=1/find")
+    expect_state(page, "1/nest<p>/", "running")
+    select(page, "1/nest<p>/")
+    expect(detail(page)).to_contain_text("nest_x")
+    press(page, "Unfold it")
+    expect_state(page, "1/nest_y", "succeeded")
+    row(page, "1/nest_x").dblclick()
+    expect(page.locator(".node b")).to_have_text(["nest_x", "find", "plot_x", "sum"])
+    expect_state(page, "1/plot_x", "unspawned")
+
+
+def test_an_allocation_shows_why_it_waits_and_how_well_it_was_used(weir, server, open_page):
+    with SlurmCluster(cores=2) as cluster:
+        slurm = SlurmCommands(weir.home / "commands", cluster)
+        weir.site(packed_site(slurm, "cores = 2", more="[[[directives]]]\n--hold ="))
+        run = start(weir, "a", "[[a]]\ninherit = GATED\nplatform = packed")
+        page = open_page("resources")
+        listed = page.get_by_role("region", name="Allocations")
+        expect(listed).to_contain_text("JobHeldUser")
+        cluster.run("scontrol", "release", server.get("allocations")[0]["runner_id"])
+        expect(listed).to_contain_text("1 / 2")
+        expect(page.get_by_role("row", name="flow//1/a").get_by_role("button")).to_have_count(0)
+        run.finish("a")
+        expect(listed).to_contain_text(re.compile(r"ended.*\d+% . 1 job done"))
+        weir.close()
 
 
 def test_no_view_is_wider_than_a_phone(weir, server, open_page):

@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 from starlette.responses import Response
 
-from workflow.client import Run, WeirError, metrics
+from workflow.client import Run, WeirError, allocations, metrics
 from workflow.client.browse.pages import events_page, jobs_page
 from workflow.client.discovery.scan import scan_all
 from workflow.client.explaining import explain
@@ -17,7 +17,7 @@ from workflow.client.live import definitions, nodes, reloading
 from workflow.client.threads import in_thread
 from workflow.web import limits
 from workflow.web.access import require_operator
-from workflow.web.calls import Call, Count, Name, OfRun, Search, subject_of
+from workflow.web.calls import Arguments, Call, Count, Name, OfRun, Search, subject_of
 from workflow.web.limits import Refused
 
 PageSize = Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS)]
@@ -48,6 +48,11 @@ class _Events(_OfTasks, frozen=True, kw_only=True):
     since: Count = 0
     request: Name | None = None
     limit: PageSize = limits.PAGE_ITEMS
+
+
+class _Allocations(Arguments, frozen=True, kw_only=True):
+    platform: Name | None = None
+    ended: bool = False
 
 
 class _Matching(OfRun, frozen=True, kw_only=True):
@@ -136,6 +141,12 @@ async def _resources(call: Call) -> Response:
     return call.answer((await call.services.site.call(nodes.read_cluster)).nodes)
 
 
+async def _allocations(call: Call) -> Response:
+    asked = call.query(_Allocations)
+    found = await in_thread(allocations, asked.platform, ended=asked.ended)
+    return call.answer([each.to_json() for each in found])
+
+
 async def _matching(call: Call) -> Response:
     asked = call.query(_Matching)
     async with call.services.runs.using(asked.id) as run:
@@ -169,5 +180,6 @@ QUERIES: dict[str, Callable[[Call], Awaitable[Response]]] = {
     "vr-plan": _reload_plan,
     "broadcasts": _broadcasts,
     "resources": _resources,
+    "allocations": _allocations,
     "matching": _matching,
 }

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from workflow.web.calls import Arguments, Services, json_text, plain, refusal_for
@@ -72,16 +73,32 @@ class Watching:
                     watch.latest = answer
                     watch.on_change()
 
+        encoder = _Encoder(may_steer)
         while True:
             try:
                 async with aclosing(topic.answers(self._services, may_steer)) as answers:
                     async for answer in answers:
-                        publish(_encoded(plain(answer, may_steer)))
+                        publish(encoder.encode(answer))
             except Exception as error:
                 publish(Answer(error=json_text(str(refusal_for(error)))))
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _encoded(answer: Any) -> Answer:
-    rows = answer.pop("rows", ())
-    return Answer(json_text(answer), tuple(map(json_text, rows)))
+class _Encoder:
+    """Most rows are as they were, and comparing one costs far less than encoding it."""
+
+    def __init__(self, may_steer: bool) -> None:
+        self._may_steer = may_steer
+        self._last: list[tuple[object, str]] = []
+
+    def encode(self, answer: Mapping[str, Any]) -> Answer:
+        last = chain(self._last, repeat((None, "null")))
+        self._last = [
+            (row, text if row == before else self._text(row))
+            for row, (before, text) in zip(answer.get("rows", ()), last, strict=False)
+        ]
+        data = {key: value for key, value in answer.items() if key != "rows"}
+        return Answer(self._text(data), tuple(text for _, text in self._last))
+
+    def _text(self, data: object) -> str:
+        return json_text(plain(data, self._may_steer))

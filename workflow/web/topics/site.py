@@ -1,4 +1,4 @@
-"""What is not about one run: the list of runs, and the nodes."""
+"""What is not about one run: the list of runs, the nodes and the allocations."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from heapq import nlargest
+from operator import attrgetter
 from typing import Any
 
 from workflow.base.concerns import REMINDERS
 from workflow.base.states import FAILED_STATES, Ending, RunState
-from workflow.client import Deadlines, Run, WeirError
+from workflow.client import Deadlines, Run, WeirError, allocations
 from workflow.client.live import nodes
 from workflow.client.live.overview import ListedRun, RunSummary, list_runs
 from workflow.client.live.worker import describe_error
@@ -22,6 +24,7 @@ from workflow.web.watching import Answers, Topic
 _MOST_RUNS = 500
 _MOST_NODES = 500
 _MOST_JOBS = 20
+_MOST_ENDED = 10
 _ANSWER_SECONDS = 5.0
 _LIVE_SECONDS = 2.0
 _STOPPED_SECONDS = 30.0
@@ -130,22 +133,35 @@ def _resources(search: str) -> dict[str, Any]:
     cluster = nodes.read_cluster()
     groups = nodes.by_partition(cluster.nodes, search)
     shown = [(name, node) for name, members in groups.items() for node in members]
+    lent = {f"{each.platform}/allocation {each.runner_id}" for each in cluster.allocations}
     return {
         "total": len(shown),
         "double_bookings": cluster.double_bookings,
         "elsewhere": dict(cluster.elsewhere),
         "waiting": dict(cluster.waiting),
+        "allocations": _allocations(search),
         "partitions": [_partition(*each) for each in groups.items()],
         "rows": [
-            {
-                **vars(node),
-                "partition": name,
-                "jobs": node.jobs[:_MOST_JOBS],
-                "held": len(node.jobs),
-            }
+            vars(node)
+            | {"partition": name, "is_lent": name in lent}
+            | {"jobs": node.jobs[:_MOST_JOBS], "held": len(node.jobs)}
             for name, node in shown[:_MOST_NODES]
         ],
     }
+
+
+def _allocations(search: str) -> list[dict[str, Any]]:
+    """Those under way, and then the last to end."""
+    found = [
+        each
+        for each in allocations(ended=True)
+        if search.lower() in " ".join([each.workflow, each.summary, *each.nodes]).lower()
+    ]
+    ended = nlargest(_MOST_ENDED, (e for e in found if e.ended_at), key=attrgetter("ended_at"))
+    return [
+        each.to_json() | {"hosts": nodes.host_list(each.nodes), "nodes": None, "jobs": None}
+        for each in [*(each for each in found if not each.ended_at), *ended]
+    ]
 
 
 def _partition(name: str, members: list[nodes.Node]) -> dict[str, Any]:

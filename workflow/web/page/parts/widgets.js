@@ -57,6 +57,16 @@ export function stateBar(counts) {
   );
 }
 
+/** A cell of a table. @param {string} label @param {number | null} share @param {string} text */
+export function meter(label, share, text) {
+  const filled = h("i.is-running", { style: { width: `${100 * (share ?? 0)}%` } });
+  return h(
+    "td.amount",
+    { "data-label": label },
+    share !== null && h("span.meter", {}, h("span.bar", {}, filled), text),
+  );
+}
+
 /** @param {string} label @param {() => void} onclick @param {Props} [props] */
 export const button = (label, onclick, props = {}) =>
   h("button", { type: "button", onclick, ...props }, label);

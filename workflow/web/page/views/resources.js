@@ -3,50 +3,38 @@
 import { h } from "../dom.js";
 import { bytes, clock, counted, number } from "../format.js";
 import { watch } from "../live.js";
+import { allocationTable } from "../parts/allocations.js";
 import { field, openDialog } from "../parts/dialog.js";
 import { perform } from "../parts/results.js";
-import { badge, button, notice, searchField, standIn, table } from "../parts/widgets.js";
+import { badge, button, meter, notice, searchField, standIn, table } from "../parts/widgets.js";
 import { link, route } from "../route.js";
 import { maySteer } from "../session.js";
 
 /** @import {Answer} from "../live.js" */
+/** @import {Allocation} from "../parts/allocations.js" */
 /**
  * @typedef {{cores: number, free_cores: number, gpus: number, free_gpus: number, memory: number,
  *   free_memory: number}} Amounts
  * @typedef {Amounts & {name: string, platform: string, hosts: string, is_stopped: boolean}} Partition
  * @typedef {Amounts & {partition: string, node: string, state: string, jobs: string[], held: number,
- *   orphans: string[], reason: string | null, deadline: number | null}} Host
+ *   orphans: string[], reason: string | null, deadline: number | null, is_lent: boolean}} Host
  * @typedef {{total: number, partitions: Partition[], double_bookings: string[],
- *   elsewhere: Record<string, string>, waiting: Record<string, number>}} Cluster
+ *   elsewhere: Record<string, string>, waiting: Record<string, number>,
+ *   allocations: Allocation[]}} Cluster
  */
 
 /**
  * @param {string} label @param {number} free @param {number} all
  * @param {(amount: number) => string} show
  */
-function meter(label, free, all, show = number) {
-  return h(
-    "td.amount",
-    { "data-label": label },
-    all > 0 &&
-      h(
-        "span.meter",
-        {},
-        h(
-          "span.bar",
-          {},
-          h("i.is-running", { style: { width: `${(100 * (all - free)) / all}%` } }),
-        ),
-        `${show(all - free)} / ${show(all)}`,
-      ),
-  );
-}
+const inUse = (label, free, all, show = number) =>
+  meter(label, all ? 1 - free / all : null, `${show(all - free)} / ${show(all)}`);
 
 /** @param {Amounts} of */
 const meters = (of) => [
-  meter("Cores", of.free_cores, of.cores),
-  meter("GPUs", of.free_gpus, of.gpus),
-  meter("Memory", of.free_memory, of.memory, bytes),
+  inUse("Cores", of.free_cores, of.cores),
+  inUse("GPUs", of.free_gpus, of.gpus),
+  inUse("Memory", of.free_memory, of.memory, bytes),
 ];
 
 /** @param {string} hosts */
@@ -67,7 +55,8 @@ function drain(hosts) {
 
 /** @param {string} hosts @param {Host[]} members */
 function actions(hosts, members) {
-  const isDrained = members.map((node) => node.reason !== null);
+  // Slurm drains its own nodes.
+  const isDrained = members.filter((node) => !node.is_lent).map((node) => node.reason !== null);
   return h(
     "td.figure",
     {},
@@ -173,6 +162,7 @@ export function resources() {
         h("p.error", { role: "alert" }, `Double booking: ${text}`),
       ),
     ),
+    data?.allocations.length ? allocationTable(data.allocations) : null,
     !data ? standIn(answer) : rows.length ? nodeTable(data, rows) : notice("No node matches"),
   );
 }
