@@ -17,9 +17,11 @@ from playwright.sync_api import Browser, sync_playwright
 
 from workflow.client import Run
 
-QUIET_FLAGS = (
+FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
+    # Grey edges make a far smaller picture.
+    "--disable-lcd-text",
 )
 
 
@@ -36,7 +38,7 @@ def chromium() -> Iterator[Browser]:
         sys.exit("this needs `chromium` on PATH")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS) as browser,
+        playwright.chromium.launch(executable_path=path, args=FLAGS) as browser,
     ):
         yield browser
 

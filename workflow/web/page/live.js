@@ -131,6 +131,7 @@ function take(message) {
     session.user = message.hello;
     Object.assign(connection, { isOpen: true, hasFailed: false, reason: "" });
     failures = 0;
+    for (const [topic, slot] of slots) ask(topic, slot);
   }
   for (const { slot: topic, serial: asked, data, rows, error } of message.updates ?? []) {
     const slot = slots.get(topic);

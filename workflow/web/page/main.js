@@ -10,7 +10,7 @@ import { latestResult } from "./parts/results.js";
 import { signInForm } from "./parts/sign_in.js";
 import { disconnection, topBar } from "./parts/top_bar.js";
 import { notice, waiting } from "./parts/widgets.js";
-import { go, link, read, route } from "./route.js";
+import { go, link, route } from "./route.js";
 import { session } from "./session.js";
 import { events } from "./views/events.js";
 import { graph } from "./views/graph.js";
@@ -64,9 +64,7 @@ function page() {
   return [topBar(), disconnection(), heading, h("main", place, view), latestResult(), dialog()];
 }
 
-addEventListener("hashchange", read);
 addEventListener("resize", redraw);
-read();
 mount(/** @type {Element} */ (document.getElementById("app")), () => {
   const made = page();
   settle();

@@ -11,6 +11,8 @@ const WRITE_MS = 100;
 /** @type {{view: string, params: Record<string, string | undefined>}} */
 export const route = { view: "", params: {} };
 let writing = 0;
+// The address as last read or written.
+let known = "";
 
 /** @param {string} view @param {Params} [params] */
 export function link(view, params = {}) {
@@ -42,10 +44,14 @@ export function adjust(params) {
 function write() {
   clearTimeout(writing);
   writing = 0;
+  // A link has just been followed, and `read` is about to hear of it.
+  if (location.hash !== known) return;
   history.replaceState(null, "", link(route.view, route.params));
+  known = location.hash;
 }
 
 export function read() {
+  known = location.hash;
   const [, view, query] = /^#?(?:\/([a-z]*)\??)?(.*)$/s.exec(location.hash) ?? [];
   const { token, ...params } = Object.fromEntries(new URLSearchParams(query));
   Object.assign(route, { view: view ?? "", params });

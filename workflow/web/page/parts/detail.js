@@ -151,16 +151,17 @@ function progress({ counts, in_pool: inPool }) {
   );
 }
 
-/** @param {string} key */
-function related(key) {
-  const isTask = subjectOf(key).task;
-  const views = RELATED.filter(([view]) => view !== route.view && (isTask || view === "events"));
+/** @param {string} key @param {boolean} isPast Whether its cycle has left the tree. */
+function related(key, isPast) {
+  const { cycle, task } = subjectOf(key);
+  const views = RELATED.filter(([view]) => view !== route.view && (task || view === "events"));
   return h(
     "nav.related",
     { "aria-label": "More about it" },
     views.map(([view, label, letter]) => {
       if (letter) offer(letter, `its ${label.toLowerCase()}`, () => go(runLink(view, key)));
-      return h("a", { href: runLink(view, key) }, label);
+      const place = view === "grid" ? { search: task, last: isPast ? cycle : "" } : {};
+      return h("a", { href: runLink(view, key, place) }, label);
     }),
   );
 }
@@ -192,7 +193,7 @@ export function detail(id, targets) {
         state && badge(state),
         row?.state && flags(row),
         h("span.gap"),
-        related(key),
+        related(key, !row && jobs.length > 0),
       ),
       row && !task && progress(row),
       taskActions(targets ?? { id, keys: [key] }),

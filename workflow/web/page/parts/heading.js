@@ -63,8 +63,7 @@ function attention({ failed, status }) {
 
 /** @param {string} id @param {Heading | null} heading @param {string[]} views */
 export function runHeading(id, heading, views) {
-  const numbers = views.map((_, index) => index + 1).join(" ");
-  offer(numbers, views.join(", "), (key) => go(runLink(views[Number(key) - 1])));
+  views.forEach((view, index) => offer(`${index + 1}`, view, () => go(runLink(view))));
   const status = heading?.status;
   return h(
     "header.run",

@@ -46,6 +46,12 @@ class Reader {
     adjust({ at: "" });
   }
 
+  /** Even if the address names that byte already. @param {number} start */
+  goTo(start) {
+    this.at = "";
+    adjust({ at: start });
+  }
+
   /** @param {string} at */
   async jump(at) {
     const start = Number(at);
@@ -155,14 +161,14 @@ function text(reader) {
 function controls(reader) {
   const follow = () => reader.follow();
   offer("G", "follow the end", follow);
-  offer("g", "the start of the log", () => adjust({ at: 0 }));
+  offer("g", "the start of the log", () => reader.goTo(0));
   return [
     h("span.gap"),
     searchField("search", "Search the whole log", {
       oninput: withValue((typed) => typed || adjust({ search: "" })),
       onchange: withValue((search) => adjust({ search })),
     }),
-    button("Start", () => adjust({ at: 0 })),
+    button("Start", () => reader.goTo(0)),
     button("Follow", follow, { "aria-pressed": !reader.pieces }),
     button("Download", () => download(reader.source)),
   ];
@@ -209,7 +215,7 @@ function pane(source, heading) {
       ".log-split",
       {},
       text(reader),
-      search && reader.search.draw(at, (start) => adjust({ at: start })),
+      search && reader.search.draw(at, (start) => reader.goTo(start)),
     ),
   );
 }
