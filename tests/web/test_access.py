@@ -66,6 +66,7 @@ def test_a_viewer_is_shown_no_script_or_environment(weir, server):
     run = start(weir, "a => b", runtime)
     run.until_state("stalled")
     run.broadcast({"[environment]KEY": SECRET, "script": f"echo {SECRET}"})
+    run.broadcast({f"[environment]{'A' * 200}": "." * 200 + SECRET})
     run.clear_broadcasts("script")
     run.reload(variables={"KEY": SECRET})
     weir.source(definition("a", f"[[a]]\nscirpt = {SECRET}"))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from workflow.base.concerns import ConcernKind
 from workflow.base.events import EventName
 
 HIDDEN = "(hidden)"
+_THE_REST = re.compile(r"and [0-9,]+ more")
 # The arguments of a request that say what was acted on. Any other, present or future, is hidden.
 _SHOWN_ARGUMENTS = frozenset(
     {
@@ -26,11 +28,18 @@ def for_viewer(data: Any) -> Any:
     if not isinstance(data, dict):
         return data
     if data.get("kind") == ConcernKind.BROADCAST and "message" in data:
-        item, is_set, _ = data["message"].partition("=")
-        return data | {"message": f"{item} is overridden by a broadcast"} if is_set else data
+        return data | {"message": _concern(data["message"])}
     if "context" in data:
         return data | {"context": _context(data["name"], data["context"])}
     return {key: for_viewer(value) for key, value in data.items()}
+
+
+def _concern(message: str) -> str:
+    if _THE_REST.fullmatch(message):
+        return message
+    # A very long message has lost its middle, and so perhaps the end of the setting's name.
+    item = message.partition("=")[0].partition(" ... ")[0]
+    return f"{item} is overridden by a broadcast"
 
 
 def _context(event: str, context: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from workflow.web import tokens
 from workflow.web.tokens import Role
 
 
-@click.group()
+@click.group(no_args_is_help=False)
 def command() -> None:
     """Let colleagues use `weir web`, each with a named token.
 
