@@ -20,8 +20,6 @@ from workflow.client import Run
 FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
-    # Grey edges make a far smaller picture.
-    "--disable-lcd-text",
 )
 
 
