@@ -8,6 +8,7 @@ import pytest
 from workflow.store.reader import Reader
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+TASKS = {"0.1.0": ["a", "b"], "0.2.0": ["a", "b", "x_item1", "x_item2", "x_item3"]}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -17,4 +18,5 @@ def test_a_run_of_a_released_version_carries_on(weir, release):
     assert "restarted flow in simulation mode" in weir("play", "flow", "-N").stderr
     with Reader(run.database) as reader:
         jobs = [(job.cycle, job.name, job.submit, job.state) for job in reader.jobs()]
-    assert jobs == [(cycle, name, 1, "succeeded") for cycle in "123" for name in "ab"]
+    names = TASKS[release.name]
+    assert jobs == [(cycle, name, 1, "succeeded") for cycle in "123" for name in names]
