@@ -25,7 +25,7 @@ def pool_of(run):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("version", ["8.5.4", "8.7.0"])
+@pytest.mark.parametrize("version", ["8.5.4", "8.6.7", "8.7.0"])
 def test_a_steered_run_with_a_remote_share_ends_as_it_did_on_cylc(weir, far, version):
     old = CylcRun(weir, "forecast", version, far)
     old.edit(RETRY_IN_A_CENTURY)

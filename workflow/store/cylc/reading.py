@@ -33,7 +33,7 @@ from workflow.store.errors import Damaged
 from workflow.store.reading import ReadOnlyDatabase
 
 # Each has a committed sample, which the tests import.
-KNOWN_RELEASES = ("8.5", "8.7")
+KNOWN_RELEASES = ("8.5", "8.6", "8.7")
 
 _EXECUTION_RETRY = '["try_timers", "execution-retry"]'
 _SUBMISSION_RETRY = '["try_timers", "submission-retry"]'
@@ -105,7 +105,7 @@ def _parameters(connection: sqlite3.Connection, path: Path) -> CylcParameters:
     if ".".join(version.split(".")[:2]) not in KNOWN_RELEASES:
         raise WeirError(
             f"{path} was written by Cylc {version[:40]}, and Weir imports only from Cylc"
-            f" {' and '.join(KNOWN_RELEASES)}"
+            f" {KNOWN_RELEASES[0]} to {KNOWN_RELEASES[-1]}"
             f"\n  to upgrade an older run, use Cylc {KNOWN_RELEASES[-1]}:"
             " `cylc play --pause --upgrade`, then `cylc stop`"
         )
