@@ -50,10 +50,36 @@ op_find_filled() {
     done
 }
 
+# A symlink dir has no run's files above it, only the name of a run root.
+is_in_a_run() {
+    local folder=$1
+    [[ ! $folder =~ /(weir|cylc)-run/.+/(share|work)(/|$) ]] || return 0
+    while [[ $folder == /* && ! -d $folder/.service ]]; do folder=${folder%/*}; done
+    [[ $folder == /* ]]
+}
+
+# refuse_links_into_other_runs ROOT_NAME/WORKFLOW_ID: as `play` does on the scheduler's machine.
+refuse_links_into_other_runs() {
+    local part link step target place own=()
+    for part in share share/cycle work; do
+        link=$run_dir/$part
+        [[ -L $link ]] || continue
+        step=$(readlink -- "$link") target=$(readlink -m -- "$link")
+        [[ $step != */"$1/$part" || -L $step ]] || own+=("$target")
+        for place in "${own[@]}" "$(readlink -m -- "$run_dir")"; do
+            [[ $target/ != "$place"/* ]] || continue 2
+        done
+        ! is_in_a_run "$target" ||
+            fail "$link leads into another run, at $target; replace it with a copy of the data" ||
+            return
+    done
+}
+
 # link_folders ROOT_NAME/WORKFLOW_ID [SUFFIX BASE]...: make the symlink dirs, or their lost targets.
 op_link_folders() {
     local tail=$1 link target
     shift
+    refuse_links_into_other_runs "$tail" || return
     while (($#)); do
         expand_path "$2" || return
         link=$run_dir$1 target=$expanded/$tail$1

@@ -9,6 +9,7 @@ from platforms.follow.retrieval import size_in_bytes
 from platforms.hosts.interface import HostError
 from platforms.hosts.reading import NoSuchFile
 from platforms.hosts.remote import visit
+from platforms.model import Refused
 from tests.support.dispatch import FarRig
 
 
@@ -116,6 +117,27 @@ def test_symlink_dirs_are_made_and_cleaned_and_other_links_are_not_followed(far_
     assert not rig.there.exists()
     assert os.listdir(scratch / "weir-run") == []
     assert os.listdir(precious) == ["a.nc"]
+
+
+@pytest.mark.parametrize(
+    ("part", "target", "refused"),
+    [
+        ("share", "scratch/cylc-run/old/run1/share", True),
+        ("share/cycle", "elsewhere/old/data", True),
+        ("work", "project/data", False),
+    ],
+)
+def test_no_job_writes_through_a_link_into_another_run(far_rig, tmp_path, part, target, refused):
+    (tmp_path / "elsewhere/old/.service").mkdir(parents=True)
+    (tmp_path / target).mkdir(parents=True)
+    (far_rig.there / part).parent.mkdir(parents=True)
+    (far_rig.there / part).symlink_to(tmp_path / target)
+    job = far_rig.submit()
+    if refused:
+        assert "leads into another run" in str(far_rig.first(job, Refused))
+        assert os.listdir(tmp_path / target) == []
+    else:
+        assert far_rig.end(job).exit_code == 0
 
 
 def test_cleaning_removes_the_link_that_rose_needed(far_rig, far):
