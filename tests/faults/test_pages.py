@@ -103,6 +103,7 @@ def test_the_page_gives_the_limits_in_force():
         "bytes that `Run.log`": log_text.MOST_BYTES,
         "jobs in a report's": MOST_DRAWN,
         "prerequisites": showing.MOST_PREREQUISITES,
+        "prerequisites of the pool": showing.MOST_PREREQUISITES,
         "nodes and edges": instances.MOST_ITEMS,
         "tasks that one estimate": forecasts.MOST_TASKS,
         "tasks that are late": watch.MOST_STANDING,

@@ -3,7 +3,10 @@
 import sqlite3
 from contextlib import closing
 
+from pytest import approx
+
 from tests.support.engine import WAITS, flow, let_go
+from tests.support.waiting import PATIENCE_SECONDS
 from workflow.client import Run
 
 
@@ -52,3 +55,48 @@ def test_they_follow_commands_a_reload_and_a_restart(weir):
     shows("SELECT * FROM workflow_template_vars", [("SIZE", "2")])
     parameters = "SELECT * FROM workflow_params WHERE key IN ('is_paused', 'n_restart')"
     shows(parameters, [("is_paused", "1"), ("n_restart", "1")])
+
+
+def test_what_tasks_wait_for_is_there_for_handlers_and_once_the_run_has_stopped(weir):
+    graph = "R1 = setup\nP1 = '''\nsetup[^] => a & flaky\na:x & flaky => b\n'''"
+    runtime = """
+        [[a]]
+            script = cylc message 'the x'; until test -e "$HOME/end"; do sleep 0.1; done
+            [[[outputs]]]
+                x = the x
+            [[[events]]]
+                execution timeout = PT1H
+        [[flaky]]
+            script = ((CYLC_TASK_TRY_NUMBER > 1))
+            execution retry delays = PT2H
+    """
+    events = '[[events]]\nshutdown handlers = cp log/db "$HOME/seen" && true'
+    folder = weir.start(
+        flow(graph, runtime, events, "cycling mode = integer\nfinal cycle point = 1")
+    )
+    run = Run(folder)
+
+    def select(query, database=folder.public_database):
+        with closing(sqlite3.connect(database, timeout=60)) as connection:
+            return sorted(connection.execute(query))
+
+    run.wait("1/a", "output", timeout=PATIENCE_SECONDS)
+    run.wait("1/flaky", "retry", timeout=PATIENCE_SECONDS)
+    weir("stop", "flow", "--now")
+    weir.wait_stopped()
+    for database in (weir.home / "seen", folder.public_database):
+        assert select("SELECT * FROM task_prerequisites WHERE name = 'b'", database) == [
+            ("1", "b", "[1]", "a", "1", "the x", "satisfied naturally"),
+            ("1", "b", "[1]", "flaky", "1", "succeeded", "0"),
+        ]
+    assert select("SELECT * FROM absolute_outputs") == [("1", "setup", "succeeded")]
+    (a,), (flaky,) = run.jobs("1/a"), run.jobs("1/flaky")
+    timeout = approx(a.started_at + 3600, abs=1)
+    assert select("SELECT * FROM task_timeout_timers") == [("1", "a", timeout)]
+    retries = "SELECT name, ctx_key, delays, num, delay, timeout + 0 FROM task_action_timers"
+    key, due = '["try_timers", "execution-retry"]', approx(flaky.finished_at + 7200, abs=600)
+    assert select(f"{retries} WHERE num") == [("flaky", key, "[7200.0]", 1, "7200.0", due)]
+
+    (weir.home / "end").touch()
+    run.play()
+    weir.wait_until(lambda: not select("SELECT * FROM task_timeout_timers"), "the rows to go")

@@ -1,11 +1,14 @@
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from tests.support.engine import flow
-from tests.support.rows import commit, event, many
-from workflow.pool.model.rows import Changes
+from tests.support.rows import commit, event, many, task
+from workflow.definition.build import load_definition
+from workflow.definition.options import LoadOptions
+from workflow.pool.model.rows import Changes, FactRow
 from workflow.store import files, mirror
 from workflow.store.errors import StoreError
 
@@ -96,3 +99,35 @@ def test_a_copy_that_is_ahead_of_the_run_is_made_anew(paths):
     commit(database, many(4))
     mirror.catch_up(database, copy)
     assert count(copy) == 4
+
+
+def test_a_mirror_that_stays_open_follows_whatever_becomes_of_either_file(paths):
+    database, copy = paths
+    harms = (copy.touch, copy.unlink, lambda: copy.write_text("junk" * 1000))
+    with closing(mirror.Mirror(database, copy)) as kept:
+        for seq, harm in enumerate((*harms, lambda: copy.write_text("")), 1):
+            commit(database, many(1, first_seq=seq), wal=False)
+            harm()
+            kept.catch_up()
+            assert count(copy) == seq
+        files.remove(database)
+        commit(database, many(2), wal=False)
+        kept.catch_up()
+        assert count(copy) == 2
+
+
+def test_results_of_xtriggers_are_pruned_with_the_last_cycle_that_used_them(paths):
+    database, copy = paths
+    database.with_name("flow.cylc").write_text(flow("a"))
+    definition = load_definition(database.with_name("flow.cylc"), LoadOptions())
+    used = [("own(1)", 1), ("shared()", 1), ("own(2)", 2), ("shared()", 2)]
+    events = [
+        event(seq, "xtrigger", f"{point}/a", context=json.dumps({"label": "x", "call": call}))
+        for seq, (call, point) in enumerate(used, 1)
+    ]
+    commit(database, Changes([task(point=1), task(point=2)], events=events))
+    mirror.catch_up(database, copy, definition)
+    assert len(select(copy, "SELECT * FROM xtriggers")) == 3
+    commit(database, Changes(facts=[FactRow("run", "dropped_before", "2")]))
+    mirror.catch_up(database, copy, definition)
+    assert sorted(select(copy, "SELECT signature FROM xtriggers")) == [("own(2)",), ("shared()",)]

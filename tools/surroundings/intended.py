@@ -121,7 +121,7 @@ INTENDED = (
     # log/db
     Rule("how far Weir's copy has got", r"log/db: (table|row) weir_.*", cylc=_NONE),
     Rule(
-        "Cylc restarts from these; Weir stores nothing of the kind",
+        "these are filled for the run's own handlers and as it stops, not while jobs run",
         "log/db: row (task_action_timers|task_prerequisites) .*",
         weir=_NONE,
     ),

@@ -40,6 +40,7 @@ from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 from workflow.pool.queries import attention
 from workflow.pool.queries.views import query
+from workflow.pool.queries.waits import Waits, waits
 from workflow.pool.queries.why.query import why
 
 
@@ -138,6 +139,9 @@ class Pool:
 
     def attention(self, now: float) -> list[ConcernView]:
         return attention.of_run(self.parts, now)
+
+    def waits(self) -> Waits:
+        return waits(self.parts)
 
     def abort_notices(self, reason: str) -> Iterator[Notice]:
         """For a scheduler that cannot commit. They are not recorded."""

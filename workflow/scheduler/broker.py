@@ -59,10 +59,14 @@ class RequestBroker:
             waiting.set_result(reply)
 
     async def query(self, question: Query) -> Any:
+        return await self.between_steps(lambda: self._look_up(question))
+
+    async def between_steps(self, look_up: Callable[[], object]) -> Any:
+        """Call it when the pool is as it was committed. Raises WeirError if it never will be."""
         if self._closed:
             raise self._gone()
         answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self._questions.append((lambda: self._look_up(question), answer))
+        self._questions.append((look_up, answer))
         if self._committed:
             self._answer_questions()
         return await answer

@@ -258,7 +258,7 @@ class _Scheduler:
         self._log.begin(run.id)
         stack.enter_context(stopper.on_background_errors())
         self._upkeep = Upkeep(guard, stopper.fail, pool.definition)
-        effects.before_run_handlers(self._upkeep.mirror_now)
+        effects.before_run_handlers(partial(self._mirror_with_waits, broker))
         stack.push_async_callback(self._upkeep.close)
         estimator = Estimator(pool, config, inbox)
         stack.push_async_callback(estimator.close)
@@ -315,7 +315,7 @@ class _Scheduler:
         await self._loop.wind_down(ending)
         if self._startup.pool.ended_at_leisure:
             await self._housekeeper.finish(self._drop_after_end)
-        self.left_intact = await self._upkeep.finish(ending)
+        self.left_intact = await self._upkeep.finish(ending, self._startup.pool.waits())
         return self._final_ending(ending)
 
     async def _start(self, playing: Playing) -> None:
@@ -346,6 +346,13 @@ class _Scheduler:
         await self._server.open()
         if self._caller.on_start:
             self._caller.on_start(playing)
+
+    async def _mirror_with_waits(self, broker: RequestBroker) -> None:
+        waits = None
+        # After a failed step the pool cannot be read.
+        with suppress(WeirError):
+            waits = await broker.between_steps(self._startup.pool.waits)
+        await self._upkeep.mirror_now(waits)
 
     def _hurry(self) -> None:
         self._effects.hurry()

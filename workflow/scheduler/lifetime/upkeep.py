@@ -10,17 +10,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from platforms.concurrency import Tasks
 from workflow.base import states
 from workflow.definition.model import Definition
 from workflow.pool.model.messages import Shutdown
 from workflow.pool.model.rows import Changes
+from workflow.pool.queries.waits import Waits
 from workflow.rundir.claim import ClaimLost
 from workflow.scheduler.guard import RunGuard
 from workflow.store.backup import back_up
 from workflow.store.errors import Damaged, DatabaseLost, StoreError
-from workflow.store.mirror import catch_up
+from workflow.store.mirror import Mirror
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ class Upkeep:
         self._guard = guard
         # The committed one, for `log/db`.
         self._definition = definition
+        self._copy = Mirror(self._run.database, self._run.public_database, guard.claim.check)
         self._mirroring = threading.Lock()
         self._on_fault = on_fault
         self._unmirrored = asyncio.Event()
@@ -62,15 +65,15 @@ class Upkeep:
         """Returns whether the backup has all that was committed before this call."""
         return await asyncio.shield(self._threads.start(self._back_up_in_turn()))
 
-    async def mirror_now(self) -> None:
+    async def mirror_now(self, waits: Waits | None = None) -> None:
         """For a script that is about to read `log/db`. Returns even if the copy has failed."""
-        await asyncio.wait([self._in_thread("log/db", self._mirror)])
+        await asyncio.wait([self._in_thread("log/db", partial(self._mirror, waits))])
 
-    async def finish(self, ending: Shutdown) -> bool:
+    async def finish(self, ending: Shutdown, waits: Waits) -> bool:
         """Returns whether the database, as it now is, has passed its check."""
         await self.close()
         self._closing = False
-        self._in_thread("log/db", self._mirror)
+        self._in_thread("log/db", partial(self._mirror, waits))
         self._checked = False
         # Going back to an older backup of a completed run loses nothing that is still needed.
         if ending.kind != states.Ending.COMPLETED:
@@ -82,6 +85,8 @@ class Upkeep:
         self._closing = True
         await self._loops.close()
         await self._threads.wait()
+        with self._mirroring:
+            self._copy.close()
 
     async def _keep_mirroring(self) -> None:
         while await self._unmirrored.wait():
@@ -104,12 +109,12 @@ class Upkeep:
             await self._attempt("the backup", self._back_up)
             return self._checked
 
-    def _mirror(self) -> None:
+    def _mirror(self, waits: Waits | None = None) -> None:
         run, claim = self._run, self._guard.claim
         with self._mirroring:
             if not run.log.is_dir():
                 claim.restore_folders()
-            catch_up(run.database, run.public_database, claim.check, self._definition)
+            self._copy.catch_up(self._definition, waits)
 
     def _back_up(self) -> None:
         back_up(self._run.database, lambda: self._closing, self._guard.claim.check)

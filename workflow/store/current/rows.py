@@ -16,8 +16,7 @@ from platforms.wording import utc_text
 from workflow.definition.literals import format_literal
 from workflow.definition.model import Definition
 from workflow.definition.settings.schema import format_path
-
-Row = tuple[object, ...]
+from workflow.pool.queries.waits import Row
 
 
 class Rows:
@@ -30,10 +29,12 @@ class Rows:
         self._definition = definition
         self._span = {"done": done, "end": end}
 
-    def event_names(self) -> set[str]:
-        query = """SELECT json_group_array(DISTINCT name) FROM run.events
+    def kinds_of_events(self) -> tuple[set[str], bool]:
+        """Their names, and whether any is of a task."""
+        query = """SELECT json_group_array(DISTINCT name), count(task) FROM run.events
             WHERE seq > :done AND seq <= :end"""
-        return set(json.loads(self._select(query, self._span).fetchone()[0]))
+        names, of_tasks = self._select(query, self._span).fetchone()
+        return set(json.loads(names)), bool(of_tasks)
 
     def future_holds(self) -> list[Row]:
         return [(name, self._label(point)) for _, (point, name) in self._facts("hold")]
@@ -54,18 +55,23 @@ class Rows:
             for point, namespace, path, text in context.get(change, ())
         ]
 
-    def xtriggers(self, broadcasts: list[Row]) -> list[Row]:
-        """The pool forgets a result once each task has it, so it is read from their variables."""
+    def xtriggers(self, broadcasts: list[Row]) -> tuple[list[Row], list[Row]]:
+        """Each signature with its results, and each with the cycle that last used it.
+
+        The pool forgets a result once each task has it, so it is read from their variables.
+        """
         variables: dict[str, dict[str, object]] = {}
         for point, namespace, key, text in broadcasts:
             variables.setdefault(f"{point}/{namespace}", {})[str(key)] = text
         rows: dict[str, Row] = {}
+        cycles: dict[str, str] = {}
         for _, task, context in self._events("xtrigger"):
             prefix = f"[environment]{context['label']}_"
             own = variables.get(task, {}).items()
             results = {key.removeprefix(prefix): v for key, v in own if key.startswith(prefix)}
             rows.setdefault(context["call"], (context["call"], json.dumps(results)))
-        return list(rows.values())
+            cycles[context["call"]] = task.partition("/")[0]
+        return list(rows.values()), list(cycles.items())
 
     def late_tasks(self) -> list[Row]:
         events = self._events("exception")

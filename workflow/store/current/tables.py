@@ -9,12 +9,13 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from contextlib import AbstractContextManager
+from functools import lru_cache
 
 from workflow.definition.model import Definition
-from workflow.store.current.rows import Row, Rows
-from workflow.store.errors import explain
-from workflow.store.reading import PATIENCE_SECONDS
+from workflow.pool.queries.waits import Row, Waits
+from workflow.store.current.rows import Rows
+from workflow.store.current.staging import Write, stage
 
 TABLES = {
     "broadcast_events": "time TEXT, change TEXT, point TEXT, namespace TEXT, key TEXT, value TEXT",
@@ -28,7 +29,7 @@ TABLES = {
     "workflow_flows": "flow_num INTEGER, start_time TEXT, description TEXT, PRIMARY KEY (flow_num)",
     "workflow_template_vars": "key TEXT, value TEXT, PRIMARY KEY (key)",
     "xtriggers": "signature TEXT, results TEXT, PRIMARY KEY (signature)",
-    # Cylc restarts from these four. Weir stores nothing of the kind, so they stay empty.
+    # These four are taken from the pool, and only now and then: see `Waits`.
     "absolute_outputs": "cycle TEXT, name TEXT, output TEXT",
     "task_action_timers": """cycle TEXT, name TEXT, ctx_key TEXT, ctx TEXT, delays TEXT,
         num INTEGER, delay TEXT, timeout TEXT, PRIMARY KEY (cycle, name, ctx_key)""",
@@ -37,14 +38,14 @@ TABLES = {
         PRIMARY KEY (cycle, name, flow_nums, prereq_name, prereq_cycle, prereq_output)""",
     "task_timeout_timers": "cycle TEXT, name TEXT, timeout REAL, PRIMARY KEY (cycle, name)",
     "weir_current": "id INTEGER PRIMARY KEY, seq INTEGER, definition INTEGER, restarts INTEGER",
+    # The cycle that last used each result, with which it is pruned.
+    "weir_xtriggers": "signature TEXT PRIMARY KEY, cycle TEXT",
 }
-
-# A statement and its parameters.
-Write = tuple[str, Sequence[object]]
+_UNTIL_A_TASK_CHANGES = ("task_action_timers", "task_prerequisites", "task_timeout_timers")
 
 _POOL_ROW = "cycle, name, '[' || replace(flows, ',', ', ') || ']' AS flows, state, held, in_pool"
-_WHOLE_POOL = f"CREATE TEMP TABLE new_pool AS SELECT {_POOL_ROW} FROM run.tasks WHERE in_pool"
-_TOUCHED_TASKS = f"""CREATE TEMP TABLE new_pool AS SELECT {_POOL_ROW} FROM (
+_WHOLE_POOL = f"SELECT {_POOL_ROW} FROM run.tasks WHERE in_pool"
+_TOUCHED_TASKS = f"""SELECT {_POOL_ROW} FROM (
         SELECT DISTINCT substr(task, 1, instr(task, '/') - 1) AS cycle,
             substr(task, instr(task, '/') + 1) AS name
         FROM run.events WHERE seq > ? AND seq <= ? AND task NOT NULL
@@ -58,52 +59,53 @@ _ADD_TO_POOL = (
 _ADD_HELD = "INSERT INTO tasks_to_hold SELECT name, cycle FROM task_pool WHERE is_held"
 
 
-def update(
+def updates(
     connection: sqlite3.Connection,
-    database: Path,
+    reading: Callable[[], AbstractContextManager[None]],
     definition: Definition,
     end: int,
-    check_claim: Callable[[], object],
-) -> None:
-    """`connection` is to the copy, with `database` attached. `end` is the last event's `seq`."""
+    waits: Waits | None,
+) -> list[Write]:
+    """What brings the tables up to the event `end`.
+
+    `connection` is to the copy, and the run's database, which is attached, is read in `reading`.
+    """
     reached = connection.execute("SELECT seq, definition, restarts FROM weir_current").fetchone()
     done, written, restarts = reached or (0, None, 0)
-    text = definition.options.to_json() + definition.text
-    current = zlib.crc32(text.encode(errors="replace"))
-    (patience,) = connection.execute("PRAGMA busy_timeout").fetchone()
-    if done == end and written == current:
-        return
-    rows = Rows(connection, definition, done, end)
-    try:
-        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
-        names = rows.event_names()
-        writes = [*_pool(connection, done, end), *_replaced("tasks_to_hold", rows.future_holds())]
-        writes += [(_ADD_HELD, ()), *_after_events(rows, names, not done)]
-        restarts += rows.restarts() if "startup" in names else 0
-        writes += _added("workflow_params", [*rows.parameters(), ("n_restart", str(restarts))])
-    except sqlite3.Error as error:
-        raise explain(database, error, "read") from None
-    if written != current:
-        writes += _replaced("inheritance", rows.inheritance())
-        writes += _replaced("workflow_template_vars", rows.template_variables())
-    writes += _added("weir_current", [(1, end, current, restarts)])
-    check_claim()
-    connection.execute(f"PRAGMA busy_timeout = {patience}")
-    connection.execute("BEGIN")
-    for statement, values in writes:
-        connection.execute(statement, values)
-    connection.execute("COMMIT")
+    found: list[Write] = []
+    if (done, written) != (end, current := _checksum(definition)):
+        rows = Rows(connection, definition, done, end)
+        with reading():
+            names, of_tasks = rows.kinds_of_events()
+            found += _pool(connection, done, end)
+            found += [*_replaced("tasks_to_hold", rows.future_holds()), (_ADD_HELD, ())]
+            found += _after_events(rows, names, not done)
+            restarts += rows.restarts() if "startup" in names else 0
+            found += _added("workflow_params", [*rows.parameters(), ("n_restart", str(restarts))])
+        if written != current:
+            found += _replaced("inheritance", rows.inheritance())
+            found += _replaced("workflow_template_vars", rows.template_variables())
+        if of_tasks or written != current:
+            found += [(f"DELETE FROM {table}", ()) for table in _UNTIL_A_TASK_CHANGES]
+        found += _added("weir_current", [(1, end, current, restarts)])
+    for table, values in waits._asdict().items() if waits else ():
+        found += _replaced(table, values)
+    return found
+
+
+@lru_cache(maxsize=1)
+def _checksum(definition: Definition) -> int:
+    return zlib.crc32((definition.options.to_json() + definition.text).encode(errors="replace"))
 
 
 def _pool(connection: sqlite3.Connection, done: int, end: int) -> list[Write]:
     if done:
         expected = connection.execute("SELECT count(*) FROM run.tasks WHERE in_pool").fetchall()
-        connection.execute(_TOUCHED_TASKS, (done, end))
+        stage(connection, "new_pool", _TOUCHED_TASKS, (done, end))
         # A task can leave the pool with no event of its own.
         if connection.execute(_SIZE_AFTERWARDS).fetchall() == expected:
             return [(f"DELETE {_OUTDATED}", ()), (_ADD_TO_POOL, ())]
-        connection.execute("DROP TABLE new_pool")
-    connection.execute(_WHOLE_POOL)
+    stage(connection, "new_pool", _WHOLE_POOL)
     return [("DELETE FROM task_pool", ()), (_ADD_TO_POOL, ())]
 
 
@@ -113,7 +115,8 @@ def _after_events(rows: Rows, names: set[str], is_new: bool) -> list[Write]:
         broadcasts = rows.broadcasts()
         writes += _replaced("broadcast_states", broadcasts)
         writes += _added("broadcast_events", rows.broadcast_events())
-        writes += _added("xtriggers", rows.xtriggers(broadcasts))
+        results, cycles = rows.xtriggers(broadcasts)
+        writes += [*_added("xtriggers", results), *_added("weir_xtriggers", cycles)]
     if is_new or "flow" in names:
         writes += _added("workflow_flows", rows.flows())
     if "exception" in names:
