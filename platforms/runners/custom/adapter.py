@@ -100,8 +100,8 @@ class HandlerAdapter(Runner):
         polled, listed = _reply_in(answer), set(answer["listed"])
         states: dict[str, JobState] = {each: Running() for each in runner_ids if each in listed}
         missing = [each for each in runner_ids if each not in listed and each != NO_ID]
-        if not answer["unreachable"]:
-            states |= {each: Gone() for each in missing if _proves_absence(polled, each)}
+        if not answer["unreachable"] and _proves_absence(polled):
+            states |= {each: Gone() for each in missing}
         return states or (Unknown(polled.complaint) if missing else {})
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
@@ -185,7 +185,7 @@ class HandlerAdapter(Runner):
         return problem + (advice if reply.status in _CANNOT_RUN else "")
 
 
-def _proves_absence(polled: Reply, runner_id: str) -> bool:
+def _proves_absence(polled: Reply) -> bool:
     """Many poll commands fail for a job that has left, and all fail when their server is down."""
     said = polled.stderr.strip()
     if polled.status in (*STOPPED, *_CANNOT_RUN) or polled.status < 0:
