@@ -54,12 +54,13 @@ class CylcFolder:
         return found or None
 
     async def parts(self, with_data: bool) -> list[Part]:
+        names = _PARTS if with_data else _PARTS[:1]
+        paths = {name: path for name in names if (path := await self.locate(name))}
         found = []
-        for name in _PARTS if with_data else _PARTS[:1]:
-            if path := await self.locate(name):
-                entries = await measure(self._link, path)
-                own = [each for each in entries if f"{name}/{each.name}" not in _PARTS]
-                found.append(Part(name, path, own))
+        for name, path in paths.items():
+            entries = await measure(self._link, path)
+            own = [each for each in entries if f"{name}/{each.name}" not in paths]
+            found.append(Part(name, path, own))
         return found
 
     async def job_status(self, job: JobId) -> bytes | None:

@@ -16,13 +16,19 @@ op_locate() {
 # measure FOLDER: the bytes, kind and name of each entry.
 op_measure() {
     local line path kind
+    local -A sizes=()
     [[ -r $1 && -x $1 ]] || fail "$1 cannot be read" || return
     while IFS= read -r -d '' line; do
-        path=${line#*$'\t'} kind=file
-        [[ $path != "$1/" ]] || continue
-        [[ -L $path || ! -d $path ]] || kind=folder
-        field "${line%%$'\t'*}" "$kind" "${path##*/}"
+        path=${line#*$'\t'}
+        sizes["$path"]=${line%%$'\t'*}
     done < <(du -ablP0 --max-depth=1 -- "$1/" 2>/dev/null)
+    # The names are not taken from `du`: what it had failed to list would never be copied.
+    shopt -s nullglob dotglob
+    for path in "$1"/*; do
+        kind='file'
+        [[ -L $path || ! -d $path ]] || kind=folder
+        field "${sizes["$path"]-0}" "$kind" "${path##*/}"
+    done
 }
 
 # is_running PID JOB_FILE: whether that process is the job.
@@ -104,8 +110,12 @@ op_copy() {
         [[ -e $to/$name || -L $to/$name ]] || wanted+=("$from/$name")
     done
     ((${#wanted[@]})) || return 0
-    must mkdir -- "$draft" && must cp -a -t "$draft" -- "${wanted[@]}" &&
-        must retarget_links "$draft" "$from" || return
+    must mkdir -- "$draft" || return
+    if ! { must cp -a -t "$draft" -- "${wanted[@]}" && must retarget_links "$draft" "$from"; }; then
+        # It may have filled a disk that other runs need.
+        (discard_drafts "$to")
+        return 1
+    fi
     # A folder must be writable to move to another parent.
     for name in "$draft"/*; do
         [[ -L $name || ! -d $name || -w $name ]] || locked+=("${name##*/}")

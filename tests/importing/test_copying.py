@@ -2,12 +2,14 @@
 
 import os
 import pty
+import shutil
 from contextlib import suppress
 
 import pytest
 
 from platforms.hosts import copying
 from workflow.client import Run, WeirError
+from workflow.importing import targets
 
 
 class Interrupted(Exception):
@@ -90,6 +92,51 @@ def test_an_interrupted_import_is_not_finished_from_a_run_that_has_moved_on(weir
         Run.import_cylc("suite")
     weir("clean", "suite/run2")
     assert Run.import_cylc("suite").workflow == "suite/run2"
+
+
+def replace_program(weir, monkeypatch, name, script):
+    program = weir.write(f"tools/{name}", f"#!/bin/bash\n{script}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    return program
+
+
+def test_what_cannot_be_measured_is_copied_all_the_same(weir, suite, monkeypatch):
+    weir.write(suite.path / "share/state", "precious")
+    replace_program(weir, monkeypatch, "du", "exit 1")
+    assert Run.import_cylc("suite").bytes == 0
+    assert files_in(weir.root / "suite/run2/share") == files_in(suite.path / "share")
+
+
+def test_a_file_called_cycle_is_copied(weir, suite):
+    shutil.rmtree(suite.path / "share/cycle", ignore_errors=True)
+    weir.write(suite.path / "share/cycle", "20300102")
+    Run.import_cylc("suite")
+    assert (weir.root / "suite/run2/share/cycle").read_text() == "20300102"
+
+
+def test_a_copy_that_fills_the_disk_gives_the_room_back(weir, suite, monkeypatch):
+    script = f'{shutil.which("cp")} "$@"; echo No space left on device >&2; exit 1'
+    program = replace_program(weir, monkeypatch, "cp", script)
+    with pytest.raises(WeirError, match="No space left"):
+        Run.import_cylc("suite")
+    assert os.listdir(weir.root / "suite/run2/log/job") == []
+    program.unlink()
+    Run.import_cylc("suite")
+    assert files_in(weir.root / "suite/run2/log/job") == files_in(suite.path / "log/job")
+
+
+def test_an_import_that_another_command_has_finished_is_not_done_again(weir, suite, monkeypatch):
+    interrupt_once(lambda: True)
+    survey = targets.survey
+
+    async def be_overtaken(*arguments):
+        weir("import", "suite")
+        return await survey(*arguments)
+
+    monkeypatch.setattr(targets, "survey", be_overtaken)
+    with pytest.raises(WeirError, match="imported already"):
+        Run.import_cylc("suite")
 
 
 def test_a_terminal_shows_a_progress_bar(weir, suite):

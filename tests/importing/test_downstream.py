@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -71,6 +73,13 @@ def test_old_names_find_the_import_until_cylc_plays_the_run_again(weir, suite):
     assert (find_upstream("suite", None), os.listdir(weir.root)) == (None, [])
 
 
+def test_a_later_trial_does_not_take_the_old_names_from_the_real_import(weir, suite):
+    Run.import_cylc("suite", name="before", data=False)
+    new = Run(Run.import_cylc("suite").workflow).path
+    Run.import_cylc("suite", name="after", data=False)
+    assert {found(name, "~/cylc-run") for name in ("suite", "suite/run1")} == {new}
+
+
 def test_a_downstream_workflow_that_cylc_still_runs_is_named(weir, suite):
     calls = {
         "products": "up = workflow_state(suite//%(point)s/b)",
@@ -104,3 +113,13 @@ def test_an_import_is_found_from_another_home(weir, suite, monkeypatch, tmp_path
 def test_every_form_of_call_names_its_run(function, args, kwargs, root):
     call = CallXtrigger("", "label", function, tuple(args), kwargs)
     assert upstream_of(call) == {"workflow": "up", "run_root": root}
+
+
+def test_log_db_shows_the_pool_before_the_import_is_played(suite):
+    new = Run(Run.import_cylc("suite").workflow).path
+
+    def pool(run):
+        with closing(sqlite3.connect(run / "log/db")) as connection:
+            return sorted(connection.execute("SELECT * FROM task_pool"))
+
+    assert pool(new) == pool(suite.path) != []

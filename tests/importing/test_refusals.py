@@ -23,6 +23,9 @@ def test_a_live_run_is_refused_and_one_whose_scheduler_died_is_not(weir, suite):
     contact = suite.path / ".service/contact"
     contact.write_text("CYLC_WORKFLOW_HOST=login2\nCYLC_WORKFLOW_PID=7\n")
     assert "process 7 on login2" in refusal(weir)
+    namesake = f"{os.uname().nodename.partition('.')[0]}.another-cluster.example"
+    contact.write_text(f"CYLC_WORKFLOW_HOST={namesake}\nCYLC_WORKFLOW_PID=0\n")
+    assert f"on {namesake}" in refusal(weir)
     waits = [sys.executable, "-c", "print(flush=True); input()", "cylc", "play"]
     with subprocess.Popen(waits, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as scheduler:
         scheduler.stdout.readline()

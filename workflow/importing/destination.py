@@ -13,8 +13,8 @@ from workflow.definition.rose.layers import INSTALL_FILE
 from workflow.importing.source import Source
 from workflow.rundir import names, symlinks, sync
 from workflow.rundir.clean import remove_run
-from workflow.rundir.cylc.imports import ImportRecord
-from workflow.rundir.cylc.runs import cylc_root
+from workflow.rundir.cylc.imports import ImportRecord, add_to_index, successor_of
+from workflow.rundir.cylc.runs import cylc_root, cylc_run
 from workflow.rundir.ignore import NEVER_INSTALLED
 from workflow.rundir.install import check_names
 from workflow.rundir.locate import all_runs
@@ -32,18 +32,22 @@ def choose(source: Source, name: str) -> tuple[RunDir, ImportRecord | None]:
         )
     for run in all_runs(name):
         if (record := ImportRecord.read(run)) and record.source == source.run.id:
-            if not record.finished:
-                source.require_unchanged(run, record.digest)
-                return run, record
-            raise WeirError(
-                f"{source.run.id} has been imported already, as {run.id}"
-                f"\n  `weir play {run.id}` carries on; to import it afresh, first"
-                f" `weir clean {run.id}`"
-            )
+            refuse_if_finished(run)
+            source.require_unchanged(run, record.digest)
+            return run, record
     names.check_place(name, None, numbered=True, beside_cylc=name == source.name)
     # Rose looks for a run in Cylc's folder, so the number must be free there too.
     taken = (*run_numbers(run_root() / name), *run_numbers(cylc_root() / name))
     return RunDir.of(f"{name}/run{max(taken, default=0) + 1}"), None
+
+
+def refuse_if_finished(run: RunDir) -> None:
+    if (record := ImportRecord.read(run)) and record.finished:
+        raise WeirError(
+            f"{record.source} has been imported already, as {run.id}"
+            f"\n  `weir play {run.id}` carries on; to import it afresh, first"
+            f" `weir clean {run.id}`"
+        )
 
 
 def create(source: Source, run: RunDir, record: ImportRecord) -> None:
@@ -66,6 +70,18 @@ def create(source: Source, run: RunDir, record: ImportRecord) -> None:
     except BaseException:
         remove_run(run)
         raise
+
+
+def take_over_ids(source: Source, run: RunDir, name: str) -> None:
+    """Lead the old IDs to the new run. A trial takes none from an import that kept the name."""
+
+    def is_taken(old_id: str) -> bool:
+        holder = successor_of(old_id, source.run, run.root)
+        return holder is not None and holder.name == source.name != name
+
+    is_latest = cylc_run(source.name) == source.run
+    old_ids = {source.run.id, *([source.name] if is_latest else [])}
+    add_to_index(run, source.run, [each for each in old_ids if not is_taken(each)])
 
 
 def copy_workflow_files(source: Source, folder: Path) -> None:

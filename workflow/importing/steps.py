@@ -30,8 +30,7 @@ from workflow.pool.model.rows import Changes
 from workflow.rundir import names
 from workflow.rundir.claim import Claim, make_folders
 from workflow.rundir.clean import remove_run
-from workflow.rundir.cylc.imports import ImportRecord, add_to_index
-from workflow.rundir.cylc.runs import cylc_run
+from workflow.rundir.cylc.imports import ImportRecord
 from workflow.rundir.install import note_import
 from workflow.rundir.paths import RunDir
 from workflow.store import files, mirror
@@ -69,12 +68,13 @@ def import_run(
         with tempfile.TemporaryDirectory(prefix="weir-") as folder:
             draft = _draft(source, run, name, Path(folder), found, now)
     else:
-        is_latest = cylc_run(source.name) == source.run
         record = ImportRecord(source.run.id, source.name, source.digest)
         if not interrupted:
             destination.create(source, run, record)
         make_folders(run)
         with Claim(run):
+            # Another command may have finished it during the survey, and it may have been played.
+            destination.refuse_if_finished(run)
             try:
                 draft = _draft(source, run, name, run.path, found, now)
             except WeirError:
@@ -83,7 +83,7 @@ def import_run(
                 raise
             _fill(source, run, draft, found, progress)
             source.require_unchanged(run, source.digest)
-            add_to_index(run, source.run, {source.run.id, *([source.name] if is_latest else [])})
+            destination.take_over_ids(source, run, name)
             names.point_latest(run.path.parent)
             record._replace(finished=True).write(run)
     warnings = [*found.warnings, *draft.step.warnings, *cautions(source, name, with_data, now)]
@@ -113,7 +113,7 @@ def _fill(source: Source, run: RunDir, draft: _Draft, found: Survey, progress: P
     applied = applied_definition(definition, 1, changes.events[0].timestamp, draft.run_info)
     files.remove(run.database)
     asyncio.run(_commit(run, changes, applied))
-    mirror.catch_up(run.database, run.public_database)
+    mirror.catch_up(run.database, run.public_database, definition)
     (run.config_logs / "flow-processed.cylc").write_text(definition.text, "utf-8", "replace")
     note_import(run, source.run.path)
 

@@ -17,13 +17,22 @@ class CylcContact(NamedTuple):
     @property
     def is_stale(self) -> bool:
         """Whether the scheduler is known to be dead. One on another host never is."""
-        here = ("localhost", os.uname().nodename.partition(".")[0])
-        if self.host.partition(".")[0] not in here or not self.pid.isdecimal():
+        if not (self.pid.isdecimal() and _is_this_machine(self.host)):
             return False
         try:
             return b"cylc" not in Path(f"/proc/{self.pid}/cmdline").read_bytes()
         except OSError:
             return True
+
+
+def _is_this_machine(host: str) -> bool:
+    """Two clusters that share a home folder may each have a `login1`."""
+    own = os.uname().nodename
+    if host in ("localhost", own, own.partition(".")[0]):
+        return True
+    import socket
+
+    return host.startswith(f"{own}.") and host == socket.getfqdn()
 
 
 def cylc_root() -> Path:
