@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from platforms.model import JobId, Polled
 from tests.support.pool import cycling, define, graph, listed
 from workflow.base import commands
 from workflow.definition.runtime.inheritance import MOST_ANCESTORS
@@ -197,6 +198,16 @@ def messages_of_a_job_each(size):
 
 
 @dimension
+def polls_of_a_job_each(size):
+    def steer(run):
+        for n in range(1, size + 1):
+            run.ask(commands.Poll((f"1/t{n}",)))
+            run.step(Polled(JobId("1", f"t{n}", 1), "preparing"))
+
+    return Case(over(size, graph("t<i>", "", NO_LIMIT)), steer)
+
+
+@dimension
 def retries(size):
     def steer(run):
         for _ in range(size):
@@ -254,6 +265,13 @@ def external_events_that_are_kept(size):
 def settings_of_a_broadcast(size):
     command = commands.SetBroadcast(tuple(("environment", f"X{n}", "1") for n in range(size)))
     return Case(over(5, graph("t<i>")), lambda run: run.ask(command), paused=True)
+
+
+@dimension
+def broadcasts_of_a_setting_each(size):
+    steer = asking(size, lambda n: commands.SetBroadcast((("environment", f"X{n}", "1"),)))
+    cancel = asking(size, lambda n: commands.ClearBroadcast((("environment", f"X{n}"),)))
+    return Case(graph("a"), steer, cancel, paused=True)
 
 
 @dimension

@@ -73,16 +73,12 @@ def _refuse_rival(
 
 def clear_broadcast(pool: Parts, command: ClearBroadcast, reply: ReplyBuilder) -> None:
     points = dict.fromkeys(_points(pool, command.points))
-    paths = set(map(canonical_runtime_path, command.paths))
+    paths = dict.fromkeys(map(canonical_runtime_path, command.paths))
     before = None if command.before is None else pool.graph.parse_point(command.before)
-
-    def matches(found: Broadcast) -> bool:
-        sections = (found.path[:length] for length in range(len(found.path) + 1))
-        return (not paths or not paths.isdisjoint(sections)) and (
-            before is None or (found.point is not None and found.point < before)
-        )
-
-    cleared = pool.broadcasts.clear(matches, points, dict.fromkeys(command.namespaces))
+    found = pool.broadcasts.find(points, dict.fromkeys(command.namespaces), paths)
+    if before is not None:
+        found = [each for each in found if each.point is not None and each.point < before]
+    cleared = pool.broadcasts.clear(found)
     if listed := _report(pool, cleared, reply):
         pool.journal.log(EventName.BROADCAST, BroadcastContext(cleared=listed))
     elif points or paths or command.namespaces:

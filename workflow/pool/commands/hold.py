@@ -37,7 +37,7 @@ def release(pool: Parts, command: Release, reply: ReplyBuilder) -> None:
     if command.everything:
         future = (f"{pool.graph.label(point)}/{name}" for point, name in pool.holds.future)
         chosen, unmatched = ("*:held", *future), []
-    for each in pool.matcher.match(chosen, unmatched, also_by_point=pool.holds.future_by_point):
+    for each in pool.matcher.match(chosen, unmatched, also=pool.holds.future_by_point):
         if each.task and pool.holds.release(each.task):
             reply.changed(each.id, "released")
         elif pool.holds.set_future(*each.key, False):

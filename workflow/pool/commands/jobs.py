@@ -67,7 +67,7 @@ def describe_answer(
 
 
 def send_message(pool: Parts, command: SendMessage, reply: ReplyBuilder) -> None:
-    for each in pool.matcher.match([command.job], reply.unmatched, also_by_point=pool.jobs.tasks):
+    for each in pool.matcher.match([command.job], reply.unmatched, also=pool.jobs.by_task):
         record = each.record
         submit = each.submit or (record.submit if record else 0)
         job = pool.jobs.find(each.cycle.point, JobId(*each.id, submit))
@@ -92,14 +92,14 @@ def _match_jobs(
     pool: Parts, patterns: Iterable[str], reply: ReplyBuilder, or_in_doubt: bool = False
 ) -> tuple[list[Job], list[Match]]:
     """The live jobs of the tasks that match, even if the task has moved on, and the other tasks."""
-    live: dict[tuple[int, str], list[Job]] = {}
-    for job in pool.jobs:
-        if job.live or (or_in_doubt and job.in_doubt):
-            live.setdefault((job.point, job.id.task), []).append(job)
     jobs: dict[Job, None] = {}
     idle = []
-    for each in pool.matcher.match(patterns, reply.unmatched, also=live):
-        own = [job for job in live.get(each.key, ()) if each.submit in (None, job.id.submit)]
+    for each in pool.matcher.match(patterns, reply.unmatched, also=pool.jobs.by_task):
+        own = [
+            job
+            for job in pool.jobs.by_task.get(each.cycle.point, {}).get(each.name, ())
+            if (job.live or (or_in_doubt and job.in_doubt)) and each.submit in (None, job.id.submit)
+        ]
         jobs.update(dict.fromkeys(own))
         if not own:
             idle.append(each)

@@ -66,17 +66,10 @@ class Matcher:
         self,
         patterns: Iterable[str],
         unmatched: list[tuple[str, str]],
-        also: Iterable[tuple[Point, str]] = (),
-        also_by_point: Mapping[Point, Collection[str]] | None = None,
+        also: Mapping[Point, Collection[str]] | None = None,
     ) -> list[Match]:
-        """Each task once, oldest cycle first.
-
-        The tasks in `also`, or else in `also_by_point`, count as if they were in the pool.
-        """
-        listed: dict[Point, set[str]] = {}
-        for point, name in also:
-            listed.setdefault(point, set()).add(name)
-        extra: Mapping[Point, Collection[str]] = listed or also_by_point or {}
+        """Each task once, oldest cycle first. Tasks in `also` count as if they were in the pool."""
+        extra = also or {}
         found: dict[Match, Match] = {}
         for pattern in patterns:
             try:

@@ -25,8 +25,8 @@ class OpenJobs:
         self._leftovers: dict[TaskId, list[Job]] = {}
         self.by_ticket: dict[str, Job] = {}
         self.points = OrderedCounter()
-        # By point and name, how many jobs each task has.
-        self.tasks: dict[Point, dict[str, int]] = {}
+        # By point and name.
+        self.by_task: dict[Point, dict[str, list[Job]]] = {}
 
     def __iter__(self) -> Iterator[Job]:
         return iter(self._by_id.values())
@@ -64,8 +64,7 @@ class OpenJobs:
         job.unsaved = self._journal.unsaved_jobs
         self._by_id[job.id] = job
         self.points.add(job.point)
-        counts = self.tasks.setdefault(job.point, {})
-        counts[job.id.task] = counts.get(job.id.task, 0) + 1
+        self.by_task.setdefault(job.point, {}).setdefault(job.id.task, []).append(job)
         if job.grant:
             self.by_ticket[job.grant.ticket] = job
         if task:
@@ -91,12 +90,12 @@ class OpenJobs:
         job.close()
         del self._by_id[job.id]
         self.points.remove(job.point)
-        counts = self.tasks[job.point]
-        counts[job.id.task] -= 1
-        if not counts[job.id.task]:
-            del counts[job.id.task]
-        if not counts:
-            del self.tasks[job.point]
+        by_name = self.by_task[job.point]
+        by_name[job.id.task].remove(job)
+        if not by_name[job.id.task]:
+            del by_name[job.id.task]
+        if not by_name:
+            del self.by_task[job.point]
         if job.grant:
             del self.by_ticket[job.grant.ticket]
         self._journal.log_job(EventName.CLEAN, job)

@@ -1,7 +1,7 @@
 """Overrides of `[runtime]` settings, by cycle point and namespace."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -74,21 +74,25 @@ class Broadcasts:
         self._journal.save_fact(FactKind.BROADCAST, _key(added), [added.order, text, literal])
         return added
 
-    def clear(
+    def find(
         self,
-        matches: Callable[[Broadcast], bool],
         points: Collection[Point | None] = (),
         names: Collection[str] = (),
+        paths: Collection[Path] = (),
     ) -> list[Broadcast]:
-        """Only the given points and namespaces are looked at; by default, all."""
-        cleared = [
+        """An empty argument matches everything. A path may be that of a section."""
+        if paths and not (points or names) and all(path in self._by_path for path in paths):
+            return self.of_paths(paths)
+        return [
             found
             for point in points or self._settings
             if (namespaces := self._settings.get(point))
             for name in names or namespaces
             for found in namespaces.get(name, {}).values()
-            if matches(found)
+            if not paths or any(found.path[:end] in paths for end in range(len(found.path) + 1))
         ]
+
+    def clear(self, cleared: list[Broadcast]) -> list[Broadcast]:
         for broadcast in cleared:
             self._results.clear()
             del self._by_path[broadcast.path][broadcast.point, broadcast.namespace]
@@ -109,7 +113,7 @@ class Broadcasts:
 
     def expire(self, before: Point) -> list[Broadcast]:
         points = list(takewhile(lambda point: point < before, self._points.ordered))
-        return self.clear(lambda _: True, points) if points else []
+        return self.clear(self.find(points)) if points else []
 
     def settings_of(self, task: Task) -> TaskSettings:
         if not self._settings:
