@@ -89,6 +89,21 @@ def test_a_job_that_waits_can_be_killed_held_and_left_for_a_restart(weir, slurm)
     assert lines(run.share / "ran") == ["1/t2/01", "1/t1/01"]
 
 
+def test_a_paused_restart_sends_no_job_that_was_waiting(weir, slurm):
+    set_up(weir, slurm)
+    outside = outside_jobs(slurm, LIMIT)
+    run = weir.start(flow("a", ON_HPC))
+    until_reason(run, "1/a", "submit-limit")
+    weir("stop", "flow")
+    weir.wait_stopped()
+    slurm.cluster.run("scancel", *outside)
+    weir("play", "--pause", "flow")
+    assert "also paused" in until_reason(run, "1/a", "submit-limit")
+    weir("play", "flow")
+    until_completed(weir, run)
+    assert lines(run.share / "ran") == ["1/a/01"]
+
+
 def test_a_request_that_no_room_would_help_fails(weir, slurm):
     set_up(weir, slurm)
     run = weir.start(flow("a", f"{ON_HPC}execution time limit = PT2H"))

@@ -109,6 +109,7 @@ def resume(pool: Parts) -> None:
     if known:
         pool.journal.emit(Adopt(known))
     pool.reachability.resume()
+    pool.withholding.resume()
     pool.killer.end(job for job in live if Mark.KILLED in job.marks or Mark.EVICTED in job.marks)
     for job in list(pool.jobs):
         if not job.live:

@@ -1,6 +1,7 @@
 """A job that waits for a submit limit has not been sent, so a pause, a hold or a stop keeps it."""
 
 from platforms.model import Remark, RemarkKind, Report
+from workflow.base.states import JobState
 from workflow.pool.model.job import Job, Mark
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import Withhold
@@ -18,18 +19,31 @@ class Withholding:
         # Those that have begun to wait in this step.
         self._new: list[Job] = []
         self._left_last_time = 0
+        # Those that may have been waiting under the last scheduler, and have not said so again.
+        self._inherited: set[Job] = set()
         self._due = False
 
     @property
     def count(self) -> int:
         """How many jobs a stop need not wait for. The next scheduler sends them."""
-        return sum(self.is_withheld(job) for job in self._waiting)
+        return sum(self.is_withheld(job) for job in self._waiting if job not in self._inherited)
+
+    def resume(self) -> None:
+        """The new dispatcher knows of no limit, and would send them at once.
+
+        Remarks are not stored by kind, so this takes each unsent job that had any.
+        """
+        live = self._jobs.live()
+        inherited = [job for job in live if job.state is JobState.PREPARING and job.note]
+        self._inherited, self._waiting = set(inherited), dict.fromkeys(inherited, False)
+        self._due = True
 
     def follow(self, report: Report) -> None:
         is_news = isinstance(report, Remark) and report.kind == RemarkKind.SUBMIT_LIMIT
         if is_news and (job := self._jobs.get(report.job)):
             self._waiting.setdefault(job, False)
             self._new.append(job)
+            self._inherited.discard(job)
 
     def reconsider(self) -> None:
         self._due = True
@@ -48,16 +62,18 @@ class Withholding:
         self._waiting |= wanted
         # Those that have been sent go once they may be half of all.
         if due or len(self._waiting) > 2 * self._left_last_time:
-            self._waiting = {job: each for job, each in self._waiting.items() if _waits(job)}
+            self._waiting = {job: each for job, each in self._waiting.items() if self._waits(job)}
             self._left_last_time = len(self._waiting)
+            self._inherited.intersection_update(self._waiting)
 
     def is_withheld(self, job: Job) -> bool:
-        if not _waits(job) or Mark.KILLED in job.marks:
+        if not self._waits(job) or Mark.KILLED in job.marks:
             return False
         task, status = self._jobs.task_of(job), self._status
         kept_back = status.paused or (task is not None and task.held)
         return not status.starts_jobs or (kept_back and Mark.TRIGGERED not in job.marks)
 
-
-def _waits(job: Job) -> bool:
-    return RemarkKind.SUBMIT_LIMIT in job.remarks
+    def _waits(self, job: Job) -> bool:
+        if job in self._inherited:
+            return job.state is JobState.PREPARING
+        return RemarkKind.SUBMIT_LIMIT in job.remarks
