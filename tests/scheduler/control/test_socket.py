@@ -2,7 +2,9 @@ import asyncio
 import json
 import os
 import socket
+import socketserver
 import stat
+import threading
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -18,6 +20,7 @@ from workflow.client.connection import Connection, open_socket
 from workflow.client.errors import NotRunning
 from workflow.protocol import wire as protocol
 from workflow.protocol.address import short_address
+from workflow.rundir.contact import read_contact
 from workflow.scheduler.control.server import MOST_CLIENTS
 
 PING = protocol.encode_call(protocol.Call("query", "ping", {}))
@@ -125,3 +128,49 @@ def test_a_refusal_by_another_release_says_how_to_change_over(weir, run, monkeyp
     assert f"`weir stop --now {run.id}`, `weir play {run.id}`" in said
     with pytest.raises(protocol.Refusal, match=r"this is Weir 99\.0"):
         asyncio.run(AsyncConnection(run).query(ShowQuery(tasks=3)))
+
+
+class FirstRelease(socketserver.StreamRequestHandler):
+    """Answers in the words that a scheduler of release 0.1.0 was seen to use."""
+
+    PING = (
+        b'{"result":{"workflow":"flow/run1","condition":"paused","cause":null,"version":1,'
+        b'"host":"login1","pid":29445,"uuid":"d118882b-a9f2-4434-867e-2300336d9eb4",'
+        b'"release":"0.1.0","mode":"simulation"}}\n'
+    )
+
+    def handle(self):
+        for request in map(json.loads, self.rfile):
+            if request["name"] == "ping":
+                self.wfile.write(self.PING)
+            elif new := request["args"].keys() - {"tasks"}:
+                self.wfile.write(b'{"error":"kill takes no \'%s\'"}\n' % min(new).encode())
+            else:
+                self.wfile.write(b'{"error":"understood"}\n')
+
+
+def rewrite_contact(run, text):
+    """In one move: a scheduler that read half of the file would think that it had lost the run."""
+    draft = run.contact.with_name("draft")
+    draft.write_text(text)
+    draft.replace(run.contact)
+
+
+def test_the_first_release_is_sent_no_new_argument_unasked_and_its_refusal_is_explained(
+    weir, run, tmp_path
+):
+    contact, path = run.contact.read_text(), str(tmp_path / "old")
+    with (
+        short_address(path) as address,
+        socketserver.ThreadingUnixStreamServer(address, FirstRelease) as server,
+    ):
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            rewrite_contact(run, contact.replace(read_contact(run).socket, path))
+            assert "understood" in weir("kill", f"{run.id}//1/a", status=1).stderr
+            said = weir("kill", "--abandon", f"{run.id}//1/a", status=1).stderr
+        finally:
+            rewrite_contact(run, contact)
+            server.shutdown()
+    assert "kill takes no 'abandon'" in said
+    assert f"the scheduler is Weir 0.1.0, and this is Weir {__version__}" in said
