@@ -137,6 +137,9 @@ class ListedJob:
 class Runner(ABC):
     """One batch system, as one platform is set up to use it."""
 
+    # Whether a limit on submitted jobs may count their cores, and so refuse only the larger ones.
+    limits_size = True
+
     def __init__(self, platform: Platform) -> None:
         self.platform = platform
 

@@ -54,6 +54,8 @@ OWN_LIMIT = r"user has max active jobs"
 
 
 class Flux(Runner):
+    limits_size = False
+
     def directives(self, job: Submission) -> list[str]:
         merged = directives.merge(
             lambda each: directives.long_option_subjects(each, LONG_NAMES),
@@ -110,7 +112,8 @@ class Flux(Runner):
         return {number: ListedJob(name) for number, name in NAME.findall(reply.stdout)}
 
     def count_command(self, job: Submission) -> str:
-        return "flux jobs --count=0 --no-header --format={id.dec}"
+        as_self = commands.submits_as_self(self.platform, "flux")
+        return "flux jobs --count=0 --no-header --format={id.dec}" if as_self else ""
 
     def kill_command(self, runner_ids: Sequence[str]) -> str:
         return shlex.join(["flux", "cancel", *runner_ids])

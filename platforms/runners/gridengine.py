@@ -33,6 +33,8 @@ SHARED_LIMIT = r"only \d+ jobs are allowed per cluster"
 
 
 class GridEngine(Runner):
+    limits_size = False
+
     def directives(self, job: Submission) -> list[str]:
         merged = directives.merge(
             directives.resource_list_subjects,

@@ -116,7 +116,8 @@ class Lsf(Runner):
         return listings
 
     def count_command(self, job: Submission) -> str:
-        return f"{GIVE_UP}bjobs -noheader -o jobid"
+        as_self = commands.submits_as_self(self.platform, "bsub")
+        return f"{GIVE_UP}bjobs -noheader -o jobid" if as_self else ""
 
     def read_count(self, reply: Reply) -> int | Unknown:
         return 0 if "No unfinished job found" in reply.stderr else super().read_count(reply)

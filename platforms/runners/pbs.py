@@ -161,7 +161,10 @@ class Pbs(Runner):
 
     def count_command(self, job: Submission) -> str:
         as_self = commands.submits_as_self(self.platform, "qsub", "-u")
-        return 'qselect -u "$(id -un)"' if as_self else ""
+        # Without `-q`, qselect asks the default server.
+        _, _, server = (self._option(job, "-q") or "").partition("@")
+        at_server = f" -q {shlex.quote(f'@{server}')}" if server else ""
+        return f'qselect -u "$(id -un)"{at_server}' if as_self else ""
 
     def _name(self, job: Submission) -> str:
         longest = self.platform.config.job_name_length_maximum or LONGEST_NAME

@@ -75,6 +75,7 @@ class Slurm(ArrayRunner):
     # An array takes three commands and a spare element, which a few jobs do not repay.
     smallest_array = 8
     spare_elements = slurm_arrays.SPARE_ELEMENTS
+    limits_size = False
 
     def directives(self, job: Submission) -> list[str]:
         parts = slurm_directives.components(self.platform, job.spec, _own_directives(job))

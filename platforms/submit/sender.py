@@ -87,12 +87,14 @@ class Senders:
     async def send(self, job: LiveJob, route: Route, address: JobAddress) -> Sent:
         """Raises NotSent or KilledWhileWaiting."""
         job.route = route
-        while True:
-            refusal = await self.wait_for_room(job, route)
-            outcome = refusal or await self._sender(route).send(job, address)
-            if not isinstance(outcome, NoRoom):
-                self.lines.leave(job)
-                return outcome
+        try:
+            while True:
+                refusal = await self.wait_for_room(job, route)
+                outcome = refusal or await self._sender(route).send(job, address)
+                if not isinstance(outcome, NoRoom):
+                    return outcome
+        finally:
+            self.lines.leave(job)
 
     def _sender(self, route: Route) -> Sender:
         key = (route.host, route.platform.name)
@@ -273,9 +275,9 @@ class Sender:
         read = read_submit(runner, jobs[0].id, reply)
         if isinstance(read, OverLimit):
             await self._host.unclaim([job.id for job in jobs])
-            line.refused(jobs, read)
+            line.refused(jobs, self.route, read)
         elif not isinstance(read, Refused):
-            line.sent(jobs)
+            line.sent(jobs, self.route)
         return read
 
     def _accept(self, parcel: Parcel, runner_id: str, first: Parcel) -> None:
@@ -289,7 +291,7 @@ class Sender:
         try:
             return await self._host.submit(self.route.platform, command, [job.id for job in jobs])
         except HostError:
-            self._senders.lines.of(self.route.platform.name).sent(jobs)
+            self._senders.lines.of(self.route.platform.name).sent(jobs, self.route)
             raise
 
     def _explain(self, error: Exception) -> str:

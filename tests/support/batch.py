@@ -89,6 +89,9 @@ class Batch:
     def find(self, job):
         return self.runner.read_find(job, self.run(self.runner.find_command(job)))
 
+    def count(self, job):
+        return self.runner.read_count(self.run(self.runner.count_command(job)))
+
     def reaches(self, runner_id, wanted):
         """Wait for a state: one of a type, or one equal to `wanted`."""
         seen = []

@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support.daemons import end, spawn
@@ -65,6 +65,18 @@ class GridEngineCell:
         )
         assert not check or done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
         return done.stdout
+
+    @contextmanager
+    def configured(self, **changes):
+        """With changes to the global configuration, which qconf knows by its file's name."""
+        path, before = self.root / "global", self.run("qconf", "-sconf")
+        path.write_text(_changed(before, **changes))
+        self.run("qconf", "-Mconf", path)
+        try:
+            yield
+        finally:
+            path.write_text(before)
+            self.run("qconf", "-Mconf", path)
 
     def _spawn(self, program):
         environment = {**self.environment, "SGE_ND": "1"}

@@ -17,6 +17,7 @@ from shlex import join, quote
 from typing import Any
 
 from platforms.model import Platform, RunInfo
+from platforms.runners import flux, gridengine, lsf, pbs, slurm
 from platforms.runners.base import (
     Gone,
     JobState,
@@ -37,6 +38,9 @@ from platforms.runners.environment import LEAVE_ENCLOSING_JOB
 # Stands for the ID of a job that has started, though its submission gave none.
 NO_ID = "unknown"
 _CANNOT_RUN = (126, 127)
+# A handler may stand in front of any batch system.
+_OWN_LIMIT = "|".join(each.OWN_LIMIT for each in (flux, gridengine, lsf, pbs, slurm))
+_SHARED_LIMIT = "|".join(each.SHARED_LIMIT for each in (gridengine, lsf, pbs, slurm))
 _NO_SUCH_JOB = re.compile(
     r"(invalid|unknown|no such) job|no (unfinished |matching )?jobs? found|job has finished"
     r"|job\b.*(not found|not exist)",
@@ -86,7 +90,9 @@ class HandlerAdapter(Runner):
             return (Rejected if reply.status in _CANNOT_RUN else Unsure)(self._silence(reply))
         if "error" in answer:
             return (Unsure if answer["began"] else Rejected)(answer["error"])
-        return Submitted(answer["id"]) if answer["id"] else failed_submission(_reply_in(answer))
+        if answer["id"]:
+            return Submitted(answer["id"])
+        return failed_submission(_reply_in(answer), _OWN_LIMIT, _SHARED_LIMIT)
 
     def poll_command(self, runner_ids: Sequence[str]) -> str:
         return self._call("poll", ids=[each for each in runner_ids if each != NO_ID])

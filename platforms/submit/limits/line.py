@@ -23,6 +23,7 @@ from platforms.routing import Route
 from platforms.runners.base import ArrayRunner, OverLimit, Unknown
 from platforms.submit.limits.ceiling import Ceiling
 from platforms.submit.limits.counting import Counting
+from platforms.submit.limits.kinds import kind_of
 from platforms.submit.limits.share import Share
 from platforms.submit.limits.tally import SILENT_SECONDS
 
@@ -30,6 +31,7 @@ from platforms.submit.limits.tally import SILENT_SECONDS
 LOOK_SECONDS = 0.5
 # A round visits every job that waits, so a long line has fewer rounds.
 REST_SECONDS_A_JOB = 0.0001
+LEFT_WAITING = "it was waiting when the last scheduler stopped"
 
 
 class NeverRoom(Exception):
@@ -82,7 +84,7 @@ class Line:
         """Raises KilledWhileWaiting or NeverRoom. `leave` must follow."""
         if job in self._sending:
             return
-        kind = _kind(job.spec)
+        kind = kind_of(job.spec, route.runner)
         place = -job.spec.priority, next(self._arrivals)
         waiter = self._returning.pop(job, None) or _Waiter(route, kind, place)
         if not (self._limit or kind in self._ceilings or job.id in self._context.withheld):
@@ -108,24 +110,24 @@ class Line:
         return job in self._sending
 
     def leave(self, job: LiveJob) -> None:
-        """The job needs its room no longer."""
-        self._returning.pop(job, None)
-        if self._sending.pop(job, None) and not self._sending:
-            self.wake()
+        """The job needs its room no longer. If it still has it, it was not sent."""
+        if job in self._sending:
+            self._counting.submission_failed()
+        self._release(job)
 
-    def sent(self, jobs: Sequence[LiveJob]) -> None:
+    def sent(self, jobs: Sequence[LiveJob], route: Route) -> None:
         """The batch system has these jobs, or may have."""
         self._counting.add(len(jobs))
         if self._limit:
             self._share.add(len(jobs))
         for job in jobs:
             self._live.add(job.id)
-            self.leave(job)
-        if ceiling := self._ceilings.get(_kind(jobs[0].spec)):
+            self._release(job)
+        if ceiling := self._ceilings.get(kind_of(jobs[0].spec, route.runner)):
             ceiling.accepted(len(jobs), self._submitted, self._now())
 
-    def refused(self, jobs: Sequence[LiveJob], refusal: OverLimit) -> None:
-        kind, now = _kind(jobs[0].spec), self._now()
+    def refused(self, jobs: Sequence[LiveJob], route: Route, refusal: OverLimit) -> None:
+        kind, now = kind_of(jobs[0].spec, route.runner), self._now()
         for job in [job for job, each in self._sending.items() if each.kind == kind]:
             self._returning[job] = self._sending.pop(job)
         if not (self._ceilings or self._limit):
@@ -143,9 +145,10 @@ class Line:
         self.wake()
 
     def ended(self, job: LiveJob) -> None:
-        self._live.discard(job.id)
-        if ceiling := self._ceilings.get(_kind(job.spec)):
+        kind = kind_of(job.spec, job.route.runner if job.route else None)
+        if job.id in self._live and (ceiling := self._ceilings.get(kind)):
             ceiling.job_ended(self._now())
+        self._live.discard(job.id)
         self._counting.hurry()
         self.wake()
 
@@ -162,6 +165,11 @@ class Line:
     @property
     def _submitted(self) -> int:
         return self._counting.estimate(otherwise=len(self._live))
+
+    def _release(self, job: LiveJob) -> None:
+        self._returning.pop(job, None)
+        if self._sending.pop(job, None) and not self._sending:
+            self.wake()
 
     def _kinds(self) -> Counter[Hashable]:
         groups = self._waiting, self._sending, self._returning
@@ -219,7 +227,7 @@ class Line:
                 continue
             if ceiling and kind not in rooms:
                 room = ceiling.room(self._submitted, self._now())
-                rooms[kind] = room - _spare(route, room)
+                rooms[kind] = 0 if self._counting.may_be_down else room - _spare(route, room)
             if ceiling is None:
                 ready.append(job)
             elif rooms[kind]:
@@ -249,21 +257,21 @@ class Line:
         for job, (_, kind, _) in self._waiting.items():
             if kind in self._ceilings and job not in ready:
                 said = self._ceilings[kind].refusal.reason
+                if self._counting.may_be_down and self._counting.trouble:
+                    said += f"; it has since stopped answering: {self._counting.trouble}"
                 job.remark(
                     RemarkKind.SUBMIT_LIMIT, f"the batch system takes no more for now: {said}"
                 )
             elif reason:
                 job.remark(RemarkKind.SUBMIT_LIMIT, reason)
+            elif job.adopted and job.id in self._context.withheld:
+                # Its limit has been forgotten, but a stop must hear that it is still unsent.
+                job.remark(RemarkKind.SUBMIT_LIMIT, LEFT_WAITING)
 
     def _give_up(self, job: LiveJob, refusal: OverLimit) -> None:
         self._hopeless[job] = f"it is refused though you have no job there: {refusal.reason}"
         del self._waiting[job]
         job.wake()
-
-
-def _kind(spec: JobSpec) -> Hashable:
-    """Jobs that differ in these may go to queues with different limits."""
-    return tuple(spec.directives.items()), spec.resources and spec.resources.partition
 
 
 def _spare(route: Route, jobs: int) -> int:

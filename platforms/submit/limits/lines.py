@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from platforms.concurrency import Tasks
+from platforms.hosts.interface import HostError
 from platforms.job import LiveJob
 from platforms.model import JobAddress, JobId, JobSpec, RunInfo
 from platforms.queues import BatchQueues
@@ -72,5 +74,15 @@ class Lines:
         return platform.config.max_submitted_jobs if platform else None
 
     async def _count(self, route: Route, spec: JobSpec) -> int | Unknown | None:
+        """Through any of the platform's hosts, so that one that is down holds up no job."""
+        others = (self._router.by(route, name) for name in route.platform.hosts)
+        routes = {each.host: each for each in (route, *others)}.values()
+        *first, last = sorted(routes, key=lambda each: each.host.failed_lately)
+        for each in first:
+            with suppress(HostError):
+                return await self._count_by(each, spec)
+        return await self._count_by(last, spec)
+
+    async def _count_by(self, route: Route, spec: JobSpec) -> int | Unknown | None:
         folder = f"{route.host.run_dir}/log/job/{spec.job}"
         return await self._queues.at(route).count(Submission(spec, self._name_of(spec.job), folder))

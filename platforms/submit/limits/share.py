@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platforms.submit.limits import tally_file
 from platforms.submit.limits.counting import Counting
-from platforms.submit.limits.tally import Demand
+from platforms.submit.limits.tally import SILENT_SECONDS, Demand
 
 
 class Share:
@@ -23,6 +23,7 @@ class Share:
         # Jobs submitted since the tally last heard.
         self._untold = 0
         self._live_in_tally = 0
+        self._locked_out_since: float | None = None
 
     def add(self, jobs: int) -> None:
         self._untold += jobs
@@ -36,16 +37,22 @@ class Share:
         """
         demand = Demand(time.time(), tuple(wanted.items()), sending, live)
         sent, count, can_count = self._untold, counting.latest, counting.is_possible
+        must_wait = sending or counting.may_be_down
 
         def exchange() -> tuple[int | None, int]:
             with tally_file.editing(self._path) as tally:
                 tally.hear(self._run, demand, sent if can_count else 0, count)
-                if sending or (can_count and not tally.is_fresh(demand.at)):
+                if must_wait or (can_count and not tally.is_fresh(demand.at)):
                     return None, tally.live
                 submitted = tally.submitted() if can_count else tally.live
                 return tally.take(self._run, limit - submitted), tally.live
 
-        taken, live_in_tally = await asyncio.to_thread(exchange)
+        try:
+            taken, live_in_tally = await asyncio.to_thread(exchange)
+        except BlockingIOError:
+            await self._outwait_frozen_editor()
+            raise
+        self._locked_out_since = None
         self._untold -= sent
         if live_in_tally < self._live_in_tally:
             counting.hurry()
@@ -53,3 +60,11 @@ class Share:
         if taken is not None or not wanted:
             self.is_short = (taken or 0) < wanted.total()
         return taken or 0
+
+    async def _outwait_frozen_editor(self) -> None:
+        now = asyncio.get_running_loop().time()
+        if self._locked_out_since is None:
+            self._locked_out_since = now
+        elif now - self._locked_out_since > SILENT_SECONDS:
+            self._locked_out_since = None
+            await asyncio.to_thread(tally_file.discard, self._path)

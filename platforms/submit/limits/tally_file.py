@@ -6,7 +6,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,6 +39,12 @@ def editing(path: Path) -> Iterator[Tally]:
         raise Doubt(
             f"`max submitted jobs` needs to lock and write {path}: {error.strerror}"
         ) from error
+
+
+def discard(path: Path) -> None:
+    """A run that is frozen with the lock is left with a file that nobody reads."""
+    with suppress(OSError):
+        path.unlink()
 
 
 def _parse(data: bytes, path: Path) -> Tally:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from platforms.model import RunInfo
-from platforms.runners.base import Gone, Rejected, Reply, Running, Unknown, Unsure
+from platforms.runners.base import Gone, OverLimit, Rejected, Reply, Running, Unknown, Unsure
 from platforms.runners.custom import bases
 from platforms.runners.custom.adapter import NO_ID, HandlerAdapter
 from tests.support.batch import platform
@@ -39,6 +39,19 @@ def test_a_driver_that_gives_no_answer_proves_nothing_unless_it_never_ran():
     missing = ADAPTER.read_submit(Reply(127, "", "bash: python3: command not found"))
     assert isinstance(missing, Rejected)
     assert "3.8 or later" in missing.reason
+
+
+@pytest.mark.parametrize(
+    ("err", "outcome"),
+    [
+        ("sbatch: error: QOSMaxSubmitJobPerUserLimit", OverLimit),
+        ("qsub: would exceed queue generic's per-user limit", OverLimit),
+        ("sbatch: error: QOSMaxWallDurationPerJobLimit", Rejected),
+    ],
+)
+def test_a_submit_limit_is_known_behind_a_handler(err, outcome):
+    answer = {"id": "", "status": 1, "out": "", "err": err}
+    assert ADAPTER.read_submit(Reply(0, json.dumps(answer))) == outcome(err)
 
 
 def test_a_job_with_no_id_is_never_named_to_the_kill_command():

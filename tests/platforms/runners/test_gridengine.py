@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from platforms.model import Killed, Resources, Started
+from platforms.model import Killed, Remark, RemarkKind, Resources, Started
 from platforms.runners.base import Gone, Pending, Rejected, Requeuing, Running, Submitted, Unknown
 from tests.support.batch import Batch, doorways
 from tests.support.dispatch import COUNT_RUN, Rig, local_platform
@@ -133,6 +133,24 @@ def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
         assert rig.end(again).exit_code == 99
         wait_until(lambda: again.task not in cell.run("qstat"), "the job to leave the queue")
         assert rig.runs() == [str(again)]
+
+
+@pytest.mark.long
+def test_jobs_wait_at_max_u_jobs_and_go_when_the_count_falls(cell, batch, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = [doorways(tmp_path / "doors", cell, "qsub", "qstat", "qdel")]
+    platform = local_platform("cluster", "sge", job_submission_executable_paths=paths)
+    wait_until(lambda: batch.count(batch.job()) == 0, "an empty queue")
+    with cell.configured(max_u_jobs=2), Rig(tmp_path, platform) as rig:
+        outside = [batch.accepted(batch.job(directives={"-h": ""})) for _ in range(2)]
+        assert batch.count(batch.job()) == 2
+        jobs = rig.submit_many(3, COUNT_RUN, "cluster")
+        for job in jobs:
+            remark = rig.first(job, Remark, kind=RemarkKind.SUBMIT_LIMIT)
+            assert "only 2 jobs are allowed per user" in remark.text
+        batch.kill(*outside)
+        assert [rig.end(job).exit_code for job in jobs] == [0, 0, 0]
+        assert rig.runs() == sorted(map(str, jobs))
 
 
 def test_a_comment_in_a_script_is_no_directive(batch):

@@ -5,7 +5,7 @@ import pytest
 from platforms.runners.base import OverLimit, Rejected, Reply
 from platforms.runners.registry import runner_for
 from platforms.submit.limits.ceiling import HOPELESS_SECONDS, Ceiling
-from tests.support.batch import platform
+from tests.support.batch import Batch, platform
 
 OWN, SHARED = OverLimit("full"), OverLimit("full", shared=True)
 POLICY = (
@@ -35,6 +35,32 @@ def test_an_hour_behind_other_peoples_jobs_costs_few_refusals():
             ceiling.refused(SHARED, 1, 0, 20, now)
             refusals += 1
     assert 12 <= refusals <= 20 and not ceiling.hopeless
+
+
+@pytest.mark.parametrize("seconds_apart", [3, 20, 120])
+@pytest.mark.parametrize("unlimited_jobs", [0, 400], ids=["all count", "another queue's end too"])
+def test_jobs_that_end_one_by_one_are_replaced_at_once_and_seldom_refused(
+    seconds_apart, unlimited_jobs
+):
+    limit, tasks = 50, 100
+    ceiling = refused(submitted=limit + unlimited_jobs, waiting=tasks)
+    queued, waiting, refusals, now = limit, tasks, 1, 0
+    while waiting:
+        now += 1
+        others = max(0, unlimited_jobs - now // 2)
+        if now % seconds_apart == 0:
+            queued -= 1
+            ceiling.job_ended(now)
+        ceiling.counted(queued + others, now)
+        while waiting and ceiling.room(queued + others, now):
+            if queued < limit:
+                queued, waiting = queued + 1, waiting - 1
+                ceiling.accepted(1, queued + others, now)
+            else:
+                refusals += 1
+                ceiling.refused(OWN, 1, queued + others, waiting, now)
+        assert queued >= limit - 1 or not waiting
+    assert refusals <= tasks * 0.6
 
 
 def test_trials_grow_while_they_are_accepted():
@@ -86,6 +112,20 @@ def test_a_limit_on_submitted_jobs_is_told_from_other_refusals(runner, said, sha
     outcome = runner_for(platform(runner)).read_submit(Reply(1, "", said))
     reason = " ".join(said.splitlines())
     assert outcome == (Rejected(reason) if shared is None else OverLimit(reason, shared))
+
+
+@pytest.mark.parametrize(("runner", "program"), [("lsf", "bsub"), ("flux", "flux batch")])
+def test_jobs_that_are_submitted_as_another_user_cannot_be_counted(tmp_path, runner, program):
+    for template, can_count in ((program, True), (f"sudo -u ops {program}", False)):
+        batch = Batch(runner, tmp_path / str(can_count), job_runner_command_template=template)
+        assert bool(batch.runner.count_command(batch.job())) is can_count
+
+
+def test_pbs_counts_at_the_server_that_the_job_goes_to(tmp_path):
+    batch = Batch("pbs_multi_cluster", tmp_path)
+    batch.answers("qselect", "7.east\n8.east\n")
+    assert batch.count(batch.job(directives={"-q": "long@east"})) == 2
+    assert batch.calls[0].endswith(" -q @east")
 
 
 def test_lsf_with_no_jobs_counts_none():
