@@ -3,7 +3,6 @@ import sqlite3
 import stat
 from contextlib import closing
 
-import aiosqlite
 import pytest
 
 from tests.support.rows import commit, event, job, many, task
@@ -50,15 +49,21 @@ def test_wal_is_used_only_on_a_local_disk_and_commits_are_synced(path, monkeypat
     assert seen == [mode, 2]
 
 
-def test_trips_to_the_thread_do_not_grow_with_a_step_and_an_empty_one_takes_none(path, monkeypatch):
+def test_a_step_of_any_size_takes_one_trip_to_the_thread_and_an_empty_one_none(path, monkeypatch):
     trips = []
-    executemany = aiosqlite.Connection.executemany
-    monkeypatch.setattr(
-        aiosqlite.Connection, "executemany", lambda *args: trips.append(1) or executemany(*args)
-    )
-    commit(path, many(5000), Changes())
-    # Events and tasks, each in groups and the rest, and their cycle.
-    assert len(trips) == 5
+
+    async def scenario():
+        store = await writer.Writer.open(path)
+        loop = asyncio.get_running_loop()
+        answer = loop.call_soon_threadsafe
+        with monkeypatch.context() as patch:
+            patch.setattr(loop, "call_soon_threadsafe", lambda *a: trips.append(1) or answer(*a))
+            for changes in (many(5000), Changes(), Changes([task("a")], [job("a")])):
+                await store.commit(changes)
+        await store.close()
+
+    asyncio.run(scenario())
+    assert len(trips) == 2
 
 
 def test_nothing_of_a_failed_commit_is_stored(path):

@@ -16,20 +16,20 @@ from workflow.store import writer
 def freeze_in_commit(flag):
     transact = writer.Writer._transact
 
-    async def freezing(self, writes):
-        connection = self._connection
-        commit = connection.commit
+    class Stop:
+        """A value that SQLite asks for once it has run all the statements before it."""
 
-        async def stop_then_commit():
+        def __conform__(self, protocol):
             os.unlink(flag)
-            # More than the cache holds, so SQLite writes pages early.
-            await connection.execute("INSERT INTO run VALUES ('uncommitted', zeroblob(20000000))")
             os.kill(os.getpid(), signal.SIGSTOP)
-            await commit()
+            return 0
 
+    async def freezing(self, writes):
         prepares = any(row[2:3] == ("prepare",) for _, rows in writes for row in rows)
         if prepares and os.path.exists(flag):
-            connection.commit = stop_then_commit
+            # More than the cache holds, so SQLite writes pages early.
+            spill = ("INSERT INTO run VALUES ('uncommitted', zeroblob(?))", [(20_000_000,)])
+            writes = [*writes, spill, ("DELETE FROM run WHERE ?", [(Stop(),)])]
         await transact(self, writes)
 
     writer.Writer._transact = freezing

@@ -1,6 +1,6 @@
 """The one writer of a run's database.
 
-A step is one transaction, and a few trips to aiosqlite's thread however many rows it has. If a
+A step is one transaction, and one trip to aiosqlite's thread however many rows it has. If a
 commit fails, nothing of it is stored, and the caller must stop: its memory is ahead.
 """
 
@@ -9,12 +9,14 @@ from __future__ import annotations
 import asyncio
 import os
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, closing, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from types import NoneType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import aiosqlite
 
@@ -64,12 +66,42 @@ class Applied(NamedTuple):
     messages: Sequence[tuple[str, str, str]]
 
 
+class _StagingConnection(sqlite3.Connection):
+    """Its `commit` first makes the writes that were staged.
+
+    A trip to the thread costs more than a small step's statements, so they share the commit's.
+    """
+
+    def __init__(self, staged: deque[_Writes], *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._staged = staged
+
+    def commit(self) -> None:
+        try:
+            # The first statement begins the transaction.
+            for write in self._staged.popleft():
+                for statement, rows in _grouped(*write):
+                    self.executemany(statement, rows)
+            super().commit()
+        except BaseException:
+            # After some errors, a full disk among them, SQLite has rolled back by itself.
+            with suppress(sqlite3.Error):
+                self.rollback()
+            raise
+
+
 class Writer:
     def __init__(
-        self, path: Path, connection: aiosqlite.Connection, identity: Identity, last_seq: int
+        self,
+        path: Path,
+        connection: aiosqlite.Connection,
+        staged: deque[_Writes],
+        identity: Identity,
+        last_seq: int,
     ) -> None:
         self.path = path
         self._connection = connection
+        self._staged = staged
         self._identity = identity
         self._last_seq = last_seq
         self._turn = asyncio.Lock()
@@ -83,16 +115,20 @@ class Writer:
         use_wal = not is_shared if wal is None else wal
         # Unlike DELETE, TRUNCATE makes a commit durable without also syncing the folder.
         settings = f"PRAGMA journal_mode = {'WAL' if use_wal else 'TRUNCATE'}; {_SETTINGS}"
+        staged: deque[_Writes] = deque()
+        factory = partial(_StagingConnection, staged)
         try:
             _prepare(path, settings, check_claim)
             check_claim()
             async with AsyncExitStack() as stack:
                 connection = await stack.enter_async_context(
-                    aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE")
+                    aiosqlite.connect(
+                        path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE", factory=factory
+                    )
                 )
                 await connection.executescript(settings)
                 [(last_seq,)] = await connection.execute_fetchall(LAST_SEQ)
-                writer = cls(path, connection, Identity(path, cached=is_shared), last_seq)
+                writer = cls(path, connection, staged, Identity(path, cached=is_shared), last_seq)
                 stack.pop_all()
         except sqlite3.Error as error:
             raise explain(path, error, "open") from None
@@ -135,17 +171,8 @@ class Writer:
                 await self._connection.execute("VACUUM")
 
     async def _transact(self, writes: _Writes) -> None:
-        """The first statement begins the transaction."""
-        try:
-            for write in writes:
-                for statement, rows in _grouped(*write):
-                    await self._connection.executemany(statement, rows)
-            await self._connection.commit()
-        except BaseException:
-            # After some errors, a full disk among them, SQLite has rolled back by itself.
-            with suppress(sqlite3.Error):
-                await self._connection.rollback()
-            raise
+        self._staged.append(writes)
+        await self._connection.commit()
 
 
 def _prepare(path: Path, settings: str, check_claim: Callable[[], object]) -> None:
