@@ -38,10 +38,12 @@ OLD_NAMES = {
         *("INITIAL_CYCLE_POINT", "FINAL_CYCLE_POINT"),
     )
 }
-OLD_EXPORTS = "export " + " ".join(f"{old}=${{{new}-}}" for old, new in OLD_NAMES.items())
+OLD_EXPORTS = "export " + " ".join(f"{old}=${new}" for old, new in OLD_NAMES.items())
 # What it takes to reach shell/plain.sh, whatever the login profile has done.
 PLAIN_SHELL = (
-    r"\trap - ERR; \set +aeku; \unset -f export source; \unalias export source 2>/dev/null"
+    r"\trap - ERR; \set +aeku; \unset -f export source; "
+    # `unalias` would complain of a name that is no alias.
+    r"\alias export= source=; \unalias export source"
 )
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
 ROSE_CALL = re.compile(r"rose\s+task-(?:run|env)")
@@ -98,7 +100,7 @@ def job_script(
         OLD_EXPORTS,
     ]
     if spec.makes_lists:
-        lines.append(f"weir_expect_lists {' '.join(map(quote, spec.makes_lists))}")
+        lines.append(f"weir_rarely weir_expect_lists {' '.join(map(quote, spec.makes_lists))}")
     if text := platform.config.global_init_script:
         lines.append(_function("global-init-script", text))
     if spec.work_subdirectory:

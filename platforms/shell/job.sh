@@ -20,63 +20,49 @@ CYLC_TASK_WORK_DIR_BASE=$CYLC_TASK_ID
 CYLC_TASK_MESSAGE_STARTED_PID=4194305 CYLC_TASK_MESSAGE_FINISHED_PID=4194305
 CYLC_FAIL_SIGNALS='EXIT ERR HUP INT TERM XCPU USR2 ALRM'
 weir_lists=()
+builtin mapfile weir_rare <"$weir_service/lib/job_rare.sh" || exit
 
-# Any other end is final: the scheduler may have gone on to the task's next job.
-weir_was_interrupted() {
-    local key value code=255
-    while IFS='=' read -r key value; do
-        case $key in
-        WEIR_JOB_RESTART) code=255 ;;
-        WEIR_JOB_EXIT_CODE) code=${value//[!0-9]/} ;;
-        esac
-    done 2>/dev/null <"$weir_status_file"
-    ((code > 128))
+# Call a function of job_rare.sh, whose lines are in `weir_rare`. No alias may change them.
+# shellcheck disable=SC2294
+weir_rarely() {
+    {
+        local weir_expand=-u
+        if builtin shopt -q expand_aliases; then weir_expand=-s; fi
+        builtin shopt -u expand_aliases
+        builtin eval "${weir_rare[@]}"
+        weir_rare=(:)
+        builtin shopt "$weir_expand" expand_aliases
+    } 2>/dev/null
+    "$@"
 }
 
 # Of all copies of this job, only the one that creates `owner` runs anything.
+# shellcheck disable=SC2086
 weir_take_ownership() {
-    local owner=$CYLC_TASK_LOG_DIR/owner identity stat id restarts
-    local -a fields
-    { read -r stat </proc/$$/stat; } 2>/dev/null
-    # shellcheck disable=SC2206
-    fields=(${stat#*) })
-    weir_group=${fields[2]-$$} weir_leader=$$
+    local owner=$CYLC_TASK_LOG_DIR/owner identity stat written=
+    read -r stat </proc/$$/stat
+    set -- ${stat#*) }
+    weir_group=${3-$$} weir_leader=$$
     if [[ $weir_runner == background ]]; then
         # With a time limit, `timeout` leads the process group.
         if ((weir_group != $$)); then
             read -r stat <"/proc/$weir_group/stat"
-            # shellcheck disable=SC2206
-            fields=(${stat#*) })
+            set -- ${stat#*) }
         fi
         weir_runner_id=$weir_group weir_leader=$weir_group
-        identity="$weir_group ${fields[19]-0} $weir_boot $weir_machine"
+        identity="$weir_group ${20-0} $weir_boot $weir_machine"
     else
         identity="$weir_runner_id $weir_restarts"
         ((weir_group == $$)) || weir_group=
     fi
     # All that the job starts inherits this tag, by which census.sh finds it.
-    weir_start=${fields[19]-0}
-    ulimit -Sx $((1 << 62 | weir_start << 22 | weir_leader)) 2>/dev/null
+    weir_start=${20-0}
+    ulimit -Sx $((1 << 62 | weir_start << 22 | weir_leader))
     set -C
-    until { true >"$owner"; } 2>/dev/null; do
-        if [[ -e $owner ]]; then
-            # A batch system's requeue may enter again.
-            [[ $weir_runner != background && -f $owner ]] && read -r id restarts <"$owner" &&
-                [[ $id == "$weir_runner_id" ]] && ((weir_restarts > restarts)) &&
-                weir_was_interrupted || exit 0
-            true >|"$owner"
-            weir_record "WEIR_JOB_RESTART=$weir_restarts"
-            break
-        fi
-        [[ -d $CYLC_TASK_LOG_DIR && -w $CYLC_TASK_LOG_DIR ]] || exit 1
-        command sleep 1
-    done
+    { printf '%s\n' "$identity" && written=1; true; } >"$owner" ||
+        weir_rarely weir_contend_for_ownership
     set +C
-    until printf '%s\n' "$identity" >>"$owner"; do
-        [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
-        command sleep 1
-        true >"$owner"
-    done 2>/dev/null
+    [[ $written ]] || weir_rarely weir_write_owner
     if [[ $weir_runner == background ]]; then
         # In case the job's folder is removed. Appends from two machines could overwrite each other.
         printf '1 %s %s\n' "$CYLC_TASK_JOB" "$identity" \
@@ -84,29 +70,7 @@ weir_take_ownership() {
     else
         # For background jobs the scheduler does this, many at a time.
         command dd if=/dev/null of="$owner" conv=nocreat,notrunc,fsync
-    fi 2>/dev/null
-}
-
-# End all that the job has started. Fails if something may be left.
-weir_end_leftovers() (
-    source "$weir_service/lib/plain.sh" && source "$weir_service/lib/census.sh" &&
-        end_members "$CYLC_TASK_LOG_DIR" "$weir_leader" "$weir_start" "$weir_leader" $$ "$BASHPID"
-) >/dev/null 2>&1
-
-# weir_expect_lists PARAMETER...: a job that is requeued must not add to what it wrote before.
-weir_expect_lists() {
-    local parameter
-    weir_lists=("$@")
-    for parameter in "$@"; do command rm -f -- "$CYLC_TASK_LOG_DIR/items.$parameter"; done
-}
-
-# With its size on record, no reader can take a part of a list for the whole.
-weir_record_lists() {
-    local parameter file
-    for parameter in "${weir_lists[@]}"; do
-        file=$CYLC_TASK_LOG_DIR/items.$parameter
-        [[ ! -f $file ]] || weir_record "WEIR_LIST=$parameter $(command wc -c <"$file")"
-    done
+    fi
 }
 
 weir_record_exit() {
@@ -116,14 +80,9 @@ weir_record_exit() {
     weir_set_time
     if [[ $weir_outcome == SUCCEEDED ]]; then
         printf '%s\n' "$weir_time INFO - succeeded"
-        weir_record_lists
+        ((${#weir_lists[@]} == 0)) || weir_record_lists
     else
-        trap '' HUP INT TERM XCPU USR2 ALRM PIPE
-        printf '%s\n' "$weir_time CRITICAL - failed/$weir_outcome" >&2
-        # After a signal, KILL may follow at any moment, so the record comes first.
-        if [[ $weir_outcome == ERR || $weir_outcome == EXIT || $weir_outcome == \"* ]]; then
-            weir_end_leftovers && cleared=WEIR_JOB_CLEARED=1
-        fi
+        weir_rarely weir_announce_failure
     fi
     weir_record ${cleared:+"$cleared"} "WEIR_JOB_EXIT_CODE=$weir_code" \
         "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_EXIT_TIME=$weir_time" \
@@ -134,51 +93,9 @@ weir_record_exit() {
     exit "$weir_code"
 }
 
-# End the job with an outcome and an exit code, which the closing script cannot change.
-weir_finish() {
-    weir_outcome=$1 weir_code=$2
-    trap weir_record_exit EXIT
-    set -e
-    if [[ $1 == SUCCEEDED ]]; then
-        weir_section weir_exit_script
-    else
-        trap '' HUP INT TERM XCPU USR2 ALRM
-        # An abort's outcome is its reason in quotes.
-        weir_section weir_err_script "${1/#\"*/ERR}"
-    fi
-    weir_record_exit
-}
-
-weir_on_signal() {
-    trap '' HUP INT TERM XCPU USR2 ALRM
-    if [[ $weir_group ]]; then
-        builtin kill -s "$1" -- "-$weir_group"
-    elif [[ ${weir_child-} ]]; then
-        builtin kill -s "$1" "$weir_child"
-    fi 2>/dev/null
-    weir_finish "$1" $((128 + $(builtin kill -l "$1")))
-}
-
-# shellcheck disable=SC2317
-weir_on_exit() {
-    weir_outcome=EXIT weir_code=$(($1 ? $1 : 1))
-    weir_record_exit
-}
-
 weir_section() {
-    if declare -F "$1" >/dev/null; then "$@"; fi
-}
-
-# Set `weir_status`. A signal that init-script has trapped ends a `wait`, and not the script.
-weir_await_script() {
-    local again=0
-    while weir_status=0; wait "$weir_child" || weir_status=$?; ((weir_status > 128)); do
-        builtin kill -0 "$weir_child" 2>/dev/null && continue
-        # It may have ended just after such a signal. 127 means that the first answer stands.
-        wait "$weir_child" 2>/dev/null || again=$?
-        ((again == 127)) || weir_status=$again
-        break
-    done
+    # With an attribute to change, `declare` prints nothing. A redirection is eight system calls.
+    if declare -f +t "$1"; then "$@"; fi
 }
 
 weir_main() {
@@ -186,7 +103,7 @@ weir_main() {
     builtin cd 2>/dev/null || true
     for weir_signal in $CYLC_FAIL_SIGNALS; do
         # shellcheck disable=SC2064
-        [[ $weir_signal == E* ]] || trap "weir_on_signal $weir_signal" "$weir_signal"
+        [[ $weir_signal == E* ]] || trap "weir_rarely weir_on_signal $weir_signal" "$weir_signal"
     done
     if [[ -d $HOME/cylc-run || -d $CYLC_WORKFLOW_RUN_DIR/app ]]; then
         source "$weir_service/lib/rose.sh" && weir_provide_for_rose || exit
@@ -206,7 +123,7 @@ weir_main() {
     weir_ring "$weir_bell"
 
     set -u -o pipefail
-    weir_section weir_choose_work_dir || weir_finish ERR 1
+    weir_section weir_choose_work_dir || weir_rarely weir_fail ERR 1
     export CYLC_TASK_WORK_PATH=$CYLC_TASK_WORK_DIR
     # In the background, since bash runs no trap while it waits for a foreground command.
     (
@@ -226,15 +143,18 @@ weir_main() {
         weir_section weir_post_script
     ) &
     weir_child=$! CYLC_TASK_USER_SCRIPT_PID=$!
-    weir_await_script
+    weir_status=0
+    wait "$weir_child" || weir_status=$?
+    ((weir_status <= 128)) || weir_rarely weir_await_script
     CYLC_TASK_USER_SCRIPT_EXITCODE=$weir_status
 
-    ((weir_status)) || weir_finish SUCCEEDED 0
-    [[ $CYLC_FAIL_SIGNALS == *ERR* || $CYLC_FAIL_SIGNALS == *EXIT* ]] || exit "$weir_status"
-    weir_outcome=ERR
-    [[ -s $CYLC_TASK_LOG_DIR/abort ]] && read -r weir_outcome <"$CYLC_TASK_LOG_DIR/abort"
-    builtin cd "$CYLC_TASK_WORK_DIR" 2>/dev/null || true
-    weir_finish "$weir_outcome" "$weir_status"
+    ((weir_status == 0)) || weir_rarely weir_on_script_failure
+    # exit-script cannot change these.
+    weir_outcome=SUCCEEDED weir_code=0
+    trap weir_record_exit EXIT
+    set -e
+    weir_section weir_exit_script
+    weir_record_exit
 }
 
 # What users' scripts may call.
@@ -275,8 +195,8 @@ cylc__job__poll_grep_workflow_log() {
     done
 }
 
-weir_take_ownership
-trap 'weir_on_exit $?' EXIT
+weir_take_ownership 2>/dev/null
+trap 'weir_rarely weir_on_exit $?' EXIT
 weir_record WEIR_STATUS_VERSION=1 "CYLC_JOB_RUNNER_NAME=$weir_runner" \
     "CYLC_JOB_ID=$weir_runner_id" "CYLC_JOB_RUNNER_SUBMIT_TIME=$weir_submit_time" "CYLC_JOB_PID=$$"
 # The user's scripts, which are read next, get the profile's aliases.

@@ -278,3 +278,19 @@ def test_the_wrapper_starts_one_process(rig, home):
     job = rig.submit()
     assert rig.end(job).exit_code == 0
     assert said(rig, job) == ["child"]
+
+
+def test_a_job_that_succeeds_parses_no_code_for_failures(rig):
+    """Parsing is most of what a small job costs."""
+    count = 'echo "> $(declare -F | grep -c " weir_")"'
+    job = rig.submit(count)
+    assert rig.end(job).exit_code == 0
+    assert int(said(rig, job)[0]) <= 9
+
+
+def test_no_alias_reaches_the_code_for_failures(rig, home):
+    aliases = "shopt -s expand_aliases; alias trap='echo \"> alias\"; :' printf=false\n"
+    (home / ".bash_profile").write_text(aliases)
+    job = rig.submit("exit 3")
+    assert (rig.end(job).exit_code, said(rig, job)) == (3, [])
+    assert "CRITICAL - failed/ERR" in (rig.folder(job) / "job.err").read_text()
