@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOUNTS = Path("/proc/self/mounts")
+READ_BYTES = 65_536
 
 
 class Stat(NamedTuple):
@@ -114,7 +115,11 @@ def control_groups() -> Iterator[Path]:
 
 def _read(pid: int, name: str) -> bytes:
     try:
-        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-            return file.readall()
+        # A file object would make three more system calls, and a census reads thousands.
+        descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+        try:
+            return b"".join(iter(lambda: os.read(descriptor, READ_BYTES), b""))
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, ProcessLookupError, PermissionError):
         return b""

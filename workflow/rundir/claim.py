@@ -95,6 +95,8 @@ class Claim:
         if previous and previous != replacing and not previous.is_stale:
             raise AlreadyRunning(run, previous)
         self.run = run
+        # Each commit and each job checks it, and joining a path costs more than the check.
+        self._contact_file = run.contact
         self.contact = own_contact(socket or str(run.socket))
         # The claim that this one has replaced, and whether its holder would notice that.
         self.previous = previous
@@ -175,9 +177,9 @@ class Claim:
             # has cached for the folder. Opening the file then goes to the server too.
             with suppress(OSError):
                 os.utime(self.run.service)
-        elif os.path.samestat(os.stat(self.run.contact), os.fstat(self._descriptor)):
+        elif os.path.samestat(os.stat(self._contact_file), os.fstat(self._descriptor)):
             return os.pread(self._descriptor, _MOST_CONTACT_BYTES, 0)
-        return self.run.contact.read_bytes()
+        return self._contact_file.read_bytes()
 
     def _publish(self) -> None:
         """Create the file whole and exclusively. The server decides a link, whatever is cached."""

@@ -1,7 +1,7 @@
 """Freezing a task's settings into the spec of one job."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from shlex import quote
 
 from platforms.model import Grant, JobId, JobSpec, Resources
@@ -13,7 +13,7 @@ from workflow.definition.site import LOCALHOST
 from workflow.pool.admission.grants import platform_of
 from workflow.pool.jobs import simulation
 from workflow.pool.jobs.lists import lists_given, value_of
-from workflow.pool.model.codec import encode
+from workflow.pool.model.codec import encode, fields_of
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.messages import RunContext
 from workflow.pool.model.record import flows_text
@@ -59,9 +59,9 @@ def describe_resources(spec: JobSpec | None) -> str | None:
     """What was asked for and granted, for the job's row."""
     if spec is None or not (spec.resources or spec.grant):
         return None
-    described = asdict(spec.resources or Resources())
+    described = fields_of(spec.resources or Resources())
     if spec.grant:
-        described["granted"] = [asdict(share) for share in spec.grant.shares]
+        described["granted"] = list(map(fields_of, spec.grant.shares))
     return encode(described)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -216,11 +215,18 @@ def job_from(row: JobRow) -> Job:
     return job
 
 
+def fields_of(value: Resources | Grant | NodeShare) -> dict[str, object]:
+    """`dataclasses.asdict` would copy every core's number, at each commit of a granted job."""
+    return {name: getattr(value, name) for name in value.__slots__}
+
+
 def _spec_json(spec: JobSpec) -> str:
     values = {name: value for name in JobSpec.__slots__[1:] if (value := getattr(spec, name))}
-    for name in ("resources", "grant"):
-        if name in values:
-            values[name] = asdict(values[name])
+    if spec.resources:
+        values["resources"] = fields_of(spec.resources)
+    if spec.grant:
+        shares = list(map(fields_of, spec.grant.shares))
+        values["grant"] = {**fields_of(spec.grant), "shares": shares}
     return encode(values)
 
 
