@@ -1,4 +1,4 @@
-"""Measure Weir beside Cylc, ecFlow and the floor. Exits 1 if a row fails or misses its "must"."""
+"""Measure Weir beside its peers and the floor. Exits 1 if a row fails or misses its "must"."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import page
+from benchmarks import page, peers
 from benchmarks.bench import Bench, Figure
 from benchmarks.ecflow import EcFlow
 from benchmarks.engines import Engine
@@ -22,14 +22,17 @@ from benchmarks.timing import Failure, cores
 
 DOCS = Path(__file__).parents[1] / "docs"
 _ALONE = "WEIR_BENCHMARKS_ALONE"
+_OTHERS = ("cylc", "ecflow", *peers.NAMES)
 
 
 def main() -> int:
     options = _options()
-    if (options.cylc or options.ecflow) and not os.environ.get(_ALONE):
+    if any(getattr(options, name) for name in _OTHERS) and not os.environ.get(_ALONE):
         _start_again_alone()
-        print("Cylc and ecFlow are left out: `unshare --net` is refused here", file=sys.stderr)
-        options.cylc = options.ecflow = None
+        print("Only Weir is measured: `unshare --net` is refused here", file=sys.stderr)
+        vars(options).update(dict.fromkeys(_OTHERS))
+    if options.write and os.getloadavg()[0] > cores():
+        print("The machine is busy: measure again before you publish the page", file=sys.stderr)
     # So that servers, jobs and folders are cleared away then too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     measured: dict[str, list[Figure]] = {}
@@ -40,6 +43,11 @@ def main() -> int:
             Engine("weir", str(Path(sys.executable).with_name("weir")), folder / "weir"),
             Engine("cylc", options.cylc, folder / "cylc") if options.cylc else None,
             EcFlow(options.ecflow, folder) if options.ecflow else None,
+            tuple(
+                peers.Peer(package, python, folder)
+                for package in peers.NAMES
+                if (python := getattr(options, package))
+            ),
             options.repeats,
             options.scale,
         )
@@ -64,6 +72,8 @@ def _options() -> argparse.Namespace:
     add("rows", nargs="*", help=f"of {', '.join(ROWS)}; by default all but {ONLY_BY_NAME[0]}")
     add("--cylc", default="cylc", metavar="PROGRAM", help="Cylc 8.7; '' leaves it out")
     add("--ecflow", default="ecflow_server", metavar="PROGRAM", help="its server; '' leaves it out")
+    for package, name in peers.NAMES.items():
+        add(f"--{package}", metavar="PYTHON", help=f"the Python of a venv that has {name}")
     add("--repeats", type=int, default=3, help="how many runs a median is taken of")
     add("--scale", type=float, default=1.0, help="multiply the sizes by this, for a quick look")
     add("--folder", help="where to put the runs; by default the temporary folder")
@@ -75,7 +85,7 @@ def _options() -> argparse.Namespace:
         parser.error("--repeats and --scale must be above 0")
     if options.write and options.scale != 1:
         parser.error("the page takes only figures at full size")
-    for name in ("cylc", "ecflow"):
+    for name in _OTHERS:
         given = getattr(options, name)
         found = shutil.which(given) if given else None
         if given and not found and given != parser.get_default(name):
@@ -85,7 +95,7 @@ def _options() -> argparse.Namespace:
 
 
 def _start_again_alone() -> None:
-    """Both listen on every address, so they get a network with only loopback. Returns if not."""
+    """Peers listen on every address, so they get a network with only loopback. Returns if not."""
     user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
     # With no other address than 127.0.0.1, Slurm can resolve no name.
     ip = "PATH=$PATH:/usr/sbin:/sbin ip"
@@ -102,12 +112,11 @@ def _conditions(bench: Bench) -> str:
     programs = [f"Weir {bench.weir.version()} on Python {platform.python_version()}"]
     programs += [f"Cylc {bench.cylc.version()}"] if bench.cylc else []
     programs += [f"ecFlow {bench.ecflow.version()}"] if bench.ecflow else []
-    load = os.getloadavg()[0]
-    doubt = " The machine was busy, so only CPU times and memory are reliable." * (load > cores())
+    programs += [f"{peer.name} {peer.version()}" for peer in bench.peers]
     return (
         f"Measured on {time.strftime('%Y-%m-%d')} with `--repeats {bench.repeats}`"
         f" on {cores()} cores of {processor}, at a load"
-        f" average of {load:.1f} beforehand: {', '.join(programs)}.{doubt}"
+        f" average of {os.getloadavg()[0]:.1f} beforehand: {', '.join(programs)}."
     )
 
 

@@ -7,6 +7,7 @@ from math import log10
 
 from benchmarks.ecflow import EcFlow
 from benchmarks.engines import Engine
+from benchmarks.peers import Peer
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Bench:
     weir: Engine
     cylc: Engine | None
     ecflow: EcFlow | None
+    peers: tuple[Peer, ...]
     repeats: int
     # Below 1, sizes shrink, and the figures are good only for trying the command out.
     scale: float
@@ -33,13 +35,10 @@ class Figure:
     must: float | None = None
     aim: float | None = None
     more_is_better: bool = False
-
-    def margin(self, value: float) -> float:
-        """How many times better than the first target this value is."""
-        target = self.must or self.aim
-        assert target
-        ratio = max(value, 1e-9) / target
-        return ratio if self.more_is_better else 1 / ratio
+    # The best of the peers' values, which Weir must better.
+    rival: float | None = None
+    # A detail is printed, and left out of the page.
+    is_detail: bool = False
 
     def meets(self, target: float) -> bool:
         assert self.value is not None
@@ -47,7 +46,8 @@ class Figure:
 
     @property
     def falls_short(self) -> bool:
-        return self.value is not None and self.must is not None and not self.meets(self.must)
+        targets = [target for target in (self.must, self.rival) if target is not None]
+        return self.value is not None and not all(map(self.meets, targets))
 
 
 def rounded(value: float) -> str:

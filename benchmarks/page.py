@@ -9,20 +9,21 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.bench import Figure, rounded
-from benchmarks.plot import plot
 
 _TABLE = re.compile(r"(?<=<!-- figures -->\n).*?(?=<!-- end of figures -->)", re.DOTALL)
 
 
 def line(figure: Figure) -> str:
-    work, weir, beside, result, must, aim = _cells(figure)
-    verdicts = [result, must and f"must reach {must}", aim and f"aim for {aim}"]
+    work, weir, beside, result = _cells(figure)
+    targets = {"must reach": figure.must, "the best peer's": figure.rival, "aim for": figure.aim}
+    verdicts = [result]
+    verdicts += [f"{name} {_verdict(figure, each)}" for name, each in targets.items() if each]
     parts = [
         work,
         "; ".join(filter(None, [f"Weir {weir}", beside])),
         "; ".join(filter(None, verdicts)),
     ]
-    return "\n    ".join(filter(None, parts)).replace("`", "").replace("**", "")
+    return "\n    ".join(filter(None, parts)).replace("`", "")
 
 
 def write(
@@ -37,8 +38,8 @@ def write(
     record.write_text(json.dumps(known, indent=1) + "\n")
 
     figures = [Figure(**each) for row in known.values() for each in row["figures"]]
-    lines = ["| Work | Weir | Beside it | Result | Must reach | Aim for |", "|---" * 6 + "|"]
-    lines += [f"| {' | '.join(_cells(figure))} |" for figure in figures]
+    lines = ["| Work | Weir | Beside it | Result |", "|---" * 4 + "|"]
+    lines += [f"| {' | '.join(_cells(figure))} |" for figure in figures if not figure.is_detail]
     rows_by_conditions: dict[str, list[str]] = {}
     for name, row in known.items():
         rows_by_conditions.setdefault(row["conditions"], []).append(f"`{name}`")
@@ -46,17 +47,15 @@ def write(
         lines += ["", f"{', '.join(names)}: {text}" if len(rows_by_conditions) > 1 else text]
     page = docs / "performance.md"
     page.write_text(_TABLE.sub(lambda _: "\n".join([*lines, ""]), page.read_text()))
-    (docs / "performance.svg").write_text(plot(figures))
 
 
 def _cells(figure: Figure) -> list[str]:
-    def verdict(target: float | None) -> str:
-        if target is None:
-            return ""
-        if figure.value is None:
-            return f"{target:,g}: not compared"
-        return f"{target:,g}: {'met' if figure.meets(target) else '**missed**'}"
-
     result = "" if figure.value is None else figure.form.format(rounded(figure.value))
-    verdicts = [verdict(figure.must), verdict(figure.aim)]
-    return [figure.work, figure.weir, figure.beside, result, *verdicts]
+    # A target may be about Weir's own figure, which then stands once.
+    return [figure.work, figure.weir, figure.beside, "" if result == figure.weir else result]
+
+
+def _verdict(figure: Figure, target: float) -> str:
+    if figure.value is None:
+        return f"{rounded(target)}: not compared"
+    return f"{rounded(target)}: {'met' if figure.meets(target) else 'missed'}"

@@ -8,6 +8,7 @@ from benchmarks.rows import allocations, commands, jobs, live, operations, parts
 ROWS: dict[str, Callable[[Bench], Iterable[Figure]]] = {
     "chain": jobs.chain,
     "fan": jobs.fan,
+    "granted-fan": jobs.granted_fan,
     "ssh-chain": jobs.ssh_chain,
     "ssh-fan": jobs.ssh_fan,
     "allocation-chain": allocations.chain,

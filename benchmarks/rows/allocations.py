@@ -33,14 +33,14 @@ SITE = f"""
 
 
 def chain(bench: Bench) -> Iterator[Figure]:
-    yield from _against_floor(bench, CHAIN, must=12)
+    yield from _against_floor(bench, CHAIN, must=8, aim=5)
 
 
 def fan(bench: Bench) -> Iterator[Figure]:
-    yield from _against_floor(bench, FAN, must=10)
+    yield from _against_floor(bench, FAN, must=5, aim=2.5)
 
 
-def _against_floor(bench: Bench, shape: Shape, must: float) -> Iterator[Figure]:
+def _against_floor(bench: Bench, shape: Shape, must: float, aim: float) -> Iterator[Figure]:
     size, few, weir = bench.size(shape.weir), bench.size(FEW[shape]), bench.weir
     with _cluster(weir):
         turns = [
@@ -59,7 +59,8 @@ def _against_floor(bench: Bench, shape: Shape, must: float) -> Iterator[Figure]:
         f"floor {shape.pace(size, bare)}; a batch job each {shape.pace(few, batch)} (N={few}); "
         f"bare `srun` steps {shape.pace(few, steps)} (N={few})"
     )
-    yield Figure(work, shape.pace(size, seconds), beside, seconds / bare, "{}x the floor", must)
+    pace = shape.pace(size, seconds)
+    yield Figure(work, pace, beside, seconds / bare, "{}x the floor", must, aim)
     yield Figure(
         f"{work}: calls to the controller",
         f"{calls:,.0f}; {few_calls:,} for N={few}",

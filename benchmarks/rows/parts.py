@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,11 @@ from benchmarks.timing import Failure
 
 # For how long the UI's memory is watched.
 TUI_SECONDS = 20
+# The labels that the page shows.
+HEADLINES = re.compile(
+    r"placements per second|(first screen|end of a)[^:]*, s"
+    r"|a (key that moves|change shown), median, ms|memory( of the server)?, MB"
+)
 
 
 def placement(bench: Bench) -> Iterator[Figure]:
@@ -38,4 +44,13 @@ def _figures(bench: Bench, module: str, work: str, *flags: str) -> Iterator[Figu
     if done.returncode:
         raise Failure(done.stderr[-1000:])
     for label, value in json.loads(done.stdout).items():
-        yield Figure(f"{work}: {label.replace('_', ' ')}", rounded(value))
+        yield part_figure(work, label.replace("_", " "), rounded(value))
+
+
+def part_figure(work: str, label: str, value: str) -> Figure:
+    """A label may end with a comma and its unit."""
+    what, _, unit = label.rpartition(", ")
+    is_detail = not HEADLINES.fullmatch(label)
+    if unit in ("s", "ms", "MB", "%", "jobs/s"):
+        label, value = what, f"{value} {unit}"
+    return Figure(f"{work}: {label}", value, is_detail=is_detail)

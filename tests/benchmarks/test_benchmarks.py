@@ -2,14 +2,15 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
 from benchmarks import page
 from benchmarks.bench import Figure, rounded
 from benchmarks.engines import Engine, variables
+from benchmarks.rows.parts import part_figure
 from benchmarks.timing import Failure
 
 ROOT = Path(__file__).parents[2]
@@ -23,10 +24,12 @@ def benchmarks(*words):
 
 
 def test_chosen_rows_run_at_a_small_size():
-    done = benchmarks("--scale=0.002", "--repeats=1", "fan", "mesh", "reload", "items")
+    rows = ("fan", "granted-fan", "mesh", "reload", "items")
+    done = benchmarks("--scale=0.002", "--repeats=1", *rows)
     assert done.stderr == ""
     for work in ("fan of 4 real jobs", "mesh of N=100", "reload of 20 tasks", "200 items"):
         assert f"\n{work}" in done.stdout
+    assert "\nfan of 4 real jobs, each granted a core" in done.stdout
     assert "chain" not in done.stdout
 
 
@@ -57,11 +60,31 @@ def test_writing_one_row_keeps_the_others_with_their_own_conditions(tmp_path):
     page.write(tmp_path, order, {"chain": [SLOW]}, "Tuesday.")
     lines = text.read_text().splitlines()
     assert (lines[0], lines[-1]) == ("before", "after")
-    assert [line.split(" | ")[3] for line in lines[4:6]] == ["9x the floor", "20x faster"]
+    assert [line.split(" | ")[3] for line in lines[4:6]] == ["9x the floor |", "20x faster |"]
     assert {"`chain`: Tuesday.", "`validate`: Monday."} <= set(lines)
     assert "stale" not in lines
-    labels = [each.text for each in ElementTree.parse(tmp_path / "performance.svg").iter()]
-    assert {"chain", "validate"} <= set(labels)
+
+
+def test_the_page_has_no_targets_and_no_details(tmp_path):
+    text = tmp_path / "performance.md"
+    text.write_text("<!-- figures -->\n<!-- end of figures -->\n")
+    parts = [part_figure("UI", label, "2") for label in ("first screen, s", "load average")]
+    page.write(tmp_path, ["some"], {"some": [SLOW, *parts]}, "Monday.")
+    assert text.read_text().splitlines()[1:-1] == [
+        "| Work | Weir | Beside it | Result |",
+        "|---|---|---|---|",
+        "| chain | 9 ms | floor 1 ms | 9x the floor |",
+        "| UI: first screen | 2 s |  |  |",
+        "",
+        "Monday.",
+    ]
+
+
+def test_a_figure_behind_a_peer_falls_short():
+    assert not replace(SLOW, value=2, rival=2.1).falls_short
+    behind = replace(SLOW, value=2, rival=1.9)
+    assert behind.falls_short
+    assert "must reach 6: met; the best peer's 1.9: missed" in page.line(behind)
 
 
 def test_figures_have_three_digits():
