@@ -75,6 +75,8 @@ class Allocation:
         self.ended = asyncio.Event()
         # Whether `record.ended_at` is the allocation's own word, and not when its end was noticed.
         self.end_is_timed = False
+        # The platform's directives have changed since it was asked for.
+        self.has_old_directives = False
         self._around = around
         self._clock = clock
         self._changed = partial(changed, self)
@@ -83,7 +85,6 @@ class Allocation:
         self._hosts: dict[str, NodeHost] = {}
         self._links: list[asyncio.Task[None]] = []
         self._link_slots = asyncio.Semaphore(LINKS_AT_ONCE)
-        self._drained: dict[str, str] = {}
         self._placer: Placer | None = None
         self._polls: dict[str, asyncio.Future[bool]] = {}
         self._poll_numbers = count()
@@ -156,12 +157,12 @@ class Allocation:
         self.idle_since = self._clock()
 
     def drain(self, node: str, reason: str) -> None:
-        self._drained.setdefault(node, reason)
+        self.record.drained_nodes.setdefault(node, reason)
         self._set_closed(node, "")
 
     @property
     def awaits_links(self) -> bool:
-        return len(self.record.closed_nodes) > len(self._drained)
+        return len(self.record.closed_nodes) > len(self.record.drained_nodes)
 
     # Its end.
 
@@ -318,7 +319,7 @@ class Allocation:
             await asyncio.sleep(next(delays))
 
     def _set_closed(self, node: str, reason: str) -> None:
-        if reason := self._drained.get(node, reason):
+        if reason := self.record.drained_nodes.get(node, reason):
             self.record.closed_nodes[node] = reason
         else:
             self.record.closed_nodes.pop(node, None)

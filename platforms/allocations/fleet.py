@@ -64,10 +64,12 @@ class Fleet:
     def reconfigure(self, platform: Platform | None) -> None:
         """It also ends a pause, since the site file may have been mended."""
         requests = [each for alike in self._waiting.values() for each in alike.requests.values()]
+        redirected = _directives(platform) != _directives(self.platform)
         self.platform, self._queue, self._waiting = platform, RequestQueue(), {}
         self._failures, self._not_before = [], -math.inf
         for allocation in self.allocations:
             allocation.forget_placer()
+            allocation.has_old_directives |= redirected
         for request in requests:
             self.add(request)
 
@@ -162,9 +164,10 @@ class Fleet:
         if allocation.state in (State.LEAVING, State.ENDED) or not self.platform:
             return True
         if allocation.state in (State.SUBMITTING, State.QUEUED):
+            if allocation.has_old_directives or record.settings != self.platform.config.allocations:
+                return True
             # It keeps its place in Slurm's queue through a lull.
-            outdated = record.settings != self.platform.config.allocations
-            return outdated or (not wanted and min(idle_seconds, now - self._wanted_at) >= timeout)
+            return not wanted and min(idle_seconds, now - self._wanted_at) >= timeout
         if record.has_strangers:
             return allocation.state is State.RUNNING or idle_seconds >= LINK_SECONDS
         if not wanted:
@@ -213,3 +216,7 @@ class Fleet:
         if self._placer(allocation).usable(request.alloc.resources):
             return f"{label} ends at {utc_text(record.ends_at or now)}, too soon for it"
         return f"{label} has too few nodes for it" + (f" ({trouble})" if trouble else "")
+
+
+def _directives(platform: Platform | None) -> dict[str, str]:
+    return dict(platform.config.directives) if platform else {}

@@ -66,6 +66,8 @@ class AllocationRecord:
     running_since: dict[str, float] = field(default_factory=dict)
     # Why each of these nodes takes no jobs.
     closed_nodes: dict[str, str] = field(default_factory=dict)
+    # Those of them whose prolog or epilog has failed, which a new link does not open again.
+    drained_nodes: dict[str, str] = field(default_factory=dict)
     jobs_run: int = 0
     core_seconds: float = 0.0
     # The run has gone back to a backup, so jobs that it knows nothing of may hold cores here.

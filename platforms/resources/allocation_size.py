@@ -20,8 +20,12 @@ def fault_in(platform: Platform) -> str | None:
         return f"{where}, which need `job runner = slurm`"
     if platform.config.nodes:
         return f"{where} and [[[nodes]]]; remove one of them"
-    if platform.config.allocations and platform.config.allocations.time_limit <= 0:
+    size = platform.config.allocations
+    assert size
+    if size.time_limit <= 0:
         return f"{where}, whose time limit must be above zero"
+    if min(size.idle_timeout, size.task_time_limit or 0) < 0:
+        return f"{where}, whose idle timeout and task time limit cannot be negative"
     for key in platform.config.directives:
         if key.partition("=")[0] in REFUSED_DIRECTIVES or key.startswith(("hetjob_", "packjob_")):
             return f"{where}, which cannot have the directive {key}"

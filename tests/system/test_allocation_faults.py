@@ -179,3 +179,47 @@ def test_after_going_back_to_the_backup_no_forgotten_job_is_cut_short(weir, slur
     assert list(places.values()).count(first) == CORES
     assert len(lines(run.share / "ran")) == TASKS
     assert {job.state for job in jobs(run).values()} == {"succeeded"}
+
+
+def queued_for_ever(weir, slurm):
+    weir.site(packed_site(slurm, "cores = 1", more="[[[directives]]]\n--hold ="))
+    run = weir.start(packed_flow("a"))
+    return run, until_state(run, "queued").runner_id
+
+
+def test_clean_refuses_until_a_dead_schedulers_allocation_has_gone(weir, slurm):
+    run, queued = queued_for_ever(weir, slurm)
+    weir.crash()
+    assert f"allocations in Slurm: {queued}" in weir("clean", "flow", "--yes", status=1).stderr
+    forced = weir("clean", "flow", "--yes", "--force", "--rm", "work")
+    assert f"which this does not end: {queued}" in forced.stderr
+    weir("play", "--pause", "flow")
+    weir("stop", "--kill", "flow")
+    weir.wait_stopped()
+    assert not slurm.cluster.run("squeue", "-h")
+    weir("clean", "flow", "--yes")
+    assert not run.path.exists()
+
+
+def test_a_scheduler_that_loses_its_database_leaves_nothing_queued(weir, slurm):
+    run, _ = queued_for_ever(weir, slurm)
+    run.database.unlink()
+    weir.wait_stopped()
+    assert not slurm.cluster.run("squeue", "-h")
+
+
+def test_a_node_whose_epilog_failed_takes_no_job_after_a_restart(weir, slurm):
+    epilog = "epilog = [[ $CYLC_TASK_ID != 1/a ]]"
+    weir.site(packed_site(slurm, "nodes = 2", more=epilog))
+    run = weir.start(packed_flow("a => b & c"), "--pause")
+    weir("hold", "flow//1/b", "flow//1/c")
+    weir("play", "flow")
+    wait_until(lambda: "epilog" in (until_state(run, "running").reason or ""), "the drain")
+    weir.crash()
+    wait_until(lambda: not link_steps(slurm), "the links to go")
+    weir("play", "flow")
+    wait_until(lambda: len(link_steps(slurm)) == 2, "new links")
+    weir("release", "flow//1/b", "flow//1/c")
+    until_completed(weir, run)
+    nodes = {row[1]: row[2] for row in map(str.split, lines(run.share / "record"))}
+    assert nodes["1/a/01"] != nodes["1/b/01"] == nodes["1/c/01"]

@@ -1,8 +1,11 @@
 """Delete a stopped run, here and on its job hosts, after a look at what it still has going."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from platforms.allocations.views import read_records
+from platforms.doubt import Doubt
 from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.wording import first_few
 from workflow.base.errors import WeirError
@@ -25,8 +28,12 @@ def clean_run(
 ) -> None:
     """With `patterns`, only what those globs match. `timeout` is for each job host."""
     with clean.hold_stopped(run):
+        left = allocations_left(run)
         if not force:
             refuse_if_occupied(run)
+            refuse_if_allocated(run, left)
+        elif left:
+            warn(f"{run.id} may still have allocations, which this does not end: {first_few(left)}")
         if jobs := unfinished_jobs(run):
             warn(f"{run.id} stopped with active jobs, which this does not kill: {first_few(jobs)}")
         if on_hosts and not clean.is_foreign_link(run):
@@ -65,6 +72,26 @@ def refuse_if_occupied(run: RunDir) -> None:
             f" && weir stop --kill {run.id}\n"
             "  if you know that they have ended, add --force"
         )
+
+
+def refuse_if_allocated(run: RunDir, left: Sequence[str]) -> None:
+    """Only the run knows of them, and one that is queued waits for as long as Slurm lets it."""
+    if left:
+        raise WeirError(
+            f"{run.id} may still have allocations in Slurm: {first_few(left)}\n"
+            f"  to end them and their jobs: weir play --pause {run.id}"
+            f" && weir stop --kill {run.id}\n"
+            "  if you know that they have ended, add --force"
+        )
+
+
+def allocations_left(run: RunDir) -> list[str]:
+    """Those that are not known to have ended; none if a record is damaged."""
+    try:
+        records = read_records(run.path, time.time(), ended=False, live=False)
+    except Doubt:
+        return []
+    return [each.runner_id or f"#{each.number}" for each in records]
 
 
 def unfinished_jobs(run: RunDir) -> list[str]:

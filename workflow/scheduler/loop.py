@@ -65,10 +65,12 @@ class MainLoop:
             listener(changes)
 
     async def abandon(self, ending: Shutdown, notices: Iterable[Notice]) -> None:
-        """After a failed step. Abort handlers and mail are the only effects that need no commit."""
+        """After a failed step. Abort handlers, mail and idle allocations need no commit."""
         self._inbox.close()
         self._broker.close()
         self._effects.start(notices)
+        if self._store.holds():
+            await self._effects.release_allocations()
         await self._effects.finish(ending)
 
     async def wind_down(self, ending: Shutdown) -> None:

@@ -148,6 +148,23 @@ def test_a_platform_that_cannot_have_allocations_says_so(more, words):
     assert words in why_never(packed("cores = 1", more), Resources())
 
 
+@pytest.mark.parametrize("setting", ["time limit", "idle timeout", "task time limit"])
+def test_a_negative_duration_is_refused_by_name(setting):
+    assert setting in why_never(packed(f"{setting} = -PT5M"), Resources())
+
+
+def test_a_reload_of_the_directives_replaces_only_one_that_is_queued():
+    fleet = fleet_of()
+    add_allocation(fleet)
+    queued = add_allocation(fleet, State.QUEUED)
+    fleet.reconfigure(packed("cores = 2\nlimit = 2"))
+    assert fleet.unwanted(0) == []
+    mended = "job runner = slurm\n[[[directives]]]\n--partition = long"
+    fleet.reconfigure(packed("cores = 2\nlimit = 2", mended))
+    add_allocation(fleet, State.QUEUED)
+    assert fleet.unwanted(0) == [queued]
+
+
 def test_cores_are_those_that_slurm_bound_or_else_those_that_it_numbered():
     size = packed("nodes = 3\ncores = 2\ngpus = 1").config.allocations
     roll = Roll(AllocationRecord(7, "packed", size, 0))

@@ -158,3 +158,16 @@ def test_a_job_that_ends_with_its_allocation_keeps_that_cause_and_uses_no_retry(
     run.step(Lost(run.job("1/a"), "preempted", "its allocation was preempted", displaced))
     assert (run.task("1/a").state, run.task("1/a").tries) == (state, 0)
     assert run.contexts("finish", "1/a")[0]["cause"] == "preempted"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_task_asks_anew_when_its_platform_swaps_nodes_and_allocations(step):
+    packed = "[platforms]\n[[lab]]\njob runner = slurm\n[[[allocations]]]\ncores = 4"
+    before, after = [SITE, packed][::step]
+    run = Bench(asking(), before)
+    first = ticket(run)
+    run.reload(asking())
+    assert not run.of_kind(CancelRequest)
+    run.site = after
+    run.reload(asking())
+    assert run.of_kind(CancelRequest) == [CancelRequest(first)] and ticket(run) != first

@@ -32,6 +32,8 @@ class Grants(StoredFields):
         self._broadcasts = broadcasts
         # By ticket. Requests are not stored: after a restart each task asks again.
         self.requesting: dict[str, Task] = {}
+        # Those that went to the run's allocations, and not to the ledger.
+        self._for_allocations: set[str] = set()
 
     def ask(self, task: Task) -> bool:
         """False if the task needs no grant."""
@@ -42,6 +44,8 @@ class Grants(StoredFields):
         job = JobId(task.cycle, task.name, task.submit + 1)
         task.alloc = alloc = replace(alloc, ticket=str(self.last_ticket), job=job)
         self.requesting[alloc.ticket] = task
+        if self._goes_to_allocations(alloc):
+            self._for_allocations.add(alloc.ticket)
         self._journal.emit(Allocate(alloc))
         return True
 
@@ -49,6 +53,7 @@ class Grants(StoredFields):
         """If the task is still ready, it goes back to its queue and asks anew."""
         if task.alloc:
             del self.requesting[task.alloc.ticket]
+            self._for_allocations.discard(task.alloc.ticket)
             self._journal.emit(CancelRequest(task.alloc.ticket))
             task.alloc = task.blocked = None
 
@@ -60,11 +65,15 @@ class Grants(StoredFields):
     def cancel_outdated(self) -> None:
         """After a reload or a broadcast, some tasks may want something else."""
         for task in list(self.requesting.values()):
-            if task.alloc and self._wanted(task) != replace(task.alloc, ticket=""):
+            if (alloc := task.alloc) and (
+                self._wanted(task) != replace(alloc, ticket="")
+                or self._goes_to_allocations(alloc) != (alloc.ticket in self._for_allocations)
+            ):
                 self.cancel(task)
 
     def granted(self, ticket: str) -> Task | None:
         """The task whose request this ends, if one still waits for it."""
+        self._for_allocations.discard(ticket)
         if task := self.requesting.pop(ticket, None):
             task.alloc = task.blocked = task.last_blocked = None
         return task
@@ -77,6 +86,10 @@ class Grants(StoredFields):
         if task.can_never_fit:
             kind = ExceptionType.UNSATISFIABLE
             self._journal.exception(task.id, kind, Severity.ERROR, answer.text)
+
+    def _goes_to_allocations(self, alloc: Alloc) -> bool:
+        platform = self._graph.definition.site.platform(alloc.platform)
+        return isinstance(platform, Platform) and bool(platform.config.allocations)
 
     def _wanted(self, task: Task) -> Alloc | None:
         settings, mode = self._broadcasts.settings_of(task), self._context.mode
