@@ -11,7 +11,8 @@ import pytest
 from tests.support.dimensions import DIMENSIONS
 from tests.support.growth import Tally, live_through
 
-SIZE = 10
+# Just too many recurrences to do without a timetable, so that both sizes take the same path.
+SIZE = 9
 MOST_GROWTH = 12
 # A cheap scan of everything for each thing hides in the total at this size, but not among the
 # calls of its own function. Those may exceed a proportional share by a third of the size squared.

@@ -4,7 +4,8 @@ import sys
 
 from platforms.model import Exited
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import Pause
+from workflow.base.commands import Pause, Resume, SetBroadcast
+from workflow.definition import overrides
 from workflow.definition.build import definition_from_text
 from workflow.pool import settle
 from workflow.pool.model.history import IDLE_CYCLES_KEPT
@@ -107,3 +108,14 @@ def test_a_reload_takes_few_calls_for_each_changed_task():
         return calls_made(lambda: run.pool.handle([request], run.now))
 
     assert (cost(200) - cost(100)) / 100 < CALLS_A_RELOADED_TASK
+
+
+def test_the_settings_of_a_broadcast_are_applied_together_and_once_for_tasks_alike(monkeypatch):
+    """Each application copies the environment, which counting all calls would not show."""
+    run, made = Bench(mesh(20, "live"), options=StartOptions(paused=True)), []
+    run.ask(SetBroadcast(tuple(("environment", f"X{n}", "1") for n in range(100))))
+    apply = overrides.overridden
+    monkeypatch.setattr(overrides, "overridden", lambda *given: made.append(1) or apply(*given))
+    run.ask(Resume())
+    assert [len(spec.environment) for spec in run.specs.values()] == [100] * 20
+    assert len(made) == 1

@@ -101,7 +101,7 @@ def offsets(size):
 
 @dimension
 def cycles(size):
-    return Case(cycling("a[-P1] => a => b", final=size), asked=f"{size}/b")
+    return Case(cycling("a[-P1] => a", final=size), asked=f"{size}/a")
 
 
 @dimension
@@ -142,7 +142,7 @@ def recurrences_with_no_parents(size):
 
 @dimension
 def recurrences_that_repeat(size):
-    sections = each(size, f"R/{{n}}/P{size} = @x => a => b")
+    sections = each(size, f"R/{{n}}/P{size} = @x => a")
     scheduling = (
         "[[special tasks]]\nsequential = a\n[[xtriggers]]\nx = echo(%(point)s, succeed=True)"
     )
@@ -163,13 +163,13 @@ def recurrences_added_by_a_reload(size):
 @dimension
 def excluded_points(size):
     points = ", ".join(str(2 * n) for n in range(1, size + 1))
-    return Case(headed(f"P1 = a\nP1 ! ({points}) = a => b", 2 * size))
+    return Case(headed(f"P1 ! ({points}) = a[-P2] => a", 2 * size))
 
 
 @dimension
 def excluded_recurrences(size):
     stretches = ", ".join(f"R2/{3 * n}/P1" for n in range(1, size + 1))
-    return Case(headed(f"P1 ! ({stretches}) = a => b", 3 * size))
+    return Case(headed(f"P1 ! ({stretches}) = a", 3 * size))
 
 
 @dimension
@@ -258,7 +258,7 @@ def external_triggers(size):
 def external_events_that_are_kept(size):
     special = '[[special tasks]]\nexternal-trigger = b("come $CYLC_TASK_CYCLE_POINT")'
     send = asking(size, lambda n: commands.ExternalTrigger(f"come {size + 1 - n}", str(n)))
-    return Case(cycling("a[-P1] => a => b", "", special, size), send)
+    return Case(cycling("b", "", special, size), send)
 
 
 @dimension

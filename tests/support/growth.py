@@ -104,7 +104,7 @@ class Tally:
 
     @contextmanager
     def counting(self, phase):
-        with cProfile.Profile() as profile:
+        with cProfile.Profile(subcalls=False) as profile:
             yield
         calls = self.phases.setdefault(phase, Counter())
         for entry in profile.getstats():
