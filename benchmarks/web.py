@@ -2,8 +2,8 @@
 
 Usage: python -m benchmarks.web [--tasks N] [--cycles N] [--megabytes N] [--seconds S]
 
-A first screen runs from the start of navigation, in a browser with an empty cache, until the frame
-that has the rows. A change runs from when its command is sent, so it includes the commit.
+A first screen runs from the start of navigation, in an idle browser with an empty cache, until the
+frame that has the rows. A change runs from when its command is sent, so it includes the commit.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import json
+import math
 import os
 import threading
 import time
@@ -29,6 +30,7 @@ from workflow.rundir.contact import live_contact
 from workflow.rundir.locate import find_run
 
 VIEWERS = 50
+_IDLE_SECONDS, _IDLE_SHARE = 1.0, 0.05
 HISTORY = """
 [scheduling]
     cycling mode = integer
@@ -60,11 +62,21 @@ def first_screen(
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.set_default_timeout(PATIENCE_SECONDS * 1000)
     page.add_init_script(f"{_WATCH} window.first = seen(...{json.dumps([selector, text])});")
-    before = cpu_seconds(os.getpid())
+
+    def browser_seconds() -> float:
+        return cpu_seconds(os.getpid()) - cpu_seconds(server.pid) - time.process_time()
+
+    # A new window goes on starting for a while, which is no part of loading the page.
+    earlier = -math.inf
+    while (before := browser_seconds()) - earlier > _IDLE_SHARE * _IDLE_SECONDS:
+        earlier = before
+        time.sleep(_IDLE_SECONDS)
+    served = cpu_seconds(server.pid)
     page.goto(f"{server.url}#/{place}&token={server.token}", wait_until="commit")
     return page, {
         f"{what}, s": page.evaluate("first.then((time) => time - performance.timeOrigin)") / 1000,
-        f"{what}: CPU of the browser and the server, s": cpu_seconds(os.getpid()) - before,
+        f"{what}: CPU of the browser, s": browser_seconds() - before,
+        f"{what}: CPU of the server, s": cpu_seconds(server.pid) - served,
     }
 
 
