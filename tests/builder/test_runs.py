@@ -72,6 +72,12 @@ def test_a_restart_runs_the_python_only_for_a_change(weir):
     assert "a => d" in stored()
     assert restart("-s", "SAY='echo second'") == 1
 
+    # A reload reads the Python, and is then refused.
+    (run.path / "flow.py").write_text((run.path / "flow.py").read_text().replace('"d"', '"e"'))
+    weir("reload", "flow", "--check-version", "1", status=1)
+    assert readings()
+    assert restart() == 0
+
     (run.path / "flow.py").write_text("raise RuntimeError")
     assert restart() == 0
     run.resume()

@@ -1,7 +1,7 @@
 """Whether a run's stored text is what its installed flow.py gave, so a restart need not run it.
 
-`.service/built` holds a digest of what was installed and of the text. It may be written before
-the text is committed: until then it matches no stored text.
+`.service/built` has a line for each reading: a digest of what was installed and of the text. A
+reading may never be applied, so its line is added to those before it.
 """
 
 from hashlib import sha256
@@ -26,7 +26,8 @@ def load_and_note(
     installed = installed_state(run) if is_python(file) else None
     definition = load_definition(file, options, site, accepted_text=accepted_text)
     if installed is not None:
-        (run.service / _FILE).write_bytes(_digest(installed, definition.text))
+        with (run.service / _FILE).open("ab") as note:
+            note.write(_digest(installed, definition.text) + b"\n")
     return definition
 
 
@@ -34,7 +35,7 @@ def is_built(run: RunDir, stored_text: str) -> bool:
     note = run.service / _FILE
     if not (is_python(run.definition) and note.is_file()):
         return False
-    return note.read_bytes() == _digest(installed_state(run), stored_text)
+    return _digest(installed_state(run), stored_text) in note.read_bytes()
 
 
 def _digest(installed: bytes, text: str) -> bytes:
