@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import Kill, Remove, Set, Trigger
+from workflow.base.commands import Hold, Kill, Pause, Remove, Resume, Set, Trigger
 from workflow.pool.pool import Pool
 
 
@@ -69,6 +69,81 @@ def test_the_new_run_may_take_a_branch_that_a_suicide_trigger_removed():
     run.ask(Trigger(("1/a",), downstream=True))
     run.fail("1/a")
     assert run.states["1/mend"] == "preparing"
+
+
+def test_such_a_branch_keeps_what_it_had_from_other_tasks():
+    run = completed(graph("a:fail? & other => mend\na? => !mend"))
+    run.ask(Trigger(("1/a",), downstream=True))
+    run.fail("1/a")
+    assert run.live == ["1/mend/01"]
+
+
+def test_a_task_that_another_has_removed_stays_removed():
+    run = Bench(graph("a => b\nother => !b"))
+    run.succeed("1/other")
+    run.succeed("1/a")
+    run.restart()
+    assert again(run, "1/a") == [["1/a"]]
+
+
+def test_a_named_task_runs_though_the_branch_to_it_is_not_taken():
+    run = completed(graph("a:fail? | x => z\na?"))
+    assert again(run, "1/a", "1/z") == [["1/a", "1/z"]]
+
+
+def test_a_task_with_another_way_in_is_not_lost_with_its_branch():
+    run = Bench(graph("a:fail? => mend\nmend | other => z\na? & z => last"))
+    run.fail("1/a")
+    run.finish()
+    assert again(run, "1/a") == [["1/a", "1/z"], ["1/last"]]
+    assert run.pool.ending.kind == "completed"
+
+
+def test_a_task_with_another_way_in_waits_for_an_output_that_must_come():
+    assert again(completed(graph("a | other => z")), "1/a") == [["1/a"], ["1/z"]]
+
+
+def test_it_goes_through_a_task_that_an_edit_has_put_between():
+    run = completed(graph("a => c"))
+    run.ask(Pause())
+    run.reload(graph("a => new => c"))
+    run.ask(Trigger(("1/a",), downstream=True))
+    run.ask(Resume())
+    run.finish()
+    assert run.ran == ["1/a/01", "1/a/02", "1/c/01", "1/c/02", "1/new/01"]
+
+
+def test_what_followed_the_start_of_a_job_that_is_still_running_is_not_lost():
+    run = Bench(graph("a:start => b => c"))
+    run.start("1/a")
+    run.succeed("1/b")
+    run.succeed("1/c")
+    assert again(run, "1/a") == [["1/a", "1/b"], ["1/c"]]
+
+
+def test_a_run_in_no_flow_does_not_hide_the_one_before():
+    run = completed(graph("a => b => c"))
+    run.ask(Trigger(("1/b",), ("none",)))
+    run.finish()
+    run.restart()
+    assert again(run, "1/a") == [["1/a"], ["1/b"], ["1/c"]]
+
+
+def test_an_absolute_parent_that_ran_in_two_flows_is_waited_for():
+    run = completed(cycling("build[^] => use", final=2) + "\n[scheduling]\n[[graph]]\nR1 = build")
+    run.ask(Trigger(("1/build",), ("new",)))
+    run.finish()
+    run.restart()
+    assert again(run, "1/build") == [["1/build"], ["1/use", "2/use"]]
+
+
+def test_a_follower_keeps_its_hold():
+    run = Bench(graph("a => b"))
+    run.succeed("1/a")
+    run.fail("1/b")
+    run.ask(Hold(("1/b",)))
+    assert again(run, "1/a") == [["1/a"]]
+    assert run.task("1/b").held
 
 
 @pytest.mark.parametrize("flow", ["new", "none"])

@@ -7,10 +7,9 @@ from platforms.model import JobId
 from workflow.base.commands import Trigger
 from workflow.base.errors import WeirError
 from workflow.base.states import FINAL_STATES
-from workflow.cycling.model import Point
 from workflow.definition.model import Dependency, triggers_of
 from workflow.pool.commands import flows as flow_options
-from workflow.pool.commands.downstream import Key, following, has_run
+from workflow.pool.commands.downstream import Key, Link, flows_run_in, following
 from workflow.pool.commands.remove import erase
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.gates import is_doomed
@@ -24,9 +23,6 @@ from workflow.pool.model.record import NO_FLOWS, Departure, Flows
 from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 
-# With the key, for a dependency that differs by item.
-Link = tuple[Dependency, Point, str | None]
-
 
 @dataclass(slots=True)
 class _Ties:
@@ -38,13 +34,22 @@ class _Ties:
     links: dict[Key, list[Link]] = field(default_factory=dict)
     # Those that run again for --downstream. They need from outside the group what they did before.
     repeats: set[Key] = field(default_factory=set)
+    # Those of them to which required outputs lead all the way.
+    assured: set[Key] = field(default_factory=set)
+    # The dependencies that have an output of a leader that is not run again.
+    credited: set[Link] = field(default_factory=set)
+    # Whether a dependency is met once the group's outputs are gone.
+    open: dict[tuple[Link, Flows], bool] = field(default_factory=dict)
 
     def follows(self, key: Key) -> bool:
-        return any(self.inside[link] for link in self.links[key])
+        return key in self.repeats or any(self.inside[link] for link in self.links[key])
 
-    def has_absolute_parent(self, key: Key) -> bool:
-        """Such a parent spawns only the first of its children."""
-        return any(self.inside[link] and _is_absolute(link[0]) for link in self.links[key])
+    def has_idle_parent(self, key: Key) -> bool:
+        """An absolute parent spawns only the first of its children, and a credited one none."""
+        return any(
+            link in self.credited or (self.inside[link] and _is_absolute(link[0]))
+            for link in self.links[key]
+        )
 
     def overrides(self, key: Key) -> Overrides:
         parts = [self.outside[link] for link in self.links[key] if self.outside[link]]
@@ -78,15 +83,12 @@ def trigger(pool: Parts, command: Trigger, reply: ReplyBuilder) -> None:
         return
     named = flow_options.choose(pool, command.flows, command.flow_description, reply)
     everywhere = pool.flows.active() if named is None else NO_FLOWS
-    if command.downstream:
-        members |= {each.key: each for each in following(pool, members.values())}
-    ties = _find_ties(pool, members)
-    if command.downstream:
-        ties.repeats = {key for key, each in members.items() if has_run(each.record)}
+    ties = _add_followers(pool, members) if command.downstream else _find_ties(pool, members)
     _credit_live_leaders(pool, members, ties)
     for group in _groups(members, ties):
-        runs = (each.record if each.key in ties.repeats else each.task for each in group)
-        own = NO_FLOWS.union(*(run.flows for run in runs if run))
+        own = NO_FLOWS.union(*(each.task.flows for each in group if each.task))
+        if command.downstream:
+            own = own.union(*(flows_run_in(each.record) for each in group))
         flows = (own or everywhere) if named is None else named
         _trigger_group(pool, group, ties, flows, named is not None, command.wait, reply)
 
@@ -145,6 +147,22 @@ def _find_ties(pool: Parts, members: dict[Key, Match]) -> _Ties:
     return ties
 
 
+def _add_followers(pool: Parts, members: dict[Key, Match]) -> _Ties:
+    repeats = following(pool, members.values())
+    # One that is named is wanted in spite of the trigger that removed it.
+    wanted = {key for key, each in members.items() if _was_suicide(each)}
+    first = [each for key, each in members.items() if key not in repeats]
+    members |= {key: each for key, each in repeats.items() if key not in members}
+    ties = _find_ties(pool, members)
+    ties.repeats = repeats.keys() - wanted
+    ties.assured = set(following(pool, first, required_only=True))
+    return ties
+
+
+def _was_suicide(each: Match) -> bool:
+    return each.record is not None and each.record.departure is Departure.SUICIDE
+
+
 def _credit_live_leaders(pool: Parts, members: dict[Key, Match], ties: _Ties) -> None:
     """A leader with a live job is not run again, so what it has completed must count as it is."""
     done = {
@@ -154,8 +172,9 @@ def _credit_live_leaders(pool: Parts, members: dict[Key, Match], ties: _Ties) ->
         for output in each.task.outputs.difference(FINAL_STATES)
     }
     for link in ties.inside if done else ():
-        inputs = _view(pool, link).inputs()
-        ties.outside[link] |= done.intersection(found for found, _ in inputs)
+        if credit := done.intersection(found for found, _ in _view(pool, link).inputs()):
+            ties.outside[link] |= credit
+            ties.credited.add(link)
 
 
 def _groups(members: dict[Key, Match], ties: _Ties) -> list[list[Match]]:
@@ -211,9 +230,9 @@ def _trigger_group(
         for each in replaced:
             if each.task:
                 flows |= each.task.flows
-        suicides = {
-            each for each in replaced if each.record and each.record.departure is Departure.SUICIDE
-        }
+                if each.task.held and each.key in ties.repeats:
+                    pool.holds.set_future(*each.key, True)
+        suicides = {e for e in replaced if _was_suicide(e) and e.key not in ties.repeats}
         erase(pool, replaced, flows, Departure.WITHDRAWN)
         for each in replaced:
             if record := each.record:
@@ -255,8 +274,20 @@ def _ready_repeat(pool: Parts, each: Match, flows: Flows, ties: _Ties) -> None:
     is_early = each.cycle.point < pool.graph.first_point
     if taskdef.external_triggers or is_early:
         _ready_follower(pool, each, flows, ties.overrides(each.key) if is_early else NO_OVERRIDES)
-    elif each.task is None and ties.has_absolute_parent(each.key):
+    elif each.task is None and (
+        ties.has_idle_parent(each.key) or _may_be_missed(pool, each.key, flows, ties)
+    ):
         pool.spawner.spawn(each.cycle, taskdef, flows)
+
+
+def _may_be_missed(pool: Parts, key: Key, flows: Flows, ties: _Ties) -> bool:
+    """A `|` lets it run as things are, and the branch that led to it may not be taken again."""
+    if key in ties.assured:
+        return False
+    for link in ties.links[key]:
+        if (link, flows) not in ties.open:
+            ties.open[link, flows] = pool.gates.view(link[0], link[1], flows, item=link[2]).open
+    return all(ties.open[link, flows] for link in ties.links[key])
 
 
 def _lead(pool: Parts, task: Task, reply: ReplyBuilder) -> None:
