@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workflow.client.records import Plan
-from workflow.client.stale import rerun_command, stale_tasks
+from workflow.client.stale import by_template, rerun_command, stale_tasks
 from workflow.definition import limits
 from workflow.definition.build import load_definition
 from workflow.definition.changes import compare
@@ -77,10 +77,11 @@ def _between(run: RunDir, applied: DefinitionRow, edited: Definition) -> Plan:
     ]
     with Reader(run.database) as reader:
         stale = stale_tasks(reader, edited, stale_names(old, edited, files))
+        named = by_template(reader, edited, stale)
     return Plan(
         version=applied.version,
         **compare(old, edited)._asdict(),
         files=tuple(files),
         stale=tuple(f"{edited.cycling.format_point(point)}/{name}" for point, name in stale),
-        rerun=rerun_command(run.id, edited, stale) if stale else None,
+        rerun=rerun_command(run.id, edited, named) if stale else None,
     )

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from workflow.cycling.model import Point
+from workflow.definition.items.lists import from_text
 from workflow.definition.model import Definition, TaskDef
+from workflow.pool.model.graph import MOST_CYCLES_IN_RANGE
 from workflow.store.reader import Reader
 
 # Fewer cycles in a row are clearer by name than as a range.
@@ -28,6 +30,26 @@ def stale_tasks(
     ]
 
 
+def by_template(
+    reader: Reader, edited: Definition, tasks: Sequence[tuple[Point, str]]
+) -> list[tuple[Point, str]]:
+    """A template takes the place of its items where all are there, to keep a command short."""
+    groups: dict[tuple[Point, str], list[TaskDef]] = defaultdict(list)
+    for point, name in tasks:
+        if taskdef := edited.task_named(name):
+            groups[point, taskdef.written_name].append(taskdef)
+    named = []
+    for (point, written), members in groups.items():
+        if template := members[0].template:
+            rows = [r for r in reader.lists_at(point) if r.parameter == template.parameter.name]
+            listed = {key for row in rows for key in from_text(row.items)}
+            if listed == {each.key for each in members}:
+                named.append((point, written))
+                continue
+        named += [(point, each.name) for each in members]
+    return named
+
+
 def rerun_command(run_id: str, edited: Definition, tasks: Sequence[tuple[Point, str]]) -> str:
     points = defaultdict(list)
     for point, name in tasks:
@@ -46,7 +68,8 @@ def _in_a_row(taskdef: TaskDef | None, points: list[Point]) -> Iterator[list[Poi
     row = points[:1]
     for point in points[1:]:
         later = (each.next_after(row[-1]) for each in (taskdef.sequences if taskdef else ()))
-        if point != min((each for each in later if each is not None), default=None):
+        is_next = point == min((each for each in later if each is not None), default=None)
+        if not is_next or len(row) == MOST_CYCLES_IN_RANGE:
             yield row
             row = []
         row.append(point)
