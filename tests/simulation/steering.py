@@ -123,7 +123,8 @@ class Operator:
         return self._chance.choice(((), (), (), (), ("new",), ("none",), ("1",), ("2",), ("all",)))
 
     def _trigger(self):
-        return commands.Trigger(self._tasks(), self._flows(), self._chance.random() < 0.15)
+        tasks, flows, luck = self._tasks(), self._flows(), self._chance.random()
+        return commands.Trigger(tasks, flows, wait=luck < 0.15, downstream=luck > 0.6)
 
     def _set(self):
         choices = ("required", "x", "succeeded", "failed", "started", "expired", "submit-failed")

@@ -28,6 +28,10 @@ def check(pool, archive):
     # A step that runs out of budget leaves the limit for the next to set, or a restart.
     if pool.parts.runahead.is_current and not pool.ending:
         live["limit"], restored["limit"] = pool.parts.runahead.limit, twin.parts.runahead.limit
+    # So it does with the places of a wide gate's tasks in their queues.
+    for task in pool.parts.gates.unwoken:
+        live.pop((task.id, "queued"), None)
+        restored.pop((task.id, "queued"), None)
     if live != restored:
         keys = sorted({*live, *restored}, key=str)
         key = next(key for key in keys if live.get(key) != restored.get(key))
@@ -51,7 +55,7 @@ def _facts(parts):
         "broadcasts": set(parts.broadcasts),
         "granted": {ticket: job.id for ticket, job in parts.jobs.by_ticket.items()},
     }
-    for part in vars(parts).values():
+    for part in (*vars(parts).values(), parts.graph.lists):
         if isinstance(part, StoredFields):
             facts |= json.loads(json.dumps(part.stored_values()))
     for job in parts.jobs:

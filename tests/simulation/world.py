@@ -304,6 +304,7 @@ class World:
             "platforms.queues.time": self.loop,
             "workflow.pool.model.history.IDLE_CYCLES_KEPT": self._cycles_kept,
             "workflow.pool.settle.BUDGET": self._budget,
+            "workflow.pool.graph.gates.WIDE": self._budget // 3,
             "workflow.scheduler.effects.jobs.log.disabled": True,
             "workflow.scheduler.inbox.time": self.loop,
             "workflow.scheduler.loop.time": self.loop,

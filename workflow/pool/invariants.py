@@ -87,7 +87,7 @@ def _check_job(pool: Parts, task: Task) -> None:
 
 def _check_queue(pool: Parts, task: Task) -> None:
     queue = pool.queues.of(task)
-    if task.state is TaskState.WAITING:
+    if task.state is TaskState.WAITING and task not in pool.gates.unwoken:
         placed = task.queued or task.alloc is not None
         _require(
             placed != bool(pool.readiness.obstacles(task)),
@@ -149,7 +149,7 @@ def _check_gates(pool: Parts) -> None:
 
 
 def _check_nothing_is_left_to_do(pool: Parts) -> None:
-    _require(not pool.walks, "the pool", "has settled")
+    _require(not pool.is_spreading, "the pool", "has settled")
     limit = pool.runahead.limit
     for point in pool.runahead.waiting:
         _require(

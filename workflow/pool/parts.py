@@ -16,6 +16,7 @@ from workflow.pool.deadlines.watch import Deadlines
 from workflow.pool.ending import Supervisor
 from workflow.pool.graph.additions import Additions
 from workflow.pool.graph.borrowing import Borrowing
+from workflow.pool.graph.drops import Drops
 from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.item_targets import ItemTargets
@@ -27,6 +28,7 @@ from workflow.pool.graph.parents import Parents
 from workflow.pool.graph.runahead import Runahead
 from workflow.pool.graph.spawning import Spawner
 from workflow.pool.graph.walks import Walks
+from workflow.pool.graph.withdrawals import Withdrawals
 from workflow.pool.housekeeping import Housekeeping
 from workflow.pool.jobs.kill import Killer
 from workflow.pool.jobs.launch import Launcher
@@ -106,8 +108,10 @@ class Parts:
             journal, context, graph, timers, jobs, status, notices, holds, retries, outputs, members
         )
         self.spawner = Spawner(graph, history, xtriggers, parents, walks, outputs, members, tasks)
+        self.withdrawals = Withdrawals(journal, history, holds, gates, parents, members)
+        drops = Drops(journal, graph, history, holds, gates, walks, members)
         self.fan_out = fan_out = FanOut(
-            journal, graph, history, holds, gates, parents, walks, borrowing, members
+            journal, graph, history, holds, gates, parents, walks, borrowing, members, drops
         )
 
         # jobs/
@@ -136,7 +140,7 @@ class Parts:
 
         self.settler = Settler(
             journal, timers, xtriggers, readiness, gates, runahead,
-            tasks, self.spawner, fan_out, launcher, self.ledger,
+            tasks, self.spawner, fan_out, drops, self.withdrawals, launcher, self.ledger,
         )  # fmt: skip
         self.supervisor = Supervisor(
             journal, graph, history, timers, jobs, status, notices, grants, readiness, parents,
@@ -145,3 +149,9 @@ class Parts:
         self.housekeeping = Housekeeping(
             journal, graph, history, jobs, notices, holds, runahead, walks
         )
+
+    @property
+    def is_spreading(self) -> bool:
+        """Whether a change to the history has yet to reach all of its tasks."""
+        taking_away = self.graph.lists.dropping or self.withdrawals.withdrawing
+        return bool(self.walks or self.gates.unwoken or taking_away)

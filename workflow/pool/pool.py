@@ -165,7 +165,7 @@ class Pool:
             start.apply_options(parts, options)
         else:
             start.cold_start(parts, options)
-        finished = not (parts.history.active or parts.jobs or parts.walks)
+        finished = not (parts.history.active or parts.jobs or parts.is_spreading)
         parts.supervisor.start(nothing_to_do=self._restarted and finished)
         return self._finish_step()
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 
 from workflow.pool.admission.readiness import Readiness
 from workflow.pool.admission.xtriggers import Xtriggers
+from workflow.pool.graph.drops import Drops
 from workflow.pool.graph.fan_out import FanOut
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.lifecycle import TaskLifecycle
 from workflow.pool.graph.runahead import Runahead
 from workflow.pool.graph.spawning import Spawner
+from workflow.pool.graph.withdrawals import Withdrawals
 from workflow.pool.jobs.launch import Launcher
 from workflow.pool.jobs.ledger import LedgerAnswers
 from workflow.pool.model.journal import Journal
@@ -34,6 +36,8 @@ class Settler:
     _tasks: TaskLifecycle
     _spawner: Spawner
     _fan_out: FanOut
+    _drops: Drops
+    _withdrawals: Withdrawals
     _launcher: Launcher
     _ledger: LedgerAnswers
     _reviewed: list[Task] = field(default_factory=list)
@@ -46,7 +50,7 @@ class Settler:
             if left <= 0:
                 return True
             done = (
-                self._spawner.walk(left)
+                self._spread(left)
                 or self._timers.fire(self._journal.now, left)
                 or self._runahead.release(left)
             )
@@ -60,7 +64,7 @@ class Settler:
     def finish_walks(self) -> None:
         """Before a restart applies an edit, which a half-done walk would contradict."""
         self._follow_changes()
-        while self._spawner.walk(BUDGET):
+        while self._spread(BUDGET):
             self._follow_changes()
 
     def review(self) -> None:
@@ -69,11 +73,20 @@ class Settler:
         if self._journal.records.woken:
             self._reviewed += self._readiness.review_woken()
 
+    def _spread(self, most: int) -> int:
+        """What is taken away goes first, since a walk would take it for still there."""
+        return (
+            self._drops.sweep(most)
+            or self._withdrawals.sweep(most)
+            or self._gates.wake_tasks(most)
+            or self._spawner.walk(most)
+        )
+
     def _follow_changes(self) -> None:
         """None of this is stored, so it is never left for another step."""
         doomed = self._gates.doomed
         self.review()
-        while self._reviewed or doomed:
+        while self._reviewed or doomed or self._fan_out.wants_review:
             while doomed:
                 self._tasks.commit_suicide(doomed.popleft())
             reviewed, self._reviewed = self._reviewed, []

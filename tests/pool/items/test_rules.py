@@ -353,3 +353,14 @@ def test_rows_written_grow_in_step_with_the_list():
         return run.store.rows_written
 
     assert rows(500) < 10 * rows(50)
+
+
+def test_an_item_triggered_ahead_of_its_list_leaves_if_the_list_that_its_point_takes_lacks_it():
+    text = cycling("a[^] => x<p> => b", scheduling="runahead limit = P0")
+    run = Bench(listed(text + "\n[scheduling]\n[[graph]]\nR1 = a", source="a[^]"))
+    run.produce("1/a", p="old kept")
+    run.ask(commands.Set(("1/a",), flows=("2",), items=(("p", "kept"),)))
+    run.ask(commands.Set(("3/x_old",), flows=("1", "2"), prerequisites=("all",)))
+    assert "3/x_old" in run.states
+    run.ask(commands.Set(("3/x_kept",), flows=("1", "2")))
+    assert "3/x_old" not in run.states

@@ -7,7 +7,6 @@ from workflow.base.contexts import RemoveContext
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.base.ids import TaskId
-from workflow.base.states import TaskState
 from workflow.pool.commands import flows as flow_options
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.graph.matching import Match
@@ -48,13 +47,8 @@ def erase(
             if taskdef := pool.graph.get(each.name, each.cycle.point):
                 pool.gates.follow_producer(each.name, each.cycle.point)
                 gates.update(dict.fromkeys(pool.gates.fed_by(taskdef, each.cycle.point)))
-    fed: dict[Gate, bool] = {}
-    for task in pool.gates.refill(gate for gate in gates if gate in pool.gates.subscribers):
-        if _has_no_cause(pool, task, flows, fed):
-            # It may well spawn again, when what was removed runs again.
-            if task.held:
-                pool.holds.set_future(task.point, task.name, True)
-            pool.members.withdraw(task)
+    losers = pool.gates.refill(gate for gate in gates if gate in pool.gates.subscribers)
+    pool.withdrawals.consider(losers, flows)
     return erased
 
 
@@ -92,23 +86,3 @@ def _waits_untouched(record: Record) -> bool:
     return isinstance(record, Task) and not (
         record.job or record.outputs or record.overrides is OVERRIDE_ALL or record.retry_at
     )
-
-
-def _has_no_cause(pool: Parts, task: Task, flows: Flows | None, fed: dict[Gate, bool]) -> bool:
-    """Whether a waiting task is in the pool only because of outputs that are now gone."""
-    if (
-        task.state is not TaskState.WAITING
-        or task.manual
-        or task.overrides
-        or task.outputs
-        or task.retry_at
-    ):
-        return False
-    if flows is not None and not task.flows <= flows:
-        return False
-    for gate in task.gates:
-        if gate not in fed:
-            fed[gate] = pool.gates.has_spawning_input(gate)
-        if fed[gate]:
-            return False
-    return not pool.parents.is_parentless(task.taskdef, task.point)

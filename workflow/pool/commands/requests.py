@@ -57,7 +57,7 @@ class Requests:
     def receive(self, request: Request) -> None:
         # A command must see the consequences of the reports that came before it.
         self._pool.settler.settle(launch=False)
-        if _rewrites_history(request) and (self._pool.walks or self._deferred):
+        if _rewrites_history(request) and (self._pool.is_spreading or self._deferred):
             self._deferred.append(request)
         else:
             self._carry_out(request)
@@ -73,7 +73,7 @@ class Requests:
                 pool.journal.emit(
                     ReplyBuilder(request.id, error="the scheduler has stopped").build()
                 )
-            elif pool.walks:
+            elif pool.is_spreading:
                 return
             else:
                 self._carry_out(self._deferred.popleft())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
@@ -18,6 +18,8 @@ class Borrowing:
     _graph: Graph
     _history: History
     _gates: Gates
+    # Until `FanOut` has looked there for items that were triggered by another flow's list.
+    lent: list[tuple[ItemParameter, Point]] = field(default_factory=list)
 
     def for_follower(self, taskdef: TaskDef, point: Point, flows: Flows) -> None:
         """The flows have got as far as this task, so they are past any producer that it follows."""
@@ -31,6 +33,8 @@ class Borrowing:
         lacking = flows.difference(lists.by_flow(parameter, point))
         if lacking and (items := lists.nearest(parameter, point, flows)):
             lists.put(parameter, point, lacking, replace(items, borrowed=True))
+            if parameter.offset:
+                self.lent.append((parameter, point))
             self._gates.follow_list(parameter, point)
             self.wake_stand_ins(parameter, point)
 

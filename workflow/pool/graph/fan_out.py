@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from workflow.base.contexts import ItemsContext, RemoveContext
+from workflow.base.contexts import ItemsContext
 from workflow.base.events import EventName
 from workflow.cycling.model import Point
 from workflow.definition.items import lists as list_text
@@ -18,11 +18,11 @@ from workflow.definition.items.lists import BadList
 from workflow.definition.text.item_names import ItemParameter, Template
 from workflow.pool.admission.holds import Holds
 from workflow.pool.graph.borrowing import Borrowing
+from workflow.pool.graph.drops import Drops
 from workflow.pool.graph.gates import Gates
 from workflow.pool.graph.members import Members
 from workflow.pool.graph.parents import Parents
 from workflow.pool.graph.walks import Walks
-from workflow.pool.model.gate import OVERRIDE_ALL
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.item_list import ItemList
@@ -45,6 +45,7 @@ class FanOut:
     _walks: Walks
     _borrowing: Borrowing
     _members: Members
+    _drops: Drops
 
     def read(self, point: Point, flows: Flows, texts: Mapping[ItemParameter, str]) -> NewLists:
         """Changes nothing. Raises BadList, with the line and the cause."""
@@ -86,7 +87,7 @@ class FanOut:
                 if copied := flows.intersection(known.by_flow(parameter, other)):
                     self._replace(parameter, other, copied, replace(items, borrowed=True))
             for each in served:
-                self._drop_unlisted(parameter, each)
+                self._drops.drop_unlisted(parameter, each)
                 self._borrowing.wake_stand_ins(parameter, each)
             self._gates.follow_list(parameter, point)
 
@@ -99,6 +100,12 @@ class FanOut:
             template = task.taskdef.template
             if template and task.taskdef.key is None and not task.departure:
                 self._review_stand_in(task, template)
+        while self._borrowing.lent:
+            self._drops.drop_unlisted(*self._borrowing.lent.pop())
+
+    @property
+    def wants_review(self) -> bool:
+        return bool(self._borrowing.lent)
 
     def _review_stand_in(self, task: Task, template: Template) -> None:
         parameter, point, flows = template.parameter, task.point, task.flows
@@ -143,60 +150,12 @@ class FanOut:
         known.put(parameter, point, flows, items)
         for old in {old.stamp: old for _, old in sorted(earlier.items())}.values():
             losing = frozenset(flow for flow, each in earlier.items() if each.stamp == old.stamp)
-            self._drop(templates, point, losing, old.lost_in(items), items)
+            self._drops.drop(parameter, point, losing, old.lost_in(items))
         for template in templates:
             if items.values and self._holds.set_future(point, template.name, False):
                 self._hold_all(template, point, items)
             if earlier:
                 self._walks.plan_expansion(self._graph[template.name], point, frozenset(earlier))
-
-    def _drop(
-        self,
-        templates: Iterable[Template],
-        point: Point,
-        flows: Flows,
-        keys: Collection[str | None],
-        later: ItemList,
-    ) -> None:
-        """As if those keys had never run in these flows. A live job goes on to its end."""
-        names = {template.name_of(key): key for template in templates for key in keys}
-        for name, key in names.items():
-            record = self._history.record(point, name)
-            if key not in later and key is not None:
-                self._holds.set_future(point, name, False)
-            elif isinstance(record, Task) and record.held and record.flows <= flows and key:
-                self._holds.set_future(point, name, True)
-            if record and any(run.flows & flows for run in record.runs()):
-                self._forget(record, flows)
-        if not names:
-            return
-        self._walks.cancel(point, names, flows)
-        for task in list(self._history.tasks()):
-            if task.overrides and task.overrides is not OVERRIDE_ALL and task.flows & flows:
-                stale = {each for each in task.overrides if each[0] == point and each[1] in names}
-                if stale:
-                    self._members.set_overrides(task, task.overrides - stale)
-
-    def _forget(self, record: Record, flows: Flows) -> None:
-        if isinstance(record, Task) and record.flows and record.flows <= flows:
-            record = self._members.dismiss(record, Departure.DROPPED, spawn_next=False)
-        else:
-            context = RemoveContext(why=Departure.DROPPED, flows=sorted(flows))
-            self._journal.log_task(EventName.REMOVE, record, context)
-        self._members.forget_flows(record, flows)
-        if not record.flows and not isinstance(record, Task):
-            record.depart(Departure.DROPPED)
-
-    def _drop_unlisted(self, parameter: ItemParameter, point: Point) -> None:
-        """Items that were triggered in flows with no list, once no other list has their key."""
-        lists = self._graph.lists.of_any_flow(parameter, point)
-        listed = {None, *chain.from_iterable(each.values for each in lists)}
-        for task in list(self._history.cycle(point).tasks.values()):
-            template = task.taskdef.template
-            if template and template.parameter is parameter and task.taskdef.key not in listed:
-                fed = list(self._gates.fed_by(task.taskdef, point))
-                self._members.withdraw(task, Departure.DROPPED)
-                self._gates.refill(gate for gate in fed if gate in self._gates.subscribers)
 
     def _hold_all(self, template: Template, point: Point, items: ItemList) -> None:
         """A hold on a template, given before its list was known, is one on each item."""

@@ -3,7 +3,8 @@ comes, and is then kept up to date by `announce`.
 """
 
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sized
+from itertools import islice
 
 from workflow.cycling.model import Offset, Point
 from workflow.cycling.timetable import FEW
@@ -17,11 +18,13 @@ from workflow.pool.model.gate import NO_OVERRIDES, OVERRIDE_ALL, Gate, Overrides
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.ordered import OrderedCounter
-from workflow.pool.model.record import Flows, Record, Run
+from workflow.pool.model.record import Flows, Record, Run, wake
 from workflow.pool.model.task import Task
 
 # Of one dependency at one point. Each flow has gates of its own, which must not pile up.
 _IDLE_GATES_KEPT = 4
+# A change to more tasks than this is followed through over several steps.
+WIDE = 2000
 
 
 class Gates:
@@ -31,6 +34,8 @@ class Gates:
         self.subscribers: dict[Gate, dict[Task, None]] = {}
         # Tasks whose suicide triggers have been met, until they are taken out.
         self.doomed: deque[Task] = deque()
+        # Tasks of wide gates that have opened or closed, until they are woken. A restart wakes all.
+        self.unwoken: dict[Task, None] = {}
         # Goes up whenever a cycle's `looking_ahead` gains or loses a distance.
         self.revision = 0
         # The distances in every cycle's `looking_ahead`.
@@ -197,6 +202,16 @@ class Gates:
                         self._count_change(gate)
                         self._find_doomed(gate)
 
+    def wake_tasks(self, most: int) -> int:
+        """Up to `most` of those of wide gates. Returns how many."""
+        if not self.unwoken:
+            return 0
+        tasks = list(islice(self.unwoken, most))
+        for task in tasks:
+            del self.unwoken[task]
+            wake(task)
+        return len(tasks)
+
     def forget(self, cycle: Cycle) -> None:
         """The cycle has left memory."""
         for gate in cycle.gates.values():
@@ -228,9 +243,16 @@ class Gates:
             self.doomed.extend(filter(is_doomed, self.subscribers[gate]))
 
     def _count_change(self, gate: Gate) -> None:
-        if not gate.dependency.suicide:
-            for task in self.subscribers[gate]:
-                task.closed_gates += -1 if gate.open else 1
+        if gate.dependency.suicide:
+            return
+        tasks, change = self.subscribers[gate], -1 if gate.open else 1
+        if is_wide(tasks):
+            self.unwoken.update(tasks)
+            for task in tasks:
+                task.count_gate_quietly(change)
+        else:
+            for task in tasks:
+                task.closed_gates += change
 
     def _farthest_reach(self, dependencies: tuple[Dependency, ...]) -> int:
         if id(dependencies) not in self._farthest_reaches:
@@ -305,6 +327,10 @@ class Gates:
                 or _has(gate, self._history.cycle(point).records.get(name), output, offset)
             ):
                 gate.receive(leaf)
+
+
+def is_wide(things: Sized) -> bool:
+    return len(things) > WIDE
 
 
 def is_doomed(task: Task) -> bool:

@@ -45,7 +45,7 @@ class ListInputs:
     def counts(self, parameter: ItemParameter, point: Point, flows: Flows) -> bool:
         """Whether the flows have a list, and its producer is not about to make another."""
         items = self._graph.lists.in_force(parameter, point, flows)
-        if items is None:
+        if items is None or self._graph.lists.is_dropping(parameter, point):
             return False
         producer = self._history.record(origin_of(parameter, point), parameter.producer)
         runs_again = isinstance(producer, Task) and producer.state not in FINAL_STATES

@@ -166,7 +166,11 @@ class Graph(StoredFields):
             return False
         if taskdef.template is None or taskdef.key is None:
             return True
-        return self.is_listed(taskdef.template.parameter, cycle.point, taskdef.key)
+        parameter = taskdef.template.parameter
+        if self.is_listed(parameter, cycle.point, taskdef.key):
+            return True
+        # One that is about to be dropped has its place until then.
+        return taskdef.name in cycle.tasks and self.lists.is_dropping(parameter, cycle.point)
 
     def is_current(self, taskdef: TaskDef) -> bool:
         """Whether it is of the definition in force."""

@@ -8,6 +8,7 @@ from operator import attrgetter
 from workflow.cycling.model import Point
 from workflow.definition.items.lists import from_text
 from workflow.definition.text.item_names import ItemParameter
+from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.history import History
 from workflow.pool.model.item_list import ItemList
 from workflow.pool.model.journal import Journal
@@ -15,14 +16,17 @@ from workflow.pool.model.record import Flows
 from workflow.pool.model.rows import ListRow
 
 
-class Lists:
+class Lists(StoredFields):
     """A list that serves the whole run is copied to each point as its items come due there.
 
     So a point that is over keeps the list that it ran with, whatever is listed later.
     """
 
+    # Keys that have left a list, and whose items have yet to: parameter, point, flows and keys.
+    dropping: list[tuple[str, Point, list[int], list[str | None]]] | None = stored()
+
     def __init__(self, journal: Journal, history: History) -> None:
-        self._journal = journal
+        super().__init__(journal)
         self._history = history
 
     def by_flow(self, parameter: ItemParameter, point: Point) -> Mapping[int, ItemList]:
@@ -54,6 +58,9 @@ class Lists:
         origin = self.by_flow(parameter, origin_of(parameter, point))
         by_flow = {**origin, **lists}
         return list({each.stamp: each for _, each in sorted(by_flow.items())}.values())
+
+    def is_dropping(self, parameter: ItemParameter, point: Point) -> bool:
+        return any((each[0], each[1]) == (parameter.name, point) for each in self.dropping or ())
 
     def put(self, parameter: ItemParameter, point: Point, flows: Flows, items: ItemList) -> None:
         lists = self._at(point).setdefault(parameter.name, {})

@@ -102,6 +102,10 @@ class Task(Record):
     def can_never_fit(self) -> bool:
         return self.blocked is not None and self.blocked.kind == "unsatisfiable"
 
+    def count_gate_quietly(self, change: int) -> None:
+        """The caller wakes it later."""
+        self._closed_gates += change
+
     def hold(self) -> None:
         """A hold takes back a trigger."""
         self.held, self.manual, self.forced = True, False, False
