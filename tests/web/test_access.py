@@ -19,6 +19,7 @@ from tests.support.web import Server, Watcher
 from workflow.web import limits
 from workflow.web.limits import Rate, Refused
 from workflow.web.queries import QUERIES
+from workflow.web.redaction import for_viewer
 
 SECRET = "s3cret"
 
@@ -97,6 +98,25 @@ def test_a_viewer_is_shown_no_script_or_environment(weir, server):
             assert SECRET in json.dumps(owners.watch(topic, **arguments)), topic
             viewers.watch(topic, **arguments)
         assert SECRET not in viewers.received and "[environment]KEY" in viewers.received
+
+
+def test_a_viewer_is_not_shown_the_code_that_a_syntax_error_quotes(weir, server):
+    run = start(weir, "a", f"[[a]]\nscript = (true) {SECRET}")
+    run.until_state("stalled")
+    viewer = server.add_token("bo")
+    for route in ("why", "jobs", "events"):
+        assert SECRET in json.dumps(server.get(route, id="flow//1/a"))
+        shown = json.dumps(server.get(route, id="flow//1/a", token=viewer))
+        assert SECRET not in shown and "line 1: syntax error" in shown
+
+
+def test_a_name_that_a_user_chose_is_not_taken_for_an_event():
+    assert for_viewer({"waiting": {"context": 2}}) == {"waiting": {"context": 2}}
+
+
+def test_a_proxys_name_that_could_never_match_is_refused(weir):
+    for name in ("https://hub.example", "hub.example:8443", "*.example"):
+        assert "not a host name" in weir("web", "--allow-host", name, status=2).stderr
 
 
 def test_limits_refuse_by_name(server):

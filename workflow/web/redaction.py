@@ -10,6 +10,8 @@ from workflow.base.events import EventName
 
 HIDDEN = "(hidden)"
 _THE_REST = re.compile(r"and [0-9,]+ more")
+# A job that bash cannot read fails with bash's complaint, which may end by quoting the code.
+_QUOTED_CODE = re.compile(r"(bash cannot read its [^:\n]+: line \d+: [^`\n]*)`.*")
 # The arguments of a request that say what was acted on. Any other, present or future, is hidden.
 _SHOWN_ARGUMENTS = frozenset(
     {
@@ -23,14 +25,17 @@ _SHOWN_ARGUMENTS = frozenset(
 
 def for_viewer(data: Any) -> Any:
     """Every answer to a viewer passes through here, as plain lists and dictionaries."""
+    if isinstance(data, str):
+        return _QUOTED_CODE.sub(rf"\1{HIDDEN}", data) if "`" in data else data
     if isinstance(data, list | tuple):
         return [for_viewer(each) for each in data]
     if not isinstance(data, dict):
         return data
     if data.get("kind") == ConcernKind.BROADCAST and "message" in data:
         return data | {"message": _concern(data["message"])}
-    if "context" in data:
-        return data | {"context": _context(data["name"], data["context"])}
+    # Elsewhere, "context" is a name that a user chose, as of a platform.
+    if isinstance(data.get("context"), dict) and "name" in data:
+        data = data | {"context": _context(data["name"], data["context"])}
     return {key: for_viewer(value) for key, value in data.items()}
 
 

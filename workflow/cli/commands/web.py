@@ -14,6 +14,7 @@ from workflow.cli import output
 from workflow.cli.options import request
 
 _SEGMENTS = re.compile(r"(/(?!\.\.?(/|$))[\w.~@+,=-]+)*", re.ASCII)
+_HOST_NAME = re.compile(r"[\w.-]+|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", re.ASCII)
 
 
 def _base_path(_: click.Context, __: click.Parameter, text: str) -> str:
@@ -21,6 +22,15 @@ def _base_path(_: click.Context, __: click.Parameter, text: str) -> str:
     if not _SEGMENTS.fullmatch(path):
         raise click.BadParameter("use letters, digits and . _ ~ @ + , = - between slashes")
     return path
+
+
+def _host_names(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if not _HOST_NAME.fullmatch(name):
+            raise click.BadParameter(
+                f'"{name}" is not a host name like hub.example.org; give no scheme, port or *'
+            )
+    return names
 
 
 @click.command()
@@ -45,6 +55,7 @@ def _base_path(_: click.Context, __: click.Parameter, text: str) -> str:
     "--allow-host",
     "proxies",
     multiple=True,
+    callback=_host_names,
     metavar="NAME",
     help="The host name by which browsers reach a proxy in front. Repeatable.",
 )
