@@ -78,6 +78,8 @@ def test_a_command_gives_its_result_and_is_logged_in_the_tokens_name(weir, serve
     # Neither a misspelt argument nor an empty list may come to mean every task.
     assert "task" in server.post("kill", id="flow", task=["1/a"], status=400)["error"]
     assert "at least one" in server.post("kill", id="flow", tasks=[], status=400)["error"]
+    refusal = server.post("broadcast", id="flow", expire="2", namespaces=["a"], status=400)
+    assert "give no points or namespaces" in refusal["error"]
     assert server.request("api/v1/kill", b"{").status == 400
     server.post("stop", id="flow", mode="kill")
     run.until_stopped()

@@ -45,10 +45,27 @@ def test_a_log_reads_the_same_on_a_job_host_and_in_an_archive(weir, server, tmp_
         run.kill("2/far")
 
 
+def test_the_last_words_of_a_sites_tailer_are_shown(weir, server):
+    # The second line comes too soon after the first to be sent on a timer.
+    tailer = "sleep 1; echo first; sleep 0.05; echo last; sleep 600"
+    weir.site(f"[platforms]\n[[localhost]]\nout tailer = {tailer}\n")
+    run = start(weir, "a", "[[a]]\ninherit = GATED")
+    run.until("1/a", "start")
+    with server.socket() as link:
+        tail = Watcher(link, server.token).watch(
+            "log", until=lambda answer: "last" in str(answer["rows"]), id="flow", task="1/a"
+        )
+    assert [row["text"] for row in tail["rows"]] == ["first\nlast\n"]
+
+
 def test_no_route_reads_outside_a_runs_logs(weir, server):
     run = start(weir, "a", f"[[a]]\n{WRITES}")
     run.until_stopped()
     check_log(server, "1/a")
+    assert server.get("log", id="flow//1/a") == server.get("log", id="flow", task="1/a")
+    server.get("log", id="flow//1/a", file="job", token=server.add_token("bo"), status=403)
+    assert server.get("log", id="flow//1/a", start=2**53 - 1)["text"] == ""
+    assert server.get("log/search", id="flow//1/a", text="line", start=2**53 - 1)["lines"] == []
     ticket = server.get("log/ticket", id="flow", task="1/a")["url"]
     assert [server.request(ticket, token="").status for _ in range(2)] == [200, 401]
     for file in ("../../../../../flow.cylc", "/etc/passwd", "."):

@@ -85,7 +85,8 @@ class LocalFile:
     def read(self, start: int = 0) -> Iterator[bytes]:
         with self._open() as file:
             if start:
-                file.seek(start)
+                # A file system refuses to seek past the largest file that it can hold.
+                file.seek(min(start, file.seek(0, os.SEEK_END)))
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 

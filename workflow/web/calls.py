@@ -43,6 +43,17 @@ class OfRun(Arguments, frozen=True, kw_only=True):
     id: Name
 
 
+class OfTasks(OfRun, frozen=True, kw_only=True):
+    task: Name = ""
+
+    def split(self) -> tuple[str, str | None]:
+        """The tasks may also follow the ID, as they do in a command."""
+        workflow, _, task = self.id.partition("//")
+        if task and self.task:
+            raise Refused(400, 'name the tasks in "id" or in "task", not in both')
+        return workflow, task or self.task or None
+
+
 @dataclass
 class Services:
     """All that lasts as long as the server."""

@@ -236,6 +236,8 @@ class Broadcast(RunCommand, frozen=True, kw_only=True):
         _only_one(settings=self.settings, cancel=self.cancel, clear=self.clear, expire=self.expire)
         if not (self.settings or self.cancel or self.clear or self.expire):
             raise Refused(400, "give one of: settings, cancel, clear, expire")
+        if self.expire and (self.points or self.namespaces):
+            raise Refused(400, "expire covers all earlier cycles, so give no points or namespaces")
         settings = (f"{item}={written(item, value)}" for item, value in self.settings.items())
         return [
             self.id,

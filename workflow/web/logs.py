@@ -20,7 +20,7 @@ from workflow.client import Subject, WeirError
 from workflow.client.browse.logs import Log
 from workflow.client.threads import chunks_in_thread
 from workflow.web import limits
-from workflow.web.calls import Call, Count, Name, OfRun, Services, error_response, subject_of
+from workflow.web.calls import Call, Count, Name, OfTasks, Services, error_response, subject_of
 from workflow.web.limits import Refused
 from workflow.web.tokens import Token
 
@@ -31,14 +31,14 @@ _FOR_VIEWERS = ("job.out", "job.err", "job.status")
 _CHECK_SECONDS = 1.0
 
 
-class OfLog(OfRun, frozen=True, kw_only=True):
-    # Empty for the scheduler's log.
-    task: Name = ""
+class OfLog(OfTasks, frozen=True, kw_only=True):
+    """With no task, the scheduler's log."""
+
     file: Name = "job.out"
 
     def subject(self, may_steer: bool) -> Subject:
         """Raises unless that role may read the file."""
-        subject = subject_of(self.task)
+        subject = subject_of(self.split()[1] or "")
         if not may_steer and not (subject.task and self.file in _FOR_VIEWERS):
             raise Refused(403, f"a viewer may read only a job's {', '.join(_FOR_VIEWERS)}")
         return subject
@@ -56,7 +56,7 @@ class _Search(OfLog, frozen=True, kw_only=True):
 
 async def _read(call: Call, asked: OfLog, read: Callable[[Log], Value]) -> Value:
     subject = asked.subject(call.token.may_steer)
-    async with call.services.runs.using(asked.id) as run:
+    async with call.services.runs.using(asked.split()[0]) as run:
         return await run.from_host(lambda folder: read(Log(folder, subject, asked.file)))
 
 
@@ -120,7 +120,8 @@ class Downloads:
             return log
 
         asked = call.query(OfLog)
-        parts = [asked.id, asked.task, asked.file] if asked.task else [asked.id, "scheduler.log"]
+        workflow, task = asked.split()
+        parts = [workflow, task, asked.file] if task else [workflow, "scheduler.log"]
         name = "_".join(parts).replace("/", "_")
         return _Download(call.token, await _read(call, asked, found), name, time.monotonic())
 

@@ -17,21 +17,10 @@ from workflow.client.live import definitions, nodes, reloading
 from workflow.client.threads import in_thread
 from workflow.web import limits
 from workflow.web.access import require_operator
-from workflow.web.calls import Arguments, Call, Count, Name, OfRun, Search, subject_of
+from workflow.web.calls import Arguments, Call, Count, Name, OfRun, OfTasks, Search, subject_of
 from workflow.web.limits import Refused
 
 PageSize = Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS)]
-
-
-class _OfTasks(OfRun, frozen=True, kw_only=True):
-    task: Name = ""
-
-    def split(self) -> tuple[str, str | None]:
-        """The tasks may also follow the ID, as they do in a command."""
-        workflow, _, task = self.id.partition("//")
-        if task and self.task:
-            raise Refused(400, 'name the tasks in "id" or in "task", not in both')
-        return workflow, task or self.task or None
 
 
 class _Status(OfRun, frozen=True, kw_only=True):
@@ -39,12 +28,12 @@ class _Status(OfRun, frozen=True, kw_only=True):
     limit: PageSize = limits.PAGE_ITEMS
 
 
-class _Jobs(_OfTasks, frozen=True, kw_only=True):
+class _Jobs(OfTasks, frozen=True, kw_only=True):
     after: Name | None = None
     limit: PageSize = limits.PAGE_ITEMS
 
 
-class _Events(_OfTasks, frozen=True, kw_only=True):
+class _Events(OfTasks, frozen=True, kw_only=True):
     since: Count = 0
     request: Name | None = None
     limit: PageSize = limits.PAGE_ITEMS
@@ -78,13 +67,13 @@ async def _status(call: Call) -> Response:
 
 
 async def _why(call: Call) -> Response:
-    workflow, task = call.query(_OfTasks).split()
+    workflow, task = call.query(OfTasks).split()
     async with call.services.runs.using(workflow) as run:
         return call.answer(await run.from_scheduler(explain, task))
 
 
 async def _eta(call: Call) -> Response:
-    workflow, task = call.query(_OfTasks).split()
+    workflow, task = call.query(OfTasks).split()
     async with call.services.runs.using(workflow) as run:
         return call.answer((await run.in_worker(definitions.estimate, task)).to_json())
 

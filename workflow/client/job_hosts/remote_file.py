@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing
 from typing import TypeVar
 
 from platforms.hosts.interface import HostError
@@ -59,7 +60,7 @@ class RemoteFile:
 
     def follow(self, last_lines: int | None = None, start: int = 0) -> Iterator[bytes]:
         if self._tailer:
-            return _blocking(stream_output(self._platform, self.host, self._tailer))
+            return _blocking(self._tailed(self._tailer))
         return _blocking(self._chunks(follow=True, last_lines=last_lines, start=start))
 
     def end(self, lines: int, most_bytes: int) -> bytes:
@@ -76,6 +77,13 @@ class RemoteFile:
             chunks = (there.follow if follow else there.read)(path, last_lines, start)
             async for chunk in chunks:
                 yield chunk
+
+    async def _tailed(self, tailer: str) -> AsyncGenerator[bytes, None]:
+        """A tailer never says that it has caught up, so any chunk may be the last for hours."""
+        async with aclosing(stream_output(self._platform, self.host, tailer)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+                yield b""
 
     def _ask(self, question: Callable[[RemoteRun], Awaitable[Answer]]) -> Answer:
         async def log_in_and_ask() -> Answer:

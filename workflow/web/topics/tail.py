@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections import deque
 from contextlib import aclosing, suppress
@@ -17,6 +18,7 @@ from workflow.web.watching import Answers, Topic
 _BLOCK_BYTES = 8192
 # A follower that is this far behind jumps to the end.
 _MOST_BEHIND_BYTES = 4 * 1024 * 1024
+_TAILER_SECONDS = 5.0
 
 
 class _Blocks:
@@ -70,6 +72,8 @@ async def _follow(log: Log) -> Answers:
             if behind > _MOST_BEHIND_BYTES:
                 yield {"host": log.host, "rows": blocks.pieces()}
                 return
+    # Only a site's tailer ends, and each start of it is a login.
+    await asyncio.sleep(_TAILER_SECONDS)
 
 
 def _start_of_end(log: Log) -> int:
