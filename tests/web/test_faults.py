@@ -61,6 +61,8 @@ def test_after_a_crash_a_reload_and_a_server_restart_the_page_equals_status(
     check()
     expect(pages[0].get_by_role("alert")).to_have_count(0)
     expect(detail(pages[0])).to_contain_text("exit 1")
+    pages[1].goto(f"{server.url}#/events?id=flow&kind=problems")
+    expect(pages[1].locator("td.event", has_text="died")).to_be_visible()
 
 
 def test_a_frozen_scheduler_shows_as_such_and_delays_no_other_run(weir, open_page):

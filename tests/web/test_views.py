@@ -193,6 +193,13 @@ def test_an_allocation_shows_why_it_waits_and_how_well_it_was_used(weir, server,
         weir.close()
 
 
+def test_on_a_phone_a_concern_starts_beside_its_badge(weir, open_page):
+    start(weir, "a", paused=True).broadcast({"[environment]A_LONG_NAME": "and a long value"})
+    line = open_page("tree?id=flow", width=360).locator(".attention li")
+    badge, message = (line.locator(part).bounding_box() for part in (".badge", ".message"))
+    assert message["x"] >= badge["x"] + badge["width"]
+
+
 def test_no_view_is_wider_than_a_phone(weir, server, open_page):
     start(weir, "a => b", "[[a]]\nscript = false").until_state("stalled")
     page = open_page("", width=360)

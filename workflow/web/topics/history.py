@@ -26,7 +26,7 @@ _KINDS: dict[str, tuple[str, ...]] = {
     "requests": (EventName.REQUEST,),
     "problems": (
         *(EventName.EXCEPTION, EventName.RETRY, EventName.STALL),
-        *(EventName.UNREACHABLE, EventName.XTRIGGER_FAILED),
+        *(EventName.DIED, EventName.UNREACHABLE, EventName.XTRIGGER_FAILED),
     ),
 }
 

@@ -37,7 +37,7 @@ export function concernLine({ kind, message, command }) {
     "li",
     { title: command },
     badge(REMINDERS.includes(kind) ? "reminder" : "attention", kind),
-    h("span", {}, message),
+    h("span.message", {}, message),
   );
 }
 

@@ -30,6 +30,7 @@ const SIGNS = {
   stall: "stalled",
   exception: "attention",
   retry: "late",
+  died: "disconnected",
   unreachable: "disconnected",
   shutdown: "stopped",
   request: "request",

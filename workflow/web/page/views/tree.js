@@ -267,8 +267,12 @@ function toolbar(id, filter) {
     searchField("filter", "Search tasks", { oninput, onkeydown }),
     stateChips(id, filter),
     h("span.gap"),
-    button("Fold", foldMore, { class: "quiet wide-only" }),
-    button("Unfold", () => place.setAll("none"), { class: "quiet wide-only" }),
+    h(
+      "span.folding.wide-only",
+      {},
+      button("Fold", foldMore, { class: "quiet" }),
+      button("Unfold", () => place.setAll("none"), { class: "quiet" }),
+    ),
   );
 }
 
