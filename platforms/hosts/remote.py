@@ -44,6 +44,11 @@ class RemoteRun:
     async def size(self, path: str) -> int:
         return (await self._existing_piece(path, _PAST_ANY_END))[0]
 
+    async def is_in_logs(self, path: str) -> bool:
+        """Once links are followed. Symlink dirs may have put either folder on another disk."""
+        words = [f"{self.run_dir}/{each}" for each in (path, "log", "log/job")]
+        return bool(await self._link.call("lies_within", words, replies.number, aside=True))
+
     async def end(self, path: str, lines: int, most_bytes: int) -> bytes:
         """The last lines, or as much of their end as fits. Nothing before that is read."""
         start = await self._start(path, lines, most_bytes)

@@ -69,6 +69,16 @@ op_list_files() {
     done
 }
 
+# lies_within FILE FOLDER...: 1 if the file is in one of the folders once links are followed, else 0.
+op_lies_within() {
+    local real folder found=0
+    real=$(realpath -m -- "$1") || return
+    for folder in "${@:2}"; do
+        [[ $real != "$(realpath -m -- "$folder")"/* ]] || found=1
+    done
+    field "$found"
+}
+
 # read_piece FILE OFFSET BYTES: the file's size and the piece, or nothing if it cannot be read.
 op_read_piece() {
     local size

@@ -42,6 +42,11 @@ def test_a_log_reads_the_same_on_a_job_host_and_in_an_archive(weir, server, tmp_
         weir("prune", "flow", "--before", "2")
         assert not (run.path / "log/job/1").exists()
         check_log(server, "1/near/01")
+        err = host.home / "weir-run" / run.id / "log/job/2/far/01/job.err"
+        err.unlink()
+        err.symlink_to(weir.write("private", "mine"))
+        refusal = server.get("log", id="flow", task="2/far", file="job.err", status=400)
+        assert "leads out of" in refusal["error"]
         run.kill("2/far")
 
 

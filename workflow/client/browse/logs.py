@@ -129,7 +129,7 @@ def _find(run: RunDir, subject: Subject, name: str) -> LocalFile | RemoteFile:
         raise WeirError(f"{subject.id} ran in {job.mode} mode, which writes no job logs")
     # The scheduler writes the activity log, on its own machine.
     file = (local_file if name == JOB_FILES["a"] else job_file)(run, job, name)
-    return _inside(run, file) if isinstance(file, LocalFile) else file
+    return _inside(run, file) if isinstance(file, LocalFile) else file.only_in_logs()
 
 
 def _inside(run: RunDir, file: LocalFile) -> LocalFile:

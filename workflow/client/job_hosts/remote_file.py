@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import aclosing
-from typing import TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Self, TypeVar
 
 from platforms.hosts.interface import HostError
 from platforms.hosts.remote import RemoteRun, visit
@@ -40,6 +40,12 @@ class RemoteFile:
         self._path = path
         self._viewer = viewer
         self._tailer = tailer
+        self._only_logs = False
+
+    def only_in_logs(self) -> Self:
+        """Refuse the file if it is a link that leads out of the run's logs."""
+        self._only_logs = True
+        return self
 
     def location(self) -> str:
         async def ask(there: RemoteRun) -> str:
@@ -69,10 +75,18 @@ class RemoteFile:
 
         return self._ask(ask)
 
+    @asynccontextmanager
+    async def _visit(self) -> AsyncIterator[RemoteRun]:
+        async with visit(self._run, self._platform, self.host) as there:
+            if self._only_logs and not await there.is_in_logs(self._path):
+                name, run_id = os.path.basename(self._path), self._run.workflow_id
+                raise WeirError(f"{name} is a link that leads out of the logs of {run_id}")
+            yield there
+
     async def _chunks(
         self, *, follow: bool, last_lines: int | None, start: int = 0
     ) -> AsyncGenerator[bytes, None]:
-        async with visit(self._run, self._platform, self.host) as there:
+        async with self._visit() as there:
             path = self._path
             chunks = (there.follow if follow else there.read)(path, last_lines, start)
             async for chunk in chunks:
@@ -87,7 +101,7 @@ class RemoteFile:
 
     def _ask(self, question: Callable[[RemoteRun], Awaitable[Answer]]) -> Answer:
         async def log_in_and_ask() -> Answer:
-            async with visit(self._run, self._platform, self.host) as there:
+            async with self._visit() as there:
                 return await question(there)
 
         try:
