@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import textwrap
 
@@ -17,6 +18,9 @@ from workflow.client.records import concerns_from
 
 # Where there is no terminal to ask.
 _COLUMNS = 120
+_CLAUSE = re.compile(r"(?<=[:;] )[^:;]{1,30}(?=[:;]|$)")
+# Text for a terminal has had its control characters escaped.
+_GLUE = "\0"
 
 
 def _wrapped(line: str) -> str:
@@ -26,9 +30,12 @@ def _wrapped(line: str) -> str:
     if len(line) <= width or text.startswith("| "):
         return line
     indent = " " * (len(line) - len(text) + 4)
-    return textwrap.fill(
-        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    # A short clause, such as "exit code 7", stays on one line, where a search can find it.
+    glued = _CLAUSE.sub(lambda clause: clause[0].replace(" ", _GLUE), line)
+    lines = textwrap.wrap(
+        glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
+    return "\n".join(lines).replace(_GLUE, " ")
 
 
 @click.command()
