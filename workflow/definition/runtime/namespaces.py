@@ -165,14 +165,17 @@ class Namespaces:
         self.resolved[ROOT] = self._resolve(ROOT)
         members: dict[str, list[str]] = {}
         count = LimitedCount("family members", limits.EXPANDED_NAMES)
-        resolved = [(names, self._resolve(names[0])) for names in groups.values()]
-        for names, namespace in resolved:
-            count.add(len(names) * (len(namespace.ancestors) - 1))
+        in_families = []
+        for names in groups.values():
+            namespace = self._resolve(names[0])
             self.resolved.update(dict.fromkeys(names, namespace))
-            members |= {each: [] for each in namespace.ancestors[:-1] if each not in members}
-        for names, namespace in resolved:
+            if families := namespace.ancestors[:-1]:
+                count.add(len(names) * len(families))
+                members |= {each: [] for each in families if each not in members}
+                in_families.append((names, families))
+        for names, families in in_families:
             tasks = [name for name in names if name not in members]
-            for family in namespace.ancestors[:-1] if tasks else ():
+            for family in families if tasks else ():
                 members[family] += tasks
         return {family: tuple(tasks) for family, tasks in members.items()}
 

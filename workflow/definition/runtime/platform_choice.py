@@ -8,6 +8,7 @@ CYLC7_PATHS = (
     ("job", "batch system"),
     ("job", "batch submit command template"),
 )
+_FIRST_NAMES = frozenset(path[0] for path in (PLATFORM, *CYLC7_PATHS))
 
 
 def rivals_of(path: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
@@ -17,6 +18,8 @@ def rivals_of(path: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
 
 def overruled(inherited: SettingValues, own: SettingValues) -> list[tuple[str, ...]]:
     """The inherited settings that a namespace's own choice, made the other way, replaces."""
+    if _FIRST_NAMES.isdisjoint(own):
+        return []
     chosen = (path for path in (PLATFORM, *CYLC7_PATHS) if _is_set(own, path))
     rivals = dict.fromkeys(rival for path in chosen for rival in rivals_of(path))
     return [rival for rival in rivals if _is_set(inherited, rival)]
