@@ -69,7 +69,8 @@ def _retries(pool: Parts, task: Task) -> Iterator[Row]:
 
 
 def _absolute_outputs(pool: Parts) -> Iterator[Row]:
-    for name, taskdef in pool.graph.definition.tasks.items():
+    for name in pool.graph.task_names():
+        taskdef = pool.graph[name]
         for output, links in taskdef.children.items():
             for point in {offset.absolute for _, offset in links if offset is not None}:
                 if point is None or point < pool.graph.definition.initial_point:
