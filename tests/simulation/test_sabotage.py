@@ -52,6 +52,8 @@ from workflow.scheduler import guard
 from workflow.scheduler.guard import RunGuard
 from workflow.scheduler.loop import MainLoop
 
+pytestmark = pytest.mark.long
+
 MOST_SEEDS = 200
 NO_PROCESS = SimpleNamespace(alive=False, busy=False, signal=lambda _: None)
 
@@ -376,7 +378,6 @@ def is_caught_in_items(monkeypatch, words):
     return is_caught("items", words, "items")
 
 
-@pytest.mark.long
 def test_knowing_items_by_their_position(monkeypatch):
     def inherit(self, parameter, point, flows, items):
         old = self._graph.lists.own(parameter, point, flows)
@@ -424,7 +425,6 @@ def test_running_on_a_part_of_a_list(monkeypatch):
     assert is_caught_in_items(monkeypatch, "no job wrote it")
 
 
-@pytest.mark.long
 def test_forgetting_in_a_crash_the_items_that_have_yet_to_spawn(monkeypatch):
     monkeypatch.setitem(RATES, "crash after a commit", 0.06)
     monkeypatch.setattr(walks.Walks, "resume", lambda self: None)

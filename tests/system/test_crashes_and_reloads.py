@@ -1,8 +1,12 @@
 """A run of real jobs goes on through SIGKILLs of its scheduler, and through reloads."""
 
+import pytest
+
 from tests.support.engine import events, flow, lines, ran
 from tests.support.system import assert_ran_once, jobs, kill_on_sight, members, until_completed
 from workflow.client import Run
+
+pytestmark = pytest.mark.long
 
 CYCLING = "cycling mode = integer\nfinal cycle point = {}"
 WIDTH = 8

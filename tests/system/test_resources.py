@@ -23,6 +23,8 @@ from tests.support.system import (
 )
 from workflow.client import Run
 
+pytestmark = pytest.mark.long
+
 ON_LAB = "platform = lab\n"
 
 

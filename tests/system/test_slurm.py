@@ -16,6 +16,8 @@ from tests.support.system import (
     until_reason,
 )
 
+pytestmark = pytest.mark.long
+
 ON_HPC = "platform = hpc\nsubmission retry delays = 3*PT1S\n"
 
 

@@ -24,6 +24,8 @@ from tests.support.system import (
 )
 from workflow.client import Run
 
+pytestmark = pytest.mark.long
+
 # Retries are what would run a script twice, if a lost reply were taken for a refusal.
 ON_FAR = "platform = far\nsubmission retry delays = 30*PT1S\n"
 transports = pytest.mark.parametrize("transport", ["paramiko", "openssh"])

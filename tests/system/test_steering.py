@@ -6,6 +6,8 @@ from tests.support.engine import flow, lines, wait_for_event
 from tests.support.system import far_run, ssh_platform, states, until_completed, until_events
 from workflow.client import Run
 
+pytestmark = pytest.mark.long
+
 RETRIES = "platform = far\nsubmission retry delays = PT0S\nexecution retry delays = PT0S\n"
 
 

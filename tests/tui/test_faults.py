@@ -11,6 +11,8 @@ from textual.geometry import Size
 from tests.support import live
 from tests.support.tui import open_ui
 
+pytestmark = pytest.mark.long
+
 GATED = "[[a, b]]\ninherit = GATED"
 
 
@@ -86,8 +88,7 @@ async def test_a_template_that_prints_or_hangs_cannot_touch_the_screen(weir):
         assert "NOISE" not in ui.text
 
 
-@pytest.mark.parametrize("rounds", [25, pytest.param(100, marks=pytest.mark.long)])
-async def test_any_keys_at_any_size_leave_a_whole_screen(weir, rounds):
+async def test_any_keys_at_any_size_leave_a_whole_screen(weir):
     scheduling = """
         cycling mode = integer
         [[graph]]
@@ -110,7 +111,7 @@ async def test_any_keys_at_any_size_leave_a_whole_screen(weir, rounds):
     rng = random.Random(0)
     async with open_ui() as ui:
         await ui.see("▾ FAM")
-        for _ in range(rounds):
+        for _ in range(100):
             width, height = rng.randint(30, 150), rng.randint(10, 40)
             ui.app.post_message(events.Resize(Size(width, height), Size(width, height)))
             ui.burst(*rng.choices(keys, k=15))

@@ -53,6 +53,7 @@ def pair(tmp_path, far, second):
 
 
 @pytest.mark.parametrize("transport", ["paramiko", "openssh"])
+@pytest.mark.long
 def test_a_thousand_jobs_share_one_login(tmp_path, far, transport):
     before = far.logins
     with FarRig(tmp_path, far, transport=transport) as rig:

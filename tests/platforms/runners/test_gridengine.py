@@ -12,6 +12,8 @@ from tests.support.dispatch import COUNT_RUN, Rig, local_platform
 from tests.support.gridengine import GridEngineCell
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def cell():
@@ -135,7 +137,6 @@ def test_real_job_files_run_fail_and_are_killed(cell, tmp_path, monkeypatch):
         assert rig.runs() == [str(again)]
 
 
-@pytest.mark.long
 def test_jobs_wait_at_max_u_jobs_and_go_when_the_count_falls(cell, batch, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     paths = [doorways(tmp_path / "doors", cell, "qsub", "qstat", "qdel")]

@@ -19,7 +19,7 @@ from tests.support.needs import require, require_root
 HEARD_WITHIN_SECONDS = 3
 PATIENCE_SECONDS = 600
 
-pytestmark = pytest.mark.timeout(PATIENCE_SECONDS + 60)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(PATIENCE_SECONDS + 60)]
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,6 @@ def test_a_reader_on_another_node_harms_nothing(seen):
     assert seen["integrity"] == "ok"
 
 
-@pytest.mark.long
 def test_two_nodes_take_a_run_from_each_other_and_lose_nothing(tmp_path_factory):
     seen = boot(tmp_path_factory.mktemp("nfs"), "takeover.py")
     assert seen == {"ran": "login node\n", "jobs": ["succeeded"], "deaths": 2, "integrity": "ok"}
