@@ -112,7 +112,7 @@ class BatchWatch(Watch):
         self, route: Route, query: Coroutine[object, None, Result]
     ) -> Result | None:
         """A query may wait long for its turn. None if the job records a final end meanwhile."""
-        before, posted = self.reader.exit, self.job.posted
+        before = self.reader.exit
         task = self.job.start(query)
         try:
             while not task.done():
@@ -124,9 +124,6 @@ class BatchWatch(Watch):
             return task.result()
         finally:
             task.cancel()
-            # The waits above may have taken the wake-up of a message that is still in the queue.
-            if self.job.posted != posted:
-                self.job.wake()
 
     def _still_queued(self, state: Pending | Running | Requeuing) -> None:
         job, reader = self.job, self.reader

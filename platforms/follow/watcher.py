@@ -83,10 +83,15 @@ class Watcher:
         return self._router.routes_to(address, granted=bool(job.spec.grant))
 
     async def _look(self, watch: Watch) -> End | None:
+        job, posted = watch.job, watch.job.posted
         try:
             end = await watch.look(watch.route)
         except Doubt as doubt:
             return await self._look_by_other_routes(watch, doubt)
+        finally:
+            # A wait inside the look may have taken the wake-up of a message that is still queued.
+            if job.posted != posted:
+                job.wake()
         self._router.retry(watch.route.host).reset()
         return end
 

@@ -210,6 +210,22 @@ def test_a_job_that_ends_during_a_poll_has_succeeded(hpc, commands):
     assert hpc.end(job).exit_code == 0
 
 
+def test_a_poll_that_comes_in_the_middle_of_a_look_is_answered(hpc, monkeypatch):
+    monkeypatch.setattr(polling, "GLANCE_SECONDS", ())
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    read, requests = batch.BatchWatch.read, ["second"]
+
+    async def read_and_be_polled(watch, host, **options):
+        if requests:
+            hpc.dispatcher.poll([job], requests.pop())
+        await read(watch, host, **options)
+
+    monkeypatch.setattr(batch.BatchWatch, "read", read_and_be_polled)
+    hpc.poll(job)
+    assert hpc.first(job, Polled, request="second").state == "submitted"
+
+
 def test_a_requeue_is_the_same_job_and_no_failure(hpc, commands, cluster):
     job = hpc.submit("[[ ${SLURM_RESTART_COUNT-} ]] || sleep 300; cylc message again")
     hpc.first(job, Started)
