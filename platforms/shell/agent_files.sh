@@ -94,7 +94,10 @@ op_read_piece() {
 # write_piece DRAFT TEXT [FILE BYTES]: add to a draft; with the last piece, put it in place whole.
 op_write_piece() {
     is_installed || return
-    must mkdir -p -- "${1%/*}" && must append_text "$1" "$2" || { rm -f -- "$1"; return 1; }
+    if ! { must mkdir -p -- "${1%/*}" && must append_text "$1" "$2"; }; then
+        rm -f -- "$1"
+        return 1
+    fi
     (($# > 2)) || return 0
     [[ $(stat -c %s -- "$1") == "$4" ]] || fail "$1 has lost a part" || return
     must mv -f -- "$1" "$3"
