@@ -57,6 +57,9 @@ def _is_true(world, pool, stored, row, kind):
         case "xtrigger":
             needs = len(taskdef.xtriggers) + len(taskdef.external_triggers)
             return needs > 0 and not detail.get("manual")
+        case "queue" if parts.history.task(row.point, row.name) in parts.gates.unwoken:
+            # Its gate has opened, and the next step puts it in its queue.
+            return busy and not (row.held or row.runahead)
         case "queue":
             limit = pool.definition.queues[taskdef.queue]
             return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
