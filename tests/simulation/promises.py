@@ -205,6 +205,11 @@ class Promises:
     def _was_killed(self, job):
         return not self.log.exceptions[job].isdisjoint(("cancel", "evicted"))
 
+    def _lacked_its_list(self, job, row):
+        """An eviction that ends the wait for the list is given as the cause."""
+        evicted = row.cause == "evicted" and "items" in self.log.exceptions[job]
+        return row.cause == "items" or evicted
+
     def _was_abandoned(self, job):
         """Only a person may close a job that could still be running."""
         return job in self._abandoned
@@ -238,7 +243,7 @@ class Promises:
         elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
             # It ended well just before the kill, where nobody can see that yet.
             return
-        elif script.exit_code == 0 and row.cause == "items":
+        elif script.exit_code == 0 and self._lacked_its_list(job, row):
             # A kill, or the loss of the folder, ends the wait for a list that has yet to show.
             excused = script.items is None or self._was_killed(job) or script.folder.was_lost
             truth = "failed" if excused else "succeeded"
