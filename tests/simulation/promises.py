@@ -205,9 +205,9 @@ class Promises:
     def _was_killed(self, job):
         return not self.log.exceptions[job].isdisjoint(("cancel", "evicted"))
 
-    def _lacked_its_list(self, job, row):
+    def _lacked_its_list(self, script, row):
         """An eviction that ends the wait for the list is given as the cause."""
-        evicted = row.cause == "evicted" and "items" in self.log.exceptions[job]
+        evicted = row.cause == "evicted" and row.exit_code == 0 and script.items is not None
         return row.cause == "items" or evicted
 
     def _was_abandoned(self, job):
@@ -243,7 +243,7 @@ class Promises:
         elif script.exit_code == 0 and script.folder.hidden and self._was_killed(job):
             # It ended well just before the kill, where nobody can see that yet.
             return
-        elif script.exit_code == 0 and self._lacked_its_list(job, row):
+        elif script.exit_code == 0 and self._lacked_its_list(script, row):
             # A kill, or the loss of the folder, ends the wait for a list that has yet to show.
             excused = script.items is None or self._was_killed(job) or script.folder.was_lost
             truth = "failed" if excused else "succeeded"
