@@ -37,6 +37,9 @@ def active(question: Question, job: Job) -> Finding:
     # Remarks are not stored by kind, so a stopped run has only their text.
     elif job.remarks or (job.note and job.state is not JobState.RUNNING):
         kind, rank = Kind.RUNNER, Rank.OUTSIDE
+    elif not job.live:
+        # It has ended, and its nodes have yet to be seen clear.
+        kind = Kind.RUNNER
     return Finding(kind, rank if question.live else Rank.STOPPED, partial(_active, question, job))
 
 
