@@ -44,9 +44,9 @@ class RemoteRun:
     async def size(self, path: str) -> int:
         return (await self._existing_piece(path, _PAST_ANY_END))[0]
 
-    async def is_in_logs(self, path: str) -> bool:
-        """Once links are followed. Symlink dirs may have put either folder on another disk."""
-        words = [f"{self.run_dir}/{each}" for each in (path, "log", "log/job")]
+    async def lies_within(self, path: str, folders: Sequence[str]) -> bool:
+        """Whether it is in one of the folders, once links are followed."""
+        words = [f"{self.run_dir}/{each}" for each in (path, *folders)]
         return bool(await self._link.call("lies_within", words, replies.number, aside=True))
 
     async def end(self, path: str, lines: int, most_bytes: int) -> bytes:

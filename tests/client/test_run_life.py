@@ -5,7 +5,9 @@ import asyncio
 import pytest
 
 from tests.support import live
-from workflow.client import AsyncRun, NeverHappened, Run, WeirError
+from workflow.client import AsyncRun, Job, NeverHappened, Run, WeirError
+from workflow.client.planning import preview
+from workflow.rundir.locate import find_run
 
 
 def test_validate_returns_warnings_and_raises_errors(weir):
@@ -16,6 +18,28 @@ def test_validate_returns_warnings_and_raises_errors(weir):
     weir.site("[scheduler]\n[[main loop]]\nplugins = health check")
     [warning] = asyncio.run(AsyncRun.validate(source, variables={"NAME": "b"}))
     assert "main loop" in warning
+
+
+def test_a_resume_by_play_is_logged_in_the_users_name(weir):
+    run = live.start(weir, "a", paused=True)
+    Run("flow", user="bo").play()
+    assert run.until(None, "request").context == {"command": "resume", "user": "bo"}
+
+
+def test_a_job_can_be_made_from_the_fields_of_the_first_release():
+    fields = "id state platform host runner runner_id exit_code request resources try_number flows"
+    fields += " cause note prepared_at submitted_at started_at finished_at"
+    assert Job(**dict.fromkeys(fields.split())).mode == "live"
+
+
+def test_a_preview_lists_the_files_that_its_plan_was_made_from(weir):
+    run = live.start(weir, "a", paused=True)
+    source = find_run("flow").source
+    (source / "etc").mkdir()
+    (source / "etc/grid").write_text("fine")
+    found = preview(find_run("flow"))
+    assert found.plan == run.plan() and found.plan.files == ("etc/grid",)
+    assert found.files == ["send etc/", "send etc/grid"]
 
 
 def test_each_end_is_waited_for_and_then_logs_are_read_and_the_run_is_cleaned(weir):

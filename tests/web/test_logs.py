@@ -39,6 +39,8 @@ def test_a_log_reads_the_same_on_a_job_host_and_in_an_archive(weir, server, tmp_
         run.until("2/far", "start")
         run.until("1/near", "clean")
         check_log(server, "2/far")
+        (run.path / "log/job/2/far/01/job-activity.log").write_text("written here")
+        assert run.log("2/far", "a") == "written here"
         weir("prune", "flow", "--before", "2")
         assert not (run.path / "log/job/1").exists()
         check_log(server, "1/near/01")
@@ -86,6 +88,16 @@ def test_no_route_reads_outside_a_runs_logs(weir, server):
     with server.socket() as link:
         answer = Watcher(link, server.token).watch("stderr", id="flow", subject="1/a/01")
     assert "leads out of" in answer["error"]
+
+
+def test_why_quotes_no_stderr_from_outside_the_runs_logs(weir, server):
+    run = start(weir, "a => b", "[[a]]\nscript = false")
+    run.until("1/a", "clean")
+    err = run.path / "log/job/1/a/01/job.err"
+    err.unlink()
+    err.symlink_to(weir.write("private", "my own words"))
+    answer = str(server.get("why", id="flow//1/b", token=server.add_token("bo")))
+    assert "leads out of" in answer and "my own words" not in answer
 
 
 @pytest.mark.parametrize("gap", [b"\n", b" "])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from workflow.client.previews import Preview
 from workflow.client.records import Plan
 from workflow.client.stale import by_template, rerun_command, stale_tasks
 from workflow.definition import limits
@@ -34,7 +35,7 @@ def validate(path: Path, options: LoadOptions) -> list[str]:
     return [*definition.warnings, *unsatisfiable_requests(definition)]
 
 
-def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
+def preview(run: RunDir, given: LoadOptions | None = None) -> Preview:
     """A run that was never installed from a source is its own."""
     applied = _applied(run)
     options = stored_options(applied, run, given)
@@ -45,9 +46,9 @@ def plan(run: RunDir, given: LoadOptions | None = None) -> Plan:
 
 
 def plan_for(run: RunDir, edited: Definition) -> Plan | None:
-    """The same, for a definition that has already been read. None if the run never started."""
+    """For a definition that has already been read. None if the run never started."""
     try:
-        return _between(run, _applied(run), edited)
+        return _between(run, _applied(run), edited).plan
     except NeverStarted:
         return None
 
@@ -70,18 +71,18 @@ def _applied(run: RunDir) -> DefinitionRow:
         return row
 
 
-def _between(run: RunDir, applied: DefinitionRow, edited: Definition) -> Plan:
+def _between(run: RunDir, applied: DefinitionRow, edited: Definition) -> Preview:
     old = stored_definition(applied)
-    files = [
-        each.path for each in (pending_changes(run) if run.source else ()) if not each.is_folder
-    ]
+    changes = pending_changes(run) if run.source else []
+    files = [each.path for each in changes if not each.is_folder]
     with Reader(run.database) as reader:
         stale = stale_tasks(reader, edited, stale_names(old, edited, files))
         named = by_template(reader, edited, stale)
-    return Plan(
+    plan = Plan(
         version=applied.version,
         **compare(old, edited)._asdict(),
         files=tuple(files),
         stale=tuple(f"{edited.cycling.format_point(point)}/{name}" for point, name in stale),
         rerun=rerun_command(run.id, edited, named) if stale else None,
     )
+    return Preview(plan, list(map(str, changes)))

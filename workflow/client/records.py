@@ -82,7 +82,7 @@ class Job(Record):
     request: str | None
     resources: Mapping[str, Any] | None
     # `live`, `dummy`, `simulation` or `skip`.
-    mode: str
+    mode: str = "live"
     try_number: int
     flows: tuple[int, ...]
     # Why it did not succeed, in a word and in a sentence.

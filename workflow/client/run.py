@@ -115,7 +115,7 @@ class Run(Steering[Result]):
 
         load = LoadOptions(variables or {}, initial_point=initial_point, final_point=final_point)
         options = PlayOptions(load, mode, start_point, stop_point=stop_point, paused=paused)
-        play(self._dir, replace(options, host=host, take_over=take_over))
+        play(self._dir, replace(options, host=host, take_over=take_over), self._user)
 
     def revive(self) -> bool:
         """Restart the run if `weir revive` would, and say whether it did. Raises if that fails."""
@@ -134,9 +134,9 @@ class Run(Steering[Result]):
 
     def plan(self) -> Plan:
         """What `reinstall` and `reload` would change. Raises if the source is not valid."""
-        from workflow.client.planning import plan
+        from workflow.client.planning import preview
 
-        return plan(self._dir)
+        return preview(self._dir).plan
 
     def prune(self, before: str | int, *, dry_run: bool = False) -> Pruning:
         """Archive job logs, and remove work folders, of finished cycles. The run may be stopped."""

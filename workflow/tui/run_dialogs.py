@@ -8,6 +8,7 @@ from workflow.base.errors import WeirError
 from workflow.base.states import StopMode
 from workflow.client import LiveView
 from workflow.client.live import reloading
+from workflow.client.previews import Preview
 from workflow.tui import look
 from workflow.tui.dialogs import Choice, Dialog
 from workflow.tui.reports import Reports
@@ -70,7 +71,7 @@ class ReloadDialog(Dialog):
         self.show(f"Reload {run.id}?", _plan_lines(preview), [Choice("y", verb, apply, verb)])
 
 
-def _plan_lines(preview: reloading.Preview) -> list[Line]:
+def _plan_lines(preview: Preview) -> list[Line]:
     plan = preview.plan
     kinds = (
         ("Tasks added", "+", "green", plan.added),
@@ -78,6 +79,7 @@ def _plan_lines(preview: reloading.Preview) -> list[Line]:
         ("Tasks changed", "~", "yellow", plan.changed),
         ("Settings changed", "~", "yellow", plan.settings),
         ("Files to install", " ", look.FAINT, preview.files),
+        ("Finished tasks that become stale", " ", "", plan.stale),
     )
     differs = plan.added or plan.removed or plan.changed or plan.settings
     verdict = "differs from" if differs else "defines the same as"
@@ -88,4 +90,7 @@ def _plan_lines(preview: reloading.Preview) -> list[Line]:
             lines += [labelled((f"{mark} ", style), (name, style)) for name in names[:_MOST_LISTED]]
         if len(names) > _MOST_LISTED:
             lines.append(look.remark(f"  and {len(names) - _MOST_LISTED:,} more"))
+    if plan.rerun:
+        lines += [line(), look.remark("To run those again afterwards:")]
+        lines.append(labelled("  ", (plan.rerun, "cyan")))
     return lines

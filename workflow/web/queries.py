@@ -14,6 +14,7 @@ from workflow.client.browse.pages import events_page, jobs_page
 from workflow.client.discovery.scan import scan_all
 from workflow.client.explaining import explain
 from workflow.client.live import definitions, nodes, reloading
+from workflow.client.previews import Preview
 from workflow.client.threads import in_thread
 from workflow.web import limits
 from workflow.web.access import require_operator
@@ -100,7 +101,7 @@ async def _events(call: Call) -> Response:
     return call.answer([event.to_json() for event in page], more=more)
 
 
-async def _preview(call: Call) -> reloading.Preview:
+async def _preview(call: Call) -> Preview:
     async with call.services.runs.using(call.query(OfRun).id) as run, run.source_turn:
         try:
             return await reloading.preview(run.as_user(""))

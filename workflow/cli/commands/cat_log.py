@@ -13,7 +13,6 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.base.ids import range_ends
-from workflow.base.states import REAL_MODES
 from workflow.cli import output
 from workflow.cli.pipes import check_for_reader
 from workflow.rundir import logs
@@ -136,7 +135,13 @@ def _job_log(
     run: RunDir, tasks: tuple[str, ...], name: str, submit: str | None, force_remote: bool
 ) -> tuple[logs.LocalFile | RemoteFile, bool]:
     """The file, and whether its job has yet to end."""
-    from workflow.client.job_hosts.job_logs import find_job, job_file, local_file, no_job
+    from workflow.client.job_hosts.job_logs import (
+        find_job,
+        job_file,
+        local_file,
+        no_job,
+        require_logs,
+    )
 
     pattern = parse_pattern(f"//{tasks[0]}")
     is_many = len(tasks) > 1 or is_glob(tasks[0]) or range_ends(pattern.cycle)
@@ -155,15 +160,10 @@ def _job_log(
             run.refuse_if_private()
             raise no_job(run, pattern.cycle, pattern.task)
         return logs.LocalFile(folder / name), False
-    task = f"{job.cycle}/{job.name}"
-    if job.mode not in REAL_MODES:
-        raise WeirError(f"{task} ran in {job.mode} mode, which writes no job logs")
-    if name == logs.JOB_FILES["a"]:
-        # The scheduler writes this one, on its own machine.
-        activity = local_file(run, job, name)
-        if not activity.exists():
-            raise WeirError(f"this job has no {name}; see `weir events {run.id}//{task}`")
-        return activity, job.finished_at is None
+    require_logs(job)
+    if name == logs.JOB_FILES["a"] and not local_file(run, job, name).exists():
+        task = f"{job.cycle}/{job.name}"
+        raise WeirError(f"this job has no {name}; see `weir events {run.id}//{task}`")
     return job_file(run, job, name, force_remote=force_remote), job.finished_at is None
 
 

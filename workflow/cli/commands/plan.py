@@ -9,10 +9,9 @@ from workflow.cli import output
 from workflow.cli.options import request
 from workflow.cli.options.template import template_options
 from workflow.cli.querying import whole_run
-from workflow.client.planning import plan
+from workflow.client.planning import preview
 from workflow.client.records import Plan
 from workflow.definition.options import LoadOptions
-from workflow.rundir.install import pending_changes
 
 
 def plan_lines(found: Plan) -> list[str]:
@@ -57,14 +56,13 @@ def command(workflow: str, as_json: bool, load_options: LoadOptions) -> None:
       weir plan forecast -s MEMBERS=20 --json
     """
     run = whole_run(workflow)
-    found = plan(run, load_options)
+    found, files = preview(run, load_options)
     if as_json:
         output.print_json(found.to_json())
         return
     lines = plan_lines(found)
     verdict = "differs from" if lines else "defines the same as"
     print(f"The source {verdict} version {found.version} of {run.id}", *lines, sep="\n", flush=True)
-    files = pending_changes(run) if run.source else []
     if files:
         output.info("files to install:" + "".join(f"\n  {output.safe_line(f)}" for f in files))
     if lines or files:

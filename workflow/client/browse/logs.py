@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
-from workflow.base.states import REAL_MODES
-from workflow.client.job_hosts.job_logs import find_job, job_file, local_file, no_job
+from workflow.client.job_hosts.job_logs import job_file, job_with_logs, only_in_logs
 from workflow.client.live.records import Subject
 from workflow.rundir.logs import JOB_FILES, LocalFile
 from workflow.rundir.paths import RunDir
@@ -120,21 +119,8 @@ class Log:
 
 def _find(run: RunDir, subject: Subject, name: str) -> LocalFile | RemoteFile:
     if not subject.task:
-        return _inside(run, LocalFile(run.scheduler_log))
+        return only_in_logs(run, LocalFile(run.scheduler_log))
     if name not in JOB_FILES.values():
         raise WeirError(f'"{name}" is not a log of a job; use {", ".join(JOB_FILES.values())}')
-    if (job := find_job(run, subject.cycle, subject.task, subject.submit)) is None:
-        raise no_job(run, subject.cycle, subject.task)
-    if job.mode not in REAL_MODES:
-        raise WeirError(f"{subject.id} ran in {job.mode} mode, which writes no job logs")
-    # The scheduler writes the activity log, on its own machine.
-    file = (local_file if name == JOB_FILES["a"] else job_file)(run, job, name)
-    return _inside(run, file) if isinstance(file, LocalFile) else file.only_in_logs()
-
-
-def _inside(run: RunDir, file: LocalFile) -> LocalFile:
-    # The site's symlink dirs may have put either folder on another disk.
-    real = file.path.resolve()
-    if not any(real.is_relative_to(folder.resolve()) for folder in (run.log, run.job_logs)):
-        raise WeirError(f"{file.path.name} is a link that leads out of the logs of {run.id}")
-    return file
+    job = job_with_logs(run, subject.cycle, subject.task, subject.submit)
+    return only_in_logs(run, job_file(run, job, name))

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from workflow.base.errors import WeirError
 from workflow.base.states import REAL_MODES, JobState
+from workflow.client.job_hosts.log_links import LOG_FOLDERS, leads_out
 from workflow.client.job_hosts.remote import platform_of
 from workflow.pool.model.rows import JobRow
 from workflow.rundir.archives import JobLog
-from workflow.rundir.logs import LocalFile, checked_name
+from workflow.rundir.logs import JOB_FILES, LocalFile, checked_name
 from workflow.rundir.paths import RunDir
 from workflow.store import history, pruning
 from workflow.store.reader import Reader
@@ -40,7 +41,8 @@ def job_file(
 ) -> LocalFile | RemoteFile:
     """The copy here if the job has ended and there is one; otherwise the one on its host."""
     local = local_file(run, job, name)
-    if job.platform is None or job.mode not in REAL_MODES:
+    # The scheduler writes the activity log, on its own machine.
+    if name == JOB_FILES["a"] or job.platform is None or job.mode not in REAL_MODES:
         return local
     if job.finished_at and not force_remote and local.exists():
         return local
@@ -54,10 +56,33 @@ def job_file(
     return RemoteFile(run, platform, job.host or platform.hosts[0], path, viewer, tailer)
 
 
+def only_in_logs(run: RunDir, file: LocalFile | RemoteFile) -> LocalFile | RemoteFile:
+    """Refuses a link that leads out of the run's logs: now or, on a job host, at each visit."""
+    if not isinstance(file, LocalFile):
+        return file.only_in_logs()
+    real = file.path.resolve()
+    if not any(real.is_relative_to((run.path / folder).resolve()) for folder in LOG_FOLDERS):
+        raise leads_out(file.path, run.id)
+    return file
+
+
 def last_stderr_lines(run: RunDir, job: JobRow, count: int) -> list[str]:
-    """Raises WeirError if the file cannot be had."""
-    text = job_file(run, job, "job.err").end(count, _LAST_BYTES).decode(errors="replace")
-    return text.rstrip().splitlines()
+    """They go into mail, reports and viewers' pages. Raises WeirError if they cannot be had."""
+    file = only_in_logs(run, job_file(run, job, "job.err"))
+    return file.end(count, _LAST_BYTES).decode(errors="replace").rstrip().splitlines()
+
+
+def require_logs(job: JobRow) -> None:
+    if job.mode not in REAL_MODES:
+        raise WeirError(f"{job.cycle}/{job.name} ran in {job.mode} mode, which writes no job logs")
+
+
+def job_with_logs(run: RunDir, cycle: str, task: str, submit: int | None) -> JobRow:
+    """As `find_job`, but it raises if there is no such job, or the job has no logs."""
+    if (job := find_job(run, cycle, task, submit)) is None:
+        raise no_job(run, cycle, task)
+    require_logs(job)
+    return job
 
 
 def find_job(run: RunDir, cycle: str, task: str, submit: int | None) -> JobRow | None:

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from workflow.base.errors import WeirError
 from workflow.base.ids import range_ends
-from workflow.base.states import REAL_MODES
-from workflow.client.job_hosts.job_logs import find_job, job_file, no_job
+from workflow.client.job_hosts.job_logs import job_file, job_with_logs
 from workflow.rundir import logs
 from workflow.rundir.ids import is_glob, parse_pattern
 from workflow.rundir.paths import RunDir
@@ -24,10 +23,7 @@ def log_text(run: RunDir, task: str | None, name: str | None, last: int | None) 
     if not pattern.task or any(pattern[3:]) or is_glob(task) or range_ends(pattern.cycle):
         raise WeirError(f'"{task}" is not one task or job; write it as 1/a or 1/a/02')
     submit = int(pattern.job) if pattern.job and pattern.job != "NN" else None
-    if (job := find_job(run, pattern.cycle, pattern.task, submit)) is None:
-        raise no_job(run, pattern.cycle, pattern.task)
-    if job.mode not in REAL_MODES:
-        raise WeirError(f"{task} ran in {job.mode} mode, which writes no job logs")
+    job = job_with_logs(run, pattern.cycle, pattern.task, submit)
     found = job_file(run, job, logs.JOB_FILES.get(name or "o", name or ""))
     return _text(found.read() if last is None else [found.end(last, MOST_BYTES)])
 

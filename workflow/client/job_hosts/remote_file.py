@@ -13,6 +13,7 @@ from platforms.hosts.remote import RemoteRun, visit
 from platforms.hosts.tailer import stream_output
 from platforms.model import Platform
 from workflow.base.errors import WeirError
+from workflow.client.job_hosts.log_links import LOG_FOLDERS, leads_out
 from workflow.client.job_hosts.remote import run_info
 from workflow.rundir.paths import RunDir
 
@@ -78,9 +79,8 @@ class RemoteFile:
     @asynccontextmanager
     async def _visit(self) -> AsyncIterator[RemoteRun]:
         async with visit(self._run, self._platform, self.host) as there:
-            if self._only_logs and not await there.is_in_logs(self._path):
-                name, run_id = os.path.basename(self._path), self._run.workflow_id
-                raise WeirError(f"{name} is a link that leads out of the logs of {run_id}")
+            if self._only_logs and not await there.lies_within(self._path, LOG_FOLDERS):
+                raise leads_out(self._path, self._run.workflow_id)
             yield there
 
     async def _chunks(

@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 from contextlib import closing
-from dataclasses import replace
-from hashlib import sha256
-from typing import NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.client.async_run import AsyncRun
 from workflow.client.live.worker import WorkerProcess
-from workflow.client.records import Plan
+from workflow.client.previews import Preview
 from workflow.client.results import Result
 from workflow.client.threads import in_thread
 from workflow.rundir.contact import live_contact
 from workflow.rundir.paths import RunDir
-
-
-class Preview(NamedTuple):
-    plan: Plan
-    # What would be installed.
-    files: list[str]
-
-    @property
-    def digest(self) -> str:
-        """More tasks may become stale at any moment, which does not make it another plan."""
-        agreed = replace(self.plan, stale=(), rerun=None), self.files
-        return sha256(ascii(agreed).encode()).hexdigest()[:32]
 
 
 async def start(run: AsyncRun, paused: bool = False) -> Result:
@@ -62,10 +47,9 @@ def _start(run: RunDir, paused: bool, user: str) -> Result:
 
 
 def _preview(run: RunDir) -> Preview:
-    from workflow.client.planning import plan
-    from workflow.rundir.install import pending_changes
+    from workflow.client import planning
 
-    return Preview(plan(run), list(map(str, pending_changes(run) if run.source else ())))
+    return planning.preview(run)
 
 
 def _reinstall(run: RunDir) -> None:

@@ -111,10 +111,11 @@ def stderr(run: RunDir, job: Subject, lines: int) -> list[str]:
 
 
 def follow_log(run: RunDir, subject: Subject, file: str, last: int) -> Iterator[bytes]:
-    from workflow.client.job_hosts.job_logs import find_job, job_file
+    from workflow.client.job_hosts.job_logs import find_job, job_file, require_logs
 
     if not subject.task:
         return follow(run.scheduler_log, last)
     if (job := find_job(run, subject.cycle, subject.task, subject.submit)) is None:
         raise WeirError(f"{subject.id} has had no job yet")
+    require_logs(job)
     return job_file(run, job, file).follow(last)
