@@ -158,6 +158,12 @@ class Grant:
     def allocation(self) -> int | None:
         return allocation_of(self.shares[0].address) if self.shares else None
 
+    @property
+    def is_plain_local(self) -> bool:
+        """It has no hooks and no other machine, so nothing that uses it outlasts a reboot."""
+        here = all(share.address == "localhost" for share in self.shares)
+        return here and not (self.prolog or self.epilog)
+
 
 @dataclass(frozen=True, slots=True)
 class RunInfo:
@@ -363,6 +369,8 @@ class Exited:
     cause: str = ""
     # Those of its spec's `makes_lists` that it wrote, if it succeeded.
     lists: tuple[ListFile, ...] = ()
+    # It has left nothing on its granted cores and has no epilog, so it needs no winding up.
+    vacated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

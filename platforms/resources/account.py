@@ -40,6 +40,9 @@ from platforms.resources.placement.requests import RequestShape, ResourceRequest
 
 # A scheduler that has died wakes nobody, so one that waits checks this often for grants to reclaim.
 RECHECK_SECONDS = 2.0
+# At least this often a step is not quick, and so syncs those before it.
+QUICK_SECONDS = 1.0
+MOST_QUICK_CALLS = 100
 # Begins the ticket of a grant that its run has forgotten.
 FORGOTTEN = "forgotten-"
 
@@ -81,18 +84,34 @@ class Account:
         self._withheld: set[str] = set()
         self._explained_epoch = -1
         self._stepped_at = 0.0
-        self._reclaimed_at = float("-inf")
+        self._reclaimed_at = self._synced_at = float("-inf")
+        # All that the run has had requests on.
+        self._used_platforms: set[str] = set()
 
     def close(self) -> None:
         if self.bell:
             self.bell.close()
         self.ledger.close()
 
-    def step(self, calls: Sequence[LedgerCall], now: float) -> list[Answer]:
+    def can_be_quick(self, calls: Sequence[LedgerCall], now: float) -> bool:
+        """Whether a step needs no sync, and no file but the ledger, which is on a local disk."""
+        ledger = self.ledger
+        platforms = self._used_platforms.union(c.platform for c in calls if isinstance(c, Alloc))
+        return (
+            ledger.allows_quick
+            and abs(now - self._synced_at) < QUICK_SECONDS
+            and len(calls) <= MOST_QUICK_CALLS
+            and not (ledger.has_absent_runs and self._may_reclaim(now))
+            and not any(ledger.book.placer(name).inventory.is_shared for name in platforms)
+            and all(map(self._may_be_undone, calls))
+        )
+
+    def step(self, calls: Sequence[LedgerCall], now: float, *, quick: bool = False) -> list[Answer]:
         """One transaction. If it fails, the same calls can be made again."""
-        if self._info.tenure.earlier_hosts:
+        if self._info.tenure.earlier_hosts and not quick:
+            self._info.tenure.require()
             self._bring_platforms(calls, now)
-        with self.ledger.transaction(now):
+        with self.ledger.transaction(now, quick=quick):
             # The wait for the ledger's lock may have been long.
             self._info.tenure.require()
             self._ask_again_for_withheld()
@@ -100,11 +119,13 @@ class Account:
                 self._apply(call)
             refusals = self._admit()
             self.ledger.place(now)
-            reclaiming = self.ledger.book.anyone_waits() and abs(now - self._reclaimed_at) >= 1
+            reclaiming = not quick and self.ledger.book.anyone_waits() and self._may_reclaim(now)
             if reclaiming:
                 self.ledger.reclaim()
         if reclaiming:
             self._reclaimed_at = now
+        if not quick:
+            self._synced_at = now
         return self._answer(calls, refusals, now)
 
     def explain(self, ticket: str, now: float) -> Blocked | None:
@@ -125,6 +146,16 @@ class Account:
         if self.waiting and self.bell:
             waits.append(RECHECK_SECONDS)
         return min(waits, default=None)
+
+    def _may_reclaim(self, now: float) -> bool:
+        return abs(now - self._reclaimed_at) >= 1
+
+    def _may_be_undone(self, call: LedgerCall) -> bool:
+        """By a power cut, which also ends this machine's jobs and every scheduler's requests."""
+        if not isinstance(call, BindJob | FreeGrant):
+            return isinstance(call, Alloc | CancelRequest)
+        request = self.ledger.book.find(self._run, call.ticket)
+        return bool(request and request.grant and request.grant.is_plain_local)
 
     def _bring_platforms(self, calls: Sequence[LedgerCall], now: float) -> None:
         needed = {platform for platform, allocs in self._unqueued.items() if allocs}
@@ -150,6 +181,7 @@ class Account:
         ledger = self.ledger
         match call:
             case Alloc():
+                self._used_platforms.add(call.platform)
                 # `_admit` queues it, once its platform is known to be this machine's.
                 if not (ledger.book.find(self._run, call.ticket) or self._inherit(call)):
                     self._unqueued.setdefault(call.platform, {})[call.ticket] = call
@@ -197,6 +229,7 @@ class Account:
         self._held = granted = set(hello.granted)
         for request in ledger.book.of_run(self._run):
             ticket = request.alloc.ticket
+            self._used_platforms.add(request.alloc.platform)
             if request.grant and ticket in granted:
                 continue
             if request.job:

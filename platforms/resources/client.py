@@ -1,7 +1,8 @@
 """A scheduler's client of the ledger. Nothing here blocks the event loop.
 
-Calls queue up and go to one worker thread in batches. If the ledger cannot be used, the waiting
-requests are told why and the batch is tried again, so no call is lost.
+Calls queue up and go in batches: on the loop if that waits for nothing, or else to one worker
+thread. If the ledger cannot be used, the waiting requests are told why and the batch is tried
+again, so no call is lost.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +44,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 2.0
+
+# The answers to a batch of calls, and the reasons that were asked for.
+Outcome = tuple[list[Answer], list[Blocked | None]]
 
 
 class LedgerClient:
@@ -176,13 +181,12 @@ class LedgerClient:
             self._worker = None
 
     async def _exchange(self) -> None:
-        loop = asyncio.get_running_loop()
         calls, self._calls = self._calls, []
         questions, self._questions = self._questions, []
         binds = len(self._binds)
         asked = [ticket for ticket, _ in questions]
         try:
-            answers, reasons = await loop.run_in_executor(self._thread, self._step, calls, asked)
+            answers, reasons = await self._step_somewhere(calls, asked)
         except Exception as error:
             self._calls[:0] = calls
             self._report_failure(error)
@@ -195,19 +199,25 @@ class LedgerClient:
             if not reply.done():
                 reply.set_result(reason)
 
-    def _step(
-        self, calls: list[LedgerCall], asked: list[str]
-    ) -> tuple[list[Answer], list[Blocked | None]]:
-        """Runs in the worker thread."""
-        self._run.tenure.require()
+    async def _step_somewhere(self, calls: list[LedgerCall], asked: list[str]) -> Outcome:
+        """A trip to the thread takes longer than a quick step, and a freed core idles meanwhile."""
+        if self._account and not self._failure and self._account.can_be_quick(calls, time.time()):
+            # It is locked, or has a fault that the thread meets too.
+            with suppress(LedgerError):
+                return self._step(calls, asked, quick=True)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, self._step, calls, asked)
+
+    def _step(self, calls: list[LedgerCall], asked: list[str], quick: bool = False) -> Outcome:
         if self._account is None:
             from platforms.resources.account import Account
 
+            self._run.tenure.require()
             self._account = Account(self._layout, self._run)
         if self._failure:
             self._account.forget_reasons()
         now = time.time()
-        answers = self._account.step(calls, now)
+        answers = self._account.step(calls, now, quick=quick)
         return answers, [self._account.explain(ticket, now) for ticket in asked]
 
     def _deliver(self, answers: list[Answer], binds: int) -> None:

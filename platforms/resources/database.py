@@ -18,6 +18,11 @@ from platforms.resources.placement.requests import ResourceRequest
 FORMAT = 1
 LOCK_WAIT_SECONDS = 30
 
+# A commit that is synced also puts all earlier ones on the disk.
+_FULL = "synchronous = FULL", f"busy_timeout = {LOCK_WAIT_SECONDS}000", "wal_autocheckpoint = 1000"
+# Only with WAL, where a power cut may undo the last commits but damages nothing.
+_QUICK = "synchronous = NORMAL", "busy_timeout = 0", "wal_autocheckpoint = 0"
+
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 -- Rises when inventories, drains or stops change.
@@ -56,17 +61,30 @@ def connect(path: Path | None) -> sqlite3.Connection:
         return connection
     if not path.exists():
         _create(path)
-    connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+    # A scheduler uses it from two threads, one at a time.
+    connection = sqlite3.connect(
+        path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
     try:
         check_format(connection, path)
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise DamageError(verdict.splitlines()[-1])
-        connection.execute("PRAGMA synchronous = FULL")
+        set_quick(connection, False)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def has_wal(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA journal_mode").fetchone() == ("wal",))
+
+
+def set_quick(connection: sqlite3.Connection, quick: bool) -> None:
+    """A quick transaction waits for neither the lock nor the disk."""
+    for setting in _QUICK if quick else _FULL:
+        connection.execute(f"PRAGMA {setting}")
 
 
 def check_format(connection: sqlite3.Connection, path: Path) -> None:

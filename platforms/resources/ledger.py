@@ -48,22 +48,31 @@ class Ledger:
         self.epoch = -1
         # The runs whose schedulers are alive, as of this transaction.
         self.live: set[str] = set()
+        self.has_absent_runs = False
         # Grants of `run` that it may not have seen yet. The scheduler empties this.
         self.unseen_grants: list[ResourceRequest] = []
         self._run = run
         self._seq = 0
         self._ring_all = False
+        self._is_quick = False
         with self._reporting():
             self._sql = database.connect(layout.database if layout else None)
+            self.allows_quick = database.has_wal(self._sql)
             self._file = os.stat(layout.database) if layout else None
 
     def close(self) -> None:
         self._sql.close()
 
     @contextmanager
-    def transaction(self, now: float) -> Iterator[None]:
-        """All other methods are called inside this. Placement runs at its end."""
+    def transaction(self, now: float, *, quick: bool = False) -> Iterator[None]:
+        """All other methods are called inside this. Placement runs at its end.
+
+        A `quick` one fails if the ledger is locked, and a power cut may undo it.
+        """
         with self._reporting():
+            if quick != self._is_quick:
+                database.set_quick(self._sql, quick)
+                self._is_quick = quick
             self._sql.execute("BEGIN IMMEDIATE")
             try:
                 self._check_file()
@@ -292,10 +301,12 @@ class Ledger:
                 self.unseen_grants.append(request)
 
     def _drop_dead_runs(self) -> None:
-        self.live = {run for (run,) in self._sql.execute("SELECT run FROM runs WHERE connected")}
+        runs = self._sql.execute("SELECT run, connected FROM runs").fetchall()
+        self.live = {run for run, connected in runs if connected}
         for run in sorted(self.live):
             if self.layout and run != self._run and not bell.is_alive(self.layout.folder, run):
                 self.leave(run)
+        self.has_absent_runs = len(self.live) < len(runs)
 
     def _trim_journal(self) -> None:
         self._seq = self._sql.execute("SELECT max(seq) FROM journal").fetchone()[0] or 0
