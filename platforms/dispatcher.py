@@ -256,7 +256,7 @@ class Dispatcher:
         if job.spec.grant and not job.started:
             self._grants.run_prolog(job, job.spec.grant)
         end = await self._until_known(job, self._watcher.follow)
-        explained = self._grants.explain(end)
+        explained = await self._grants.explain(job, end) if job.spec.grant else end
         if self._allocations:
             explained = await self._allocations.explain(job, explained)
         job.withdraw_remarks()

@@ -132,14 +132,19 @@ def exports(variables: Mapping[str, str]) -> str:
 
 
 def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:
-    from ClusterShell.NodeSet import NodeSet
-    from ClusterShell.RangeSet import RangeSet
-
     share = grant.shares[node]
+    nodes, cores = share.node, "".join(map(str, share.cores))
+    # ClusterShell is slow to import and to call, and one name is its own range.
+    if len(grant.shares) > 1 or len(share.cores) > 1:
+        from ClusterShell.NodeSet import NodeSet
+        from ClusterShell.RangeSet import RangeSet
+
+        nodes = str(NodeSet.fromlist([each.node for each in grant.shares], resolver=-1))
+        cores = str(RangeSet.fromlist([str(core) for core in share.cores]))
     return {
-        "WEIR_NODES": str(NodeSet.fromlist([each.node for each in grant.shares], resolver=-1)),
+        "WEIR_NODES": nodes,
         "WEIR_NODE": share.node,
-        "WEIR_CORES": str(RangeSet.fromlist([str(core) for core in share.cores])),
+        "WEIR_CORES": cores,
         "CUDA_VISIBLE_DEVICES": ",".join(map(str, share.gpus)),
     }
 

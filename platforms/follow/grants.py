@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,10 +21,12 @@ from platforms.files.jobscript import exports, grant_variables
 from platforms.files.route_files import RouteFiles
 from platforms.follow.watch import End
 from platforms.hosts.background import Life, Process
+from platforms.hosts.exits import await_exit
 from platforms.hosts.interface import Elsewhere, HookState, HostError, JobHost
 from platforms.job import KillRequest, LiveJob
 from platforms.model import (
     Cause,
+    Exited,
     Grant,
     Hook,
     HookFinished,
@@ -42,6 +44,8 @@ from platforms.routing import LOCAL_NAMES, Router, process_of, with_process
 Result = TypeVar("Result")
 # For a wrapper that has recorded its end to exit.
 EXIT_SECONDS = 2.0
+# The report of its end waits this long for that.
+MOMENT_SECONDS = 0.02
 # For a hook that has its claim to sign it.
 UNSIGNED_SECONDS = 60.0
 UNFINISHED = (HookState.CLAIMED, HookState.RUNNING)
@@ -79,9 +83,11 @@ class Grants:
             holder = _Holder(job.id, grant, job.address)
             self._prologs[job.id] = self._tasks.start(self._prolog(job, holder))
 
-    def explain(self, end: End) -> End:
+    async def explain(self, job: LiveJob, end: End) -> End:
         if nodes := self._failed_prologs.pop(end.job, None):
             return Lost(end.job, Cause.PROLOG, f"the prolog failed on {', '.join(nodes)}")
+        if isinstance(end, Exited) and await self._has_gone_from_here(job):
+            return replace(end, vacated=True)
         return end
 
     def wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
@@ -108,6 +114,19 @@ class Grants:
         for tasks in (self._prologs, self._wind_ups):
             if task := tasks.pop(job, None):
                 task.cancel()
+
+    async def _has_gone_from_here(self, job: LiveJob) -> bool:
+        """On this machine, a look costs less than the commit that winding up would wait for."""
+        grant, route = job.spec.grant, job.route
+        process = job.address and process_of(job.address)
+        if not (grant and grant.is_plain_local and route and process):
+            return False
+        if route.host.name != "localhost":
+            return False
+        await await_exit(process, MOMENT_SECONDS)
+        with suppress(HostError):
+            return await route.host.probe(job.id, process) is Life.GONE
+        return False
 
     async def _prolog(self, job: LiveJob, holder: _Holder) -> None:
         if failed := await self._run_hook(holder, Hook.PROLOG):

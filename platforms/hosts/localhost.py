@@ -135,6 +135,8 @@ class LocalHost(AgentHost):
                 pid = self._spawn(platform, claim)
                 unused.remove(f"{self.job_dir(claim.job)}/claim")
                 outcomes.append(self._adopt(pid, claim.job))
+                if claim.grant:
+                    processes.pin(pid, claim.grant.shares[0].cores)
         except OSError as error:
             outcomes.append(_failure(error))
         finally:

@@ -6,6 +6,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from functools import cache
 from typing import Generic, TypeVar
 
 from platforms import proc
@@ -60,6 +61,18 @@ def keep_descriptors_from_children() -> None:
         if descriptor > 2:
             with suppress(OSError):
                 os.set_inheritable(descriptor, False)
+
+
+def pin(pid: int, cores: tuple[int, ...]) -> None:
+    """Keep a new job to its cores, if this machine has them. The job checks that for itself."""
+    if cores and max(cores) < _cores_online():
+        with suppress(OSError):
+            os.sched_setaffinity(pid, cores)
+
+
+@cache
+def _cores_online() -> int:
+    return os.cpu_count() or 0
 
 
 def room_for_jobs() -> int:

@@ -12,7 +12,10 @@ weir_await_prolog() {
 
 # Keep to the granted cores, if this host has them. The argument is the highest of them.
 weir_pin() {
-    if [[ -d /sys/devices/system/cpu/cpu$1 ]]; then
+    local status=
+    [[ -d /sys/devices/system/cpu/cpu$1 ]] || return 0
+    # A scheduler pins the jobs that it starts itself, which spares them a process.
+    read -r -N 4096 status </proc/$$/status
+    [[ $status == *$'\nCpus_allowed_list:\t'"$WEIR_CORES"$'\n'* ]] ||
         command taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1
-    fi
 }

@@ -77,6 +77,8 @@ class Reports:
                 lifecycle.start(job, time)
             case Exited():
                 job.read_line(report.line)
+                if report.vacated:
+                    job.vacate()
                 self._exited(job, report)
             case Accepted():
                 job.locate(report)
