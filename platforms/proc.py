@@ -59,6 +59,11 @@ def start_ticks(pid: int) -> str:
     return found.start_ticks if found else "0"
 
 
+def open_children(pid: int) -> int:
+    """The list of those of its first thread, which is the one that adopts. Raises OSError."""
+    return os.open(f"/proc/{pid}/task/{pid}/children", os.O_RDONLY)
+
+
 def user(pid: int) -> int | None:
     try:
         return os.stat(f"/proc/{pid}").st_uid

@@ -43,6 +43,7 @@ from platforms.hosts.census import Census, is_alive
 from platforms.hosts.events import ProcessExited, StatusChanged, read_bell
 from platforms.hosts.interface import Claimed, Failed, LastSeen, Obstacle, Unreachable
 from platforms.hosts.link import Link
+from platforms.hosts.orphans import Orphans
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 
 TICK_SECONDS = 0.5
@@ -76,6 +77,9 @@ class LocalHost(AgentHost):
         self._tick: asyncio.TimerHandle | None = None
         self._children = processes.Children[JobId]()
         self._census = Census()
+        self._orphans = Orphans()
+        # Jobs with a grant that were started here, until they are first seen to have ended.
+        self._granted: set[JobId] = set()
         self._may_be_cached = is_network_filesystem(f"{run.run_dir}/log/job")
         self._unsynced: set[JobId] = set()
         self._syncing: asyncio.Task[None] | None = None
@@ -109,6 +113,7 @@ class LocalHost(AgentHost):
             os.close(self._pipe)
             self._pipe = None
         self._children.reap()
+        self._orphans.close()
         await super().close()
 
     async def launch(
@@ -137,6 +142,7 @@ class LocalHost(AgentHost):
                 outcomes.append(self._adopt(pid, claim.job))
                 if claim.grant:
                     processes.pin(pid, claim.grant.shares[0].cores)
+                    self._granted.add(claim.job)
         except OSError as error:
             outcomes.append(_failure(error))
         finally:
@@ -178,6 +184,10 @@ class LocalHost(AgentHost):
             return Life.GONE
         self._reap()
         with _reading_proc():
+            if job in self._granted and process.pid not in self._children:
+                self._granted.remove(job)
+                if self._orphans.are_all_older(process.start_ticks, self._children):
+                    return Life.GONE
             return self._census.probe(self.job_dir(job), process)
 
     async def signal(self, job: JobId, process: Process, name: str) -> None:

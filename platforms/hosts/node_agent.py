@@ -58,8 +58,11 @@ class NodeAgent(AgentHost):
         await (await self.link()).call("dismiss", (), replies.nothing)
 
     async def probe(self, job: JobId, process: Process) -> Life:
-        await self.link()
-        return await super().probe(job, self._as_seen_here(process))
+        link = await self.link()
+        if process.boot != self.boot:
+            return await super().probe(job, self._as_seen_here(process))
+        words = [str(job), str(process.pid), process.start_ticks]
+        return await link.call("probe_here", words, replies.life)
 
     async def signal(self, job: JobId, process: Process, name: str) -> None:
         await self.link()
