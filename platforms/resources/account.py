@@ -118,8 +118,10 @@ class Account:
             for call in calls:
                 self._apply(call)
             refusals = self._admit()
-            self.ledger.place(now)
-            reclaiming = not quick and self.ledger.book.anyone_waits() and self._may_reclaim(now)
+            reclaiming = not quick and self._may_reclaim(now)
+            if reclaiming:
+                self.ledger.place(now)
+                reclaiming = self.ledger.book.anyone_waits()
             if reclaiming:
                 self.ledger.reclaim()
         if reclaiming:

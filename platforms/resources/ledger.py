@@ -55,6 +55,9 @@ class Ledger:
         self._seq = 0
         self._ring_all = False
         self._is_quick = False
+        # SQLite changes it when another connection commits.
+        self._data_version = -1
+        self._has_advanced = False
         with self._reporting():
             self._sql = database.connect(layout.database if layout else None)
             self.allows_quick = database.has_wal(self._sql)
@@ -76,8 +79,11 @@ class Ledger:
             self._sql.execute("BEGIN IMMEDIATE")
             try:
                 self._check_file()
-                with database.decoding():
-                    self._catch_up()
+                (version,) = self._sql.execute("PRAGMA data_version").fetchone()
+                if self.epoch < 0 or version != self._data_version:
+                    with database.decoding():
+                        self._catch_up()
+                    self._data_version = version
                 self._drop_dead_runs()
                 yield
                 self.place(now)
@@ -92,10 +98,11 @@ class Ledger:
     def place(self, now: float) -> None:
         self.refresh()
         started = self.book.place(now)
-        self._sql.executemany(
-            "UPDATE requests SET granted = ?, granted_at = ? WHERE id = ?",
-            [(database.encode_grant(r.grant), now, r.id) for r in started if r.grant],
-        )
+        if started:
+            self._sql.executemany(
+                "UPDATE requests SET granted = ?, granted_at = ? WHERE id = ?",
+                [(database.encode_grant(r.grant), now, r.id) for r in started if r.grant],
+            )
         self.unseen_grants += [request for request in started if request.run == self._run]
         concerned = self.live if self._ring_all else {request.run for request in started}
         self._ring_all = False
@@ -249,11 +256,12 @@ class Ledger:
         self._ring_all = True
 
     def refresh(self) -> None:
-        if self._sql.execute("SELECT number FROM epoch").fetchone()[0] != self.epoch:
+        if self._has_advanced:
             self._rebuild(self.book.requests.values())
 
     def _advance_epoch(self) -> None:
         self._sql.execute("UPDATE epoch SET number = number + 1")
+        self._has_advanced = True
         self._ring_all = True
 
     def _rebuild(self, requests: Iterable[ResourceRequest]) -> None:
@@ -267,6 +275,7 @@ class Ledger:
         for request in requests:
             self.book.add(request)
         (self.epoch,) = execute("SELECT number FROM epoch").fetchone()
+        self._has_advanced = False
 
     def _check_file(self) -> None:
         """Granting from a file that the others no longer open would book cores twice."""
@@ -293,7 +302,8 @@ class Ledger:
             for (number,) in execute(changed, (self._seq,)):
                 if number in self.book.requests:
                     self.book.remove(self.book.requests[number])
-            self.refresh()
+            if execute("SELECT number FROM epoch").fetchone()[0] != self.epoch:
+                self._rebuild(self.book.requests.values())
             rows = execute(f"SELECT * FROM requests WHERE id IN ({changed})", (self._seq,))
         for request in map(database.decode_request, rows):
             self.book.add(request)
@@ -310,7 +320,8 @@ class Ledger:
 
     def _trim_journal(self) -> None:
         self._seq = self._sql.execute("SELECT max(seq) FROM journal").fetchone()[0] or 0
-        self._sql.execute("DELETE FROM journal WHERE seq <= ?", (self._seq - JOURNAL_LENGTH,))
+        if not self._is_quick:
+            self._sql.execute("DELETE FROM journal WHERE seq <= ?", (self._seq - JOURNAL_LENGTH,))
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
