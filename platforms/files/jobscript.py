@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from shlex import quote
 
 from platforms.files.lists import list_variables
@@ -25,23 +26,23 @@ SECTIONS = (
 )
 # Cylc 7's names, which Cylc 8 still exports.
 OLD_NAMES = {
-    "CYLC_SUITE_NAME": "CYLC_WORKFLOW_ID",
-    "CYLC_SUITE_DEF_PATH": "CYLC_WORKFLOW_RUN_DIR",
-    "CYLC_SUITE_SHARE_PATH": "CYLC_WORKFLOW_SHARE_DIR",
-    "CYLC_SUITE_INITIAL_CYCLE_TIME": "CYLC_WORKFLOW_INITIAL_CYCLE_POINT",
-    "CYLC_SUITE_FINAL_CYCLE_TIME": "CYLC_WORKFLOW_FINAL_CYCLE_POINT",
-    "CYLC_TASK_CYCLE_TIME": "CYLC_TASK_CYCLE_POINT",
+    "CYLC_SUITE_NAME": "$CYLC_WORKFLOW_ID",
+    "CYLC_SUITE_DEF_PATH": "$CYLC_WORKFLOW_RUN_DIR",
+    "CYLC_SUITE_LOG_DIR": "$CYLC_WORKFLOW_RUN_DIR/log/scheduler",
+    "CYLC_SUITE_SHARE_DIR": "$CYLC_WORKFLOW_RUN_DIR/share",
+    "CYLC_SUITE_SHARE_PATH": "$CYLC_SUITE_SHARE_DIR",
+    "CYLC_SUITE_WORK_DIR": "$CYLC_WORKFLOW_RUN_DIR/work",
+    "CYLC_SUITE_INITIAL_CYCLE_TIME": "$CYLC_WORKFLOW_INITIAL_CYCLE_POINT",
+    "CYLC_SUITE_FINAL_CYCLE_TIME": "$CYLC_WORKFLOW_FINAL_CYCLE_POINT",
+    "CYLC_TASK_CYCLE_TIME": "$CYLC_TASK_CYCLE_POINT",
 } | {
-    f"CYLC_SUITE_{name}": f"CYLC_WORKFLOW_{name}"
-    for name in (
-        *("HOST", "OWNER", "UUID", "RUN_DIR", "LOG_DIR", "SHARE_DIR", "WORK_DIR"),
-        *("INITIAL_CYCLE_POINT", "FINAL_CYCLE_POINT"),
-    )
+    f"CYLC_SUITE_{name}": f"$CYLC_WORKFLOW_{name}"
+    for name in ("HOST", "OWNER", "UUID", "RUN_DIR", "INITIAL_CYCLE_POINT", "FINAL_CYCLE_POINT")
 }
-OLD_EXPORTS = "export " + " ".join(f"{old}=${new}" for old, new in OLD_NAMES.items())
+OLD_VARIABLES = "\n".join(f"{old}={value}" for old, value in OLD_NAMES.items())
 # What it takes to reach shell/plain.sh, whatever the login profile has done.
 PLAIN_SHELL = (
-    r"\trap - ERR; \set +aeku; \unset -f export source; "
+    r"\trap - ERR; \set +aeku; \unset -f export set source; "
     # `unalias` would complain of a name that is no alias.
     r"\alias export= source=; \unalias export source"
 )
@@ -90,14 +91,17 @@ def job_script(
     lines = ["#!/bin/bash -l", *(runner.directives(job) if runner else ())]
     lines += [
         PLAIN_SHELL,
-        exports(variables),
+        # This costs bash half as much as an `export` for each.
+        r"\set -a",
+        *_assignments(variables),
+        OLD_VARIABLES,
+        r"\set +a",
         f"weir_runner={quote(platform.job_runner) if runner else 'background'}",
         f'weir_runner_id="{runner.own_id(job) if runner else "$$"}"',
         f'weir_restarts="{runner.own_restart_count() if runner else 0}"',
         f"weir_submit_time={utc_text(time.time())}",
         'source "$CYLC_WORKFLOW_RUN_DIR/.service/lib/job.sh" || exit',
         *(runner.prologue(job) if runner else ()),
-        OLD_EXPORTS,
     ]
     if spec.makes_lists:
         lines.append(f"weir_rarely weir_expect_lists {' '.join(map(quote, spec.makes_lists))}")
@@ -127,8 +131,17 @@ def job_script(
 
 def exports(variables: Mapping[str, str]) -> str:
     """Bash that exports the values as literal text."""
-    valid = (name for name in variables if VARIABLE_NAME.match(name))
-    return "\n".join(f"export {name}={quote(variables[name])}" for name in valid)
+    return "\n".join(f"export {assignment}" for assignment in _assignments(variables))
+
+
+def _assignments(variables: Mapping[str, str]) -> Iterator[str]:
+    return filter(None, map(_assignment, variables, variables.values()))
+
+
+@lru_cache(maxsize=256)
+def _assignment(name: str, value: str) -> str:
+    """Empty for a name that bash cannot hold. Most are the same from job to job."""
+    return f"{name}={quote(value)}" if VARIABLE_NAME.match(name) else ""
 
 
 def grant_variables(grant: Grant, node: int = 0) -> dict[str, str]:

@@ -250,9 +250,9 @@ def _service_names(key: str) -> list[str]:
 def _service_files(key: str) -> dict[str, str]:
     return {
         "run-key": f"{key}\n",
-        "lib/status.sh": script("status.sh"),
+        "lib/status.sh": script("status.sh", "status_rare.sh"),
         # Before job.sh, which needs it.
-        "lib/job_rare.sh": compact_script("job_rare.sh"),
+        "lib/job_rare.sh": compact_script("job_rare.sh", "status_rare.sh"),
         "lib/job.sh": compact_script("plain.sh", "status.sh", "job.sh"),
         "lib/plain.sh": script("plain.sh"),
         "lib/census.sh": script("census.sh"),

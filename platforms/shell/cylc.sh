@@ -21,7 +21,7 @@ read_job_variables() {
     [[ -f $folder/job ]] || return 1
     export CYLC_TASK_LOG_DIR=$folder
     while [[ ! ${WEIR_BELL-} ]] && IFS= read -r line; do
-        [[ $line != 'export WEIR_BELL='* ]] || line=${line#*=} WEIR_BELL=${line//[\'\/]/}
+        [[ $line != ?(export )WEIR_BELL=* ]] || line=${line#*=} WEIR_BELL=${line//[\'\/]/}
     done <"$folder/job"
     [[ ${WEIR_BELL-} ]]
 }

@@ -7,13 +7,16 @@ if [[ ${1-} != chosen ]] && hash bash 2>/dev/null && ! [[ ${BASH_CMDS[bash]} -ef
     exec bash "$CYLC_TASK_LOG_DIR/job" chosen
 fi
 
-export CYLC_TASK_LOG_ROOT=$CYLC_TASK_LOG_DIR/job
-export CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
-export CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
-export CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
-export PATH=$weir_service/bin:$PATH
-export PYTHONUNBUFFERED=true CYLC_PROFILER=False
-export USER=${USER:-$(command id -un)}
+# `export` costs twice as much.
+set -a
+CYLC_TASK_LOG_ROOT=$CYLC_TASK_LOG_DIR/job
+CYLC_WORKFLOW_LOG_DIR=$CYLC_WORKFLOW_RUN_DIR/log/scheduler
+CYLC_WORKFLOW_SHARE_DIR=$CYLC_WORKFLOW_RUN_DIR/share
+CYLC_WORKFLOW_WORK_DIR=$CYLC_WORKFLOW_RUN_DIR/work
+PATH=$weir_service/bin:$PATH
+PYTHONUNBUFFERED=true CYLC_PROFILER=False
+USER=${USER:-$(command id -un)}
+set +a
 CYLC_RUN_DIR=${CYLC_WORKFLOW_RUN_DIR%/"$CYLC_WORKFLOW_ID"}
 CYLC_TASK_WORK_DIR_BASE=$CYLC_TASK_ID
 # Scripts wait for Cylc's messages by these. Weir starts none, and no process can have this ID.
@@ -36,43 +39,6 @@ weir_rarely() {
     "$@"
 }
 
-# Of all copies of this job, only the one that creates `owner` runs anything.
-# shellcheck disable=SC2086
-weir_take_ownership() {
-    local owner=$CYLC_TASK_LOG_DIR/owner identity stat written=
-    read -r stat </proc/$$/stat
-    set -- ${stat#*) }
-    weir_group=${3-$$} weir_leader=$$
-    if [[ $weir_runner == background ]]; then
-        # With a time limit, `timeout` leads the process group.
-        if ((weir_group != $$)); then
-            read -r stat <"/proc/$weir_group/stat"
-            set -- ${stat#*) }
-        fi
-        weir_runner_id=$weir_group weir_leader=$weir_group
-        identity="$weir_group ${20-0} $weir_boot $weir_machine"
-    else
-        identity="$weir_runner_id $weir_restarts"
-        ((weir_group == $$)) || weir_group=
-    fi
-    # All that the job starts inherits this tag, by which census.sh finds it.
-    weir_start=${20-0}
-    ulimit -Sx $((1 << 62 | weir_start << 22 | weir_leader))
-    set -C
-    { printf '%s\n' "$identity" && written=1; true; } >"$owner" ||
-        weir_rarely weir_contend_for_ownership
-    set +C
-    [[ $written ]] || weir_rarely weir_write_owner
-    if [[ $weir_runner == background ]]; then
-        # In case the job's folder is removed. Appends from two machines could overwrite each other.
-        printf '1 %s %s\n' "$CYLC_TASK_JOB" "$identity" \
-            >>"$weir_service/started/$CYLC_TASK_CYCLE_POINT@$weir_machine"
-    else
-        # For background jobs the scheduler does this, many at a time.
-        command dd if=/dev/null of="$owner" conv=nocreat,notrunc,fsync
-    fi
-}
-
 weir_record_exit() {
     local cleared=
     trap - EXIT ERR
@@ -84,9 +50,10 @@ weir_record_exit() {
     else
         weir_rarely weir_announce_failure
     fi
-    weir_record ${cleared:+"$cleared"} "WEIR_JOB_EXIT_CODE=$weir_code" \
-        "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_EXIT_TIME=$weir_time" \
-        "CYLC_JOB_EXIT=$weir_outcome"
+    weir_record "${cleared}WEIR_JOB_EXIT_CODE=$weir_code
+WEIR_JOB_CLOCK=${EPOCHREALTIME-}
+CYLC_JOB_EXIT_TIME=$weir_time
+CYLC_JOB_EXIT=$weir_outcome"
     weir_ring "$weir_bell"
     # A time limit holds while the scheduler is away.
     [[ $weir_outcome != XCPU ]] || weir_end_leftovers
@@ -101,9 +68,9 @@ weir_section() {
 weir_main() {
     local weir_signal weir_status=0
     builtin cd 2>/dev/null || true
-    for weir_signal in $CYLC_FAIL_SIGNALS; do
+    for weir_signal in ${CYLC_FAIL_SIGNALS#EXIT ERR}; do
         # shellcheck disable=SC2064
-        [[ $weir_signal == E* ]] || trap "weir_rarely weir_on_signal $weir_signal" "$weir_signal"
+        trap "weir_rarely weir_on_signal $weir_signal" "$weir_signal"
     done
     if [[ -d $HOME/cylc-run || -d $CYLC_WORKFLOW_RUN_DIR/app ]]; then
         source "$weir_service/lib/rose.sh" && weir_provide_for_rose || exit
@@ -116,10 +83,11 @@ weir_main() {
     export PYTHONPATH=$CYLC_WORKFLOW_SHARE_DIR/lib/python:$CYLC_WORKFLOW_RUN_DIR/lib/python${PYTHONPATH:+:$PYTHONPATH}
 
     weir_set_time
-    printf 'Workflow : %s\nJob : %s (try %s)\nUser@Host: %s@%s\n\n%s INFO - started\n' \
-        "$CYLC_WORKFLOW_ID" "$CYLC_TASK_JOB" "${CYLC_TASK_TRY_NUMBER-1}" \
-        "$USER" "$weir_machine" "$weir_time"
-    weir_record "WEIR_JOB_CLOCK=${EPOCHREALTIME-}" "CYLC_JOB_INIT_TIME=$weir_time" || exit 1
+    # shellcheck disable=SC1078,SC1079
+    builtin echo -nE "Workflow : $CYLC_WORKFLOW_ID
+Job : $CYLC_TASK_JOB (try ${CYLC_TASK_TRY_NUMBER-1})
+User@Host: $USER@$weir_machine"$'\n\n'"$weir_time INFO - started"$'\n'
+    weir_record "WEIR_JOB_CLOCK=${EPOCHREALTIME-}"$'\n'"CYLC_JOB_INIT_TIME=$weir_time" || exit 1
     weir_ring "$weir_bell"
 
     set -u -o pipefail
@@ -164,40 +132,55 @@ cylc() {
     "$weir_service/bin/cylc" "$@"
 }
 
-cylc__job_abort() {
-    local reason=${1-}
-    reason=${reason:0:1000}
-    printf '"%s"\n' "${reason//$'\n'/ }" >|"$CYLC_TASK_LOG_DIR/abort"
-    exit 1
-}
-
+cylc__job_abort() { weir_rarely weir_abort "$@"; }
+cylc__job__disable_fail_signals() { weir_rarely weir_disable_fail_signals "$@"; }
+cylc__job__poll_grep_workflow_log() { weir_rarely weir_poll_grep_workflow_log "$@"; }
 # The start is on record before any script that could call this.
 cylc__job__wait_cylc_message_started() {
     true
 }
 
+# Of all copies of this job, only the one that creates `owner` runs anything.
+# This is no function, since bash would copy that three times.
 # shellcheck disable=SC2086
-cylc__job__disable_fail_signals() {
-    local signal
-    (($#)) || set -- $CYLC_FAIL_SIGNALS
-    for signal in "$@"; do
-        CYLC_FAIL_SIGNALS=${CYLC_FAIL_SIGNALS/$signal/}
-        trap - "$signal"
-    done
-}
-
-# Wait for up to a minute until command grep, with these arguments, finds a line in the scheduler's log.
-cylc__job__poll_grep_workflow_log() {
-    local deadline=$((SECONDS + 60))
-    until command grep -s "$@" "$CYLC_WORKFLOW_LOG_DIR/log"; do
-        ((SECONDS < deadline)) || return 1
-        command sleep 0.2
-    done
-}
-
-weir_take_ownership 2>/dev/null
+{
+    read -r weir_stat </proc/$$/stat
+    set -- ${weir_stat#*) }
+    weir_group=${3-$$} weir_leader=$$ weir_owner=$CYLC_TASK_LOG_DIR/owner weir_written=
+    if [[ $weir_runner == background ]]; then
+        # With a time limit, `timeout` leads the process group.
+        if ((weir_group != $$)); then
+            read -r weir_stat <"/proc/$weir_group/stat"
+            set -- ${weir_stat#*) }
+        fi
+        weir_runner_id=$weir_group weir_leader=$weir_group
+        weir_identity="$weir_group ${20-0} $weir_boot $weir_machine"
+    else
+        weir_identity="$weir_runner_id $weir_restarts"
+        ((weir_group == $$)) || weir_group=
+    fi
+    # All that the job starts inherits this tag, by which census.sh finds it.
+    weir_start=${20-0}
+    ulimit -Sx $((1 << 62 | weir_start << 22 | weir_leader))
+    set -C --
+    { printf '%s\n' "$weir_identity" && weir_written=1; true; } >"$weir_owner" ||
+        weir_rarely weir_contend_for_ownership
+    set +C
+    [[ $weir_written ]] || weir_rarely weir_write_owner
+    if [[ $weir_runner == background ]]; then
+        # In case the job's folder is removed. Appends from two machines could overwrite each other.
+        printf '1 %s %s\n' "$CYLC_TASK_JOB" "$weir_identity" \
+            >>"$weir_service/started/$CYLC_TASK_CYCLE_POINT@$weir_machine"
+    else
+        # For background jobs the scheduler does this, many at a time.
+        command dd if=/dev/null of="$weir_owner" conv=nocreat,notrunc,fsync
+    fi
+} 2>/dev/null
 trap 'weir_rarely weir_on_exit $?' EXIT
-weir_record WEIR_STATUS_VERSION=1 "CYLC_JOB_RUNNER_NAME=$weir_runner" \
-    "CYLC_JOB_ID=$weir_runner_id" "CYLC_JOB_RUNNER_SUBMIT_TIME=$weir_submit_time" "CYLC_JOB_PID=$$"
+weir_record "WEIR_STATUS_VERSION=1
+CYLC_JOB_RUNNER_NAME=$weir_runner
+CYLC_JOB_ID=$weir_runner_id
+CYLC_JOB_RUNNER_SUBMIT_TIME=$weir_submit_time
+CYLC_JOB_PID=$$"
 # The user's scripts, which are read next, get the profile's aliases.
 [[ ! $weir_aliases ]] || shopt -s expand_aliases

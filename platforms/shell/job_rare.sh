@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC1091
-# What the job wrapper needs only for a failure, a signal, a requeue, a full disk or a list.
+# What the job wrapper needs only for a failure, a signal, a requeue, a list or a script's call.
 # Parsing is most of what a small job costs, so job.sh holds this as text until `weir_rarely` is
 # called. It is not read from a file then, since a purge or an upgrade may have come meanwhile.
 
@@ -18,13 +18,13 @@ weir_was_interrupted() {
 # After a first attempt to create `owner` has failed. Exits if another copy has the job.
 weir_contend_for_ownership() {
     local id restarts
-    until true >"$owner"; do
-        if [[ -e $owner ]]; then
+    until true >"$weir_owner"; do
+        if [[ -e $weir_owner ]]; then
             # A batch system's requeue may enter again.
-            [[ $weir_runner != background && -f $owner ]] && read -r id restarts <"$owner" &&
+            [[ $weir_runner != background && -f $weir_owner ]] && read -r id restarts <"$weir_owner" &&
                 [[ $id == "$weir_runner_id" ]] && ((weir_restarts > restarts)) &&
                 weir_was_interrupted || exit 0
-            true >|"$owner"
+            true >|"$weir_owner"
             weir_record "WEIR_JOB_RESTART=$weir_restarts"
             break
         fi
@@ -34,7 +34,7 @@ weir_contend_for_ownership() {
 }
 
 weir_write_owner() {
-    until printf '%s\n' "$identity" >|"$owner"; do
+    until printf '%s\n' "$weir_identity" >|"$weir_owner"; do
         [[ -d $CYLC_TASK_LOG_DIR ]] || exit 1
         command sleep 1
     done
@@ -68,7 +68,7 @@ weir_announce_failure() {
     printf '%s\n' "$weir_time CRITICAL - failed/$weir_outcome" >&2
     # After a signal, KILL may follow at any moment, so the record comes first.
     if [[ $weir_outcome == ERR || $weir_outcome == EXIT || $weir_outcome == \"* ]]; then
-        weir_end_leftovers && cleared=WEIR_JOB_CLEARED=1
+        weir_end_leftovers && cleared=$'WEIR_JOB_CLEARED=1\n'
     fi
 }
 
@@ -118,4 +118,30 @@ weir_on_script_failure() {
     [[ -s $CYLC_TASK_LOG_DIR/abort ]] && read -r weir_outcome <"$CYLC_TASK_LOG_DIR/abort"
     builtin cd "$CYLC_TASK_WORK_DIR" 2>/dev/null || true
     weir_fail "$weir_outcome" "$weir_status"
+}
+
+weir_abort() {
+    local reason=${1-}
+    reason=${reason:0:1000}
+    printf '"%s"\n' "${reason//$'\n'/ }" >|"$CYLC_TASK_LOG_DIR/abort"
+    exit 1
+}
+
+# shellcheck disable=SC2086
+weir_disable_fail_signals() {
+    local signal
+    (($#)) || set -- $CYLC_FAIL_SIGNALS
+    for signal in "$@"; do
+        CYLC_FAIL_SIGNALS=${CYLC_FAIL_SIGNALS/$signal/}
+        trap - "$signal"
+    done
+}
+
+# Wait for up to a minute until grep, with these arguments, finds a line in the scheduler's log.
+weir_poll_grep_workflow_log() {
+    local deadline=$((SECONDS + 60))
+    until command grep -s "$@" "$CYLC_WORKFLOW_LOG_DIR/log"; do
+        ((SECONDS < deadline)) || return 1
+        command sleep 0.2
+    done
 }

@@ -7,21 +7,11 @@ weir_set_time() {
     weir_time=${weir_time/%+0000/Z}
 }
 
-# Append lines to the status file. A full disk delays the job, and loses nothing.
+# Append lines to the status file. `echo -n` makes one write of them, where `printf` makes one each.
+# There is no loop here: after a job's script, the first loop makes bash fill a table of 512 kB.
 weir_record() {
-    local weir_cancel=
-    until {
-        printf '%s' "$weir_cancel" && printf '%s\n' "$@"
-    } >>"$weir_status_file"; do
-        # A job whose folder has been tidied away can still say how it ended.
-        if [[ ! -d $CYLC_TASK_LOG_DIR ]]; then
-            [[ -d $weir_service ]] && command mkdir -p -- "$CYLC_TASK_LOG_DIR" || return 1
-            continue
-        fi
-        # Marks whatever part of a line was written as not to be believed.
-        weir_cancel=$'\030\n'
-        command sleep 1
-    done 2>/dev/null
+    builtin echo -nE "$1"$'\n' 2>/dev/null >>"$weir_status_file" ||
+        ${weir_rare+weir_rarely} weir_record_again "$1"
 }
 
 # Tell the scheduler that there is something to read. Only an empty pipe is written to, so this
