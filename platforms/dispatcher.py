@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -154,8 +154,9 @@ class Dispatcher:
     def submit(self, spec: JobSpec) -> None:
         self._take(spec, None)
 
-    def adopt(self, jobs: Iterable[KnownJob]) -> None:
+    def adopt(self, jobs: Sequence[KnownJob]) -> None:
         """Carry on with the unfinished jobs of an earlier scheduler, sent or not."""
+        self._hosts.local.power_cuts.suspect(jobs)
         for known in jobs:
             self._take(known.spec, known)
 

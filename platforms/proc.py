@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 MOUNTS = Path("/proc/self/mounts")
 READ_BYTES = 65_536
+UNKNOWN_BOOT = "unknown"
 
 
 class Stat(NamedTuple):
@@ -29,7 +30,7 @@ def boot_id() -> str:
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
-        return "unknown"
+        return UNKNOWN_BOOT
 
 
 def memory_kills() -> int:

@@ -44,6 +44,7 @@ from platforms.hosts.events import ProcessExited, StatusChanged, read_bell
 from platforms.hosts.interface import Claimed, Failed, LastSeen, Obstacle, Unreachable
 from platforms.hosts.link import Link
 from platforms.hosts.orphans import Orphans
+from platforms.hosts.power_cuts import PowerCuts
 from platforms.model import JobId, JobSpec, Platform, RunInfo
 
 TICK_SECONDS = 0.5
@@ -81,6 +82,7 @@ class LocalHost(AgentHost):
         # Jobs with a grant that were started here, until they are first seen to have ended.
         self._granted: set[JobId] = set()
         self._may_be_cached = is_network_filesystem(f"{run.run_dir}/log/job")
+        self.power_cuts = PowerCuts(run.run_dir, self.boot, is_local_disk=not self._may_be_cached)
         self._unsynced: set[JobId] = set()
         self._syncing: asyncio.Task[None] | None = None
         self._most_jobs = processes.room_for_jobs()
@@ -123,11 +125,12 @@ class LocalHost(AgentHost):
         self._reap()
         self.run.tenure.require()
         claims = self._claim_some(jobs)
-        unused = {f"{self.job_dir(each.job)}/claim" for each in claims if isinstance(each, JobSpec)}
+        specs = [each for each in claims if isinstance(each, JobSpec)]
+        unused = {spec.job: f"{self.job_dir(spec.job)}/claim" for spec in specs}
         outcomes: list[Process | Obstacle] = []
         try:
-            if unused:
-                await asyncio.to_thread(sync, list(unused))
+            if files := [unused[spec.job] for spec in specs if not self.power_cuts.excuses(spec)]:
+                await asyncio.to_thread(sync, files)
             deadline = time.monotonic() + TURN_SECONDS
             for claim in claims:
                 if not isinstance(claim, JobSpec):
@@ -138,7 +141,7 @@ class LocalHost(AgentHost):
                     deadline = time.monotonic() + TURN_SECONDS
                 self.run.tenure.require()
                 pid = self._spawn(platform, claim)
-                unused.remove(f"{self.job_dir(claim.job)}/claim")
+                del unused[claim.job]
                 outcomes.append(self._adopt(pid, claim.job))
                 if claim.grant:
                     processes.pin(pid, claim.grant.shares[0].cores)
@@ -146,7 +149,7 @@ class LocalHost(AgentHost):
         except OSError as error:
             outcomes.append(_failure(error))
         finally:
-            for file in unused:
+            for file in unused.values():
                 with suppress(FileNotFoundError):
                     os.unlink(file)
         return outcomes
@@ -247,7 +250,7 @@ class LocalHost(AgentHost):
             write(f"{folder}/claim", "", os.O_EXCL, 0o666)
         except FileExistsError:
             return False
-        return True
+        return not self.power_cuts.may_have_started(spec.job)
 
     def _adopt(self, pid: int, job: JobId) -> Process | Claimed:
         self._children.add(pid, job)

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from platforms.model import JobId, Started
 from workflow.base.commands import Pause
 from workflow.pool.model.messages import ClockStepped, NoticeHandled, Request
 from workflow.scheduler import inbox as module
@@ -58,5 +59,29 @@ def test_a_step_of_the_clock_ends_a_sleep_and_is_told_once(monkeypatch, seconds)
         asyncio.get_running_loop().call_soon(steps.append, seconds)
         assert await inbox.take(until=86_400.0) == [ClockStepped(seconds)]
         assert await inbox.take(until=seconds) == []
+
+    asyncio.run(scenario())
+
+
+def test_a_start_waits_for_other_news_but_not_for_ever(monkeypatch):
+    job = JobId("1", "a", 1)
+    started, other = Started(job, 1, 0.0), NoticeHandled("n")
+
+    async def scenario():
+        inbox = Inbox()
+        inbox.put(started)
+        assert await inbox.take(None) == [started]
+        monkeypatch.setattr(module, "LINGER_SECONDS", 3600)
+        inbox.put(started)
+        taking = asyncio.create_task(inbox.take(None))
+        for _ in range(5):
+            await asyncio.sleep(0)
+        inbox.put(other)
+        assert await taking == [started, other]
+        inbox.put(started)
+        waiter = asyncio.create_task(inbox.committed())
+        assert await inbox.take(None) == [started]
+        inbox.mark_committed()
+        await waiter
 
     asyncio.run(scenario())

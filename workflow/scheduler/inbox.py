@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from platforms.model import Accepted, Started
 from workflow.pool.model.messages import ClockStepped, Request, Stimulus
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,8 @@ BATCH = 1000
 # sleep is therefore taken in parts. The pool is not disturbed between them.
 LONGEST_SLEEP_SECONDS = 5.0
 NOTABLE_STEP_SECONDS = 2.0
+# How long a job's submission and start wait for other news, so that a short job takes one step.
+LINGER_SECONDS = 0.025
 
 
 def _since_boot() -> float:
@@ -39,13 +42,18 @@ class Inbox:
         self._committed = 0
         self._barriers: deque[tuple[int, asyncio.Future[None]]] = deque()
         self._sleeper: asyncio.Future[None] | None = None
+        self._linger: asyncio.TimerHandle | None = None
+        self._is_due = False
         self._closed = False
         self._offset = clock() - steady()
 
     def put(self, stimulus: Stimulus) -> None:
         self._reports.append(stimulus)
         self._received += 1
-        self._wake()
+        if not isinstance(stimulus, (Accepted, Started)):
+            self._hurry()
+        elif not (self._linger or self._is_due):
+            self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._hurry)
 
     def put_request(self, request: Request) -> None:
         self._requests.append(request)
@@ -58,6 +66,10 @@ class Inbox:
             await asyncio.sleep(0)
         batch = [self._reports.popleft() for _ in range(min(BATCH, len(self._reports)))]
         self._taken += len(batch)
+        self._is_due = bool(self._reports)
+        if self._linger:
+            self._linger.cancel()
+            self._linger = None
         # First, so that it moves only the deadlines that were set by the old clock.
         if seconds := self._clock_step():
             log.warning("the clock has stepped by %+.0f s", seconds)
@@ -81,6 +93,7 @@ class Inbox:
         if self._committed < self._received:
             barrier: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             self._barriers.append((self._received, barrier))
+            self._hurry()
             await barrier
 
     def close(self) -> None:
@@ -94,7 +107,7 @@ class Inbox:
     async def _sleep(self, until: float | None) -> bool:
         loop = asyncio.get_running_loop()
         slept = False
-        while not self._reports and not self._requests:
+        while not self._is_due and not self._requests:
             timer = None
             if until is not None:
                 if self._clock_step() or (seconds := until - self._clock()) <= 0:
@@ -109,6 +122,10 @@ class Inbox:
                     timer.cancel()
             slept = True
         return slept
+
+    def _hurry(self) -> None:
+        self._is_due = bool(self._reports)
+        self._wake()
 
     def _wake(self) -> None:
         if self._sleeper and not self._sleeper.done():

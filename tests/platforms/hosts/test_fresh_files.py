@@ -67,20 +67,6 @@ def test_staging_makes_the_status_file_and_no_output(site):
     assert sorted(os.listdir(site.folder(JOB))) == ["job", "job.status"]
 
 
-def test_claims_are_synced_before_their_jobs_start_and_owners_after(rig, monkeypatch):
-    synced, fsync = {}, os.fsync
-
-    def note(descriptor):
-        path = os.readlink(f"/proc/self/fd/{descriptor}")
-        synced.setdefault(path, os.listdir(os.path.dirname(path)))
-        fsync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", note)
-    jobs = rig.submit_many(5)
-    rig.wait(lambda: all(str(rig.folder(job) / "owner") in synced for job in jobs))
-    assert not any("job.out" in synced[str(rig.folder(job) / "claim")] for job in jobs)
-
-
 def test_the_agent_syncs_the_claims_of_a_batch_with_one_process(tmp_path, far):
     log, profile = tmp_path / "synced", far.home / ".bash_profile"
     (tmp_path / "sync").write_text(f'#!/bin/bash\necho "$*" >>{shlex.quote(str(log))}\n')
