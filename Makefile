@@ -5,6 +5,7 @@ VENV ?= .venv
 PYTEST_ARGS ?= -n 3 --dist loadfile
 SEEDS ?= 20000
 FIRST ?= 0
+PROCESSES ?= 1
 # By name, or by the first line. The job files that a release wrote are samples, not source.
 SHELL_FILES = $(sort $(shell git ls-files '*.sh'; \
 	git grep -InE '^.!.*\b(ba)?sh\b' -- ':!*/released/*' | sed -n 's/^\([^:]*\):1:.*/\1/p'))
@@ -29,7 +30,7 @@ test-long: $(VENV)/.installed-dev
 # Any number of seeds of the simulation, or with REPLAY=N all that happens in one.
 simulate: $(VENV)/.installed-dev
 	$(VENV)/bin/python -m tests.simulation $(if $(REPLAY),--replay $(REPLAY),--seeds $(SEEDS) --first $(FIRST)) \
-		$(if $(THEME),--theme $(THEME))
+		--processes $(PROCESSES) $(if $(THEME),--theme $(THEME))
 
 benchmark: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks $(BENCHMARK_ARGS)

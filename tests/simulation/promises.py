@@ -77,7 +77,7 @@ class Promises:
 
     def scheduler_starts(self, pool):
         self._unanswered.clear()
-        self._tasks = {str(task.id): task for task in pool.tasks()}
+        self._tasks = {task.id: task for task in pool.tasks()}
 
     def scheduler_stops(self, ending):
         lost = sorted(self._unanswered & self._logged_requests)
@@ -146,9 +146,10 @@ class Promises:
         for event in changes.events:
             self._take_event(event)
         spawned = {event.task for event in changes.events if event.name == "spawn"}
-        before, self._tasks = self._tasks, {str(task.id): task for task in pool.tasks()}
+        before, self._tasks = self._tasks, {task.id: task for task in pool.tasks()}
         for name, task in self._tasks.items():
-            require(name in spawned or before.get(name) is task, "one object", f"{name} is a copy")
+            if before.get(name) is not task:
+                require(str(name) in spawned, "one object", f"{name} is a copy")
 
     def list_written(self, row):
         scripts = self._scripts.get(JobId(row.cycle, row.name, row.submit))
@@ -259,7 +260,8 @@ class Promises:
     def _take_event(self, event):
         self.log.seq += 1
         require(event.seq == self.log.seq, "event order", f"{event.seq} follows {self.log.seq - 1}")
-        require(event.timestamp >= self.log.time, "event order", f"{event} goes back in time")
+        if event.timestamp < self.log.time:
+            raise Violation("event order", f"{event} goes back in time")
         name, self.log.time = event.name, event.timestamp
         if name == "request" and not event.task:
             fresh = event.request not in self._logged_requests

@@ -3,7 +3,7 @@
 import json
 from operator import attrgetter
 
-from tests.simulation.promises import require
+from tests.simulation.promises import Violation, require
 from workflow.pool.model.codec import task_row
 from workflow.pool.model.facts import StoredFields
 from workflow.pool.model.job import Job
@@ -35,7 +35,7 @@ def check(pool, archive):
     if live != restored:
         keys = sorted({*live, *restored}, key=str)
         key = next(key for key in keys if live.get(key) != restored.get(key))
-        require(False, "restart", f"{key} is {live.get(key)}, and restores as {restored.get(key)}")
+        raise Violation("restart", f"{key} is {live.get(key)}, and restores as {restored.get(key)}")
     for cycle in pool.parts.history.loaded():
         if cycle.lists is not None:
             held = {(p, f): each.text for p, by in cycle.lists.items() for f, each in by.items()}
@@ -43,8 +43,8 @@ def check(pool, archive):
             require(held == kept, "restart", f"the lists {held} are stored as {kept}")
         stored = archive.tasks.get(cycle.point, {})
         for name, record in cycle.records.items():
-            row = task_row(record)
-            require(row == stored.get(name), "restart", f"{row} is stored as {stored.get(name)}")
+            if (row := task_row(record)) != stored.get(name):
+                raise Violation("restart", f"{row} is stored as {stored.get(name)}")
 
 
 def _facts(parts):
