@@ -171,6 +171,9 @@ class NodeHost:
     async def void(self, job: JobId) -> Evidence:
         return await self._on_login(lambda login: login.void(job))
 
+    async def seal(self, job: JobId) -> None:
+        await self._on_login(lambda login: login.seal(job))
+
     async def last_errors(self, job: JobId) -> str:
         return await self._on_login(lambda login: login.last_errors(job))
 

@@ -189,6 +189,9 @@ class AgentHost:
             lambda link: link.call("void", [str(job)], replies.evidence)
         )
 
+    async def seal(self, job: JobId) -> None:
+        await (await self.link()).call("seal", [str(job)], replies.nothing)
+
     async def read_status(self, job: JobId, offset: int) -> bytes:
         words = [str(job), str(offset), str(READ_BYTES)]
         return await (await self.link()).call("read_status", words, replies.data)

@@ -157,6 +157,9 @@ class JobHost(Protocol):
         A job whose folder was removed shows as void, though it may be running.
         """
 
+    async def seal(self, job: JobId) -> None:
+        """See to it that the job is never claimed again, even if its folder is removed."""
+
     async def read_status(self, job: JobId, offset: int) -> bytes: ...
 
     async def last_errors(self, job: JobId) -> str:

@@ -48,7 +48,9 @@ finish_placed() {
 claim() {
     local file=$run_dir/log/job/$1/claim
     set -C
-    if { true >"$file"; } 2>/dev/null; then
+    if is_sealed "$1"; then
+        outcome=claimed
+    elif { true >"$file"; } 2>/dev/null; then
         [[ ! ${2-} ]] || printf '%s\n' "$2" >>"$file"
         claims+=("$file")
     elif refresh "$file"; [[ -e $file || -L $file ]]; then
@@ -196,6 +198,20 @@ op_void() {
     # The file server's word counts for more than a look.
     [[ $kind != missing || $trouble != */owner?': File exists' ]] ||
         fail "$owner exists, and cannot be read yet"
+}
+
+# A job is not kept waiting for this, so a full disk is passed over.
+op_seal() {
+    local started=$run_dir/.service/started
+    [[ ! -d $started ]] || LC_ALL=C mkdir -p -- "$started/${1%%/*}@.sealed/${1#*/}" 2>/dev/null
+}
+
+is_sealed() {
+    local seals=$run_dir/.service/started/${1%%/*}@.sealed
+    [[ $on_local_disk ]] || { true <"${seals%/*}"; } 2>/dev/null
+    [[ -d $seals ]] || return
+    [[ $on_local_disk ]] || refresh "$seals/${1#*/}"
+    [[ -d $seals/${1#*/} ]]
 }
 
 # read_status JOB OFFSET BYTES

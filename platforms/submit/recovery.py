@@ -17,6 +17,7 @@ from platforms.model import Accepted, JobAddress, JobId, Refused, Uncertain, Voi
 from platforms.queues import BatchQueues
 from platforms.routing import Route, Router, with_process
 from platforms.runners.base import ArrayRunner, Submitted, Unknown
+from platforms.runners.registry import BACKGROUND
 from platforms.submit.sender import Senders, read_submit
 
 # The agent of a broken link finishes its batch, so a bare claim may be about to get its receipt.
@@ -68,14 +69,22 @@ class Recovery:
         problems = []
         for route in routes:
             try:
-                return await self._examine(route)
+                return await self._sealed(route.host, await self._examine(route))
             except HostError as error:
                 problems.append(error)
         for host in self._router.readers(self._address):
             with suppress(HostError):
                 if accepted := self._acceptance(routes[0], await host.evidence(self._job.id)):
-                    return accepted
+                    return await self._sealed(host, accepted)
         raise problems[0]
+
+    async def _sealed(self, host: JobHost, outcome: Outcome) -> Outcome:
+        """A request that got no answer may yet arrive, and by then the folder may have gone."""
+        address = self._address
+        needed_no_request = address.host == "localhost" and address.runner == BACKGROUND
+        if not (needed_no_request or self._first_attempt_refused):
+            await host.seal(self._job.id)
+        return outcome
 
     async def _examine(self, route: Route) -> Outcome:
         job, host = self._job, route.host

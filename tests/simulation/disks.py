@@ -23,6 +23,8 @@ class Folder:
         # The processes that have owned it, in order.
         self.owners = []
         self.was_lost = False
+        # It is kept outside the folder.
+        self.seal = None
         self._empty()
 
     @property

@@ -102,7 +102,7 @@ class Host:
     async def claim(self, jobs):
         def claim(spec):
             obstacle, folder = self._place(spec), self._folder(spec.job)
-            return obstacle or (None if self._mount.create(folder, "claim", "") else Claimed())
+            return obstacle or (None if self._claim(folder, "") else Claimed())
 
         self._check_tenure()
         for spec, _ in jobs:
@@ -139,6 +139,9 @@ class Host:
             return self._mount.evidence(folder)
 
         return await self._ask(make_void, self._folder(job))
+
+    async def seal(self, job):
+        await self._ask(self._mount.write, self._folder(job), "seal", True)
 
     async def read_status(self, job, offset):
         return await self._ask(lambda: self._mount.status(self._folder(job))[offset:])
@@ -254,6 +257,9 @@ class Host:
         folder.spec, folder.bell, folder.staged = spec, self.bell, True
         return None
 
+    def _claim(self, folder, text):
+        return not self._mount.look(folder, "seal") and self._mount.create(folder, "claim", text)
+
     def _dies_now(self):
         """Whether whatever carries out the batch ends here, half way through."""
         world = self._world
@@ -269,7 +275,7 @@ class Host:
         for spec in specs:
             folder = self._folder(spec.job)
             obstacle = self._place(spec)
-            if obstacle or not self._mount.create(folder, "claim", ""):
+            if obstacle or not self._claim(folder, ""):
                 outcomes.append(obstacle or Claimed())
                 continue
             if self._dies_now():
@@ -293,7 +299,7 @@ class Host:
     def _submit(self, command, folders):
         for index, folder in enumerate(folders):
             claim = f"{folders[0].job} {index}\n" if len(folders) > 1 else ""
-            if not self._mount.create(folder, "claim", claim):
+            if not self._claim(folder, claim):
                 for claimed in folders[:index]:
                     claimed.claim = None
                 return Claimed()
