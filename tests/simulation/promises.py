@@ -207,8 +207,8 @@ class Promises:
         return not self.log.exceptions[job].isdisjoint(("cancel", "evicted"))
 
     def _lacked_its_list(self, script, row):
-        """An eviction that ends the wait for the list is given as the cause."""
-        evicted = row.cause == "evicted" and row.exit_code == 0 and script.items is not None
+        """An eviction is given as the cause, in place of a list that is bad or has yet to show."""
+        evicted = row.cause == "evicted" and row.exit_code == 0 and script.folder.spec.makes_lists
         return row.cause == "items" or evicted
 
     def _was_abandoned(self, job):
