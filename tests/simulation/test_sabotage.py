@@ -211,6 +211,12 @@ def test_the_command_fails_and_says_how_to_replay(monkeypatch, capsys):
     assert re.search(r"seed (\d+): .*\n.*make simulate REPLAY=\1\b", capsys.readouterr().out)
 
 
+def test_the_command_lists_every_seed_that_fails(monkeypatch, capsys):
+    monkeypatch.setattr(World, "run", lambda world: 1 / 0)
+    assert main(["--seeds", "5", "--first", "7"]) == 1
+    assert capsys.readouterr().out.endswith("failed seeds: 7 8 9 10 11\n")
+
+
 def test_committing_without_the_claim(monkeypatch):
     async def check_afterwards(self, *step):
         await self._store.commit(*step)

@@ -11,6 +11,7 @@ from typing import get_args
 import pytest
 
 from tests.simulation import deadlines
+from tests.simulation.__main__ import main
 from tests.simulation.faults import ALLOCATION_RATES, FREEZES, RATES
 from tests.simulation.world import World
 from workflow.base.commands import Command
@@ -83,3 +84,9 @@ def test_a_seed_replays_the_same_in_any_process():
     first = replay("1")
     assert '"kind":"completed"' in first
     assert replay("2") == first
+
+
+def test_several_processes_run_the_same_seeds_as_one(capsys):
+    assert main(["--seeds", "3"]) == main(["--seeds", "3", "--processes", "2"]) == 0
+    alone, shared = (line.split(" in ")[0] for line in capsys.readouterr().out.splitlines())
+    assert alone == shared
