@@ -43,6 +43,8 @@ class Requests:
         self._pool = pool
         # Commands that rewrite history, which a half-done walk would contradict.
         self._deferred: deque[Request] = deque()
+        # Whether this step has done its share of the spawning on the way to deferring one.
+        self._share_is_spent = False
         # The replies to polls and kills, by request.
         self._awaiting_hosts: dict[str, ReplyBuilder] = {}
 
@@ -55,16 +57,24 @@ class Requests:
         return bool(self._awaiting_hosts)
 
     def receive(self, request: Request) -> None:
+        rewrites = _rewrites_history(request)
+        if rewrites and self._deferred:
+            self._deferred.append(request)
+            return
         # A command must see the consequences of the reports that came before it.
         self._pool.settler.settle(launch=False)
-        if _rewrites_history(request) and (self._pool.is_spreading or self._deferred):
+        if rewrites and self._pool.is_spreading:
             self._deferred.append(request)
+            self._share_is_spent = True
         else:
             self._carry_out(request)
 
     def carry_out_deferred(self) -> None:
         """As many as this step's share of the spawning allows."""
         pool = self._pool
+        if self._share_is_spent:
+            self._share_is_spent = False
+            return
         while self._deferred:
             pool.settler.settle(launch=False)
             if pool.status.abort_reason:
