@@ -27,12 +27,12 @@ def check(world, pool):
     for reason in reasons:
         # One that is in the pool may also be spoken of as another flow sees it.
         if (row := rows.get(reason["task"])) and not reason["depth"]:
-            true = _is_true(world, pool, stored, row, reason["kind"])
+            true = _is_true(world, pool, stored, row, reason)
             require(true, "reason", f"{reason['kind']} is untrue: {reason['message']}; {row}")
 
 
-def _is_true(world, pool, stored, row, kind):
-    detail = json.loads(row.detail or "{}")
+def _is_true(world, pool, stored, row, reason):
+    kind, detail = reason["kind"], json.loads(row.detail or "{}")
     controls = {fact.key: json.loads(fact.value) for fact in stored.facts if fact.kind == "run"}
     taskdef, parts = pool.definition.task_named(row.name), pool.parts
     # While a step has left work over, a task may be next in line for it.
@@ -65,6 +65,8 @@ def _is_true(world, pool, stored, row, kind):
             return row.queued and (busy or 0 < limit <= _slots_taken(pool, stored, taskdef.queue))
         case "resources" | "allocation" | "unsatisfiable":
             return not row.queued or parts.status.stop_mode
+        case "items" if "still being taken out" in reason["message"]:
+            return busy and controls.get("dropping")
         case "prerequisite" | "items" if is_part(row.name):
             return _lacks_an_output(world, row, world.items.inputs(row))
         case "prerequisite":

@@ -47,6 +47,25 @@ def test_no_step_touches_every_item(command):
     assert not [task for task in run.pool.tasks() if "old" in task.name and not task.job]
 
 
+def test_commands_that_are_put_off_add_no_work_to_a_step():
+    run = Bench(listed(graph("a => x<p> => b\nc", scheduling=ONE_AT_A_TIME)))
+    rows_of_steps(run, Set(("1/a",), items=(("p", lines("new")),)), most=1)
+    requests = [run.request(Set(("1/c",))) for _ in range(3)]
+    step = run.pool.handle(requests, run.now)
+    run.store.commit(step.changes)
+    assert sum(event.name == "spawn" for event in step.changes.events) == BUDGET
+    run.step()
+    assert not any(run.reply_to(request.id).error for request in requests)
+
+
+def test_why_says_that_a_gather_waits_for_dropped_items_to_be_taken_out():
+    run = started()
+    run.succeed(*run.live)
+    rows_of_steps(run, Set(("1/a",), items=(("p", lines("new")),)), most=1)
+    reason = run.pool.why("1/b", run.now)["reasons"][0]
+    assert 'the list of "p", whose dropped items are still being taken out' in reason["message"]
+
+
 def test_a_restart_goes_on_taking_back_the_items_of_a_producer_that_runs_again():
     run = started()
     rows_of_steps(run, Trigger(("1/a",)), most=1)

@@ -100,6 +100,8 @@ def _producer(question: Question, parameter: ItemParameter, point: int) -> TaskI
 def _awaited(question: Question, awaited: ListInput, gate: Gate) -> str:
     parameter, point, _ = awaited
     producer = _producer(question, parameter, point)
+    if question.pool.graph.lists.is_dropping(parameter, point):
+        return f'the list of "{parameter.name}", whose dropped items are still being taken out'
     if question.pool.graph.lists.in_force(parameter, point, gate.flows):
         return f'the list of "{parameter.name}", which {producer} has to make again'
     return f'the list of "{parameter.name}", which is not known yet: {producer} makes it'
