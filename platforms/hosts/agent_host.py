@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from platforms.concurrency import Tasks
@@ -39,6 +40,8 @@ LATELY_SECONDS = 300.0
 # Setting up can be done again, so a link that breaks meanwhile fails no job.
 SET_UP_ATTEMPTS = 3
 ERROR_BYTES = 4_096
+# No job of a launch is followed until all have started, and the two ends then work in turn.
+LAUNCHED_AT_ONCE = 20
 
 Result = TypeVar("Result")
 Notify = Callable[[JobHost, HostEvent], None]
@@ -114,7 +117,8 @@ class AgentHost:
     async def launch(
         self, platform: Platform, jobs: Iterable[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
-        return await self._after_lists(list(jobs), partial(self._launch, platform))
+        first = list(islice(jobs, LAUNCHED_AT_ONCE))
+        return await self._after_lists(first, partial(self._launch, platform))
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
         return await self._after_lists(jobs, partial(self._place, "stage"))
@@ -266,12 +270,12 @@ class AgentHost:
         return folders if spec.work_subdirectory else [*folders, self._work_dir(cycle, task)]
 
     def _folders_for(self, jobs: Sequence[tuple[JobSpec, str]]) -> list[str]:
-        """Their count, then their paths. It also makes the jobs' folders on this machine."""
+        """Their count, then their paths in the run. It also makes the jobs' folders here."""
         if not self.shares_files:
             for spec, text in jobs:
                 keep_copy(f"{self.run.run_dir}/log/job/{spec.job}", text)
         folders = dict.fromkeys(folder for spec, _ in jobs for folder in self._folders(spec))
-        return [str(len(folders)), *folders]
+        return [str(len(folders)), *(each.removeprefix(f"{self.run_dir}/") for each in folders)]
 
     def _is_of_this_boot(self, process: Process) -> bool:
         if process.boot != self.boot and process.machine != self.machine:

@@ -10,6 +10,7 @@
 #           field is `ok`, `error` or `purged`. Bells are replies with the id 0.
 
 SILENCE_SECONDS=120
+LONGEST_TIMED_BYTES=100
 # Escaped, a piece still fits one atomic write, so several processes can share the output.
 PIECE_BYTES=1300
 SEPARATOR=$'\036weir\036'
@@ -97,20 +98,39 @@ op_identify() {
     field "$HOME" "$boot" "$machine" "${BASH_VERSINFO[0]}" "${BASH_VERSINFO[1]}" "${now:-0}"
 }
 
+# End the agent if a line that is said here is not followed by another in time.
+keep_time() {
+    while read -r; do
+        read -r -t "$SILENCE_SECONDS" || { (($? <= 128)) || kill $$; return; }
+    done
+}
+
+# `read -t` makes system calls for each byte, so a long request is timed by another process.
+start_timer() {
+    if [[ ! ${weir_timer[1]-} ]]; then
+        coproc weir_timer { keep_time; } 2>/dev/null
+        disown $! 2>/dev/null
+    fi
+    echo >&"${weir_timer[1]}"
+}
+
 read_request() {
     local sizes size value
+    local -a limit=(-t "$SILENCE_SECONDS")
     request=
     until [[ $request ]]; do
         read -r -t "$SILENCE_SECONDS" request mode operation sizes || return
     done
     [[ $sizes != *[!0-9\ ]* ]] && declare -F "op_$operation" >/dev/null || return
     arguments=()
+    if ((${sizes// /+} + 0 > LONGEST_TIMED_BYTES)); then start_timer && limit=(); fi
     for size in $sizes; do
         value=
-        ((size == 0)) || IFS= read -r -t "$SILENCE_SECONDS" -N "$size" value || return
+        ((size == 0)) || IFS= read -r "${limit[@]}" -N "$size" value || return
         arguments+=("$value")
     done
-    IFS= read -r -t "$SILENCE_SECONDS" -N 1 value && [[ $value == $'\n' ]]
+    IFS= read -r "${limit[@]}" -N 1 value && [[ $value == $'\n' ]] || return
+    ((${#limit[@]})) || echo >&"${weir_timer[1]}"
 }
 
 # A variable of the profile's with one of these names would carry our long texts into commands.
@@ -121,7 +141,7 @@ boot=unknown machine=$HOSTNAME shown_at=''
     read -r machine </proc/sys/kernel/hostname
 } 2>/dev/null
 # Only an agent in an allocation has jobs to wait for. Slurm may not find a process with no parent.
-trap 'trap "" HUP PIPE TERM; stop_listening; exec </dev/null >/dev/null; wait' EXIT
+trap 'trap "" HUP PIPE TERM; stop_listening; exec </dev/null >/dev/null; allow_execution; wait' EXIT
 while read_request; do
     reply=2:ok
     if [[ $mode == aside ]]; then
@@ -131,6 +151,6 @@ while read_request; do
         "op_$operation" "${arguments[@]}" </dev/null
         say "$request"
         # Launched jobs do not need these finishing touches, so they follow the reply.
-        finish_placed </dev/null
+        finish_launched
     fi
 done

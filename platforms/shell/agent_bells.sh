@@ -29,7 +29,7 @@ hear_bells() {
         [[ ! -p $pipe || $pipe -ef /dev/fd/9 ]] || exit
         # By its full path: NFS answers for "." from its cache.
         bells=("$folder"/*)
-        in_parts rm -f -- "${bells[@]}"
+        ((${#bells[@]} == 0)) || in_parts rm -f -- "${bells[@]}"
         for name in ${name:+"$name"} "${bells[@]##*/}"; do pass_on "$name"; done
         # A job would need a process to sync its own `owner`, so many are done together here.
         if ((${#unsynced[@]} && synced_at != SECONDS)); then
@@ -51,6 +51,7 @@ op_listen() {
     # A new pipe, so that an agent left over from a broken link steps aside.
     rm -f "$pipe"
     mkfifo -m 600 "$pipe" 2>/dev/null
+    try_sync
     (hear_bells "$pipe") </dev/null 2>/dev/null &
     listener=$!
     disown $! 2>/dev/null

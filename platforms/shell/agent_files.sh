@@ -33,15 +33,19 @@ read_fresh() {
     esac
 }
 
-# Have the files on disk. Before coreutils 8.24, `sync` would flush every file system.
+# Before coreutils 8.24, `sync` would flush every file system.
+try_sync() {
+    [[ ! $sync_takes_files ]] || return 0
+    sync --data --help >/dev/null 2>&1 && sync_takes_files=yes || sync_takes_files=no
+}
+
+# Have the files on disk.
 sync_files() {
     local file
     (($#)) || return 0
-    if [[ ! $sync_takes_files ]]; then
-        sync --data --help >/dev/null && sync_takes_files=yes || sync_takes_files=no
-    fi
+    try_sync
     if [[ $sync_takes_files == yes ]]; then
-        sync -- "$@"
+        LC_ALL=C sync -- "$@"
     else
         for file in "$@"; do dd if=/dev/null of="$file" conv=nocreat,notrunc,fsync; done
     fi
@@ -53,7 +57,7 @@ in_parts() {
     while [[ $1 != -- ]]; do command+=("$1") && shift; done
     shift
     while (($#)); do
-        "${command[@]}" -- "${@:1:200}"
+        LC_ALL=C "${command[@]}" -- "${@:1:200}"
         shift $(($# < 200 ? $# : 200))
     done
 }

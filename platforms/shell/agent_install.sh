@@ -89,23 +89,31 @@ op_link_folders() {
     done
 }
 
-# By renaming, since a running job may be reading the old one.
-write_program() {
-    printf %s "$2" >"$1.$$" && chmod 700 "$1.$$" && mv -f "$1.$$" "$1"
-}
-
-# write_service [NAME TEXT]...: fill `.service`. A name that ends in / is a folder.
-op_write_service() {
-    local service=$run_dir/.service
-    must mkdir -p -- "$service" && must chmod 700 "$service" || return
+# By renaming, since a running job may be reading an old one. Neighbours share an `mv`.
+write_service() {
+    local service=$run_dir/.service drafts=$run_dir/.service/new.$$ file folder=
+    local -a folders=() files=() together=()
+    while [[ $1 == */ ]]; do folders+=("$service/$1" "$drafts/$1") && shift 2; done
+    mkdir -p -- "${folders[@]}" && chmod 700 "$service" || return
     while (($#)); do
-        if [[ $1 == */ ]]; then
-            [[ -d $service/$1 ]] || must mkdir -p -- "$service/$1"
-        else
-            must write_program "$service/$1" "$2"
-        fi || return
+        printf %s "$2" >"$drafts/$1" || return
+        files+=("$drafts/$1")
         shift 2
     done
+    chmod 700 "${files[@]}" || return
+    for file in "${files[@]}" ''; do
+        if [[ $folder && ${file%/*} != "$folder" ]]; then
+            mv -f -- "${together[@]}" "$service${folder#"$drafts"}/" || return
+            together=()
+        fi
+        folder=${file%/*} together+=("$file")
+    done
+}
+
+# write_service [FOLDER/ '']... [NAME TEXT]...: fill `.service`, in that order.
+op_write_service() {
+    must write_service "$@"
+    rm -rf -- "$run_dir/.service/new.$$"
 }
 
 decode_onto() {

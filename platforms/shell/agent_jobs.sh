@@ -1,17 +1,22 @@
 # shellcheck shell=bash disable=SC2154
 # The agent's operations on jobs. hosts/interface.py says what each is for.
 
-placed=()
+FEWEST_LINKED_APART=4
 
-# Make a job's folders, given after their count. `place` says why if its own is missing.
+placed=() unexecutable=() allowed_at=''
+# Where it is not bash, it starts a process in two thirds of the time.
+[[ -x /bin/sh ]] && small_shell=/bin/sh || small_shell=$BASH
+
+# Make folders in the run directory. `place` says why if a job's own is missing.
 make_folders() {
-    trouble=$(LC_ALL=C exec mkdir -p -- "${@:2:$1}" 2>&1)
+    # `mkdir -p` tries to create every part of a path, so the paths are kept short.
+    trouble=$(exec 2>&1 && cd -P -- "$run_dir" && LC_ALL=C exec mkdir -p -- "$@")
 }
 
 write_job() {
     local name
     printf '%s' "$2" >"$1/job" || return
-    for name in "${@:3}"; do true >>"$1/$name" || return; done
+    for name in "${@:3}"; do true 3>>"$1/$name" || return; done
 }
 
 # place JOB TEXT [EMPTY FILE...]: write a job's files, or set `outcome` to why it cannot go ahead.
@@ -19,7 +24,7 @@ write_job() {
 place() {
     local folder=$run_dir/log/job/$1
     outcome=
-    { true <"$folder"; } 2>/dev/null
+    [[ $on_local_disk ]] || { true <"$folder"; } 2>/dev/null
     if [[ -e $folder/claim || -e $folder/owner ]]; then
         outcome=claimed
     elif [[ ! -d $folder ]]; then
@@ -32,17 +37,38 @@ place() {
     show_life
 }
 
-# Make the placed files executable, and point each task's NN at its job.
-finish_placed() {
-    local folder
-    ((${#placed[@]})) || return 0
+# Point each task's NN at the job that has been placed.
+link_latest() {
+    local folder link
+    local -a first_links=()
     for folder in "${placed[@]}"; do
-        LC_ALL=C ln -sfn "${folder##*/}" "${folder%/*}/NN"
-        show_life
+        link=${folder%/*}/NN
+        if ((${#placed[@]} >= FEWEST_LINKED_APART)) && [[ $folder == */01 && ! -L $link ]]; then
+            first_links+=("$link")
+        else
+            LC_ALL=C ln -sfn "${folder:${#link}-2}" "$link"
+            show_life
+        fi
     done
-    LC_ALL=C chmod +x "${placed[@]/%//job}"
-    placed=()
+    unexecutable+=("${placed[@]/%//job}") placed=()
+    ((${#first_links[@]})) || return 0
+    # These replace nothing, so they may come late, and the next request need not wait for them.
+    # shellcheck disable=SC2016
+    LC_ALL=C "$small_shell" -c 'for link; do command ln -sT 01 "$link"; done' sh \
+        "${first_links[@]}" </dev/null >/dev/null &
+    disown $!
 } 2>/dev/null
+
+allow_execution() {
+    in_parts chmod +x -- "${unexecutable[@]}"
+    unexecutable=() allowed_at=$SECONDS
+} 2>/dev/null
+
+# A launched job file is executable only for people's sake, so a second's worth share a process.
+finish_launched() {
+    ((${#placed[@]} == 0)) || link_latest
+    if ((${#unexecutable[@]})) && [[ $allowed_at != "$SECONDS" ]]; then allow_execution; fi
+}
 
 # claim JOB [TEXT]: create a job's claim and add it to `claims`, or set `outcome`.
 claim() {
@@ -64,14 +90,15 @@ claim() {
 # stage COUNT FOLDER... [JOB TEXT]...
 op_stage() {
     is_installed || return
-    make_folders "$@"
+    make_folders "${@:2:$1}"
     shift $(($1 + 1))
     while (($#)); do
         place "$1" "$2"
         field "$outcome"
         shift 2
     done
-    finish_placed
+    link_latest
+    allow_execution
 }
 
 # start KEPT FOLDERS JOB COMMAND [keep]: start a claimed job in a process group of its own.
@@ -85,8 +112,14 @@ start() {
     ) </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &
     set +m
     [[ ${5-} ]] || disown $! 2>/dev/null
-    read_process $!
-    outcome="$! ${fields[19]-0} $boot $machine"
+    if read_process $!; then
+        outcome="$! ${fields[19]} $boot $machine"
+    elif slurp "$folder/owner" && [[ $text == "$! "*$'\n' ]]; then
+        # It has ended already. What it left running is known by its start time.
+        outcome=${text%$'\n'}
+    else
+        outcome="$! 0 $boot $machine"
+    fi
     { printf '%s\n' "$outcome" >"$folder/receipt"; } 2>/dev/null
     outcome="started $outcome"
     show_life
@@ -97,7 +130,7 @@ op_launch() {
     local kept=$1 folders=$2 index
     local -a claims=() jobs=() commands=() outcomes=()
     is_installed || return
-    make_folders "${@:3}"
+    make_folders "${@:4:$3}"
     shift $(($3 + 3))
     # Having claimed, start, though the link may break: a bare claim costs the job its number.
     trap true HUP PIPE
@@ -120,7 +153,7 @@ op_launch() {
 op_claim() {
     local -a claims=()
     is_installed || return
-    make_folders "$@"
+    make_folders "${@:2:$1}"
     shift $(($1 + 1))
     while (($#)); do
         place "$1" "$2" job.out job.err
