@@ -13,7 +13,6 @@ import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
-from urllib.parse import unquote_to_bytes
 
 from platforms.concurrency import Tasks
 from platforms.hosts import replies
@@ -249,7 +248,7 @@ class Link:
         """Raises ValueError if the line is damaged, or shows that another was lost."""
         _, framed, _ = line.split(self._marker)
         number, index, mark, size, escaped = framed[1:-1].split(b" ", 4)
-        request, text = int(number), unquote_to_bytes(escaped)
+        request, text = int(number), escaped.replace(b"%0A", b"\n").replace(b"%25", b"%")
         pieces = self._pieces.setdefault(request, [])
         if (int(index), int(size)) != (len(pieces), len(text)) or mark not in (b"+", b"."):
             raise ValueError(line)

@@ -8,10 +8,9 @@ listener=
 # A short status file goes with its bell, which spares the scheduler a round trip.
 pass_on() {
     local folder=$run_dir/log/job/${1//,//}
-    reply=2:ok
-    field "$1"
+    reply=2:ok${#1}:$1
     if slurp "$folder/job.status" "$ENCLOSED_BYTES"; then
-        ((${#text} == ENCLOSED_BYTES)) || field "$text"
+        ((${#text} == ENCLOSED_BYTES)) || reply+=${#text}:$text
         unsynced[$folder/owner]=yes
     fi
     say_piece 0 0 . "$reply"

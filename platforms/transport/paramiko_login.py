@@ -37,10 +37,14 @@ class NeedsOpenSsh(NeverConnected):
 
 class _TimedSocket(socket.socket):
     heard_at = 0.0
+    # Until a session starts, sshd holds each small message back until its last is acknowledged.
+    acknowledges_at_once = False
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         data = super().recv(size, flags)
         self.heard_at = time.monotonic()
+        if self.acknowledges_at_once:
+            self.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         return data
 
 
@@ -78,12 +82,13 @@ class Login:
 
     def start(self, command: str) -> paramiko.Channel:
         """Raises one of LINK_ERRORS."""
-        assert self._transport is not None
+        assert self._transport is not None and self._socket is not None
         channel = self._transport.open_session(timeout=HANDSHAKE_SECONDS)
         for name, value in os.environ.items():
             if any(fnmatchcase(name, pattern) for pattern in self.settings.every("SendEnv")):
                 channel.set_environment_variable(name, os.fsencode(value))
         channel.exec_command(command)
+        self._socket.acknowledges_at_once = False
         return channel
 
     def disconnect(self) -> None:
@@ -109,7 +114,9 @@ class Login:
             direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             limit_ms = settings.silence_seconds * 1000
             direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limit_ms)
-            return _TimedSocket(fileno=direct.detach())
+            link = _TimedSocket(fileno=direct.detach())
+        link.acknowledges_at_once = True
+        return link
 
     def _agree_on_keys(self, transport: paramiko.Transport) -> None:
         settings = self.settings
