@@ -91,7 +91,7 @@ op_link_folders() {
 
 # By renaming, since a running job may be reading an old one. Neighbours share an `mv`.
 write_service() {
-    local service=$run_dir/.service drafts=$run_dir/.service/new.$$ file folder=
+    local service=$run_dir/.service drafts=$run_dir/.service/new.$machine.$$ file folder=
     local -a folders=() files=() together=()
     while [[ $1 == */ ]]; do folders+=("$service/$1" "$drafts/$1") && shift 2; done
     mkdir -p -- "${folders[@]}" && chmod 700 "$service" || return
@@ -113,7 +113,7 @@ write_service() {
 # write_service [FOLDER/ '']... [NAME TEXT]...: fill `.service`, in that order.
 op_write_service() {
     must write_service "$@"
-    rm -rf -- "$run_dir/.service/new.$$"
+    rm -rf -- "$run_dir/.service/new.$machine.$$"
 }
 
 decode_onto() {

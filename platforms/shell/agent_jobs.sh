@@ -28,7 +28,7 @@ place() {
     if [[ -e $folder/claim || -e $folder/owner ]]; then
         outcome=claimed
     elif [[ ! -d $folder ]]; then
-        outcome="failed $trouble"
+        outcome="failed in $run_dir, $trouble"
     elif write_job "$folder" "$2" job.status "${@:3}" 2>/dev/null; then
         placed+=("$folder")
     else
@@ -55,14 +55,14 @@ link_latest() {
     # These replace nothing, so they may come late, and the next request need not wait for them.
     # shellcheck disable=SC2016
     LC_ALL=C "$small_shell" -c 'for link; do command ln -sT 01 "$link"; done' sh \
-        "${first_links[@]}" </dev/null >/dev/null &
+        "${first_links[@]}" >/dev/null &
     disown $!
-} 2>/dev/null
+} </dev/null 2>/dev/null
 
 allow_execution() {
     in_parts chmod +x -- "${unexecutable[@]}"
     unexecutable=() allowed_at=$SECONDS
-} 2>/dev/null
+} </dev/null 2>/dev/null
 
 # A launched job file is executable only for people's sake, so a second's worth share a process.
 finish_launched() {
