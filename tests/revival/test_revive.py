@@ -1,5 +1,6 @@
 """`weir revive` on one machine."""
 
+import asyncio
 import fcntl
 import json
 import os
@@ -16,7 +17,7 @@ from tests.support.engine import events, flow, lines, query, ran
 from tests.support.smtp import MailServer
 from workflow.base.errors import WeirError
 from workflow.base.states import Ending
-from workflow.client import Run
+from workflow.client import AsyncRun, NotRunning, Run
 from workflow.revival.standing import Revival, call_off, standing_of
 from workflow.rundir.claim import Claim
 from workflow.rundir.contact import own_contact
@@ -115,6 +116,30 @@ def test_a_dead_run_that_is_told_to_stop_is_left_until_it_is_played(weir):
     assert len(events(run, name="died")) == 1
     weir.crash()
     assert standing_of(run).state is Revival.WAITING
+
+
+def test_the_api_and_a_glob_call_a_revival_off_too(weir, released):
+    def die():
+        set_facts(released)
+        released.last_scheduler.unlink(missing_ok=True)
+        released.contact.write_bytes(DEAD.to_bytes(released))
+
+    die()
+    assert "no running workflow" in weir("stop", "*//3", status=1).stderr
+    assert standing_of(released).state is Revival.WAITING
+    assert "will not be revived" in weir("stop", "*").stdout
+    assert standing_of(released).state is Revival.NOT_WANTED
+    for stop in (Run(released).stop, lambda: asyncio.run(AsyncRun(released).stop())):
+        die()
+        with pytest.raises(NotRunning, match="will not be revived"):
+            stop()
+        assert standing_of(released).state is Revival.NOT_WANTED
+
+
+def test_a_stop_is_not_lost_on_a_scheduler_that_has_yet_to_listen(weir, released):
+    with Claim(released):
+        said = weir("stop", "flow", "--comms-timeout=0.1", status=1).stderr
+    assert "takes no commands" in said and "nothing was sent" in said
 
 
 @pytest.fixture

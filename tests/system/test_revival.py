@@ -101,6 +101,17 @@ def test_a_run_is_revived_from_either_node_however_its_scheduler_ends(nodes, gat
     assert not run.database.is_symlink()
 
 
+def test_a_stop_from_the_other_node_calls_a_revival_off(nodes):
+    first = nodes.first
+    run = first.start(flow("a"), "--host", SECOND, "--pause")
+    end(run, signal.SIGKILL)
+    assert "will not be revived" in first("stop", "flow").stdout
+    assert first.json("revive")["revived"] == []
+    first("play", "flow")
+    [cause] = deaths(run)
+    assert f"on {SECOND}) was killed" in cause
+
+
 @pytest.mark.parametrize(("journal", "how"), [("rollback", "--take-over"), ("wal", "deleted")])
 def test_a_scheduler_frozen_in_a_commit_wakes_and_changes_nothing(nodes, gate, journal, how):
     first, held = nodes.first, gate()

@@ -24,9 +24,11 @@ TaskRule = Literal["required", "optional", "refused"]
 _PING_AFTER_SECONDS = 2.0
 
 
-def targets(ids: Sequence[str], tasks: TaskRule) -> list[tuple[RunDir, Tasks]]:
+def targets(
+    ids: Sequence[str], tasks: TaskRule, *, or_revivable: bool = False
+) -> list[tuple[RunDir, Tasks]]:
     """The runs and their task patterns. A glob over workflows finds only live ones."""
-    found = find_targets(ids, live_only=True)
+    found = find_targets(ids, live_only=True, or_revivable=or_revivable)
     for run, patterns in found:
         if tasks == "required" and not patterns:
             raise usage(f"name the tasks, as in {run.id}//1/a, or '{run.id}//*' for the whole pool")

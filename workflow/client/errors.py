@@ -7,8 +7,9 @@ from workflow.rundir.paths import RunDir
 class NotRunning(WeirError):
     """The run has no scheduler. Nothing was sent."""
 
-    def __init__(self, run: RunDir) -> None:
-        super().__init__(f"{run.id} is not running\n  start it with `weir play {run.id}`")
+    def __init__(self, run: RunDir, *, called_off: bool = False) -> None:
+        said = f"{run.id} is not running" + ", and will not be revived" * called_off
+        super().__init__(f"{said}\n  start it with `weir play {run.id}`")
 
 
 class Disconnected(WeirError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +12,7 @@ from workflow.base import commands
 from workflow.base.errors import WeirError
 from workflow.base.states import StopMode
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS, Connection
+from workflow.client.errors import NotRunning
 from workflow.client.results import Result, checked_result, refused
 from workflow.protocol.messages import ClientCommand
 from workflow.protocol.wire import Refusal
@@ -181,11 +183,18 @@ class Steering(ABC, Generic[Answer]):
         """Have the scheduler shut down; `wait_stopped` waits until it has.
 
         `clean` lets jobs finish, `kill` kills them, `now` leaves them running, and `now-now` does
-        not wait for event handlers either.
+        not wait for event handlers either. A run that waits to be revived then no longer does.
         """
         if mode not in list(StopMode):
             raise refused(f'"{mode}" is not a way to stop: use {", ".join(StopMode)}')
-        return self._send(commands.Stop(StopMode(mode)))
+        return self._work(lambda: self._stop(commands.Stop(StopMode(mode))))
+
+    def _stop(self, command: commands.Stop) -> Result:
+        with suppress(NotRunning):
+            return self._send_and_wait(command)
+        from workflow.client.stopping import stop_unheard
+
+        return stop_unheard(self._dir, lambda: self._send_and_wait(command), self._timeout)
 
     def stop_after(
         self, *, point: str | int | None = None, task: str | None = None, time: float | None = None

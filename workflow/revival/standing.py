@@ -59,15 +59,23 @@ def standing_after(run: RunDir, contact: Contact | None, last: LastScheduler | N
     return standing
 
 
-def call_off(run: RunDir) -> bool:
-    """Keep a run from being revived until it is played. False if it was not waiting for that."""
-    if standing_of(run).state not in (Revival.WAITING, Revival.GIVEN_UP):
+def call_off(run: RunDir, death: tuple[Contact, str] | None = None) -> bool:
+    """Keep a run from being revived until it is played. False if it was not waiting for that.
+
+    `death` is a scheduler that its own host has shown to be gone, and the cause.
+    """
+    gone, cause = death or (None, "")
+    standing = standing_after(run, gone, read_last_scheduler(run)) if gone else standing_of(run)
+    if standing.state not in (Revival.WAITING, Revival.GIVEN_UP):
         return False
-    with Claim(run) as claim:
+    with Claim(run, replacing=gone) as claim:
         # Release 0.1.0 kept no record.
         last = read_last_scheduler(run) or LastScheduler(
             contact=claim.previous or claim.contact, closed=not claim.previous
         )
+        if last.contact == gone:
+            # The proof would otherwise go with the contact file.
+            last = replace(last, closed=True, death=cause)
         OwnRecord(claim, replace(last, called_off=True)).let_go()
     return True
 

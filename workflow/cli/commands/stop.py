@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from functools import partial
 
 import click
 
@@ -35,24 +34,19 @@ def _stop_at(run: Run, place: str) -> Result:
     return run.stop_after(task=place) if pattern.task else run.stop_after(point=pattern.cycle)
 
 
-def _unless_gone(run: Run, stop: Callable[[], Result]) -> Result | None:
-    """None if the scheduler has ended, or was ending as the command came."""
+def _unless_gone(run: Run, stop: Callable[[], Result]) -> Result:
+    """Raises NotRunning if the scheduler has ended, or was ending as the command came."""
     try:
         result = result_of(stop)
-    except NotRunning:
-        return None
     except Disconnected as error:
-        if not isinstance(error, TimedOut) and _ends_soon(run):
-            return None
-        raise
-    was_too_late = result.error and run.status().state in (RunState.STOPPING, RunState.STOPPED)
-    return None if was_too_late and _ends_soon(run) else result
-
-
-def _call_off_revival(folder: RunDir) -> bool:
-    from workflow.revival.standing import call_off
-
-    return call_off(folder)
+        if isinstance(error, TimedOut) or not _ends_soon(run):
+            raise
+    else:
+        is_late = result.error and run.status().state in (RunState.STOPPING, RunState.STOPPED)
+        if not (is_late and _ends_soon(run)):
+            return result
+    # It may have ended in a way that would have it revived.
+    return result_of(stop)
 
 
 def _ends_soon(run: Run) -> bool:
@@ -116,7 +110,7 @@ def command(
         raise usage("give --kill or --now, not both")
     if flow is not None and max_polls:
         raise usage("--flow may leave the scheduler running, so it cannot go with --max-polls")
-    found = targets(ids, "optional")
+    found = targets(ids, "optional", or_revivable=flow is None and wall_clock is None)
     later = max(len(tasks) for _, tasks in found) + (flow is not None) + (wall_clock is not None)
     if later > 1:
         raise usage("give only one of: a cycle, a task, --flow and --wall-clock")
@@ -135,14 +129,14 @@ def command(
 
     def act(folder: RunDir, tasks: Tasks) -> bool:
         run = Run(folder, timeout=timeout)
-        # A stop for later is lost on a stopped run, which only Cylc's exit status lets pass.
-        send = result_of if later and not output.called_as_cylc() else partial(_unless_gone, run)
-        result = send(lambda: stop(run, tasks))
-        if result is None:
+        try:
+            result = _unless_gone(run, lambda: stop(run, tasks))
+        except NotRunning as error:
+            # A stop for later is lost on a stopped run, which only Cylc's exit status lets pass.
+            if later and not output.called_as_cylc():
+                raise
+            already = Result(request=None, notes=(str(error).partition("\n")[0],))
             note = f"{run.id} is not running"
-            called_off = not later and _call_off_revival(folder)
-            said = f"{note}, and will not be revived" if called_off else note
-            already = Result(request=None, notes=(said,))
             return report(folder, already, as_json, cylc_says=[f"WorkflowStopped: {note}"])
         if not report(folder, result, as_json, len(found) > 1):
             return False

@@ -31,23 +31,35 @@ def matching_runs(target: Target) -> list[RunDir]:
 
 
 def find_targets(
-    arguments: Iterable[str], *, live_only: bool = False
+    arguments: Iterable[str], *, live_only: bool = False, or_revivable: bool = False
 ) -> list[tuple[RunDir, tuple[str, ...]]]:
     """Each run that the arguments name, with its task patterns.
 
-    With `live_only`, a glob over workflows passes by those that have no scheduler.
+    With `live_only`, a glob over workflows passes by those that have no scheduler. With
+    `or_revivable` too, one that names no task keeps those that wait to be revived.
     """
     tasks_of: dict[RunDir, dict[str, None]] = {}
     for target in parse_ids(arguments):
         runs = matching_runs(target)
         if live_only and is_glob(target.workflow):
             runs = [run for run in runs if not (run.made_by_cylc or run.private_to)]
-            runs = [run for run in runs if live_contact(run)]
+            or_dead = or_revivable and not target.tasks
+            runs = [run for run in runs if live_contact(run) or (or_dead and _is_revivable(run))]
             if not runs:
                 raise RunNotFound(f'no running workflow matches "{target.workflow}"')
         for run in runs:
             tasks_of.setdefault(run, {}).update(dict.fromkeys(target.tasks))
     return [(run, tuple(tasks)) for run, tasks in tasks_of.items()]
+
+
+def _is_revivable(run: RunDir) -> bool:
+    from workflow.revival.standing import Revival, standing_of
+
+    try:
+        return standing_of(run).state is Revival.WAITING
+    except (WeirError, OSError):
+        # `revive` cannot read it either.
+        return False
 
 
 def runs_to_clean(target: Target, max_depth: int) -> tuple[list[RunDir], bool]:
