@@ -261,28 +261,10 @@ def test_the_plan_takes_only_the_run_s_own_cycles_and_only_what_is_set():
     def entries(*names):
         return [Entry(name, name.removesuffix(".tar"), name.endswith(".tar")) for name in names]
 
-    definition = define(cycling("a & b", "[[b]]\nwork sub-directory = 4/shared", final=9))
+    definition = define(cycling("a & b", final=9))
     logs = entries("0", "1", "1.tar", "03", "3", "3.tar", "5", "notes")
-    work = entries("1", "3", "4", "5", "6", "shared", "1.tar")
+    work = entries("1", "3", "5", "6", "shared", "1.tar")
     chores = Plan(definition, Due(job_logs=5, work=6, history=2)).chores(logs, work)
     assert chores.by_cycle == [Chore(3, "3", True, True), Chore(5, "5", False, True)]
     assert (chores.old_logs, chores.old_work) == (entries("1", "1.tar"), entries("1"))
     assert Plan(definition, Due(history=2)).chores(logs, work) == ([], entries("1.tar"), [])
-
-
-@pytest.mark.parametrize(
-    ("path", "kept"),
-    [
-        ("$CYLC_WORKFLOW_INITIAL_CYCLE_POINT/state", ["1"]),
-        ("${CYLC_WORKFLOW_INITIAL_CYCLE_POINT}", ["1"]),
-        ("./2/state", ["2"]),
-        ("%(m)s/state", ["2", "3"]),
-        ("$CYLC_TASK_PARAM_m/state", ["2", "3"]),
-        ("$CYLC_TASK_CYCLE_POINT/%(m)s", []),
-    ],
-)
-def test_a_work_folder_that_all_cycles_use_stays_however_it_is_written(path, kept):
-    text = cycling("a<m>", f"[[a<m>]]\nwork sub-directory = {path}", final=9)
-    plan = Plan(define(f"{text}\n[task parameters]\nm = 2..3"), Due(work=9))
-    chores = plan.chores([], [Entry(name, name, False) for name in "1234"])
-    assert sorted(set("1234") - {chore.cycle for chore in chores.by_cycle}) == kept

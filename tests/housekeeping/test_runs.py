@@ -257,3 +257,20 @@ def test_a_work_folder_that_is_the_users_own_link_does_not_keep_the_logs(weir, t
     [problem] = Run(run).prune(9).problems
     assert "work is a link that Weir did not make" in problem
     assert listing(run.path) == [["1.tar", "2.tar"], ["1", "2"]]
+
+
+def test_work_folders_that_the_definition_or_a_broadcast_names_are_left(weir, tmp_path):
+    gate = Gate(tmp_path / "gate")
+    runtime = f"{stopping_at(4, gate)}\n[[last]]\nwork sub-directory = 1/state"
+    graph = "P1 = a[-P1]:finish => a?\nR1/$ = a? => last"
+    run = weir.start(chain(5, "work = P0\nhistory = P1", runtime, graph), "--pause")
+    Run(run).broadcast({"work sub-directory": "3/state"}, points="5", namespaces="a")
+    Run(run).resume()
+    gate.until_reached()
+    wait_until(lambda: "2" not in listing(run.path)[1], "a folder to go")
+    Run(run).prune(4)
+    assert listing(run.path)[1] == ["1", "3", "4"]
+    weir.crash()
+    Run(run).prune(4)
+    assert listing(run.path)[1] == ["1", "3", "4"]
+    gate.open()

@@ -4,7 +4,7 @@ import pytest
 
 from platforms.model import Exited, JobId
 from tests.support.pool import Bench, cycling, define
-from workflow.base.commands import Hold, Prune, Remove, Set, Trigger
+from workflow.base.commands import Hold, Prune, Remove, Set, SetBroadcast, Trigger
 from workflow.base.errors import WeirError
 from workflow.pool.model.messages import DropHistory, Notice, NoticeHandled, Reload
 from workflow.pool.model.rows import Due
@@ -240,3 +240,33 @@ def test_an_interval_longer_than_the_calendar_keeps_all():
     )
     bench.finish()
     assert (bench.pool.ending.kind, bench.pool.due) == ("completed", Due())
+
+
+@pytest.mark.parametrize("by_broadcast", [False, True])
+@pytest.mark.parametrize(
+    ("path", "kept"),
+    [
+        ("$CYLC_WORKFLOW_INITIAL_CYCLE_POINT/state", ["1"]),
+        ("${CYLC_WORKFLOW_INITIAL_CYCLE_POINT}", ["1"]),
+        ("./2/state", ["2"]),
+        ("%(m)s/state", ["2", "3"]),
+        ("$CYLC_TASK_PARAM_m/state", ["2", "3"]),
+        ("$CYLC_TASK_CYCLE_POINT/%(m)s", []),
+    ],
+)
+def test_a_work_folder_that_all_cycles_use_stays_however_it_is_written(path, kept, by_broadcast):
+    runtime = "[[a<m>]]" + ("" if by_broadcast else f"\nwork sub-directory = {path}")
+    bench = Bench(f"{cycling('x => a<m>', runtime)}\n[task parameters]\nm = 2..3")
+    if by_broadcast:
+        assert not bench.ask(SetBroadcast(settings=(("work sub-directory", path),))).error
+    assert sorted(bench.pool.shared_work_folders() & set("1234")) == kept
+
+
+def test_a_shared_work_folder_stays_until_the_job_that_was_sent_there_has_ended():
+    bench = Bench(cycling("a[-P1] => a", "[[a]]\nwork sub-directory = 1/state"))
+    bench.succeed("1/a")
+    bench.reload(cycling("a[-P1] => a"))
+    bench.restart()
+    assert bench.pool.shared_work_folders() == {"1"}
+    bench.succeed("2/a")
+    assert bench.pool.shared_work_folders() == set()

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from posixpath import normpath
-from string import Template
 from typing import NamedTuple
 
 from platforms.hosts.pruning import Entry
 from workflow.cycling.model import CyclingError, Point
 from workflow.definition.model import Definition
-from workflow.definition.parameters import ParameterValues, filled_in
 from workflow.pool.model.rows import Due
 
 
@@ -54,9 +51,8 @@ class Plan:
                 chores.old_logs.append(entry)
             elif is_due and not entry.is_archive:
                 to_archive[point] = entry.cycle
-        shared = self._shared_work_folders()
         for entry, point in self._of_cycles(work):
-            if entry.is_archive or entry.cycle in shared or not self._is_due(point, self.due.work):
+            if entry.is_archive or not self._is_due(point, self.due.work):
                 continue
             if _is_before(point, self.due.history):
                 chores.old_work.append(entry)
@@ -86,24 +82,6 @@ class Plan:
                 and cycling.format_point(point) == entry.cycle
             ):
                 yield entry, point
-
-    def _shared_work_folders(self) -> set[str]:
-        """A `work sub-directory` may send the tasks of all cycles to the folder of one."""
-        definition = self.definition
-        initial = definition.cycling.format_point(definition.initial_point)
-        return {
-            _top_folder(path, task.parameters, initial)
-            for task in definition.tasks.values()
-            if (path := task.settings.work_sub_directory)
-        }
-
-
-def _top_folder(path: str, parameters: ParameterValues, initial: str) -> str:
-    """With what is the same in every cycle filled in, as the job would."""
-    path = filled_in(path, parameters) or path
-    variables = {f"CYLC_TASK_PARAM_{name}": value for name, value in parameters.items()}
-    variables |= {f"CYLC_{run}_INITIAL_CYCLE_POINT": initial for run in ("WORKFLOW", "SUITE")}
-    return normpath(Template(path).safe_substitute(variables)).lstrip("/").partition("/")[0]
 
 
 def _is_before(point: Point, limit: Point | None) -> bool:

@@ -7,7 +7,7 @@ or that missed a host, is made good by the next.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +72,8 @@ class Sweep:
     plan: Plan
     # The checked backup. Only a dry run may read the run's own database.
     evidence: Path
+    # Asked just before each removal, since a broadcast may name a folder at any time.
+    shared_work: Callable[[], Container[str]]
     # Raises once the run is another's.
     check_claim: Callable[[], object] = bool
     is_active: Callable[[Point], bool] = lambda _: False
@@ -115,8 +117,9 @@ class Sweep:
             self.outcome.notes.append(
                 f"{files.host} has no GNU tar, so its job logs are not archived"
             )
+        shared = self.shared_work()
         old = {
-            WORK: chores.old_work,
+            WORK: [entry for entry in chores.old_work if entry.cycle not in shared],
             JOB_LOGS: chores.old_logs,
             STARTED: self.plan.past_history(started),
         }
@@ -157,9 +160,12 @@ class Sweep:
         is_pruned, closed = await asyncio.to_thread(self._closed_jobs, chore.point)
         if (closed is None and not is_pruned) or self.is_active(chore.point):
             return
+        work = chore.work and chore.cycle not in self.shared_work()
+        if not (work or chore.logs):
+            return
         self.check_claim()
         taken = await files.prune(
-            chore.cycle, closed, logs=chore.logs, work=chore.work, dry_run=self.dry_run
+            chore.cycle, closed, logs=chore.logs, work=work, dry_run=self.dry_run
         )
         if taken.files:
             self.outcome.cycles[chore.point] = chore.cycle

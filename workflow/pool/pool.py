@@ -16,6 +16,7 @@ from workflow.pool import start
 from workflow.pool.commands.reload import reload
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.commands.requests import Requests
+from workflow.pool.jobs.work_folders import shared_work_folders
 from workflow.pool.model.job import Job
 from workflow.pool.model.journal import Journal
 from workflow.pool.model.messages import (
@@ -113,6 +114,10 @@ class Pool:
 
     def is_active(self, point: int) -> bool:
         return point in self.parts.history.active
+
+    def shared_work_folders(self) -> set[str]:
+        """Those in `work` that housekeeping must leave."""
+        return shared_work_folders(self.parts.graph, self.parts.broadcasts, self.parts.jobs)
 
     def rehearse(self, command: Command, now: float) -> Reply:
         """What a command would do. This spoils the pool, which must never have been started."""

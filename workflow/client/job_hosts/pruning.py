@@ -44,7 +44,8 @@ def _sweep(
 ) -> Pruning:
     with stopped_pool(run) as pool:
         plan = Plan.by_request(pool.definition, *pool.finished_before(before))
-    sweep = Sweep(run, plan, evidence, check_claim, dry_run=dry_run)
+        shared = pool.shared_work_folders()
+    sweep = Sweep(run, plan, evidence, lambda: shared, check_claim, dry_run=dry_run)
     return _record(
         asyncio.run(sweep.everywhere(lambda name: find_platform(run, name))).view(), None
     )

@@ -177,8 +177,9 @@ class Housekeeper:
     def _sweep(self, plan: Plan) -> Sweep:
         from workflow.housekeeping.sweep import Sweep
 
-        backup = backup_of(self._run.database)
-        return Sweep(self._run, plan, backup, self._claim.check, self._pool.is_active)
+        run, pool = self._run, self._pool
+        backup = backup_of(run.database)
+        return Sweep(run, plan, backup, pool.shared_work_folders, self._claim.check, pool.is_active)
 
     async def _find_targets(self) -> None:
         from workflow.housekeeping.sweep import Outcome, install_targets, platforms_used
