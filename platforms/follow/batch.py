@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -42,6 +43,7 @@ class BatchWatch(Watch):
         self._join(route)
         self._killed_at: float | None = None
         self._gone_at: float | None = None
+        self._has_been_killed = self._never_ran = False
         # While its end is near, it is looked at more often.
         self._soon: float | None = None
         self._delays = back_off(0.1, 30.0)
@@ -100,13 +102,29 @@ class BatchWatch(Watch):
             self._delays = back_off(0.1, 30.0)
         if self._killed_at is not None and self._now() - self._killed_at > KILL_PATIENCE_SECONDS:
             job.answer_kills(STILL_ALIVE)
+            # A batch system can lose a kill that it has taken, so the next look sends another.
+            self._killed_at = None
         return None
 
     async def _kill(self, route: Route) -> None:
+        if not (self.job.started or self._has_been_killed):
+            # The kill must go even if the job's files cannot be reached.
+            with suppress(Doubt):
+                self._never_ran = await self._is_void_and_queued(route)
         if error := await self._while_reading(route, self._join(route).kill(self.job.id)):
             self.job.answer_kills(f"{error}; it will be tried again")
-        else:
-            self._killed_at, self._delays = self._now(), back_off(0.1, 30.0)
+            return
+        if not self._has_been_killed:
+            self._delays = back_off(0.1, 30.0)
+        self._killed_at, self._has_been_killed = self._now(), True
+
+    async def _is_void_and_queued(self, route: Route) -> bool:
+        """Of a job whose folder was removed. Once it has left the queue, nothing can tell this."""
+        job, host = self.job, route.host
+        if (await host.evidence(job.id)).claim is not None or await close(host, job.id, None):
+            return False
+        state = await self._while_reading(route, self._join(route).state(job.id))
+        return isinstance(state, Pending)
 
     async def _while_reading(
         self, route: Route, query: Coroutine[object, None, Result]
@@ -175,7 +193,7 @@ class BatchWatch(Watch):
             if reader.exit:
                 return self._with_cause(reader.exit, cause)
         # A kill need not wait for an exit code, but must know whether the script ran.
-        is_known = reader.size or (job.must_end and job.started)
+        is_known = reader.size or (job.must_end and job.started) or self._never_ran
         may_be_hidden = not is_known and gone_seconds < HIDDEN_FILE_SECONDS
         # A job whose folder was removed has no `owner`, and makes a new status file for its end.
         if may_be_hidden and (started or (await host.evidence(job.id)).claim is None):

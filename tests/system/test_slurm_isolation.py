@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from platforms.files.route_files import RouteFiles
-from platforms.follow import batch
 from platforms.model import Accepted, Killed, Message, Refused, Routed, Started
 from platforms.runners.slurm import Slurm
 from tests.support.dispatch import AWAIT_GO, Rig, local_platform
@@ -143,11 +142,7 @@ def test_an_id_that_slurm_gives_out_again_is_neither_followed_nor_killed(hpc, cl
 
 
 @pytest.mark.parametrize("count", [1, ENOUGH])
-def test_a_job_whose_files_went_from_its_host_is_found_and_not_sent_again(
-    with_arrays, count, monkeypatch
-):
-    # No cache here can hide its record, so its kill need not wait for one.
-    monkeypatch.setattr(batch, "HIDDEN_FILE_SECONDS", 0)
+def test_a_job_whose_files_went_from_its_host_is_found_and_not_sent_again(with_arrays, count):
     hpc = with_arrays
     jobs = hpc.submit_many(count, directives=HELD)
     job, runner_id = jobs[-1], ids_of(hpc, jobs)[-1]

@@ -1,5 +1,6 @@
 """Jobs through a real Slurm. Its commands are reached by wrappers that count the calls."""
 
+import math
 import os
 import shutil
 import signal
@@ -394,6 +395,26 @@ def test_a_killed_job_that_ran_unheard_and_lost_its_folder_is_not_submit_failed(
         )
     assert not hpc.of(job, Lost)
     assert hpc.end(job).exit_code == 143
+
+
+def test_a_queued_job_that_has_lost_its_folder_is_killed_with_no_wait(hpc, monkeypatch):
+    monkeypatch.setattr(batch, "HIDDEN_FILE_SECONDS", math.inf)
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    shutil.rmtree(hpc.there / f"log/job/{job}")
+    hpc.kill(job)
+    assert hpc.end(job).cause == "cancel"
+
+
+def test_a_kill_that_was_taken_and_did_nothing_is_sent_again(hpc, commands, monkeypatch):
+    monkeypatch.setattr(batch, "KILL_PATIENCE_SECONDS", 0)
+    job = hpc.submit(directives=HELD)
+    hpc.first(job, Accepted)
+    commands.wrap("scancel", "true")
+    hpc.kill(job)
+    assert "has not yet" in hpc.first(job, Killed).error
+    commands.wrap("scancel")
+    assert hpc.end(job).cause == "cancel"
 
 
 def test_a_refusal_that_is_untrue_does_not_let_the_job_run(hpc, commands, cluster):
