@@ -211,6 +211,25 @@ def test_a_task_too_far_ahead_and_one_that_is_not_there_are_refused():
         forecast(run, ABC).of_tasks(at(0, "nothing"))
 
 
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_task_far_past_the_limit_is_refused_before_any_is_run(failed):
+    run = Bench(cycling("a[-P1] => a => b", final=10**12))
+    if failed:
+        run.fail("1/a")
+    ahead = forecast(run, ABC, most_tasks=1000)
+    with pytest.raises(WeirError, match="more than 1,000 tasks come before that"):
+        ahead.of_tasks(f"{10**11}/b")
+    assert not ahead._usual.finished
+
+
+def test_a_run_whose_next_deadline_is_past_the_limit_gives_its_oldest_cycle():
+    run = bench(hourly("a => b", "[[b]]\n[[[events]]]\ndeadline offset = PT1H"))
+    run.now += 100 * HOUR
+    ahead = forecast(run, ABC, most_tasks=50)
+    assert ahead.of_run().task == at(0, "b")
+    assert {each.expected for each in ahead.prospects()} == {None}
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_with_steady_times_it_is_exact_on_random_graphs(seed):
     chance = random.Random(seed)

@@ -26,14 +26,32 @@ def extent(pool: Parts) -> Extent | None:
     done = bisect_left(every, min(history.active)) if history.active else len(every)
     if done == len(every):
         return Extent(done, done, 0)
-    names_by_sequences = Counter(graph[name].sequences for name in graph.task_names())
-    tasks = sum(n * len(_points(own, every[done], last)) for own, n in names_by_sequences.items())
+    tasks = sum(n * len(_points(own, every[done], last)) for own, n in _by_sequences(pool).items())
     for point in history.points_from(every[done]):
         if last is None or point <= last:
             records = history.cycle(point).records.values()
             tasks -= sum(record.departure is not None for record in records)
             tasks += _items_at(pool, point) if graph.definition.items else 0
     return Extent(done, len(every), max(tasks, 0))
+
+
+def is_beyond(pool: Parts, point: Point, most_tasks: int) -> bool:
+    """Whether more tasks than that are in cycles that have yet to begin, and must end first."""
+    base, limit = pool.history.active_points.least, pool.runahead.limit
+    stop = pool.status.last_point
+    if base is None or limit is None:
+        return False
+    last = (point if stop is None else min(point, stop)) - (limit - base) - 1
+    for sequences, names in _by_sequences(pool).items() if last > limit else ():
+        most_tasks -= names * len(_points(sequences, limit + 1, last, most_tasks // names))
+        if most_tasks < 0:
+            return True
+    return False
+
+
+def _by_sequences(pool: Parts) -> Counter[tuple[Sequence, ...]]:
+    """How many tasks of the definition have each."""
+    return Counter(pool.graph[name].sequences for name in pool.graph.task_names())
 
 
 def _items_at(pool: Parts, point: Point) -> int:
@@ -55,6 +73,9 @@ def _is_endless(sequence: Sequence, first: Point) -> bool:
     return next(islice(points_of(sequence, first), 10_000, None), None) is not None
 
 
-def _points(sequences: tuple[Sequence, ...], first: Point, last: Point | None) -> list[Point]:
+def _points(
+    sequences: tuple[Sequence, ...], first: Point, last: Point | None, most: int = MOST_TASKS
+) -> list[Point]:
+    """Up to one more than `most`."""
     every = groupby(merge(*(points_of(sequence, first, last) for sequence in sequences)))
-    return [point for point, _ in islice(every, MOST_TASKS + 1)]
+    return [point for point, _ in islice(every, most + 1)]

@@ -1,6 +1,7 @@
 """When a task or the run should finish, the chain that decides that, or what blocks it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,7 +15,7 @@ from workflow.definition.model import triggers_of
 from workflow.definition.text.item_names import unshifted
 from workflow.pool.deadlines.schedule import Series
 from workflow.pool.deadlines.watch import has_finished
-from workflow.pool.forecast.extent import extent
+from workflow.pool.forecast.extent import extent, is_beyond
 from workflow.pool.forecast.forward import Basis, ForwardRun, Key, Passage
 from workflow.pool.model.lists import origin_of
 from workflow.pool.queries.why.model import Kind
@@ -30,6 +31,12 @@ _IN_LINE = (Kind.QUEUE, Kind.RUNAHEAD, Kind.RESOURCES)
 
 class TooFar(WeirError):
     """The estimate would take more tasks than its limit."""
+
+    def __init__(self, most_tasks: int) -> None:
+        super().__init__(
+            f"more than {most_tasks:,} tasks come before that, which is the limit of an estimate"
+            "\n  ask about an earlier task"
+        )
 
 
 class Forecast:
@@ -72,7 +79,7 @@ class Forecast:
             return Finish(None, last_event_at, last_event_at, finished=True)
         size = self.extent
         if size is None or size.tasks_left > self._most_tasks:
-            if self._upcoming:
+            if self._within_limit(self._upcoming[:1]):
                 return self._last_of(self._upcoming[:1])
             return self.of_tasks(pool.graph.label(min(pool.history.active)))
         if (last := self._end_of(run)) is not None:
@@ -101,8 +108,9 @@ class Forecast:
 
     def prospects(self) -> list[Prospect]:
         """The deadlines ahead, soonest first."""
-        self._usual.run(self._upcoming)
-        unfinished = [key for key in self._upcoming if key not in self._usual.finished]
+        near = self._within_limit(self._upcoming)
+        self._usual.run(near)
+        unfinished = [key for key in near if key not in self._usual.finished]
         blockers: dict[Key, str | None] = {}
         if unfinished:
             self._best.run(unfinished)
@@ -167,6 +175,8 @@ class Forecast:
             left = [key for key in left if pool.reach.can_run(*key)] or ([] if done else left)
         if not left:
             return max(map(self._as_it_was, sorted(done)), key=lambda each: each.expected or 0.0)
+        if self._within_limit(left) != left:
+            raise TooFar(self._most_tasks)
         run.run(left)
         self._require_whole(run)
         # Of several, one that has been left behind was on a branch that is not usually taken.
@@ -215,10 +225,13 @@ class Forecast:
 
     def _require_whole(self, run: ForwardRun) -> None:
         if run.is_cut_short:
-            raise TooFar(
-                f"more than {self._most_tasks:,} tasks come before that, which is the limit of an"
-                " estimate\n  ask about an earlier task"
-            )
+            raise TooFar(self._most_tasks)
+
+    def _within_limit(self, keys: list[Key]) -> list[Key]:
+        """Counting what comes before a task is far quicker than running it."""
+        points = sorted({point for point, _ in keys})
+        end = bisect_left(points, True, key=lambda p: is_beyond(self._pool, p, self._most_tasks))
+        return [key for key in keys if end == len(points) or key[0] < points[end]]
 
     def _blocker(self, key: Key | None) -> tuple[str | None, str]:
         """The root cause that `why` finds where the estimate has come to rest."""
