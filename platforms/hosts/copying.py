@@ -13,6 +13,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from platforms.hosts import replies
+from platforms.hosts.interface import HostError
 from platforms.hosts.link import Link, OperationFailed
 from platforms.hosts.reading import NoSuchFile, chunks
 from platforms.model import JobId
@@ -127,6 +128,37 @@ class Copier:
         finally:
             copying.cancel()
         self._advance(total - shown)
+
+
+async def require_room(link: Link, parts: Sequence[Part], run_dir: str) -> None:
+    """A copy that filled a disk would stop every other run that writes to it."""
+    disks: dict[int, tuple[int, list[Part]]] = {}
+    for part in parts:
+        (facts,) = await link.call("room", [f"{run_dir}/{part.name}"], replies.names, aside=True)
+        device, free_blocks, block_bytes, blocks = map(int, facts.split())
+        # Some file systems report no size at all.
+        if blocks:
+            disks.setdefault(device, (free_blocks * block_bytes, []))[1].append(part)
+    for free, on_disk in disks.values():
+        if sum(part.bytes for part in on_disk) <= free:
+            continue
+        # Holes and hard links take no room, and an earlier attempt has taken some already.
+        needed = 0
+        for part in on_disk:
+            needed += await _disk_usage(link, part, part.path)
+            needed -= await _disk_usage(link, part, f"{run_dir}/{part.name}")
+        if needed > free:
+            names = ", ".join(part.name for part in on_disk)
+            raise HostError(
+                f"{link.host} has too little room for {names} of {run_dir}:"
+                f" {needed:,} bytes are left to copy, and {free:,} are free"
+            )
+
+
+async def _disk_usage(link: Link, part: Part, folder: str) -> int:
+    words = [folder, "cycle" if part.name == "share" else ""]
+    (size,) = await link.call("disk_usage", words, replies.names, aside=True, timed=False)
+    return int(size or 0)
 
 
 async def measure(link: Link, folder: str) -> list[Entry]:

@@ -31,6 +31,22 @@ op_measure() {
     done
 }
 
+# room FOLDER: of the disk that it is or will be on: the device, free blocks, block size and blocks.
+op_room() {
+    local path=$1 facts
+    while [[ $path && ! -d $path ]]; do path=${path%/*}; done
+    facts=$(stat -c %d -- "$path/" && stat -f -c '%a %S %b' -- "$path/") ||
+        fail "cannot tell how much room there is for $1" || return
+    field "${facts//$'\n'/ }"
+}
+
+# disk_usage FOLDER [LEFT_OUT]: the bytes that it takes on its disk, but for that entry.
+op_disk_usage() {
+    local line
+    line=$({ cd -- "$1" && du -sPB1 ${2:+"--exclude=./$2"} .; } 2>/dev/null)
+    field "${line%%[!0-9]*}"
+}
+
 # is_running PID JOB_FILE: whether that process is the job.
 op_is_running() {
     if [[ $({ tr '\0' ' ' <"/proc/$1/cmdline"; } 2>/dev/null) == *"$2"* ]]; then field yes; fi

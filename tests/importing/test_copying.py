@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 
 from platforms.hosts import copying
+from tests.support.disks import SmallDisk
 from workflow.client import Run, WeirError
 from workflow.importing import targets
 
@@ -124,6 +125,21 @@ def test_a_copy_that_fills_the_disk_gives_the_room_back(weir, suite, monkeypatch
     program.unlink()
     Run.import_cylc("suite")
     assert files_in(weir.root / "suite/run2/log/job") == files_in(suite.path / "log/job")
+
+
+def test_nothing_is_copied_to_a_disk_with_too_little_room_and_holes_take_none(weir, suite):
+    (suite.path / "share/data").write_bytes(os.urandom(2_000_000))
+    with open(suite.path / "share/holes", "wb") as file:
+        file.truncate(8_000_000)
+    disk = weir.home / "scratch/weir-run"
+    with SmallDisk(disk):
+        (disk / "other").write_bytes(bytes(3_000_000))
+        with pytest.raises(WeirError, match=r"too little room for share.* 2,0\d\d,\d+ bytes are"):
+            Run.import_cylc("suite")
+        assert not any((weir.root / "suite/run2/log/job").iterdir())
+        (disk / "other").unlink()
+        Run.import_cylc("suite")
+        assert files_in(weir.root / "suite/run2/share") == files_in(suite.path / "share")
 
 
 def test_an_import_that_another_command_has_finished_is_not_done_again(weir, suite, monkeypatch):

@@ -10,7 +10,7 @@ from typing import Final
 
 from platforms.files.status import StatusReader
 from platforms.hosts import install
-from platforms.hosts.copying import Copier, CylcFolder, Part
+from platforms.hosts.copying import Copier, CylcFolder, Part, require_room
 from platforms.hosts.interface import HostError, Unreachable
 from platforms.hosts.link import Link
 from platforms.hosts.remote import login
@@ -176,6 +176,7 @@ async def _copy(
             # It sees this machine's folders after all.
             advance(sum(part.bytes for part in target.parts))
             return
+        await require_room(link, target.parts, run_dir)
         places = {part.path: f"{run_dir}/{part.name}" for part in target.parts}
         places[folder.path] = places[await folder.locate() or folder.path] = run_dir
         if cylc_run(source.name) == source.run and source.name != source.run.id:
