@@ -47,3 +47,10 @@ class Prospect(NamedTuple):
     @property
     def is_at_risk(self) -> bool:
         return self.earliest is not None and self.earliest > self.due
+
+
+def blocked_text(task: str | None, blocked_by: str | None) -> str:
+    """A task that has failed or is held is its own root cause."""
+    if blocked_by is None:
+        return ""
+    return "blocked" if blocked_by == task else f"blocked by {blocked_by}"

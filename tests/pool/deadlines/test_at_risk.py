@@ -5,7 +5,7 @@ import json
 from tests.support.deadlines import HOUR, MINUTE, START, at, bench, handled, hourly, timed
 from tests.support.forecast import estimate_deadlines, forecast
 from workflow.base import commands
-from workflow.base.deadlines import Prospect
+from workflow.base.deadlines import Prospect, blocked_text
 from workflow.pool.model.messages import Estimated, Notice, StartOptions
 
 DEADLINE = timed("c", "deadline offset = PT30M")
@@ -44,6 +44,16 @@ def test_it_is_not_raised_again_after_a_restart_a_reload_or_a_recovery():
     estimate_deadlines(run, slow)
     assert prospects(run)[0].is_at_risk
     assert [each["type"] for each in run.contexts("exception")] == ["at-risk"]
+
+
+def test_a_task_that_has_failed_is_not_said_to_be_blocked_by_itself():
+    run = bench(hourly("c", DEADLINE, every="R1"))
+    run.fail(C)
+    run.wait(26 * MINUTE)
+    estimate_deadlines(run, USUAL)
+    assert run.of_kind(Notice)[-1].fields["message"].endswith("31:00Z, blocked)")
+    found = forecast(run, USUAL).of_tasks(C)
+    assert (found.blocked_by, blocked_text(found.task, found.blocked_by)) == (C, "blocked")
 
 
 def test_a_blocked_task_is_at_risk_once_even_a_mend_at_once_would_be_too_late():

@@ -306,6 +306,12 @@ def test_a_scheduler_that_died_knows_only_what_it_last_heard():
     assert advised(answer) == ["weir play flow"]
 
 
+def test_a_run_that_died_paused_is_told_that_it_restarts_so():
+    run = Bench(graph("a"), options=StartOptions(paused=True))
+    [advice] = why_stopped(run, "1/a")["advice"]
+    assert advice["command"] == "weir play flow" and "restarts paused" in advice["purpose"]
+
+
 def test_advice_for_a_run_that_aborts_at_a_stall_keeps_it_from_aborting_again():
     run = Bench("[[events]]\nstall timeout = PT0S\n" + graph("a"))
     run.fail("1/a")

@@ -7,6 +7,7 @@ import gc
 import click
 
 from platforms.wording import utc_text
+from workflow.base.deadlines import blocked_text
 from workflow.base.forecasts import Wait
 from workflow.base.time_text import span
 from workflow.cli import output
@@ -36,7 +37,7 @@ def _step_row(step: Step) -> list[object]:
 
 def _deadline_row(each: Deadline) -> list[object]:
     expected = utc_text(each.expected) if each.expected else None
-    blocked = f"blocked by {each.blocked_by}" if each.blocked_by else ""
+    blocked = blocked_text(each.task, each.blocked_by)
     return [each.task, utc_text(each.deadline), expected, margin_text(each), blocked]
 
 

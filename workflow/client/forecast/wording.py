@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from workflow.base.deadlines import blocked_text
 from workflow.base.time_text import moment, span
 from workflow.client.forecast.records import Deadline, Estimate, TaskTimes
 
@@ -64,7 +65,7 @@ def _finish(found: Estimate) -> str:
     if found.expected is None:
         if found.blocked_by == found.workflow:
             return found.reason
-        return f"blocked by {found.blocked_by}" if found.blocked_by else found.reason
+        return blocked_text(found.task, found.blocked_by) or found.reason
     return moment(found.expected, found.made_at) + ", if restarted now" * found.assumes_restart
 
 

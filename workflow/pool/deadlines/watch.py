@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from platforms.wording import utc_text
 from workflow.base.contexts import Severity
-from workflow.base.deadlines import DeadlineEvent, Prospect
+from workflow.base.deadlines import DeadlineEvent, Prospect, blocked_text
 from workflow.base.events import ExceptionType
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
@@ -293,5 +293,6 @@ def _has_met(event: DeadlineEvent, record: Record) -> bool:
 def _at_risk_message(prospect: Prospect) -> str:
     which = "earliest" if prospect.expected is None else "expected"
     finish = utc_text(prospect.earliest or 0.0)
-    blocked = f", blocked by {prospect.blocked_by}" if prospect.blocked_by else ""
-    return f"at risk (deadline={utc_text(prospect.due)}, {which}={finish}{blocked})"
+    blocked = blocked_text(f"{prospect.cycle}/{prospect.name}", prospect.blocked_by)
+    facts = (f"deadline={utc_text(prospect.due)}", f"{which}={finish}", blocked)
+    return f"at risk ({', '.join(filter(None, facts))})"

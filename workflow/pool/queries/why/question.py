@@ -70,10 +70,9 @@ class Question:
         return Advice(purpose, f"{play} && {command}")
 
     def play(self, purpose: str) -> Advice:
-        play = self.command("play")
-        # A run that was paused when it stopped is paused when it restarts.
-        twice = self.pool.status.paused and not self.live
-        return Advice(purpose, f"{play} && {play}" if twice else play)
+        if self.pool.status.paused and not self.live:
+            purpose += " (it restarts paused, as it was; a second `play` resumes it)"
+        return Advice(purpose, self.command("play"))
 
     @property
     def _gives_up_soon(self) -> bool:

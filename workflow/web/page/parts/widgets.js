@@ -135,6 +135,7 @@ export function deadline(due) {
   const finish = due.expected ?? due.earliest,
     late = finish === null ? 0 : finish - due.deadline;
   let outlook = due.blocked_by ? `blocked by ${due.blocked_by}` : "no estimate yet";
+  if (due.blocked_by === due.task) outlook = "blocked";
   if (due.expected !== null) {
     outlook = `expected ${clock(due.expected)}, ${span(Math.abs(late))} ${late > 0 ? "late" : "to spare"}`;
   }
