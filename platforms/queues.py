@@ -10,7 +10,6 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from platforms.concurrency import Batcher, Tasks
@@ -219,7 +218,7 @@ class BatchQueue:
         if named and "/log/job/" not in listing.path:
             return None
         evidence = await self._route.host.evidence(job.spec.job)
-        if bears_mark(listing.name, self._array_name(evidence.claim) or submission.name):
+        if bears_mark(listing.name, self._name_of(evidence.place_in_array(job.spec.job)[0])):
             return None
         if evidence.owners_id and not listing.path:
             return Unknown(
@@ -235,8 +234,8 @@ class BatchQueue:
         """
         job, runner, host = member.job, self._runner, self._route.host
         submission = self._submission(job)
-        claim = (await host.evidence(job.spec.job)).claim
-        array_name = self._array_name(claim)
+        first, index = (await host.evidence(job.spec.job)).place_in_array(job.spec.job)
+        array_name = "" if index is None else self._name_of(first)
         name = array_name or job.name or submission.name
         is_element = array_name or name not in (submission.name, runner.listed_name(submission))
         named = Submission(job.spec, name, submission.job_dir)
@@ -299,10 +298,3 @@ class BatchQueue:
         job_id = job.spec.job
         folder = f"{self._route.host.run_dir}/log/job/{job_id}"
         return Submission(job.spec, self._name_of(job_id), folder)
-
-    def _array_name(self, claim: str | None) -> str | None:
-        """An element's claim names the array's first job, and gives its own index."""
-        with suppress(ValueError):
-            first, _ = (claim or "").split()
-            return self._name_of(JobId.parse(first))
-        return None

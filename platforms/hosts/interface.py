@@ -71,6 +71,14 @@ class Evidence:
             return None
         return self.owner.rpartition(" ")[0] or None
 
+    def place_in_array(self, job: JobId) -> tuple[JobId, int | None]:
+        """The array's first job and this one's index, or the job itself if it is no element."""
+        try:
+            first, index = (self.claim or "").split()
+            return JobId.parse(first), int(index)
+        except ValueError:
+            return job, None
+
 
 class LastSeen(NamedTuple):
     job: JobId

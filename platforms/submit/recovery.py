@@ -13,7 +13,7 @@ from platforms.doubt import Doubt
 from platforms.hosts.interface import Evidence, HostError, JobHost
 from platforms.hosts.replies import read_reply
 from platforms.job import KILLED_EARLY, KilledWhileWaiting, LiveJob
-from platforms.model import Accepted, JobAddress, JobId, Refused, Uncertain, Voided
+from platforms.model import Accepted, JobAddress, Refused, Uncertain, Voided
 from platforms.queues import BatchQueues
 from platforms.routing import Route, Router, with_process
 from platforms.runners.base import ArrayRunner, Submitted, Unknown
@@ -199,7 +199,7 @@ class Recovery:
     def _refusal_in(self, route: Route, evidence: Evidence) -> Refused | None:
         """An array's refusal is no element's own."""
         reply = read_reply(evidence.receipt or "")
-        if route.runner and reply and _place_in_array(self._job.id, evidence)[1] is None:
+        if route.runner and reply and evidence.place_in_array(self._job.id)[1] is None:
             read = read_submit(route.runner, self._job.id, reply)
             if isinstance(read, Refused):
                 return Refused(read.job, read.reason, self._address.platform)
@@ -207,7 +207,7 @@ class Recovery:
 
     async def _find(self, route: Route, evidence: Evidence) -> Accepted | None:
         job = self._job
-        first, _ = _place_in_array(job.id, evidence)
+        first, _ = evidence.place_in_array(job.id)
         match await self._queues.at(route).find(self._senders.submission(route, job.spec, first)):
             case Submitted() as found:
                 return self._accepted_as(route, evidence, self._own_id(route, evidence, found))
@@ -217,22 +217,13 @@ class Recovery:
         return None
 
     def _own_id(self, route: Route, evidence: Evidence, submitted: Submitted) -> str:
-        _, index = _place_in_array(self._job.id, evidence)
+        _, index = evidence.place_in_array(self._job.id)
         if index is not None and isinstance(route.runner, ArrayRunner):
             return route.runner.element_id(submitted.runner_id, index)
         return submitted.runner_id
 
     def _accepted_as(self, route: Route, evidence: Evidence, runner_id: str) -> Accepted:
         job = self._job
-        first, _ = _place_in_array(job.id, evidence)
+        first, _ = evidence.place_in_array(job.id)
         name = self._senders.listed_name(route, job.spec, first)
         return Accepted.at(job.id, self._address._replace(runner_id=runner_id, name=name))
-
-
-def _place_in_array(job: JobId, evidence: Evidence) -> tuple[JobId, int | None]:
-    """An element's claim names the array's first job, and gives its own index."""
-    try:
-        first, index = (evidence.claim or "").split()
-        return JobId.parse(first), int(index)
-    except ValueError:
-        return job, None

@@ -13,9 +13,7 @@ from workflow.definition.runtime.platform_choice import rivals_of
 from workflow.definition.settings.schema import format_path
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.parts import Parts
-from workflow.pool.run.broadcasts import Broadcast
-
-_ALL_POINTS = ("*", "all-cycle-points", "all-cycles")
+from workflow.pool.run.broadcasts import ALL_POINTS, Broadcast
 
 
 def set_broadcast(pool: Parts, command: SetBroadcast, reply: ReplyBuilder) -> None:
@@ -97,7 +95,7 @@ def _points(pool: Parts, texts: Iterable[str]) -> list[Point | None]:
     points: list[Point | None] = []
     for text in texts:
         if (span := graph.parse_range(text)) is None:
-            points.append(None if text in _ALL_POINTS else graph.parse_point(text))
+            points.append(None if text in ALL_POINTS else graph.parse_point(text))
         elif found := graph.points_in(span, graph.definition.sequences):
             points += found
         else:

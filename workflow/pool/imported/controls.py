@@ -11,8 +11,7 @@ from workflow.definition.settings.schema import format_path
 from workflow.pool.admission.xtriggers import EVENT_ID, event_id_text
 from workflow.pool.imported.state import CylcBroadcast, CylcState
 from workflow.pool.parts import Parts
-
-_ALL_POINTS = ("*", "all-cycle-points", "all-cycles")
+from workflow.pool.run.broadcasts import ALL_POINTS
 
 
 def set_points(pool: Parts, state: CylcState) -> None:
@@ -60,7 +59,7 @@ def put_broadcasts(pool: Parts, state: CylcState, relocate: Callable[[str], str]
 
 def _put(pool: Parts, broadcast: CylcBroadcast) -> None:
     cycle, namespace, path, text = broadcast
-    point = None if cycle in _ALL_POINTS else pool.graph.parse_point(cycle)
+    point = None if cycle in ALL_POINTS else pool.graph.parse_point(cycle)
     if pool.graph.namespace(namespace) is None:
         raise WeirError("the definition no longer has that task or family")
     path = canonical_runtime_path(path)

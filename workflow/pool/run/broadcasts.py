@@ -16,6 +16,8 @@ from workflow.pool.model.ordered import OrderedCounter
 from workflow.pool.model.task import Task
 
 Path = tuple[str, ...]
+# Cylc's spellings.
+ALL_POINTS = ("*", "all-cycle-points", "all-cycles")
 _RESULTS_KEPT = 256
 
 
