@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from transitions import Machine
+from transitions import EventData, Machine, State
 
 Name = TypeVar("Name", bound=StrEnum)
 
@@ -24,12 +24,44 @@ class Move(NamedTuple):
     guard: Callable[..., bool] | None = None
 
 
+class _State(State):
+    """Has no callbacks of its own. Looking up an enum's name is a third of the cost of a move."""
+
+    name: str = ""
+    value: Any = None
+
+    def __init__(self, member: StrEnum) -> None:
+        super().__init__(member.value)
+        self.name, self.value = member.value, member
+
+    def enter(self, event_data: EventData) -> None:
+        pass
+
+    def exit(self, event_data: EventData) -> None:
+        pass
+
+
+class _Machine(Machine):
+    """A member of a StrEnum is equal to the name of its state, and so is a key as it is."""
+
+    def get_state(self, state: Any) -> State:
+        return self.states[state]
+
+    def get_model_state(self, model: Any) -> State:
+        return self.states[model.state]
+
+    def set_state(self, state: Any, model: Any = None) -> None:
+        model.state = self.states[state].value
+
+
 class StateMachine(Generic[Name]):
     def __init__(self, states: type[StrEnum], moves: Sequence[Move]) -> None:
         self.moves = moves
-        self._machine = Machine(None, states, next(iter(states)), auto_transitions=False)
+        named = [_State(member) for member in states]
+        self._machine = _Machine(None, named, named[0].name, auto_transitions=False)
         for name, sources, target, then, guard in moves:
-            self._machine.add_transition(name, list(sources), target, conditions=guard, after=then)
+            names = [source.value for source in sources]
+            self._machine.add_transition(name, names, target.value, conditions=guard, after=then)
 
     def move(self, name: Name, owner: object, subject: object, *details: object) -> bool:
         """Guards and bookkeeping are methods of `owner`, and get the subject and the details.
