@@ -102,7 +102,6 @@ def serve(
             if reason := own.record.given_up:
                 _give_up(run, own.record.death, reason)
             caller = _Caller(options, echo, on_start, on_commit, own, stamp)
-            gc.set_threshold(*_GC_THRESHOLDS)
             with _profiled(claim) if options.profile else nullcontext():
                 ending = asyncio.run(_open_and_run(claim, caller, [*options.warnings, *warnings]))
             own.note_ending(ending.kind, ending.reason)
@@ -174,6 +173,7 @@ async def _open_and_run(claim: Claim, caller: _Caller, warnings: list[str]) -> S
             with keeping_log() as logged:
                 startup = prepare(run, options, reader, caller.own.record.death)
             gc.freeze()
+            gc.set_threshold(*_GC_THRESHOLDS)
             scheduler = _Scheduler(RunGuard(claim, store), startup, reader, caller, stack)
             for level, text in logged:
                 log.log(level, "%s", text)
