@@ -28,7 +28,7 @@ class Children(Generic[Label]):
     def __len__(self) -> int:
         return len(self._labels)
 
-    def __contains__(self, pid: int) -> bool:
+    def __contains__(self, pid: object) -> bool:
         return pid in self._labels
 
     def add(self, pid: int, label: Label) -> None:

@@ -60,7 +60,7 @@ class StateMachine(Generic[Name]):
         named = [_State(member) for member in states]
         self._machine = _Machine(None, named, named[0].name, auto_transitions=False)
         for name, sources, target, then, guard in moves:
-            names = [source.value for source in sources]
+            names: list[Any] = [source.value for source in sources]
             self._machine.add_transition(name, names, target.value, conditions=guard, after=then)
 
     def move(self, name: Name, owner: object, subject: object, *details: object) -> bool:
