@@ -37,7 +37,8 @@ def spec_of(record: AllocationRecord, executable_paths: Sequence[str]) -> JobSpe
         record.platform,
         {"script": "\n".join([*lines, script("allocation.sh")])},
         {},
-        directives={"--no-requeue": ""},
+        # With the second, SBATCH_NO_KILL in a profile cannot keep it going without a node.
+        directives={"--no-requeue": "", "--no-kill": "off"},
         time_limit_seconds=size.time_limit,
         submission_polling_seconds=POLLING_SECONDS,
         execution_polling_seconds=POLLING_SECONDS,

@@ -15,7 +15,7 @@ from platforms.hosts.background import Life, Process, environment_words, launch_
 from platforms.hosts.interface import HostError, Obstacle, Unreachable
 from platforms.hosts.link import Link
 from platforms.model import JobId, JobSpec, Platform, RunInfo
-from platforms.runners.environment import LEAVE_ENCLOSING_JOB
+from platforms.runners.environment import LEAVE_ENCLOSING_JOB, PLAIN_SRUN
 from platforms.shell import compact_script
 
 # Above any that Linux gives out. With it, only a job's own variables mark its processes.
@@ -86,16 +86,18 @@ class NodeAgent(AgentHost):
 
     def _srun(self, platform: Platform, agent: str) -> str:
         runner_id, node, pipes = self._step
+        # A cluster in the ID came from SLURM_CLUSTERS, which srun reads too.
+        number = runner_id.partition(";")[0]
         _, folders = environment_words(platform)
         srun = [
-            *("srun", f"--jobid={runner_id}", f"--nodelist={node}", "--job-name=weir-link"),
+            *("srun", f"--jobid={number}", f"--nodelist={node}", "--job-name=weir-link"),
             *("--nodes=1", "--ntasks=1", "--cpus-per-task=1", "--mem=0", "--gres=none"),
             *("--overlap", "--unbuffered", "--quiet", "--mpi=none"),
             *("--chdir=/", "--export=ALL"),
             *("bash", "-p", "-c", compact_script("attach.sh"), "weir-link", pipes, agent),
         ]
         path = f"PATH={shlex.quote(folders)}:$PATH" if folders else ""
-        return f"{LEAVE_ENCLOSING_JOB}\n{path}\nexec {shlex.join(srun)}"
+        return f"{LEAVE_ENCLOSING_JOB}\n{PLAIN_SRUN}\n{path}\nexec {shlex.join(srun)}"
 
     async def _set_up(self, link: Link) -> None:
         identity = await link.identify()

@@ -20,6 +20,12 @@ if [[ ${{SLURM_JOB_ID-}}${{PBS_JOBID-}}${{LSB_JOBID-}}${{SGE_JOB_SPOOL_DIR-}} ]]
     unset LSB_{{JOBID,JOBINDEX,HOSTS,MCPU_HOSTS}} ${{!LSB_DJOB_@}} SGE_JOB_SPOOL_DIR PE_HOSTFILE
 fi"""
 
+# srun takes most of its options from variables, and one such as SLURM_LABELIO would garble a link.
+PLAIN_SRUN = f"""\
+for name in ${{!SLURM_@}} ${{!SRUN_@}}; do
+    case $name in {SLURM_SETTINGS}) ;; *) unset "$name" ;; esac
+done"""
+
 # Weir relies on its own values for these, or on there being none.
 SBATCH_ALWAYS = (
     "unset SBATCH_{ARRAY_INX,ERROR,JOB_NAME,OPEN_MODE,OUTPUT,WAIT} "

@@ -35,8 +35,9 @@ set +eu +o pipefail
 export WEIR_ALLOCATION_DIR=$CYLC_TASK_LOG_DIR WEIR_ALLOCATION_ID=$SLURM_JOB_ID
 WEIR_ALLOCATION_NODES=$(scontrol show hostnames "$SLURM_JOB_NODELIST")
 export WEIR_ALLOCATION_NODES
-describe
 coproc keepers {
+    # From a profile, these would garble what keepers say, end them early or hide their GPUs.
+    unset SLURM_{LABELIO,STDINMODE,STDOUTMODE,STDERRMODE,TIMELIMIT,NO_KILL,STEP_GRES}
     exec srun --job-name=weir-keeper --overlap --unbuffered --export=ALL --input=all \
         --kill-on-bad-exit=1 --wait=0 --mpi=none --nodes="$SLURM_JOB_NUM_NODES" \
         --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpus-per-task="$cores" \
@@ -45,6 +46,7 @@ coproc keepers {
 step=$!
 exec {from_keepers}<&"${keepers[0]}" {to_keepers}>&"${keepers[1]}"
 trap '' PIPE
+describe
 
 busy=0 joined=0 leaving='' patience=$((idle_seconds > FIRST_LINK_SECONDS ? idle_seconds : FIRST_LINK_SECONDS))
 while true; do

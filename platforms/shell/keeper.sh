@@ -21,12 +21,24 @@ serve() {
     echo served >&3
 }
 
+read_start() {
+    local stat=
+    read -r -N 1024 stat <"$1/stat"
+    # shellcheck disable=SC2086
+    set -- ${stat##*) }
+    start=${20-}
+    [[ $start ]]
+}
+
 # Without cgroups, Slurm misses a process whose parent has gone, such as a script that ignores TERM.
 end_orphans() {
-    local entry word marks
+    local entry word marks start own_start LC_ALL=C
+    read_start /proc/$$
+    own_start=$start
     for entry in /proc/[0-9]*; do
         marks=0
-        [[ -O $entry ]] || continue
+        # An environment is slow to read, and what is older than the keeper is none of its own.
+        if ! { [[ -O $entry ]] && read_start "$entry" && ((start >= own_start)); }; then continue; fi
         while IFS= read -r -d '' word; do
             case $word in
             "WEIR_KEEPER_PIPE=$WEIR_KEEPER_PIPE" | "SLURM_JOB_ID=$SLURM_JOB_ID") ((++marks)) ;;

@@ -90,6 +90,14 @@ def test_tasks_keep_their_logs_retries_messages_poll_and_kill(weir, slurm, gate)
     assert slurm.cluster.show(ended["runner_id"])["JobState"] == "COMPLETED"
 
 
+def test_sruns_variables_in_a_profile_do_no_harm_and_strays_leave_the_core(weir, slurm):
+    weir.site(packed_site(slurm, "cores = 1"))
+    lock = 'exec 9>"$CYLC_WORKFLOW_SHARE_DIR/lock"; flock -n 9'
+    run = weir.install(packed_flow("a => b", f"script = {lock}; (setsid env -i sleep 600 &)"))
+    weir("play", "flow", "--no-detach", env={"SLURM_LABELIO": "1", "SLURM_STDINMODE": "none"})
+    assert states(run) == {"1/a/01": "succeeded", "1/b/01": "succeeded"}
+
+
 def test_srun_in_a_task_gets_only_what_was_granted(weir, slurm):
     weir.site(packed_site(slurm, "nodes = 3\ncores = 4"))
     runtime = '''
