@@ -85,6 +85,9 @@ class Submitter:
             return past
         if not (address := past or stored) and job.accepted:
             address = self._default_address()
+        if address is None and job.adopted and (grant := _in_allocation(job)):
+            # It did not wait for its route to be stored, and its grant says where it would go.
+            address = JobAddress(grant.platform, grant.shares[0].address, BACKGROUND)
         if address is None:
             outcome = await self._send_new(job)
         else:
@@ -192,7 +195,7 @@ class Submitter:
     async def _commit_route(self, job: LiveJob, address: JobAddress) -> None:
         job.address = address
         job.emit(Routed(job.id, address.platform, address.host, address))
-        if job.has_task:
+        if job.has_task and not _in_allocation(job):
             await self._committed()
 
     def _record_outcome(self, job: LiveJob, outcome: Outcome) -> None:
@@ -212,6 +215,11 @@ class Submitter:
                 reason = f"{MOST_VOIDS_IN_A_ROW} submissions in a row came to nothing: {reason}"
                 return Refused(job.id, reason, job.address.platform if job.address else None)
         return outcome
+
+
+def _in_allocation(job: LiveJob) -> Grant | None:
+    grant = job.spec.grant
+    return grant if grant and grant.allocation is not None else None
 
 
 def _is_default_route(job: LiveJob, address: JobAddress) -> bool:

@@ -90,6 +90,9 @@ class Launcher:
         if not self._tasks.move(TaskMove.PREPARE, task, job):
             raise AssertionError(f"{job.id} would start beside a live job")
         if job.spec and job.real:
+            if grant and grant.allocation is not None:
+                # It is sent with no further commit, and `weir clean` goes by this.
+                job.set_platform(grant.platform)
             self._journal.emit(Submit(job.spec))
         else:
             job.set_platform(grant.platform if grant else str(mode))
