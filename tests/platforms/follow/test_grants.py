@@ -2,9 +2,13 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
+from platforms import proc
+from platforms.follow import grants
+from platforms.hosts import processes
 from platforms.model import (
     Accepted,
     Grant,
@@ -20,6 +24,7 @@ from platforms.model import (
     Vacated,
     Voided,
 )
+from platforms.shell import script
 from tests.support.dispatch import AWAIT_GO, COUNT_RUN, is_running
 
 CORE = max(os.sched_getaffinity(0))
@@ -120,9 +125,40 @@ def test_a_restart_during_the_prolog_runs_it_once(rig):
     assert rig.runs() == ["job:n1", "pro:n1"]
 
 
-def test_winding_up_ends_what_the_job_left_on_its_cores(site):
-    job = granted(site, "sleep 300 & cylc message $!")
-    assert site.end(job).exit_code == 0
+@pytest.fixture
+def patient(monkeypatch):
+    monkeypatch.setattr(grants, "MOMENT_SECONDS", 600)
+
+
+def test_a_local_job_that_leaves_nothing_needs_no_winding_up_and_no_census(
+    rig, patient, monkeypatch
+):
+    listings, all_pids = [], proc.all_pids
+    monkeypatch.setattr(proc, "all_pids", lambda: listings.append(1) or all_pids())
+
+    def needs_no_census():
+        listings.clear()
+        assert rig.end(granted(rig)).vacated
+        return not listings
+
+    # Any new orphan on the machine calls for one.
+    assert any(needs_no_census() for _ in range(50))
+    assert not rig.end(granted(rig, epilog="true")).vacated
+
+
+def test_a_job_that_has_been_pinned_starts_no_taskset(tmp_path):
+    (tmp_path / "taskset").write_text(f"echo $2 >>{tmp_path}/calls")
+    (tmp_path / "taskset").chmod(0o755)
+    steps = f"PATH={tmp_path}; read; WEIR_CORES={CORE} weir_pin 0; WEIR_CORES=999 weir_pin 0"
+    with subprocess.Popen(["bash", "-c", script("grant.sh") + steps], stdin=subprocess.PIPE) as job:
+        processes.pin(job.pid, (CORE,))
+    assert (tmp_path / "calls").read_text() == "999\n"
+
+
+@pytest.mark.parametrize("escape", ["", "setsid env -i"])
+def test_winding_up_ends_what_the_job_left_on_its_cores(site, patient, escape):
+    job = granted(site, f"({escape} sleep 300 & cylc message $!)")
+    assert (site.end(job).exit_code, site.end(job).vacated) == (0, False)
     stray = int(site.first(job, Message).text)
     assert is_running(stray)
     site.wind_up(job)

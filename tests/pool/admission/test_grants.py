@@ -6,6 +6,7 @@ from platforms.model import (
     Blocked,
     CancelRequest,
     Evicted,
+    Exited,
     Freed,
     FreeGrant,
     Grant,
@@ -45,6 +46,13 @@ def test_only_tasks_that_ask_or_run_on_declared_nodes_need_a_grant():
     asked = {effect.alloc.task: effect.alloc.resources.cores for effect in run.of_kind(Allocate)}
     assert (asked, run.live) == ({"1/a": 1, "1/b": 1}, ["1/c/01"])
     assert (run.task("1/a").state, run.task("1/a").submit) == ("waiting", 0)
+
+
+def test_a_job_that_has_left_its_cores_frees_them_in_the_step_of_its_end():
+    run = Bench(asking(), SITE)
+    freeing = [FreeGrant(grant(run).ticket)]
+    assert run.step(Exited(run.job("1/a"), 1, run.now, 0, vacated=True)) == freeing
+    assert run.restart()[1:] == freeing
 
 
 def test_a_grant_is_freed_once_after_the_epilog_whatever_happens_meanwhile():
