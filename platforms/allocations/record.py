@@ -10,11 +10,12 @@ import asyncio
 import json
 import os
 import re
+from collections.abc import Container
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -27,6 +28,9 @@ FORMAT = 1
 ENDED_FOLDER = "log/allocations"
 # In the ID of an allocation's job, in the place of a cycle point.
 CYCLE = "allocations"
+_NAME = re.compile(r"([1-9][0-9]*)\.json")
+# The end of the year 9999.
+_LAST_TIME = 253_402_300_799
 
 
 class AllocationState(StrEnum):
@@ -90,10 +94,19 @@ class Records:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="allocations")
 
     def open_numbers(self) -> list[int]:
+        """Raises OSError."""
         return _numbers(self._open)
 
     def all_numbers(self) -> list[int]:
         return sorted({*_numbers(self._open), *_numbers(self._ended)})
+
+    def remove_ended(self, until: float, needed: Container[int]) -> None:
+        """Those written before that time. The newest stays, since the next is numbered from it."""
+        for number in self.all_numbers()[:-1]:
+            path = self._ended / f"{number}.json"
+            with suppress(FileNotFoundError):
+                if number not in needed and path.stat().st_mtime < until:
+                    path.unlink()
 
     def read(self, number: int) -> AllocationRecord:
         """Raises Doubt."""
@@ -101,10 +114,12 @@ class Records:
         for folder in (self._open, self._ended):
             path = folder / f"{number}.json"
             try:
-                return _decode(path.read_text())
+                return _decode(number, path.read_text())
             except FileNotFoundError:
                 continue
-            except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            except OSError as error:
+                raise Doubt(f"cannot read {path}: {error.strerror}") from error
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
                 raise Doubt(f"cannot read {path}: {error}") from error
         raise Doubt(f"the record of allocation {number} has gone from {self._ended}")
 
@@ -141,10 +156,10 @@ class Records:
 
 def _numbers(folder: Path) -> list[int]:
     try:
-        names = [name.removesuffix(".json") for name in os.listdir(folder)]
+        names = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return sorted(int(name) for name in names if name.isdecimal())
+    return sorted(int(found[1]) for found in map(_NAME.fullmatch, names) if found)
 
 
 def _encode(record: AllocationRecord) -> bytes:
@@ -153,21 +168,16 @@ def _encode(record: AllocationRecord) -> bytes:
     return json.dumps({"format": FORMAT, **msgspec.to_builtins(record), **named}).encode()
 
 
-def _decode(text: str) -> AllocationRecord:
+def _decode(number: int, text: str) -> AllocationRecord:
     values = json.loads(text)
     if (found := values.pop("format")) != FORMAT:
         raise ValueError(f"its format is {found}, and this release reads {FORMAT}")
-    address = values["address"]
-    values |= {
-        "settings": AllocationSettings(**values["settings"]),
-        "state": AllocationState(values["state"]),
-        "address": JobAddress.from_json(json.dumps(address)) if address else None,
-        "nodes": list(map(_share, values["nodes"])),
-        "holders": {job: list(map(_share, held)) for job, held in values["holders"].items()},
-    }
-    return AllocationRecord(**values)
-
-
-def _share(values: dict[str, Any]) -> NodeShare:
-    share = NodeShare(**values)
-    return replace(share, cores=tuple(share.cores), gpus=tuple(share.gpus))
+    # msgspec checks each value's type, and takes a named tuple only as a row.
+    values["settings"] = list(AllocationSettings(**values["settings"]))
+    if values["address"]:
+        values["address"] = list(JobAddress(**values["address"]))
+    record = msgspec.convert(values, AllocationRecord)
+    times = record.asked_at, record.started_at, record.ends_at, record.ended_at
+    if record.number != number or not all(0 <= (each or 0) <= _LAST_TIME for each in times):
+        raise ValueError("it is damaged")
+    return record

@@ -3,28 +3,49 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from platforms.allocations.record import AllocationRecord, AllocationState, Records, job_of
+from platforms.doubt import Doubt
 from platforms.files.jobfiles import OPEN_ALLOCATIONS
 from platforms.model import Cause, NodeShare
 from platforms.resources.views import NodeRow, NodeState
+
+
+class Unreadable(NamedTuple):
+    # Zero for the whole folder.
+    number: int
+    reason: str
 
 
 def has_records(run_dir: Path) -> bool:
     return os.path.isdir(run_dir / OPEN_ALLOCATIONS)
 
 
-def read_records(run_dir: Path, now: float, *, ended: bool, live: bool) -> list[AllocationRecord]:
-    """`live` says that a scheduler keeps them up to date. Raises Doubt."""
+def read_records(
+    run_dir: Path, now: float, *, ended: bool, live: bool
+) -> Iterator[AllocationRecord | Unreadable]:
+    """`live` says that a scheduler keeps them up to date."""
     records = Records(run_dir)
-    found = list(map(records.read, records.all_numbers() if ended else records.open_numbers()))
-    for record in found:
+    try:
+        numbers = records.all_numbers() if ended else records.open_numbers()
+    except OSError as error:
+        yield Unreadable(0, f"cannot list {error.filename}: {error.strerror}")
+        return
+    for number in numbers:
+        try:
+            record = records.read(number)
+        except Doubt as doubt:
+            yield Unreadable(number, str(doubt))
+            continue
         if not live and record.state is not AllocationState.ENDED:
             _catch_up(record, run_dir, now)
-    return [each for each in found if ended or each.state is not AllocationState.ENDED]
+        if ended or record.state is not AllocationState.ENDED:
+            yield record
 
 
 def share_used(record: AllocationRecord, now: float) -> float | None:

@@ -194,8 +194,7 @@ def test_clean_refuses_until_a_dead_schedulers_allocation_has_gone(weir, slurm):
     forced = weir("clean", "flow", "--yes", "--force", "--rm", "work")
     assert f"which this does not end: {queued}" in forced.stderr
     weir("play", "--pause", "flow")
-    weir("stop", "--kill", "flow")
-    weir.wait_stopped()
+    weir("stop", "--kill", "--max-polls=2", "flow")
     assert not slurm.cluster.run("squeue", "-h")
     weir("clean", "flow", "--yes")
     assert not run.path.exists()

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from platforms.allocations import views
 from platforms.allocations.record import AllocationRecord
-from platforms.doubt import Doubt
+from platforms.allocations.views import Unreadable
+from platforms.settings import AllocationSettings
 from platforms.wording import utc_text
-from workflow.base.errors import WeirError
 from workflow.client.records import Record
 from workflow.rundir.contact import live_contact
 from workflow.rundir.locate import all_runs
@@ -31,7 +31,8 @@ class Allocation(Record):
     number: int
     # Slurm's job ID, once it has one.
     runner_id: str | None
-    # `submitting`, `queued`, `starting`, `running`, `leaving` or `ended`.
+    # `submitting`, `queued`, `starting`, `running`, `leaving` or `ended`. If its record cannot be
+    # read, it is `unknown`, and only `workflow`, `number`, `reason` and `live` say anything.
     state: str
     # Slurm's reason for a wait, a trouble, or how it ended.
     reason: str | None
@@ -55,7 +56,8 @@ class Allocation(Record):
     @property
     def summary(self) -> str:
         """As in `allocation 8841 on packed is queued (Priority)`."""
-        text = f"allocation {self.runner_id or f'#{self.number}'} on {self.platform}"
+        text = f"allocation {self.runner_id or f'#{self.number}'}"
+        text += f" on {self.platform}" if self.platform else ""
         text += " has ended" if self.ended_at else f" is {self.state}"
         text += f" ({self.reason})" if self.reason else ""
         text += f" until {utc_text(self.ends_at)}" if self.ends_at and not self.ended_at else ""
@@ -65,7 +67,7 @@ class Allocation(Record):
 def allocations(platform: str | None = None, *, ended: bool = False) -> list[Allocation]:
     """Of all runs. Those that have ended are left out unless asked for."""
     found = (each for run in all_runs() for each in allocations_of(run, ended=ended))
-    return [each for each in found if platform in (None, each.platform)]
+    return [each for each in found if platform in (None, each.platform) or not each.platform]
 
 
 def allocations_of(run: RunDir, *, ended: bool = False) -> list[Allocation]:
@@ -89,24 +91,27 @@ def view_resources(only: str | None = None) -> LedgerView:
     rows, faults = list(view.nodes), list(view.double_bookings)
     for run in all_runs():
         for record, live in _records(run, now, ended=False):
-            if only in (None, record.platform):
+            if isinstance(record, AllocationRecord) and only in (None, record.platform):
                 rows += views.node_rows(run.id, record, live=live)
                 faults += views.double_bookings(run.id, record)
     return replace(view, nodes=rows, double_bookings=faults)
 
 
-def _records(run: RunDir, now: float, ended: bool) -> Iterator[tuple[AllocationRecord, bool]]:
-    if not views.has_records(run.path):
-        return
-    live = live_contact(run) is not None
-    try:
-        records = views.read_records(run.path, now, ended=ended, live=live)
-    except Doubt as doubt:
-        raise WeirError(str(doubt)) from None
-    yield from ((record, live) for record in records)
+def _records(
+    run: RunDir, now: float, ended: bool
+) -> Iterator[tuple[AllocationRecord | Unreadable, bool]]:
+    if views.has_records(run.path):
+        live = live_contact(run) is not None
+        for record in views.read_records(run.path, now, ended=ended, live=live):
+            yield record, live
 
 
-def _describe(run: RunDir, record: AllocationRecord, live: bool, now: float) -> Allocation:
+def _describe(
+    run: RunDir, record: AllocationRecord | Unreadable, live: bool, now: float
+) -> Allocation:
+    if isinstance(record, Unreadable):
+        blank = AllocationRecord(record.number, "", AllocationSettings(), 0.0, reason=record.reason)
+        return replace(_describe(run, blank, live, now), state="unknown")
     cores = sum(len(node.cores) for node in record.nodes)
     held = sum(len(share.cores) for shares in record.holders.values() for share in shares)
     return Allocation(

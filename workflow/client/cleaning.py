@@ -1,11 +1,13 @@
 """Delete a stopped run, here and on its job hosts, after a look at what it still has going."""
 
+import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from platforms.allocations.views import read_records
-from platforms.doubt import Doubt
+from platforms.allocations.record import AllocationRecord
+from platforms.allocations.views import Unreadable, read_records
 from platforms.resources.admin import free_run, occupants, other_owner
 from platforms.wording import first_few
 from workflow.base.errors import WeirError
@@ -28,12 +30,13 @@ def clean_run(
 ) -> None:
     """With `patterns`, only what those globs match. `timeout` is for each job host."""
     with clean.hold_stopped(run):
-        left = allocations_left(run)
+        left = list(read_records(run.path, time.time(), ended=False, live=False))
         if not force:
             refuse_if_occupied(run)
             refuse_if_allocated(run, left)
         elif left:
-            warn(f"{run.id} may still have allocations, which this does not end: {first_few(left)}")
+            said = f"{run.id} may still have allocations, which this does not end: {_names(left)}"
+            warn("\n  ".join([said, *_cancelling(left)]))
         if jobs := unfinished_jobs(run):
             warn(f"{run.id} stopped with active jobs, which this does not kill: {first_few(jobs)}")
         if on_hosts and not clean.is_foreign_link(run):
@@ -68,30 +71,42 @@ def refuse_if_occupied(run: RunDir) -> None:
     if jobs := occupants(run_root(), run.path, run.id):
         raise WeirError(
             f"{run.id} has jobs that may still be using their cores or GPUs: {first_few(jobs)}\n"
-            f"  to end them and run their epilogs: weir play --pause {run.id}"
-            f" && weir stop --kill {run.id}\n"
+            f"  to end them and run their epilogs, run this and clean again: {_ending(run)}\n"
             "  if you know that they have ended, add --force"
         )
 
 
-def refuse_if_allocated(run: RunDir, left: Sequence[str]) -> None:
+def refuse_if_allocated(run: RunDir, left: Sequence[AllocationRecord | Unreadable]) -> None:
     """Only the run knows of them, and one that is queued waits for as long as Slurm lets it."""
-    if left:
-        raise WeirError(
-            f"{run.id} may still have allocations in Slurm: {first_few(left)}\n"
-            f"  to end them and their jobs: weir play --pause {run.id}"
-            f" && weir stop --kill {run.id}\n"
-            "  if you know that they have ended, add --force"
-        )
+    if not left:
+        return
+    lines = [f"{run.id} may still have allocations in Slurm: {_names(left)}"]
+    if any(isinstance(each, AllocationRecord) for each in left):
+        lines.append(f"to end them and their jobs, run this and clean again: {_ending(run)}")
+    lines += [*_cancelling(left), "if you know that they have ended, add --force"]
+    raise WeirError("\n  ".join(lines))
 
 
-def allocations_left(run: RunDir) -> list[str]:
-    """Those that are not known to have ended; none if a record is damaged."""
-    try:
-        records = read_records(run.path, time.time(), ended=False, live=False)
-    except Doubt:
-        return []
-    return [each.runner_id or f"#{each.number}" for each in records]
+def _ending(run: RunDir) -> str:
+    name = shlex.quote(run.id)
+    return f"weir play --pause {name} && weir stop --kill --max-polls=2 {name}"
+
+
+def _names(left: Sequence[AllocationRecord | Unreadable]) -> str:
+    return first_few([getattr(each, "runner_id", "") or f"#{each.number}" for each in left])
+
+
+def _cancelling(left: Sequence[AllocationRecord | Unreadable]) -> Iterator[str]:
+    """How to end them with no scheduler."""
+    ids: dict[str, list[str]] = defaultdict(list)
+    for each in left:
+        if isinstance(each, Unreadable):
+            yield f"{each.reason}; look for its job with squeue, and end it with scancel"
+        elif each.address and each.runner_id:
+            host = each.address.sent_from if each.address.host == "localhost" else each.address.host
+            ids[host].append(each.runner_id.partition(";")[0])
+    for host, numbers in ids.items():
+        yield f"to end them by hand, on {host}: scancel {' '.join(numbers)}"
 
 
 def unfinished_jobs(run: RunDir) -> list[str]:

@@ -18,6 +18,7 @@ from platforms.hosts.remote import visit
 from platforms.model import Platform, RunInfo
 from workflow.base.views import PruneView
 from workflow.cycling.model import Point
+from workflow.housekeeping import allocations
 from workflow.housekeeping.plan import Chore, Plan
 from workflow.rundir.paths import RunDir
 from workflow.store import pruning
@@ -129,6 +130,8 @@ class Sweep:
                 await files.discard(folder, entries)
         if due.history is not None:
             await self._remove_unused_shares(files)
+            with self._despite_trouble():
+                await allocations.discard_old_logs(self.run, files, logs, self.check_claim)
         for chore in chores.by_cycle:
             if can_archive or chore.work:
                 with self._despite_trouble():

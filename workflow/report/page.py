@@ -238,7 +238,7 @@ def _allocations(report: Report) -> Html:
             each.reason or each.state,
             f"{len(each.nodes):,}",
             f"{each.cores:,}",
-            duration((each.started_at or each.ended_at or now) - each.asked_at),
+            duration((each.started_at or each.ended_at or now) - (each.asked_at or now)),
             duration((each.ended_at or now) - each.started_at) if each.started_at else "",
             f"{each.jobs_run:,}",
             "" if each.used is None else f"{each.used:.0%}",

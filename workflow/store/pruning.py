@@ -86,6 +86,8 @@ class OldHistory(NamedTuple):
     drops: list[DropHistory]
     # Whatever belongs to no cycle is old if it is from before this time.
     until: float
+    # The hosts of open jobs. Such a job still needs the record of its allocation.
+    hosts_in_use: Sequence[str] = ()
 
 
 def old_history(backup: Reader) -> OldHistory:
@@ -104,7 +106,9 @@ def old_history(backup: Reader) -> OldHistory:
         for point, seqs in _old_events(backup, before, until)
     ]
     versions = [old.version for old, new in pairwise(backup.versions()) if new.applied_at < until]
-    return OldHistory([*drops, DropHistory(before, (), tuple(versions), platforms)], until)
+    drops.append(DropHistory(before, (), tuple(versions), platforms))
+    hosts = backup.select("SELECT DISTINCT host FROM jobs WHERE open AND host IS NOT NULL")
+    return OldHistory(drops, until, [host for (host,) in hosts])
 
 
 def deletions(drop: Drop) -> list[tuple[str, Sequence[Sequence[object]]]]:

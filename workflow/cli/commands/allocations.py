@@ -30,7 +30,7 @@ def command(platform: str | None, ended: bool, as_json: bool) -> None:
       weir allocations packed --all --json
     """
     found = allocations(platform, ended=ended)
-    if platform and not found:
+    if platform and not any(each.platform for each in found):
         _check_platform(platform)
     if as_json:
         output.print_json([each.to_json() for each in found])
@@ -51,7 +51,7 @@ def _cells(each: Allocation) -> list[str]:
     notes = [each.reason, "its scheduler is not running" if is_open and not each.live else None]
     return [
         each.workflow,
-        each.platform,
+        each.platform or "-",
         each.runner_id or "-",
         each.state,
         hostlist.fold(each.nodes) or "-",

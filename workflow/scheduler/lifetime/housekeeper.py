@@ -137,6 +137,7 @@ class Housekeeper:
                 await asyncio.sleep(HOST_PAUSE_SECONDS)
 
     async def _prune_database(self) -> bool:
+        from workflow.housekeeping.allocations import remove_old_records
         from workflow.housekeeping.own_logs import remove_old_logs
 
         if not await self._back_up():
@@ -151,6 +152,7 @@ class Housekeeper:
                 await asyncio.to_thread(
                     remove_old_logs, self._run, old.until, old.drops[-1].versions
                 )
+                await asyncio.to_thread(remove_old_records, self._run, old.until, old.hosts_in_use)
         except (WeirError, OSError) as error:
             return self._complain("history", [str(error)])
         return self._complain("history", [])

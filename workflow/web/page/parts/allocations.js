@@ -20,10 +20,12 @@ const SIGNS = {
   running: "running",
   leaving: "stopping",
   ended: "stopped",
+  unknown: "failed",
 };
 
 /** @param {Allocation} allocation */
 function when({ asked_at: asked, ends_at: ends, ended_at: ended }) {
+  if (!asked) return "";
   return ended ? `ended ${ago(ended)}` : ends ? `ends ${ago(ends)}` : `asked for ${ago(asked)}`;
 }
 
