@@ -119,6 +119,16 @@ def test_remote_logs_are_followed_and_remote_files_cleaned(weir, host):
         assert os.listdir(root) == []
 
 
+def test_a_run_is_found_on_its_host_once_the_platform_leads_elsewhere(weir, host):
+    describe(weir, host)
+    (host.home / "go").touch()
+    weir("run", weir.source(FLOW), status=1)
+    weir.site("[platforms]\n[[far]]\nhosts = localhost\ninstall target = localhost")
+    assert "second\n" in weir("cat-log", "flow//1/a").stdout
+    weir("clean", "flow", "--yes")
+    assert os.listdir(host.home / "weir-run") == []
+
+
 def test_the_sites_viewer_and_tailer_show_a_running_job(weir, host):
     tailer = 'echo $BASHPID; exec tail -f "$HOME/.bashrc"'
     describe(weir, host, f"out viewer = echo spooled %(job_id)s\nout tailer = {tailer}")

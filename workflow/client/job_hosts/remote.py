@@ -21,14 +21,20 @@ def run_info(run: RunDir) -> RunInfo:
 
 
 def find_platform(run: RunDir, name: str) -> Platform | None:
-    """As the site file has it now or, if it no longer does, as the run last saw it."""
+    """As the site file has it now, or else as the run last saw it.
+
+    A name that now stands for another install target does not lead to the run's files.
+    """
     from platforms.model import Platform
     from workflow.definition.site import load_site, site_from_text
 
-    found = load_site().platform(name)
-    if not isinstance(found, Platform):
-        found = site_from_text(history.stored_site_text(run)).platform(name)
-    return found if isinstance(found, Platform) else None
+    now = load_site().platform(name)
+    then = site_from_text(history.stored_site_text(run)).platform(name)
+    if not isinstance(now, Platform):
+        return then if isinstance(then, Platform) else None
+    if isinstance(then, Platform) and then.install_target != now.install_target:
+        return then
+    return now
 
 
 def platform_of(run: RunDir, name: str) -> Platform:
