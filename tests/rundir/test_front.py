@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import click
 import pytest
 
 import workflow
+from workflow.cli import output
 from workflow.cli.catalogue import ALIASES, GROUPS
 from workflow.cli.main import weir as root
 from workflow.cli.output import safe, safe_line
@@ -49,6 +51,19 @@ def test_a_full_disk_under_the_output_is_an_error_without_a_traceback(weir):
     with open("/dev/full", "w") as full:
         child = weir.spawn("help", stdout=full, stderr=subprocess.PIPE)
     assert (child.communicate()[1], child.wait()) == ("error: No space left on device\n", 1)
+
+
+def test_a_message_follows_the_data_before_it_in_one_file(tmp_path):
+    mail = tmp_path / "mail"
+    with (
+        mail.open("a") as out,
+        mail.open("a") as err,
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
+        print("flow stalled")
+        output.error("flow: stalled")
+    assert mail.read_text() == "flow stalled\nerror: flow: stalled\n"
 
 
 def test_text_cannot_steer_a_terminal():

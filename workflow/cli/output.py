@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TextIO
 
 import click
@@ -118,4 +119,8 @@ def _tell(label: str, color: str | None, message: object) -> None:
     if label and use_color(sys.stderr):
         label = click.style(label, fg=color, bold=True)
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S%z ") if flags.timestamps else ""
+    if sys.stdout and not sys.stdout.closed:
+        # Keeps the order where both streams go to one file. `main` reports a stdout that fails.
+        with suppress(OSError):
+            sys.stdout.flush()
     print(f"{stamp}{label}{safe(message)}", file=sys.stderr, flush=True)
