@@ -8,6 +8,9 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false  # It would be loaded from another site.
+  sticky_navigation: false  # It would scroll the search box out of sight.
+extra_css:
+  - site.css
 hooks:
   - docs/site_hooks.py
 exclude_docs: |
@@ -23,6 +26,7 @@ nav:
   - Start:
       - Weir: index.md
       - tutorial.md
+      - glossary.md
   - Guides:
       - operations.md
       - sweeps.md

@@ -1,6 +1,6 @@
 """Write docs/states.md from the two tables that drive tasks and jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from workflow.base.states import JobState, TaskState
@@ -13,52 +13,56 @@ PAGE = Path(__file__).with_name("states.md")
 TEXT = """\
 # States of tasks and jobs
 
-`docs/make_states.py` draws this page from the tables that the scheduler runs. Where two arrows
-with one name leave a state, the one with a condition is tried first.
+A task that goes well passes through five states:
+
+```text
+waiting --> preparing --> submitted --> running --> succeeded
+```
+
+It is `waiting` until it [may run](scheduling.md#the-pool), and `preparing` while Weir writes its
+job and sends it. It is `submitted` once the job runner has accepted the job, and `running` once the
+job has started. It can also end as `failed`, as `submit-failed` if its job never started, or as
+`expired` if it is no longer wanted.
+
+The tables list every *move* from one state to another. Where two rows have the same move, the one
+with a condition is tried first. `docs/make_states.py` writes them from the scheduler's own tables.
 
 ## Tasks
 
-Held, queued and runahead are flags beside these states. A task that has ended complete leaves the
-pool. One that has not stays, and `rerun` is a trigger or another flow reaching it.
-
 {tasks}
 
-Skip mode uses the `set` moves too. `suicide` applies only with `[scheduler][experimental]expire
-triggers`; otherwise a suicide trigger removes the task in the state that it has.
+- Held, queued and runahead are not states. They are flags that a task has beside its state.
+- A task that ends with all of its required outputs leaves the pool. One that lacks some stays. It
+  makes the move `rerun` if you trigger it, or if another flow reaches it.
+- The `set` moves are made by `weir set`, and by skip mode.
+- `suicide` applies only with `[scheduler][experimental]expire triggers`. Without that setting, a
+  suicide trigger removes the task and leaves its state as it was.
 
 ## Jobs
 
-A job's task makes the move of the same name, unless it has
-[moved on](scheduling.md#one-live-job-a-task). A report that overtakes another first makes the moves
-that it implies. A job in skip mode is recorded as ended at once, and makes no moves.
+A job begins in the state `preparing`. When it makes a move, its task makes the move of the same
+name, unless the task has [moved on](scheduling.md#one-live-job-a-task).
 
 {jobs}
+
+Weir may hear of a job's end before it hears of its start. The job then makes the moves in between
+first. A job in skip mode is recorded as ended at once, and makes no moves.
 """
 
 
-def _diagram(moves: Sequence[Move], states: Sequence[str]) -> Iterator[str]:
-    def node(state: str) -> str:
-        return state.replace("-", "_")
-
-    yield from ("```mermaid", "stateDiagram-v2")
-    yield from (f'    state "{each}" as {node(each)}' for each in states if node(each) != each)
-    yield f"    [*] --> {states[0]}"
-    from_anywhere = [move for move in moves if set(move.sources) == set(states)]
+def _table(moves: Sequence[Move], states: Collection[str]) -> Iterator[str]:
+    yield from ("| From | Move | Only if it | To |", "|---|---|---|---|")
     for move in moves:
-        guard = move.guard and move.guard.__name__.strip("_").replace("_", " ")
-        label = f"{move.name}, if it {guard}" if guard else move.name
-        for source in () if move in from_anywhere else move.sources:
-            yield f"    {node(source)} --> {node(move.target)}: {label}"
-    yield "```"
-    if from_anywhere:
-        yield from ("", "| From any state | Leads to |", "|---|---|")
-        yield from (f"| `{move.name}` | {move.target} |" for move in from_anywhere)
+        sources = [state for state in states if state in move.sources]
+        origin = "any state" if len(sources) == len(states) else ", ".join(sources)
+        condition = move.guard.__name__.strip("_").replace("_", " ") if move.guard else ""
+        yield f"| {origin} | `{move.name}` | {condition} | {move.target} |"
 
 
 def page() -> str:
     return TEXT.format(
-        tasks="\n".join(_diagram(tasks.MACHINE.moves, list(TaskState))),
-        jobs="\n".join(_diagram(jobs.MACHINE.moves, list(JobState))),
+        tasks="\n".join(_table(tasks.MACHINE.moves, list(TaskState))),
+        jobs="\n".join(_table(jobs.MACHINE.moves, list(JobState))),
     )
 
 

@@ -72,6 +72,6 @@ def test_the_table_refuses_to_prepare_a_job_beside_a_live_one(monkeypatch):
         run.say("1/a", "failed")
 
 
-def test_the_diagrams_in_the_manual_are_current():
+def test_the_tables_of_states_in_the_manual_are_current():
     script = runpy.run_path(str(ROOT / "docs/make_states.py"))
     assert script["PAGE"].read_text("utf-8") == script["page"](), "run docs/make_states.py"
