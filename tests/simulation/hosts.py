@@ -45,6 +45,8 @@ class Hosts:
 
 class Host:
     run_dir = "/run"
+    # No machine of the world loses its power.
+    power_cuts = SimpleNamespace(suspect=lambda jobs: None)
 
     def __init__(self, world, scheduler, notify, machine):
         self._scheduler = scheduler

@@ -75,11 +75,12 @@ class Scheduler:
             return
         world.trace("report", report)
         if isinstance(report, model.Accepted) and world.faults.strikes("late report"):
-            world.loop.call_later(world.chance.uniform(0, 5), self.inbox.put, report)
+            world.loop.call_later(world.chance.uniform(0, 5), self.call, self.inbox.put, report)
             return
         self.inbox.put(report)
         if not isinstance(report, NEVER_REPEATED) and world.faults.strikes("repeated report"):
-            world.loop.call_later(world.chance.choice((0, 1, 10)), self.inbox.put, report)
+            seconds = world.chance.choice((0, 1, 10))
+            world.loop.call_later(seconds, self.call, self.inbox.put, report)
 
     async def _live(self, options, edited):
         world = self.world
