@@ -8,7 +8,6 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false  # It would be loaded from another site.
-  sticky_navigation: false  # It would scroll the search box out of sight.
 extra_css:
   - site.css
 hooks:
