@@ -45,7 +45,11 @@ class NodeAgent(AgentHost):
 
     async def start(self, specs: Sequence[JobSpec]) -> Sequence[Process | Obstacle]:
         """Start jobs that a login host has claimed."""
-        words = [word for s in specs for word in (str(s.job), " ".join(launch_command(s)))]
+        words = []
+        for spec in specs:
+            assert spec.grant
+            cores = ",".join(map(str, spec.grant.shares[0].cores))
+            words += [str(spec.job), cores, " ".join(launch_command(spec))]
         link = await self.link()
         outcomes = await link.call("start", words, partial(replies.launched, len(specs)))
         link.acknowledge()

@@ -46,13 +46,26 @@ op_probe_here() {
     fi
 }
 
-# start [JOB COMMAND]...: start jobs that a login node has written and claimed.
+# By list of cores: what pins a command to them, or nothing if that fails here.
+declare -A pinners=()
+
+find_pinner() {
+    [[ ! ${pinners[$1]+known} ]] || return 0
+    pinners[$1]=
+    if [[ -d /sys/devices/system/cpu/cpu${1##*,} ]] && taskset -c "$1" true; then
+        pinners[$1]="taskset -c $1"
+    fi
+} >/dev/null 2>&1
+
+# start [JOB CORES COMMAND]...: start jobs that a login node has written and claimed.
+# One that starts off pinned needs no process to pin itself.
 op_start() {
     trap true HUP PIPE
     while (($#)); do
-        start '' '' "$1" "$2" keep
+        find_pinner "$2"
+        start '' '' "$1" "${pinners[$2]} $3" keep
         field "$outcome"
-        shift 2
+        shift 3
     done
     trap - HUP PIPE
     # Bash forgets the jobs that have ended once it has listed them.

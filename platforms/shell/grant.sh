@@ -14,7 +14,7 @@ weir_await_prolog() {
 weir_pin() {
     local status=
     [[ -d /sys/devices/system/cpu/cpu$1 ]] || return 0
-    # A scheduler pins the jobs that it starts itself, which spares them a process.
+    # Mostly whoever started the job has pinned it, which spares it a process.
     read -r -N 4096 status </proc/$$/status
     [[ $status == *$'\nCpus_allowed_list:\t'"$WEIR_CORES"$'\n'* ]] ||
         command taskset -pc "$WEIR_CORES" $$ >/dev/null 2>&1

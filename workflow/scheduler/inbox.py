@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from platforms.model import Accepted, Started
+from platforms.model import Accepted, Freed, Routed, Started
 from workflow.pool.model.messages import ClockStepped, Request, Stimulus
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,8 @@ LONGEST_SLEEP_SECONDS = 5.0
 NOTABLE_STEP_SECONDS = 2.0
 # How long a job's submission and start wait for other news, so that a short job takes one step.
 LINGER_SECONDS = 0.025
+# Whoever waits for a route's commit says so, and the cores of a grant that is freed have gone on.
+_CAN_LINGER = (Routed, Accepted, Started, Freed)
 
 
 def _since_boot() -> float:
@@ -50,7 +52,7 @@ class Inbox:
     def put(self, stimulus: Stimulus) -> None:
         self._reports.append(stimulus)
         self._received += 1
-        if not isinstance(stimulus, (Accepted, Started)):
+        if not isinstance(stimulus, _CAN_LINGER):
             self._hurry()
         elif not (self._linger or self._is_due):
             self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._hurry)
