@@ -47,9 +47,9 @@ class Version(NamedTuple):
     oldest: str | None = ""
 
     @classmethod
-    def applied(cls, workflow, archive):
+    def applied(cls, workflow, archive, changes):
         """Before the commit that applies it."""
-        active = archive.stored().tasks
+        active = _in_pool_at_the_last_reload(archive, changes)
         flowing = any(map(_in_first_flow, active))
         return cls(workflow, min(active).cycle if flowing else None)
 
@@ -139,6 +139,23 @@ def _check_task(instance, name, previous, in_reach):
         removed = instance.suicides and instance.meets(instance.suicides)
         given_up = row and (row.state == "expired" or "cores = 4" in node.runtime)
         require(removed or given_up, "nothing skipped", f"{task} could run, and never did")
+
+
+def _in_pool_at_the_last_reload(archive, changes):
+    """Tasks may have come and gone earlier in its step."""
+    events = changes.events
+    request = [event.request for event in events if event.name == "reload"][-1]
+    start = next(index for index, event in enumerate(events) if event.request == request)
+    earlier, later = ({event.task for event in part} for part in (events[:start], events[start:]))
+    spawned = {event.task for event in events[:start] if event.name == "spawn"}
+    active = {row[:2]: row for row in archive.stored().tasks}
+    for row in changes.tasks:
+        task = f"{row.cycle}/{row.name}"
+        if not row.in_pool and task in earlier and task not in later:
+            active.pop(row[:2], None)
+        elif task in spawned:
+            active.setdefault(row[:2], row)
+    return list(active.values())
 
 
 def _is_reached(workflow, rows, node, point):

@@ -147,7 +147,7 @@ class World:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition = pool.definition
             self.workflow = self._models[self.definition.text, self.definition.site.text]
-            self._applied.append(graph.Version.applied(self.workflow, self.archive))
+            self._applied.append(graph.Version.applied(self.workflow, self.archive, changes))
             self.trace("definition", self.definition.text)
         self.archive.commit(changes)
         self.housekeeper.check(changes)
