@@ -121,10 +121,10 @@ class AgentHost:
         return await self._after_lists(first, partial(self._launch, platform))
 
     async def stage(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
-        return await self._after_lists(jobs, partial(self._place, "stage"))
+        return await self._after_lists(jobs, partial(self._send_jobs, "stage", replies.staged))
 
     async def claim(self, jobs: Sequence[tuple[JobSpec, str]]) -> Sequence[Obstacle | None]:
-        return await self._after_lists(jobs, partial(self._place, "claim"))
+        return await self._after_lists(jobs, partial(self._send_jobs, "claim", replies.staged))
 
     async def _after_lists(
         self,
@@ -151,24 +151,24 @@ class AgentHost:
     async def _launch(
         self, platform: Platform, jobs: Sequence[tuple[JobSpec, str]]
     ) -> Sequence[Process | Obstacle]:
-        words = [*environment_words(platform), *self._folders_for(jobs)]
-        for spec, text in jobs:
-            words += [str(spec.job), text, " ".join(launch_command(spec))]
-        read = partial(replies.launched, len(jobs))
-        try:
-            return await self._installed_for(lambda link: link.call("launch", words, read))
-        except install.InstallError as error:
-            return [_held_up(error)] * len(jobs)
+        commands = [" ".join(launch_command(spec)) for spec, _ in jobs]
+        words = environment_words(platform)
+        return await self._send_jobs("launch", replies.launched, jobs, words, commands)
 
-    async def _place(
-        self, operation: str, jobs: Sequence[tuple[JobSpec, str]]
-    ) -> Sequence[Obstacle | None]:
-        words = self._folders_for(jobs)
-        for spec, text in jobs:
-            words += [str(spec.job), text]
-        read = partial(replies.staged, len(jobs))
+    async def _send_jobs(
+        self,
+        operation: str,
+        read: Callable[[int, replies.Fields], Sequence[Result]],
+        jobs: Sequence[tuple[JobSpec, str]],
+        first_words: Sequence[str] = (),
+        last_texts: Sequence[str] = (),
+    ) -> Sequence[Result | Obstacle]:
+        words = [*first_words, *self._folders_for(jobs), *(str(spec.job) for spec, _ in jobs)]
+        texts = [*(text for _, text in jobs), *last_texts]
         try:
-            return await self._installed_for(lambda link: link.call(operation, words, read))
+            return await self._installed_for(
+                lambda link: link.call(operation, words, partial(read, len(jobs)), texts=texts)
+            )
         except install.InstallError as error:
             return [_held_up(error)] * len(jobs)
 

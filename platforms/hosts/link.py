@@ -134,16 +134,18 @@ class Link:
         arguments: Iterable[str],
         read: Callable[[replies.Fields], Result],
         *,
+        texts: Sequence[str] = (),
         aside: bool = False,
         timed: bool = True,
     ) -> Result:
         """Have the agent run its `op_<operation>`. `aside` is for what may take a while.
 
+        `texts` are long arguments, which it finds in an array of that name.
         One that is not `timed` may take as long as the agent answers its heartbeats.
         """
         if self.failure:
             raise Unreachable(self.failure)
-        request = self._request(operation, arguments, aside=aside)
+        request = self._request(operation, arguments, texts, aside=aside)
         answer = self._open[request] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(COMMAND_SECONDS if aside and timed else None):
@@ -201,14 +203,22 @@ class Link:
         self._send(b"%d\n%s" % (len(code), code))
         self._tasks.start(self._send_heartbeats())
 
-    def _request(self, operation: str, arguments: Iterable[str], *, aside: bool = False) -> int:
+    def _request(
+        self,
+        operation: str,
+        arguments: Iterable[str],
+        texts: Sequence[str] = (),
+        *,
+        aside: bool = False,
+    ) -> int:
         request = next(self._ids)
         if not aside:
             self._in_turn.append(request)
-        # Bash cannot hold a NUL.
-        words = [each.encode(errors="surrogateescape").replace(b"\0", b"") for each in arguments]
-        sizes = " ".join(str(len(word)) for word in words)
-        header = f"{request} {'aside' if aside else 'now'} {operation} {sizes}\n"
+        words = [_for_bash(each) for each in (*arguments, *texts)]
+        sizes = [str(len(word)) for word in words]
+        if texts:
+            sizes.insert(-len(texts), "+")
+        header = f"{request} {'aside' if aside else 'now'} {operation} {' '.join(sizes)}\n"
         self._send(b"".join([header.encode(), *words, b"\n"]))
         return request
 
@@ -281,6 +291,11 @@ class Link:
             if not answer.done():
                 answer.set_exception(Unreachable(self.failure))
         self._on_lost()
+
+
+def _for_bash(text: str) -> bytes:
+    """Bash cannot hold a NUL."""
+    return text.encode(errors="surrogateescape").replace(b"\0", b"")
 
 
 def _split_fields(data: bytes) -> list[bytes]:

@@ -1,10 +1,11 @@
-# shellcheck shell=bash disable=SC2154,SC2030,SC2031
+# shellcheck shell=bash disable=SC2154,SC2030,SC2031,SC2034
 # The host agent: it does on a job host what the scheduler asks, and passes on the jobs' bells.
 # It needs bash 4.2 and coreutils, and exits when its input ends or falls silent. This file is its
 # main loop; the files joined on before it define each operation as a function `op_<name>`.
 #
 # Request:  "<id> <now|aside> <operation> <size>...\n", then arguments of those sizes, then "\n".
-#           An empty line between requests is passed over.
+#           Those after a "+" among the sizes go in the array `texts`, since bash copies and scans
+#           arguments at every call. An empty line between requests is passed over.
 # Reply:    lines of "<marker> <id> <piece> <+|.> <size> <text> <marker>", where "." ends the
 #           reply. The text is a row of "<size>:<field>", with % and newline escaped. The first
 #           field is `ok`, `error` or `purged`. Bells are replies with the id 0.
@@ -114,22 +115,29 @@ start_timer() {
     echo >&"${weir_timer[1]}"
 }
 
+# Set `request`, `mode`, `operation`, `arguments` and `texts`.
 read_request() {
-    local sizes size value
+    local sizes size count=0 list=arguments
     local -a limit=(-t "$SILENCE_SECONDS")
-    request=
+    request='' arguments=() texts=()
     until [[ $request ]]; do
         read -r -t "$SILENCE_SECONDS" request mode operation sizes || return
     done
-    [[ $sizes != *[!0-9\ ]* ]] && declare -F "op_$operation" >/dev/null || return
-    arguments=()
-    if ((${sizes// /+} + 0 > LONGEST_TIMED_BYTES)); then start_timer && limit=(); fi
-    for size in $sizes; do
-        value=
-        ((size == 0)) || IFS= read -r "${limit[@]}" -N "$size" value || return
-        arguments+=("$value")
+    [[ $sizes != *[!0-9\ +]* ]] && declare -F "op_$operation" >/dev/null || return
+    # shellcheck disable=SC2086
+    set -- $sizes
+    local IFS=
+    if [[ $sizes == *+* ]] || ((${sizes// /+} + 0 > LONGEST_TIMED_BYTES)); then
+        start_timer && limit=()
+    fi
+    for size; do
+        case $size in
+        +) list=texts count=0 ;;
+        0) eval "${list}[count++]=" ;;
+        *) read -r "${limit[@]}" -N "$size" "${list}[$((count++))]" || return ;;
+        esac
     done
-    IFS= read -r "${limit[@]}" -N 1 value && [[ $value == $'\n' ]] || return
+    read -r "${limit[@]}" -N 1 size && [[ $size == $'\n' ]] || return
     ((${#limit[@]})) || echo >&"${weir_timer[1]}"
 }
 

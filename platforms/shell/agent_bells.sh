@@ -23,13 +23,13 @@ hear_bells() {
     shopt -s nullglob
     [[ ! -p $pipe ]] || exec 9<>"$pipe"
     # What rang before the pipe was open is found by the sweep that follows this bell.
-    name='*'
+    pass_on '*'
     while kill -0 $$; do
         [[ ! -p $pipe || $pipe -ef /dev/fd/9 ]] || exit
         # By its full path: NFS answers for "." from its cache.
         bells=("$folder"/*)
         ((${#bells[@]} == 0)) || in_parts rm -f -- "${bells[@]}"
-        for name in ${name:+"$name"} "${bells[@]##*/}"; do pass_on "$name"; done
+        for name in "${bells[@]##*/}"; do pass_on "$name"; done
         # A job would need a process to sync its own `owner`, so many are done together here.
         if ((${#unsynced[@]} && synced_at != SECONDS)); then
             sync_files "${!unsynced[@]}" >/dev/null &
@@ -37,6 +37,7 @@ hear_bells() {
         fi
         name=
         if [[ -p $pipe ]]; then read -r -t 0.5 -u 9 name; else sleep 0.5; fi
+        [[ ! $name ]] || pass_on "$name"
     done
 }
 

@@ -154,21 +154,23 @@ op_expect_also() {
     expected=("${essentials[@]}" "$@")
 }
 
+say_purged() {
+    reply=
+    field purged "$1"
+    return 1
+}
+
 # Answer `purged` if something installed has gone.
 is_installed() {
     local name count=$CHECKED_EACH_TIME
     if [[ $run_key ]] && ! { slurp "$run_dir/.service/run-key" && [[ $text == "$run_key"* ]]; }; then
-        reply=
-        field purged .service/run-key
-        return 1
+        say_purged .service/run-key
+        return
     fi
     if ((SECONDS - checked_at >= CHECK_ALL_SECONDS)); then
         count=${#expected[@]} checked_at=$SECONDS
     fi
     for name in "${expected[@]:0:count}"; do
-        [[ -e $run_dir/$name || -L $run_dir/$name ]] && continue
-        reply=
-        field purged "$name"
-        return 1
+        [[ -e $run_dir/$name || -L $run_dir/$name ]] || say_purged "$name" || return
     done
 }

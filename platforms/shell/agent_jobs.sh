@@ -13,26 +13,32 @@ make_folders() {
     trouble=$(exec 2>&1 && cd -P -- "$run_dir" && LC_ALL=C exec mkdir -p -- "$@")
 }
 
+# write_job FOLDER INDEX [outputs]: `job.status` is made now, since a reader's "no such file" would
+# be cached.
 write_job() {
-    local name
-    printf '%s' "$2" >"$1/job" || return
-    for name in "${@:3}"; do true 3>>"$1/$name" || return; done
+    printf %s "${texts[$2]}" >"$1/job" 3>>"$1/job.status" || return
+    [[ ! $3 ]] || true 3>>"$1/job.out" 4>>"$1/job.err"
 }
 
-# place JOB TEXT [EMPTY FILE...]: write a job's files, or set `outcome` to why it cannot go ahead.
-# The status file exists from here on, since a reader's "no such file" would be cached.
+explain_unwritten() {
+    if [[ -d $1 ]]; then
+        outcome="failed cannot write in $1: $(write_job "$@" 2>&1)"
+    else
+        outcome="failed in $run_dir, $trouble"
+    fi
+}
+
+# place JOB INDEX [outputs]: write a job's files, or set `outcome` to why it cannot go ahead.
 place() {
     local folder=$run_dir/log/job/$1
     outcome=
-    [[ $on_local_disk ]] || { true <"$folder"; } 2>/dev/null
+    [[ $on_local_disk ]] || true 3<"$folder"
     if [[ -e $folder/claim || -e $folder/owner ]]; then
         outcome=claimed
-    elif [[ ! -d $folder ]]; then
-        outcome="failed in $run_dir, $trouble"
-    elif write_job "$folder" "$2" job.status "${@:3}" 2>/dev/null; then
+    elif write_job "$folder" "$2" "$3"; then
         placed+=("$folder")
     else
-        outcome="failed cannot write in $folder: $(write_job "$folder" "$2" job.status "${@:3}" 2>&1)"
+        explain_unwritten "$folder" "$2" "$3"
     fi
     show_life
 }
@@ -70,98 +76,114 @@ finish_launched() {
     if ((${#unexecutable[@]})) && [[ $allowed_at != "$SECONDS" ]]; then allow_execution; fi
 }
 
+explain_unclaimed() {
+    refresh "$1"
+    if [[ -e $1 || -L $1 ]]; then
+        outcome=claimed
+    else
+        outcome="failed $({ true >"$1.test"; } 2>&1)"
+    fi
+}
+
 # claim JOB [TEXT]: create a job's claim and add it to `claims`, or set `outcome`.
 claim() {
     local file=$run_dir/log/job/$1/claim
     set -C
-    if is_sealed "$1"; then
-        outcome=claimed
-    elif { true >"$file"; } 2>/dev/null; then
+    if true 3>"$file"; then
         [[ ! ${2-} ]] || printf '%s\n' "$2" >>"$file"
         claims+=("$file")
-    elif refresh "$file"; [[ -e $file || -L $file ]]; then
-        outcome=claimed
     else
-        outcome="failed $({ true >"$file.test"; } 2>&1)"
+        explain_unclaimed "$file"
     fi
     set +C
 }
 
-# stage COUNT FOLDER... [JOB TEXT]...
+# stage COUNT FOLDER... JOB..., with the jobs' files as texts.
 op_stage() {
+    local job index=0
     is_installed || return
     make_folders "${@:2:$1}"
-    shift $(($1 + 1))
-    while (($#)); do
-        place "$1" "$2"
+    for job in "${@:$1+2}"; do
+        place "$job" $((index++))
         field "$outcome"
-        shift 2
-    done
+    done 2>/dev/null
     link_latest
     allow_execution
 }
+
+# claim_all COUNT FOLDER... JOB...: place and claim the jobs, and set `outcomes`.
+claim_all() {
+    local job
+    local -a claims=()
+    make_folders "${@:2:$1}"
+    outcomes=()
+    for job in "${@:$1+2}"; do
+        place "$job" "${#outcomes[@]}" outputs
+        [[ $outcome ]] || claim "$job"
+        outcomes+=("$outcome")
+    done 2>/dev/null
+    sync_files "${claims[@]}"
+}
+
+# For a job that has ended already. What it left running is known by its start time.
+identify_by_owner() {
+    if slurp "$1/owner" && [[ $text == "$! "*$'\n' ]]; then
+        outcome=${text%$'\n'}
+    else
+        outcome="$! 0 $boot $machine"
+    fi
+}
+
+# write_receipt FOLDER: for the job that has just been started. It also sets `outcome`.
+write_receipt() {
+    local stat=
+    read -r -N 1024 stat <"/proc/$!/stat"
+    # Its name is that of bash or `timeout`, so this can be quicker than `read_process`.
+    # shellcheck disable=SC2086
+    set -- "$1" ${stat#*) }
+    if [[ ${21-} ]]; then outcome="$! ${21} $boot $machine"; else identify_by_owner "$1"; fi
+    printf '%s\n' "$outcome" >"$1/receipt"
+} 2>/dev/null
 
 # start KEPT FOLDERS JOB COMMAND [keep]: start a claimed job in a process group of its own.
 start() {
     local folder=$run_dir/log/job/$3
     set -m
-    (
-        use_environment "$1" "$2"
+    {
+        [[ ! $1$2$users_locale ]] || use_environment "$1" "$2"
         # shellcheck disable=SC2086
         exec $4 "$folder/job"
-    ) </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &
+    } </dev/null >>"$folder/job.out" 2>>"$folder/job.err" &
     set +m
     [[ ${5-} ]] || disown $! 2>/dev/null
-    if read_process $!; then
-        outcome="$! ${fields[19]} $boot $machine"
-    elif slurp "$folder/owner" && [[ $text == "$! "*$'\n' ]]; then
-        # It has ended already. What it left running is known by its start time.
-        outcome=${text%$'\n'}
-    else
-        outcome="$! 0 $boot $machine"
-    fi
-    { printf '%s\n' "$outcome" >"$folder/receipt"; } 2>/dev/null
+    write_receipt "$folder"
     outcome="started $outcome"
     show_life
 }
 
-# launch KEPT FOLDERS COUNT FOLDER... [JOB TEXT COMMAND]...
+# launch KEPT FOLDERS COUNT FOLDER... JOB...: the texts are the jobs' files, then their commands.
 op_launch() {
-    local kept=$1 folders=$2 index
-    local -a claims=() jobs=() commands=() outcomes=()
+    local job index=0
+    local -a outcomes
     is_installed || return
-    make_folders "${@:4:$3}"
-    shift $(($3 + 3))
     # Having claimed, start, though the link may break: a bare claim costs the job its number.
     trap true HUP PIPE
-    while (($#)); do
-        place "$1" "$2" job.out job.err
-        [[ $outcome ]] || claim "$1"
-        jobs+=("$1") commands+=("$3") outcomes+=("$outcome")
-        shift 3
-    done
-    sync_files "${claims[@]}"
-    for index in "${!jobs[@]}"; do
+    claim_all "${@:3}"
+    for job in "${@:$3+4}"; do
         outcome=${outcomes[index]}
-        [[ $outcome ]] || start "$kept" "$folders" "${jobs[index]}" "${commands[index]}"
-        field "$outcome"
+        [[ $outcome ]] || start "$1" "$2" "$job" "${texts[${#outcomes[@]} + index]}"
+        outcomes[index++]=$outcome
     done
     trap - HUP PIPE
+    field "${outcomes[@]}"
 }
 
-# claim COUNT FOLDER... [JOB TEXT]...: the first half of a launch, for jobs that start elsewhere.
+# claim COUNT FOLDER... JOB...: the first half of a launch, for jobs that start elsewhere.
 op_claim() {
-    local -a claims=()
+    local -a outcomes
     is_installed || return
-    make_folders "${@:2:$1}"
-    shift $(($1 + 1))
-    while (($#)); do
-        place "$1" "$2" job.out job.err
-        [[ $outcome ]] || claim "$1"
-        field "$outcome"
-        shift 2
-    done
-    sync_files "${claims[@]}"
+    claim_all "$@"
+    field "${outcomes[@]}"
 }
 
 # submit KEPT FOLDERS COMMAND JOB...: claim the jobs, run the command and keep its reply.
@@ -178,7 +200,7 @@ op_submit() {
             field "$outcome" ''
             return
         fi
-    done
+    done 2>/dev/null
     sync_files "${claims[@]}"
     capture "$1" "$2" "$3"
     for job in "${jobs[@]}"; do
