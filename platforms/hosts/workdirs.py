@@ -14,7 +14,7 @@ from platforms.concurrency import Tasks, pause
 from platforms.hosts.interface import HostError, JobHost
 from platforms.model import JobId
 
-GATHER_SECONDS = 0.1
+GATHER_SECONDS = 0.5
 CLOSING_SECONDS = 2.0
 
 Task = tuple[str, str]
