@@ -34,7 +34,7 @@ CYLC_ROOT_NAME = "cylc-run"
 LINKED_FOLDERS = ("run", "log", "log/job", "share", "share/cycle", "work")
 CHUNK_BYTES = 3 * 65_536
 BATCH_BYTES = 262_144
-# A step starts a process, which takes as long as sending this much.
+# A step starts a process, so even an empty one counts for this much of a batch.
 STEP_BYTES = 700
 ISODATETIME = "import sys; from metomi.isodatetime.main import main; sys.exit(main())"
 

@@ -211,10 +211,10 @@ class Link:
         *,
         aside: bool = False,
     ) -> int:
+        words = [_for_bash(each) for each in (*arguments, *texts)]
         request = next(self._ids)
         if not aside:
             self._in_turn.append(request)
-        words = [_for_bash(each) for each in (*arguments, *texts)]
         sizes = [str(len(word)) for word in words]
         if texts:
             sizes.insert(-len(texts), "+")

@@ -129,10 +129,10 @@ op_install() {
         remove) must rm -rf -- "$path" ;;
         prune) rmdir -- "$path" 2>/dev/null || true ;;
         folder) must mkdir -p -- "$path" ;;
-        link) must ln -sfn -- "$3" "$path" ;;
+        link) must ln -sfT -- "$3" "$path" ;;
         begin) { true >"$draft"; } 2>/dev/null || must cp /dev/null "$draft" ;;
         append) must decode_onto "$draft" "$3" ;;
-        finish) must chmod "$3" "$draft" && must mv -f -- "$draft" "$path" ;;
+        finish) must chmod "$3" "$draft" && must mv -fT -- "$draft" "$path" ;;
         esac || return
         shift 3
     done

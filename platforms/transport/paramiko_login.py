@@ -72,7 +72,8 @@ class Login:
                 self._authenticate(transport)
             except BaseException as error:
                 self._dispose()
-                if not isinstance(error, LINK_ERRORS):
+                # Python refuses a name such as `a..b` before it looks it up.
+                if not isinstance(error, (*LINK_ERRORS, UnicodeError)):
                     raise
                 proxy_stderr.seek(0)
                 said = proxy_stderr.read(STDERR_TAIL_BYTES).decode(errors="replace")

@@ -117,3 +117,11 @@ def test_the_timer_of_long_requests_is_replaced_and_ends_with_the_agent(rig):
     assert second != first
     rig.await_(agent.close())
     wait_until(lambda: not is_running(second), "the timer's end")
+
+
+def test_a_request_that_cannot_be_encoded_leaves_the_link_whole(rig):
+    agent = rig.await_(link.Link.open(local_platform(), "localhost"))
+    with pytest.raises(UnicodeEncodeError):
+        rig.await_(agent.call("ping", ["\ud800"], replies.nothing))
+    assert rig.await_(agent.identify()).machine == os.uname().nodename
+    rig.await_(agent.close())

@@ -226,6 +226,20 @@ def test_files_are_installed_once_and_again_after_a_reload(far_rig):
     assert (there / "etc/a b/it's é").stat().st_ino == untouched
 
 
+@pytest.mark.parametrize("make", [Path.touch, lambda path: path.symlink_to("elsewhere")])
+def test_a_folder_that_a_job_has_filled_is_not_taken_for_the_file_that_replaces_it(far_rig, make):
+    package = far_rig.run_dir / "lib/package"
+    package.mkdir(parents=True)
+    far_rig.end(far_rig.submit('mkdir "$CYLC_WORKFLOW_RUN_DIR/lib/package/__pycache__"'))
+    package.rmdir()
+    make(package)
+    far_rig.call(far_rig.dispatcher.reconfigure, far_rig.run)
+    end = far_rig.end(far_rig.submit())
+    assert isinstance(end, Refused)
+    assert "cannot overwrite directory" in end.reason
+    assert os.listdir(far_rig.there / "lib/package") == ["__pycache__"]
+
+
 def test_another_runs_folder_is_not_taken_over(far_rig):
     (far_rig.there / ".service").mkdir(parents=True)
     (far_rig.there / ".service/run-key").write_text("another\n")

@@ -225,6 +225,7 @@ def test_a_sites_wrapper_is_called_with_no_options_of_ours(host):
         ("-oProxyCommand=false", "ssh -F /dev/null", "not a host name"),
         ("far", "ssh 'unclosed", "cannot read `ssh command`"),
         ("far", "ssh -F /dev/null -oNoSuchOption=1", "Bad configuration option"),
+        ("far..example", "ssh -F /dev/null", "cannot connect to far..example"),
         ("far", "/no/such/ssh", "cannot start /no/such/ssh"),
     ],
 )
