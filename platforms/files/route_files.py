@@ -9,6 +9,8 @@ import json
 import os
 from pathlib import Path
 
+import msgspec
+
 from platforms.doubt import Doubt
 from platforms.files.jobfiles import link_latest, make_folder, write
 from platforms.model import JobAddress, JobId, Refused, Voided
@@ -35,7 +37,7 @@ class RouteFiles:
             return _parse(job, lines[-1].removesuffix(END)) if lines else None
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, ValueError, TypeError, RecursionError) as error:
             raise Doubt(f"cannot read {path}, which says where it went: {error}") from error
 
     def write(self, job: JobId, record: Record, *, first: bool = False) -> None:
@@ -68,9 +70,9 @@ def _parse(job: JobId, line: str) -> Record:
         case [version, *_] if version != FORMAT:
             raise ValueError(f'its format is "{version[:20]}", and this release reads {FORMAT}')
         case [_, "sent", text]:
-            return JobAddress.from_json(text)
+            return msgspec.convert(list(JobAddress.from_json(text)), JobAddress)
         case [_, "refused", text]:
-            return Refused(job, *json.loads(text))
+            return Refused(job, *msgspec.convert(json.loads(text), tuple[str, str | None]))
         case [_, "voided"]:
             return Voided(job)
     raise ValueError("it is damaged")

@@ -62,7 +62,7 @@ def read_last_scheduler(run: RunDir) -> LastScheduler | None:
         found = msgspec.convert(fields, _Versioned).format
         if found <= FORMAT:
             return msgspec.convert(fields, LastScheduler)
-    except (FileNotFoundError, NotADirectoryError, ValueError, msgspec.ValidationError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
         return None
     raise WeirError(
         f"{run.last_scheduler} has format {found}, and this release of Weir reads up to {FORMAT}"

@@ -31,10 +31,10 @@ class Marker(NamedTuple):
             if noted["format"] > _FORMAT:
                 raise WeirError(f"{run_dir} was installed by a newer release of Weir; use that one")
             root_name = CYLC_RUN if noted.get("run root name") == CYLC_RUN else WEIR_RUN
-            return cls(root_name, {p: os.fspath(base) for p, base in noted["symlink dirs"].items()})
+            return cls(root_name, {p: _path(base) for p, base in noted["symlink dirs"].items()})
         except (FileNotFoundError, NotADirectoryError):
             return cls(site_root_name(), {})
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise WeirError(f"{file} is damaged\n  empty it, to forget the symlink dirs") from None
 
     def write(self, run_dir: Path) -> None:
@@ -42,3 +42,9 @@ class Marker(NamedTuple):
         draft = run_dir / f"{MARKER}.{os.getpid()}"
         draft.write_text(json.dumps({"format": _FORMAT, **noted}))
         draft.replace(run_dir / MARKER)
+
+
+def _path(text: str) -> str:
+    if b"\0" in os.fsencode(text):
+        raise ValueError(text)
+    return text

@@ -78,7 +78,7 @@ def read_tokens() -> list[Token]:
                 "\n  use the release that wrote it"
             )
         return msgspec.json.decode(data, type=_File).tokens
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise WeirError(f"{path} is damaged: {error}\n  delete it, and add tokens again") from None
 
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
 
 # A run that says nothing for this long has died or is frozen, and loses its place.
 SILENT_SECONDS = 30.0
 # An older count may miss jobs from other login nodes.
 FRESH_SECONDS = 5.0
 
+Jobs = Annotated[int, Meta(ge=0)]
+
 
 class Count(NamedTuple):
     """All of the user's jobs, by the batch system's word."""
 
-    jobs: int = 0
+    jobs: Jobs = 0
     asked_at: float = 0
     answered_at: float = 0
 
@@ -25,17 +29,17 @@ class Demand(NamedTuple):
 
     at: float
     # Pairs of a priority and how many jobs wait with it.
-    waiting: tuple[tuple[int, int], ...] = ()
+    waiting: tuple[tuple[int, Jobs], ...] = ()
     # Those that have been given room, and have had no answer yet.
-    sending: int = 0
-    live: int = 0
+    sending: Jobs = 0
+    live: Jobs = 0
 
 
 @dataclass
 class Tally:
     count: Count = field(default_factory=Count)
     # When jobs were submitted that the count may have missed, and how many.
-    sent: list[tuple[float, int]] = field(default_factory=list)
+    sent: list[tuple[float, Jobs]] = field(default_factory=list)
     runs: dict[str, Demand] = field(default_factory=dict)
 
     def hear(self, run: str, demand: Demand, sent: int, count: Count | None) -> None:

@@ -10,9 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+import msgspec
+
 from platforms.doubt import Doubt
 from platforms.resources.layout import LedgerPaths
-from platforms.submit.limits.tally import Count, Demand, Tally
+from platforms.submit.limits.tally import Tally
 
 FORMAT = 1
 
@@ -53,7 +55,7 @@ def _parse(data: bytes, path: Path) -> Tally:
         if version > FORMAT:
             raise Doubt(f"{path} has format {version}, and this release reads {FORMAT}")
         count, sent, runs = parts
-        return Tally(Count(*count), sent, {name: Demand(*each) for name, each in runs.items()})
-    except (ValueError, TypeError, AttributeError):
+        return msgspec.convert({"count": count, "sent": sent, "runs": runs}, Tally)
+    except (ValueError, TypeError, RecursionError):
         # It is new, or a write was cut short. The next count and the runs' next words refill it.
         return Tally()

@@ -43,7 +43,7 @@ class ImportRecord(NamedTuple):
             return cls(source, name, digest, noted["finished"] is True)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise WeirError(f"{file} is damaged\n  delete it if the import had finished") from None
 
     def write(self, run: RunDir) -> None:
