@@ -118,7 +118,8 @@ class GridEngine(Runner):
             return jobs
         for listed in jobs:
             if listed.findtext("JB_name") == job.name:
-                return Submitted(listed.findtext("JB_job_number", ""))
+                number = listed.findtext("JB_job_number")
+                return Submitted(number) if number else Unknown(f"{job.name} has no job number")
         return Gone()
 
 

@@ -178,8 +178,8 @@ class Slurm(ArrayRunner):
             return Unknown(reply.complaint)
         cluster, is_alone = "", len(ROW.findall(reply.stdout)) == 1
         for line in reply.stdout.splitlines():
-            if line.startswith("CLUSTER: "):
-                cluster = line.split()[1]
+            if named := re.match(r"CLUSTER: +(\S+)", line):
+                cluster = named[1]
             elif row := ROW.match(line):
                 element = row[1] if is_alone and re.fullmatch(r"\d+_\d+", row[1]) else f"{row[2]}_0"
                 return Submitted(_runner_id(element if "_" in row[1] else row[2], cluster))
@@ -206,7 +206,7 @@ class Slurm(ArrayRunner):
         return "scontrol show config"
 
     def read_array_limit(self, reply: Reply) -> int | Unknown:
-        pattern = r"(?:^MaxArraySize\s*=\s*|\bmax_array_tasks=)(\d+)"
+        pattern = r"(?:^MaxArraySize\s*=\s*|\bmax_array_tasks=)(\d{1,18})"
         limits = re.findall(pattern, reply.stdout, re.MULTILINE)
         if reply.status != 0 or not limits:
             return Unknown(reply.complaint)
