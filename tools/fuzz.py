@@ -1,7 +1,7 @@
 """Fuzz Weir's parsers with atheris. It exits 1 if any input ends in a traceback or a hang.
 
     pip install atheris
-    python -m tools.fuzz                       # each target for two minutes
+    python -m tools.fuzz                       # each target for two minutes of CPU
     python -m tools.fuzz graph ids --seconds 600
     python -m tools.fuzz graph --replay FILE   # one input, with its traceback
 
@@ -10,10 +10,13 @@ The targets are in tests/support/fuzz_targets.py. One input of each kind of faul
 
 import argparse
 import importlib.util
+import itertools
+import multiprocessing
+import os
 import signal
-import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -34,69 +37,87 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("targets", nargs="*", help="default: all")
-    parser.add_argument("--seconds", type=int, default=120, help="for each target")
+    parser.add_argument("--seconds", type=int, default=120, help="of CPU time, for each target")
     parser.add_argument("--folder", type=Path, help="for corpora and faults; default: a new one")
     parser.add_argument("--replay", type=Path, metavar="FILE")
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     sys.path.insert(0, str(ROOT))
-    if options.child:
-        _fuzz(options.targets[0], options.folder, options.seconds)
-    targets = _targets()
-    if unknown := set(options.targets) - set(targets):
-        parser.error(f"no target {', '.join(sorted(unknown))}; there are {', '.join(targets)}")
     if options.replay:
         if len(options.targets) != 1 or not options.replay.is_file():
             parser.error("--replay takes one target and one file")
-        accepted = targets[options.targets[0]](options.replay.read_bytes())
-        print("accepted" if accepted else "refused")
+        (target,) = _targets(parser, options.targets).values()
+        print("accepted" if target(options.replay.read_bytes()) else "refused")
         return 0
     if not importlib.util.find_spec("atheris"):
         parser.error("this needs atheris: pip install atheris")
+    with importlib.import_module("atheris").instrument_imports(include=["workflow", "platforms"]):
+        targets = _targets(parser, options.targets)
+        # What is imported late must be instrumented too.
+        for target in targets.values():
+            for seed in target.seeds:
+                assert target(seed.encode()), f"a seed is refused: {seed}"
     folder = (options.folder or Path(tempfile.mkdtemp(prefix="weir-fuzz-"))).absolute()
-    results = [
-        _supervise(name, folder / name, options.seconds) for name in options.targets or targets
-    ]
+    results = [_supervise(each, folder / name, options.seconds) for name, each in targets.items()]
     return 0 if all(results) else 1
 
 
-def _targets() -> dict[str, Any]:
-    return dict(importlib.import_module("tests.support.fuzz_targets").TARGETS)
+def _targets(parser: argparse.ArgumentParser, names: list[str]) -> dict[str, Any]:
+    known = importlib.import_module("tests.support.fuzz_targets").TARGETS
+    if unknown := set(names) - set(known):
+        parser.error(f"no target {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    return {name: known[name] for name in names or known}
 
 
-def _supervise(name: str, folder: Path, seconds: int) -> bool:
-    """libFuzzer ends its process, so each target gets one."""
+def _supervise(target: Any, folder: Path, seconds: int) -> bool:
+    """libFuzzer ends its process, so each target gets one. A fork need not instrument again."""
     (folder / "faults").mkdir(parents=True, exist_ok=True)
     for old in (folder / "faults").iterdir():
         old.unlink()
-    command = [sys.executable, "-m", "tools.fuzz", name, "--child"]
-    command += [f"--folder={folder}", f"--seconds={seconds}"]
-    with open(folder / "log", "wb") as log:
-        status = subprocess.run(command, cwd=ROOT, stdout=log, stderr=log).returncode
+    child = multiprocessing.get_context("fork").Process(
+        target=_fuzz, args=(target, folder, seconds)
+    )
+    child.start()
+    child.join()
     faults = sorted((folder / "faults").iterdir())
     last = (folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
-    outcome = f"the fuzzer failed; see {folder / 'log'}" if status else last
-    print(f"{name}: {outcome}; {len(faults)} faults", *faults, sep="\n  ", flush=True)
-    return not status and not faults
+    outcome = f"the fuzzer failed; see {folder / 'log'}" if child.exitcode else last
+    print(f"{folder.name}: {outcome}; {len(faults)} faults", *faults, sep="\n  ", flush=True)
+    return not child.exitcode and not faults
 
 
-def _fuzz(name: str, folder: Path, seconds: int) -> None:
+def _fuzz(target: Any, folder: Path, seconds: int) -> None:
     atheris = importlib.import_module("atheris")
-    with atheris.instrument_imports(include=["workflow", "platforms"]):
-        target = _targets()[name]
-        # What is imported late must be instrumented too.
-        for seed in target.seeds:
-            assert target(seed.encode()), f"a seed is refused: {seed}"
+    with open(folder / "log", "wb") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
     corpus = folder / "corpus"
     corpus.mkdir(exist_ok=True)
     for number, seed in enumerate(target.seeds):
         (corpus / f"seed-{number}").write_bytes(seed.encode())
     escaped = ("".join(f"\\x{byte:02x}" for byte in word[:60].encode()) for word in target.words)
     (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped))
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT_BYTES}", "-rss_limit_mb=2048"]
+    flags = [f"-max_len={LONGEST_INPUT_BYTES}", "-rss_limit_mb=2048"]
+    # By the clock, a busy machine would make any input slow.
+    flags += ["-report_slow_units=1200"]
     flags += [f"-dict={folder}/words", f"-artifact_prefix={folder}/faults/"]
-    atheris.Setup([name, *flags, str(corpus)], _keeping_faults(target, folder / "faults"))
+    attempt = _keeping_faults(target, folder / "faults")
+    atheris.Setup([folder.name, *flags, str(corpus)], _ending_after(seconds, attempt))
     atheris.Fuzz()
+
+
+def _ending_after(seconds: int, attempt: Callable[[bytes], None]) -> Callable[[bytes], None]:
+    """libFuzzer's own limit is by the clock, so a busy machine would try fewer inputs."""
+    end, count = time.process_time() + seconds, itertools.count(1)
+
+    def counted(data: bytes) -> None:
+        attempt(data)
+        tried = next(count)
+        if time.process_time() > end:
+            print(f"{tried:,} inputs in {seconds} s of CPU", file=sys.stderr, flush=True)
+            # libFuzzer takes any other exit for a crash.
+            os._exit(0)
+
+    return counted
 
 
 def _keeping_faults(target: Callable[[bytes], bool], faults: Path) -> Callable[[bytes], None]:

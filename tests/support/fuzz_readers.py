@@ -31,7 +31,7 @@ def _of_file(data):
     return data.decode(errors="ignore").replace("\0", "").replace("\r", "\n")
 
 
-def _of_argument(data):
+def of_argument(data):
     return data.decode(errors="surrogateescape").replace("\0", "")
 
 
@@ -44,10 +44,10 @@ def _play(text):
     run = Bench(text, options=StartOptions(stop_point=cycling.format_point(stop)))
     for _ in range(3):
         run.succeed(*run.live)
-    _ask_everything(run)
+    ask_everything(run)
 
 
-def _ask_everything(run):
+def ask_everything(run):
     for name in ("status", "dump", "broadcasts", "why"):
         protocol.encode_result(run.pool.query(decode_query(name, {}), run.now))
 
@@ -68,7 +68,7 @@ def read_graph(data):
 
 
 def read_cycling(data):
-    mode, _, text = _of_argument(data).partition(" ")
+    mode, _, text = of_argument(data).partition(" ")
     mode, _, rest = mode.partition("|")
     zone, _, point_format = rest.partition("|")
     cycling = make_cycling(mode, zone or None, point_format or None)
@@ -91,7 +91,7 @@ def read_cycling(data):
                 spans = found.sources(PointRange(point, point))
                 assert any(first <= start <= last for first, last in spans)
 
-    _any_of(
+    any_of(
         lambda: walk(end),
         lambda: walk(None),
         offset,
@@ -101,7 +101,7 @@ def read_cycling(data):
     )
 
 
-def _any_of(*readers):
+def any_of(*readers):
     """Try them all, and refuse only if each does."""
     refusals = []
     for read in readers:
@@ -144,14 +144,14 @@ TIMELINES = (
 
 
 def read_ids(data):
-    arguments = _of_argument(data).split(" ")
+    arguments = of_argument(data).split(" ")
 
     def look_up():
         patterns = [task for target in parse_ids(arguments) for task in target.tasks]
         for text in TIMELINES if patterns else ():
             Bench(text).pool.parts.matcher.match(patterns, [])
 
-    _any_of(look_up, lambda: StateQuery.from_id(arguments[0]))
+    any_of(look_up, lambda: StateQuery.from_id(arguments[0]))
 
 
 def read_rose(data):
@@ -166,8 +166,8 @@ def read_rose(data):
 
 
 def read_variables(data):
-    text = _of_argument(data)
-    _any_of(
+    text = of_argument(data)
+    any_of(
         lambda: LoadOptions.from_json(LoadOptions({"X": parse_literal("X", text)}).to_json()),
         lambda: parse_literal("X", text, Origin("file", 1, text), rose=True),
         lambda: parse_list_assignment(text),
@@ -184,7 +184,7 @@ def read_status(data):
     lines = [each.line for each in reports if isinstance(each, Started | Message)]
     assert lines == sorted(set(lines))
     run.step(*reports, *filter(None, [reader.exit]))
-    _ask_everything(run)
+    ask_everything(run)
     for row in run.store.jobs.values():
         assert all(abs(value) < 2**63 for value in row if isinstance(value, int)), "SQLite's range"
 
@@ -206,7 +206,7 @@ def read_control(data):
             if not run.pool.ending:
                 run.succeed(*run.live[:1])
         run.restart()
-        _ask_everything(run)
+        ask_everything(run)
 
 
 def _answer(run, call):
