@@ -1,13 +1,22 @@
 """The tables of `log/db` that tell how the run stands, as it changes."""
 
+import asyncio
+import random
 import sqlite3
 from contextlib import closing
 
 from pytest import approx
 
 from tests.support.engine import WAITS, flow, let_go
+from tests.support.pool import Bench, Memory, cycling
 from tests.support.waiting import PATIENCE_SECONDS
+from workflow.base.commands import ClearBroadcast, ExternalTrigger, SetBroadcast
 from workflow.client import Run
+from workflow.pool.model.messages import XtriggerReturned
+from workflow.store import mirror
+from workflow.store.applied import applied_definition
+from workflow.store.current.rows import Rows
+from workflow.store.writer import Writer
 
 
 def test_they_follow_commands_a_reload_and_a_restart(weir):
@@ -100,3 +109,48 @@ def test_what_tasks_wait_for_is_there_for_handlers_and_once_the_run_has_stopped(
     (weir.home / "end").touch()
     run.play()
     weir.wait_until(lambda: not select("SELECT * FROM task_timeout_timers"), "the rows to go")
+
+
+def test_broadcast_states_is_kept_true_without_reading_every_broadcast(tmp_path, monkeypatch):
+    steps, whole_reads, chance = [], [], random.Random(1)
+    database, copy = tmp_path / "db", tmp_path / "copy"
+    commit, read_all = Memory.commit, Rows.broadcasts
+    monkeypatch.setattr(Memory, "commit", lambda *args: steps.append(args[1]) or commit(*args))
+    monkeypatch.setattr(Rows, "broadcasts", lambda rows: whole_reads.append(1) or read_all(rows))
+    scheduling = '[[special tasks]]\nexternal-trigger = é("go")\n'
+    scheduling += "[[xtriggers]]\nx = echo(%(point)s, succeed=True)"
+    run = Bench(cycling("@x => é", "", f"runahead limit = P1\n{scheduling}", final=99))
+    definition = run.pool.definition
+
+    def act():
+        path, point = ("environment", chance.choice("AB")), next(run.pool.tasks()).point
+        where = (chance.choice(["*", str(point), str(point + 1)]),), (chance.choice(["root", "é"]),)
+        calls = [key for key, each in run.pool.parts.xtriggers.watches.items() if each.in_flight]
+        match chance.randrange(3):
+            case 0:
+                run.ask(SetBroadcast(((*path, str(chance.random())),), *where))
+            case 1:
+                run.ask(ClearBroadcast((path,), *where))
+            case 2:
+                run.step(*(XtriggerReturned(call, True, {"got": call}) for call in calls))
+                run.ask(ExternalTrigger("go", str(point)))
+                run.succeed(*run.live)
+
+    async def follow():
+        writer = await Writer.open(database)
+        await writer.commit(steps.pop(0), applied_definition(definition, 1, run.now, {}))
+        for _ in range(20):
+            for _ in range(chance.randint(1, 6)):
+                act()
+            while steps:
+                await writer.commit(steps.pop(0))
+            mirror.catch_up(database, copy, definition)
+            with closing(sqlite3.connect(copy)) as connection:
+                assert set(connection.execute("SELECT * FROM broadcast_states")) == {
+                    (str(each.point or "*"), each.namespace, "[{}]{}".format(*each.path), each.text)
+                    for each in run.pool.parts.broadcasts
+                }
+        await writer.close()
+
+    asyncio.run(follow())
+    assert len(whole_reads) == 1 and any("expired" in each for each in run.contexts("broadcast"))

@@ -10,13 +10,23 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from platforms.wording import utc_text
 from workflow.definition.literals import format_literal
 from workflow.definition.model import Definition
 from workflow.definition.settings.schema import format_path
+from workflow.pool.admission.xtriggers import EVENT_ID
+from workflow.pool.model.codec import encode
 from workflow.pool.queries.waits import Row
+
+
+class BroadcastChanges(NamedTuple):
+    events: list[Row]
+    # The cycles whose broadcasts have all gone.
+    expired: list[Row]
+    # What has been set since then, by cycle, namespace and key. None has been cleared.
+    values: dict[str, dict[tuple[str, str], str | None]]
 
 
 class Rows:
@@ -29,49 +39,54 @@ class Rows:
         self._definition = definition
         self._span = {"done": done, "end": end}
 
-    def kinds_of_events(self) -> tuple[set[str], bool]:
-        """Their names, and whether any is of a task."""
-        query = """SELECT json_group_array(DISTINCT name), count(task) FROM run.events
+    def kinds_of_events(self) -> tuple[set[str], bool, bool]:
+        """Their names, whether any is of a task, and whether housekeeping has dropped any."""
+        query = """SELECT json_group_array(DISTINCT name), count(task), count(*) FROM run.events
             WHERE seq > :done AND seq <= :end"""
-        names, of_tasks = self._select(query, self._span).fetchone()
-        return set(json.loads(names)), bool(of_tasks)
+        names, of_tasks, count = self._select(query, self._span).fetchone()
+        return (
+            set(json.loads(names)),
+            bool(of_tasks),
+            count < self._span["end"] - self._span["done"],
+        )
 
     def future_holds(self) -> list[Row]:
         return [(name, self._label(point)) for _, (point, name) in self._facts("hold")]
 
     def broadcasts(self) -> list[Row]:
-        rows: list[Row] = []
-        for key, (_, text, _) in self._facts("broadcast"):
-            point, namespace, *path = json.loads(key)
-            label = "*" if point is None else self._label(point)
-            rows.append((label, namespace, format_path(tuple(path)), text))
-        return rows
+        return [self._broadcast(*fact) for fact in self._facts("broadcast")]
 
-    def broadcast_events(self) -> list[Row]:
-        return [
-            (utc_text(when), sign, point, namespace, format_path(tuple(path)), text)
-            for when, _, context in self._events("broadcast")
-            for sign, change in (("+", "set"), ("-", "cleared"))
-            for point, namespace, path, text in context.get(change, ())
-        ]
+    def broadcast_changes(self) -> BroadcastChanges:
+        changes = BroadcastChanges([], [], {})
+        for when, _, context in self._events("broadcast"):
+            for sign, change in (("+", "set"), ("-", "cleared")):
+                for point, namespace, path, text in context.get(change, ()):
+                    setting = namespace, format_path(tuple(path))
+                    changes.events.append((utc_text(when), sign, point, *setting, text))
+                    changes.values.setdefault(point, {})[setting] = text if sign == "+" else None
+            for point in context.get("expired", ()):
+                changes.expired.append((point,))
+                changes.values.pop(point, None)
+        return changes
 
-    def xtriggers(self, broadcasts: list[Row]) -> tuple[list[Row], list[Row]]:
-        """Each signature with its results, and each with the cycle that last used it.
+    def xtriggers(self) -> tuple[list[Row], list[Row], list[Row]]:
+        """Each signature with its results, each with the cycle that last used it, and broadcasts.
 
         The pool forgets a result once each task has it, so it is read from their variables.
         """
-        variables: dict[str, dict[str, object]] = {}
-        for point, namespace, key, text in broadcasts:
-            variables.setdefault(f"{point}/{namespace}", {})[str(key)] = text
+        events = [(*task.split("/"), said) for _, task, said in self._events("xtrigger")]
+        points = self._points({cycle for cycle, _, _ in events})
+        starts = [(points.get(c), name, "environment", f"{s['label']}_") for c, name, s in events]
+        starts += [(point, "root", *EVENT_ID) for point in points.values()]
+        variables = self._broadcasts_from(starts)
         rows: dict[str, Row] = {}
         cycles: dict[str, str] = {}
-        for _, task, context in self._events("xtrigger"):
-            prefix = f"[environment]{context['label']}_"
-            own = variables.get(task, {}).items()
-            results = {key.removeprefix(prefix): v for key, v in own if key.startswith(prefix)}
-            rows.setdefault(context["call"], (context["call"], json.dumps(results)))
-            cycles[context["call"]] = task.partition("/")[0]
-        return list(rows.values()), list(cycles.items())
+        for (cycle, _, said), own in zip(events, variables, strict=False):
+            prefix = f"[environment]{said['label']}_"
+            results = {str(key).removeprefix(prefix): v for at, _, key, v in own if at == cycle}
+            rows.setdefault(said["call"], (said["call"], json.dumps(results)))
+            cycles[said["call"]] = cycle
+        return list(rows.values()), list(cycles.items()), [row for v in variables for row in v]
 
     def late_tasks(self) -> list[Row]:
         events = self._events("exception")
@@ -120,6 +135,27 @@ class Rows:
 
     def _label(self, point: int) -> str:
         return self._definition.cycling.format_point(point)
+
+    def _broadcast(self, key: str, value: Any) -> Row:
+        point, namespace, *path = json.loads(key)
+        label = "*" if point is None else self._label(point)
+        return label, namespace, format_path(tuple(path)), value[1]
+
+    def _broadcasts_from(self, starts: list[Row]) -> list[list[Row]]:
+        """For each start of a key, the broadcasts that have it. Its last word may go on."""
+        query = """SELECT json_group_array(json_array(start.key, facts.key, facts.value))
+            FROM json_each(?) AS start CROSS JOIN run.facts WHERE kind = 'broadcast'
+            AND facts.key BETWEEN start.value AND start.value || char(128)"""
+        texts = json.dumps([encode(start).removesuffix('"]') for start in starts])
+        found: list[list[Row]] = [[] for _ in starts]
+        for index, key, value in json.loads(self._select(query, (texts,)).fetchone()[0]):
+            found[index].append(self._broadcast(key, json.loads(value)))
+        return found
+
+    def _points(self, cycles: set[str]) -> dict[str, int]:
+        query = """SELECT json_group_object(cycle, point) FROM run.cycles
+            WHERE cycle IN (SELECT value FROM json_each(?))"""
+        return dict(json.loads(self._select(query, (json.dumps([*cycles]),)).fetchone()[0]))
 
     def _facts(self, kind: str) -> Iterator[tuple[str, Any]]:
         query = "SELECT json_group_array(json_array(key, value)) FROM run.facts WHERE kind = ?"

@@ -76,9 +76,10 @@ def updates(
     if (done, written) != (end, current := _checksum(definition)):
         rows = Rows(connection, definition, done, end)
         with reading():
-            names, of_tasks = rows.kinds_of_events()
+            names, of_tasks, has_gaps = rows.kinds_of_events()
             found += _pool(connection, done, end)
             found += [*_replaced("tasks_to_hold", rows.future_holds()), (_ADD_HELD, ())]
+            found += _broadcasts(rows, names, not done or has_gaps or written != current)
             found += _after_events(rows, names, not done)
             restarts += rows.restarts() if "startup" in names else 0
             found += _added("workflow_params", [*rows.parameters(), ("n_restart", str(restarts))])
@@ -109,14 +110,28 @@ def _pool(connection: sqlite3.Connection, done: int, end: int) -> list[Write]:
     return [("DELETE FROM task_pool", ()), (_ADD_TO_POOL, ())]
 
 
+def _broadcasts(rows: Rows, names: set[str], is_whole: bool) -> list[Write]:
+    """Also what xtriggers have said. Unless it `is_whole`, only the rows that have changed."""
+    writes: list[Write] = []
+    if "broadcast" in names:
+        events, expired, values = rows.broadcast_changes()
+        changed = [(at, *key, text) for at, own in values.items() for key, text in own.items()]
+        writes += _added("broadcast_events", events)
+        writes += _deleted("broadcast_states", "point", expired)
+        cleared: list[Row] = [row[:3] for row in changed if row[3] is None]
+        writes += _deleted("broadcast_states", "point, namespace, key", cleared)
+        writes += _added("broadcast_states", [row for row in changed if row[3] is not None])
+    if "xtrigger" in names:
+        results, cycles, variables = rows.xtriggers()
+        writes += [*_added("xtriggers", results), *_added("weir_xtriggers", cycles)]
+        writes += _added("broadcast_states", variables)
+    if is_whole:
+        writes += _replaced("broadcast_states", rows.broadcasts())
+    return writes
+
+
 def _after_events(rows: Rows, names: set[str], is_new: bool) -> list[Write]:
     writes: list[Write] = []
-    if is_new or names & {"broadcast", "xtrigger"}:
-        broadcasts = rows.broadcasts()
-        writes += _replaced("broadcast_states", broadcasts)
-        writes += _added("broadcast_events", rows.broadcast_events())
-        results, cycles = rows.xtriggers(broadcasts)
-        writes += [*_added("xtriggers", results), *_added("weir_xtriggers", cycles)]
     if is_new or "flow" in names:
         writes += _added("workflow_flows", rows.flows())
     if "exception" in names:
@@ -125,13 +140,21 @@ def _after_events(rows: Rows, names: set[str], is_new: bool) -> list[Write]:
 
 
 def _added(table: str, values: Sequence[Row]) -> list[Write]:
+    return _with_each(f"REPLACE INTO {table} {{}}", values)
+
+
+def _deleted(table: str, columns: str, values: Sequence[Row]) -> list[Write]:
+    return _with_each(f"DELETE FROM {table} WHERE ({columns}) IN ({{}})", values)
+
+
+def _with_each(statement: str, values: Sequence[Row]) -> list[Write]:
     """In one statement, for the reason that `rows.py` gives."""
     if not values:
         return []
     columns = ", ".join(f"json_extract(value, '$[{index}]')" for index in range(len(values[0])))
     # SQLite cannot hold the lone surrogates that stand for bytes which were never UTF-8.
     text = json.dumps(values, ensure_ascii=False).encode(errors="replace").decode()
-    return [(f"REPLACE INTO {table} SELECT {columns} FROM json_each(?)", [text])]
+    return [(statement.format(f"SELECT {columns} FROM json_each(?)"), [text])]
 
 
 def _replaced(table: str, values: Sequence[Row]) -> list[Write]:
