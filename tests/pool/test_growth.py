@@ -4,12 +4,14 @@ import sys
 
 from platforms.model import Exited
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import Pause, Resume, SetBroadcast
+from workflow.base.commands import ExternalTrigger, Pause, Resume, SetBroadcast
 from workflow.definition import overrides
 from workflow.definition.build import definition_from_text
 from workflow.pool import settle
 from workflow.pool.model.history import IDLE_CYCLES_KEPT
-from workflow.pool.model.messages import Reload, StartOptions
+from workflow.pool.model.messages import Reload, StartOptions, XtriggerReturned
+from workflow.pool.model.names import MOST_SHARED
+from workflow.pool.model.record import Record
 from workflow.pool.pool import Pool
 
 NO_LIMIT = "[[queues]]\n[[[default]]]\nlimit = 0"
@@ -119,3 +121,65 @@ def test_the_settings_of_a_broadcast_are_applied_together_and_once_for_tasks_ali
     run.ask(Resume())
     assert [len(spec.environment) for spec in run.specs.values()] == [100] * 20
     assert len(made) == 1
+
+
+def test_many_outputs_and_xtriggers_of_a_task_grow_in_place_and_are_stored_in_order():
+    count = 2 * MOST_SHARED
+    outputs = "".join(f"x{n} = file {n}\n" for n in range(count))
+    declared = "".join(f"x{n} = echo({n}, succeed=True)\n" for n in range(count + 1))
+    lines = "".join(f"@x{n} => b\n" for n in range(count + 1))
+    run = Bench(
+        graph(f"{lines}a", f"[[a]]\n[[[outputs]]]\n{outputs}", f"[[xtriggers]]\n{declared}")
+    )
+    run.start("1/a")
+    sets = []
+    for n in range(count):
+        run.say("1/a", f"file {n}")
+        run.step(XtriggerReturned(f"echo({n}, succeed=True)", True, {}))
+        sets += run.task("1/a").outputs, run.task("1/b").satisfied
+    assert len(set(map(id, sets[2 * MOST_SHARED :]))) == 2
+    expected = ["started", "submitted", *sorted(f"x{n}" for n in range(count))]
+    assert run.store.tasks[1]["a"].outputs.split() == expected
+    run.restart()
+    assert (run.task("1/a").outputs, run.task("1/b").satisfied) == tuple(sets[-2:])
+
+
+def test_an_earlier_run_keeps_its_many_outputs_as_they_were():
+    record = Record(1, "1", "a", frozenset({1}))
+    for n in range(2 * MOST_SHARED):
+        record.add_output(f"x{n}", 1, 0)
+    past, copy = record.as_past_run(), Record(1, "1", "a", record.flows)
+    copy.copy_run(record)
+    record.add_output("more", 2, 0)
+    assert past.outputs == copy.outputs == record.outputs - {"more"}
+
+
+AWAITS_EVENTS = cycling("a => b", "", '[[special tasks]]\nexternal-trigger = b("come")')
+
+
+def event_ids(run):
+    jobs = sorted(job for job in run.specs if job.task == "b")
+    return [dict(run.specs[job].environment)["CYLC_EXT_TRIGGER_ID"] for job in jobs]
+
+
+def test_a_kept_external_event_is_written_once_and_taken_in_its_turn():
+    run, written = Bench(AWAITS_EVENTS), []
+    commit = run.store.commit
+    run.store.commit = lambda changes: written.extend(changes.facts) or commit(changes)
+    for n in range(9, 30):
+        run.ask(ExternalTrigger("come", str(n)))
+    assert sum(fact.value.count("come") for fact in written) == 21
+    for cycle in "123":
+        run.restart()
+        run.succeed(f"{cycle}/a")
+    assert event_ids(run) == ["9", "10", "11"]
+
+
+def test_the_one_list_of_external_events_that_release_0_1_0_kept_is_still_taken():
+    run = Bench(AWAITS_EVENTS)
+    run.store.facts["run", "external_events"] = '[["come","old"],["go","no"],["come","older"]]'
+    run.restart()
+    run.ask(ExternalTrigger("come", "new"))
+    run.restart()
+    run.succeed("1/a", "2/a", "3/a")
+    assert event_ids(run) == ["old", "older", "new"]

@@ -52,6 +52,7 @@ def _facts(parts):
         "holds": parts.holds.future,
         "notices": parts.notices.unanswered,
         "xtrigger results": parts.xtriggers.results,
+        "external events": parts.xtriggers.kept_events.by_message,
         "broadcasts": set(parts.broadcasts),
         "granted": {ticket: job.id for ticket, job in parts.jobs.by_ticket.items()},
     }

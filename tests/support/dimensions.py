@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from platforms.model import JobId, Polled
+from platforms.wording import utc_text
 from tests.support.pool import cycling, define, graph, listed
 from workflow.base import commands
 from workflow.definition.runtime.inheritance import MOST_ANCESTORS
@@ -288,6 +289,38 @@ def broadcasts_to_a_task_each(size):
     steer = asking(size, lambda n: commands.SetBroadcast((("platform", "localhost"),), **names(n)))
     clear = asking(size, lambda n: commands.ClearBroadcast(**names(n)))
     return Case(over(size, graph("t<i>")), steer, clear, paused=True)
+
+
+def offset_broadcasts(size, where):
+    """`where` gives the nth its points or its namespaces. They are set, changed and cleared."""
+
+    def setting(text):
+        return lambda n: commands.SetBroadcast((("events", "late offset", text),), **where(n))
+
+    def clear(n):
+        return commands.ClearBroadcast((("events", "late offset"),), **where(n))
+
+    return asking(size, setting("PT1M"), setting("PT2M")), asking(size, clear)
+
+
+@dimension
+def offsets_broadcast_to_a_task_each(size):
+    text = over(size, hourly("R1 = t<i>", 1, "", "[[root]]\n[[[events]]]\nlate offset = P1D"))
+    return Case(text, *offset_broadcasts(size, lambda n: {"namespaces": (f"t{n}",)}), paused=True)
+
+
+@dimension
+def offsets_broadcast_to_a_cycle_each(size):
+    steer, _ = offset_broadcasts(size, lambda n: {"points": (utc_text(n * HOUR),)})
+    return Case(hourly("PT1H = a[-PT1H] => a", size), steer)
+
+
+@dimension
+def handlers_broadcast_to_a_task_each(size):
+    def broadcast(n):
+        return commands.SetBroadcast((("events", "failed handlers", "tell"),), ("*",), (f"t{n}",))
+
+    return Case(over(size, hourly("R1 = t<i>", 1)), asking(size, broadcast), paused=True)
 
 
 @dimension

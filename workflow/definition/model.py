@@ -9,7 +9,7 @@ a frozen dataclass takes five times as long to make.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -147,8 +147,8 @@ class Completion:
         # As the expression spells them: `submit_failed`, not `submit-failed`.
         self.names = names_in(self._expression)
 
-    def is_met(self, outputs: frozenset[str]) -> bool:
-        return _is_met(self._expression, outputs)
+    def is_met(self, outputs: Iterable[str]) -> bool:
+        return _is_met(self._expression, frozenset(outputs))
 
     def needed_of(self, outputs: frozenset[str]) -> frozenset[str]:
         """Of the names that it has, those without any one of which these outputs do not meet it."""

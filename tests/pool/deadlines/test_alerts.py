@@ -297,6 +297,19 @@ def test_what_is_kept_and_read_does_not_grow_with_the_run():
     assert len(alerts(run, "overdue")) == 60
 
 
+def test_one_of_many_broadcast_offsets_can_be_cleared_or_emptied():
+    run = bench(hourly("a => b & c & d & e", timed("c", "late offset = PT10M"), every="R1"))
+    path = ("events", "late offset")
+    for name, offset in zip("abcde", ("P1D", "PT1M", "P1D", "PT1M", "P1D"), strict=True):
+        run.ask(commands.SetBroadcast(((*path, offset),), namespaces=(name,)))
+    run.wait(HOUR)
+    assert standing(run, "late") == [at(0, "b"), at(0, "d")]
+    run.ask(commands.ClearBroadcast((path,), namespaces=("c",)))
+    assert standing(run, "late") == [at(0, "b"), C, at(0, "d")]
+    run.ask(commands.SetBroadcast(((*path, ""),), namespaces=("b",)))
+    assert standing(run, "late") == [C, at(0, "d")]
+
+
 def test_a_run_with_no_deadline_has_no_timer_fact_or_estimate_for_one():
     run = bench(hourly("a => c"))
     run.succeed(at(0, "a"))

@@ -15,9 +15,9 @@ from workflow.base.events import EventName, ExceptionType
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
+from workflow.pool.admission.kept_events import KeptEvents
 from workflow.pool.admission.signatures import external_signature, needs_of
 from workflow.pool.admission.xtrigger_failures import XtriggerFailures
-from workflow.pool.model.facts import StoredFields, stored
 from workflow.pool.model.graph import Graph
 from workflow.pool.model.history import History
 from workflow.pool.model.journal import FactKind, Journal
@@ -48,10 +48,7 @@ class Watch:
     by_age: list[tuple[Point, int, Task]] = field(default_factory=list)
 
 
-class Xtriggers(StoredFields):
-    # Those that no task has taken yet: message and ID.
-    external_events: list[list[str]] | None = stored()
-
+class Xtriggers:
     def __init__(
         self,
         journal: Journal,
@@ -63,7 +60,8 @@ class Xtriggers(StoredFields):
         broadcasts: Broadcasts,
         failures: XtriggerFailures,
     ) -> None:
-        super().__init__(journal)
+        self._journal = journal
+        self.kept_events = KeptEvents(journal)
         self._context = context
         self._graph = graph
         self._history = history
@@ -143,7 +141,7 @@ class Xtriggers(StoredFields):
             for key, value in (results or {}).items():
                 path = ("environment", f"{need.label}_{key}")
                 self._broadcasts.put(task.point, task.name, path, value, literal=True)
-        task.satisfied |= {signature}
+        task.add_satisfied(signature)
         if task.unsatisfied.pop(signature, None):
             self._count_out(signature)
             wake(task)
@@ -178,7 +176,7 @@ class Xtriggers(StoredFields):
 
     def external_event(self, message: str, event_id: str) -> Task | None:
         """Give the event to the oldest task that waits for it, or keep it for the next."""
-        self.external_events = [*(self.external_events or ()), [message, event_id]]
+        self.kept_events.keep(message, event_id)
         watch = self.watches.get(external_signature(message))
         if watch is None:
             return None
@@ -216,13 +214,9 @@ class Xtriggers(StoredFields):
             self.satisfy(task, signature, self.results.get(signature))
 
     def _take_external_event(self, task: Task, message: str) -> bool:
-        events = list(self.external_events or ())
-        event = next((event for event in events if event[0] == message), None)
-        if event is None:
+        if (event_id := self.kept_events.take(message)) is None:
             return False
-        events.remove(event)
-        self.external_events = events or None
-        self._broadcasts.put(task.point, "root", EVENT_ID, event_id_text(event[1]), literal=True)
+        self._broadcasts.put(task.point, "root", EVENT_ID, event_id_text(event_id), literal=True)
         self.satisfy(task, external_signature(message))
         return True
 

@@ -92,7 +92,7 @@ def satisfy(
         why = f"it has finished in {describe_flows(run.flows)}; trigger runs it again"
         reply.unchanged(each.id, why)
         return
-    before = task and (task.overrides, task.satisfied)
+    before = task and (task.overrides, len(task.satisfied))
     overrides = task.overrides if task else NO_OVERRIDES
     overrides = (
         OVERRIDE_ALL if named.everything or overrides is OVERRIDE_ALL else overrides | inputs
@@ -106,7 +106,7 @@ def satisfy(
             pool.xtriggers.satisfy(task, signature)
     if delayed:
         pool.retries.end_delay(task)
-    if not delayed and before == (task.overrides, task.satisfied):
+    if not delayed and before == (task.overrides, len(task.satisfied)):
         reply.unchanged(each.id, "those prerequisites are already satisfied")
     else:
         more = task.closed_gates or task.unsatisfied

@@ -6,7 +6,7 @@ its backlog. What is owed to handlers or to mail is stored with it, and outlasts
 
 import heapq
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from workflow.base.contexts import Severity
 from workflow.base.deadlines import DeadlineEvent, Verdict
@@ -75,6 +75,11 @@ class Verdicts(StoredFields):
     def first_point(self) -> Point:
         first = self._graph.first_point
         return first if self.judged_before is None else max(first, self.judged_before)
+
+    @property
+    def points(self) -> Iterable[Point]:
+        """Those at which an alert may stand."""
+        return self._by_point.keys()
 
     @property
     def owes_handlers(self) -> bool:

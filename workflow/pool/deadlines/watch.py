@@ -83,28 +83,31 @@ class Deadlines(StoredFields):
 
     @property
     def wants_estimates(self) -> bool:
-        return any(series.event is DeadlineEvent.OVERDUE for series in self._schedule.series)
+        return DeadlineEvent.OVERDUE in self._schedule.events
 
     def start(self) -> None:
         self._started_at = self._journal.now
 
     def follow_schedule(self) -> None:
-        """Before timers fire. Any change sends the cursors back; verdicts prevent repeats."""
-        if not self._schedule.follow():
+        """Before timers fire. New cursors start at the first point; verdicts prevent repeats."""
+        if (change := self._schedule.follow()) is None:
             return
-        for cursor in self._cursors:
-            self._timers.cancel(Timer.DEADLINE, cursor)
         self._reach.forget_if_changed()
-        self._clear_dead(None)
+        if change.is_whole:
+            for cursor in self._cursors:
+                self._timers.cancel(Timer.DEADLINE, cursor)
+            self._cursors, self._deferred = [], []
+            self._clear_dead(None)
+        for event, point, name in change.cleared:
+            for each in self._verdicts.points if point is None else (point,):
+                if self._schedule.due(event, each, name) is None:
+                    self._verdicts.clear(event, each, name)
         if self._schedule.series and not self._walks:
             self._forget_past()
-        self._cursors = [
-            _Cursor(series, self._tasks_of(series)) for series in self._schedule.series
-        ]
-        self._deferred = []
-        for cursor in self._cursors:
+        for series, names in change.series.items():
+            self._cursors.append(cursor := _Cursor(series, self._tasks_of(series, names)))
             self._advance(cursor)
-        self._drop_prospects(unreachable_too=True)
+        self._drop_prospects(unreachable_too=change.is_whole)
 
     def review(self) -> None:
         """At the end of each step."""
@@ -148,8 +151,7 @@ class Deadlines(StoredFields):
         current.sort(key=lambda each: (not each.is_at_risk, each.due))
         self.prospects = current[:MOST_PROSPECTS] or None
 
-    def _tasks_of(self, series: Series) -> Iterator[tuple[Point, str]]:
-        names = self._schedule.series[series]
+    def _tasks_of(self, series: Series, names: list[str]) -> Iterator[tuple[Point, str]]:
         for point in self._schedule.points(series, self._verdicts.first_point):
             for name in names:
                 yield point, name

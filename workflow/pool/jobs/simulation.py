@@ -21,7 +21,7 @@ def fails(task: Task, settings: TaskSettings, cycling: Cycling) -> bool:
 
 def skip_outputs(taskdef: TaskDef, settings: TaskSettings) -> tuple[list[str], TaskState]:
     """The custom outputs that skip mode completes, and the state that it ends in."""
-    named = settings.skip.outputs
+    named = set(settings.skip.outputs)
     custom = [output for output in taskdef.outputs if output in (named or taskdef.required_outputs)]
     return custom, TaskState.FAILED if TaskState.FAILED in named else TaskState.SUCCEEDED
 

@@ -11,8 +11,8 @@ from workflow.base.ids import parse_flows
 from workflow.base.states import JobState, RunMode, TaskState
 from workflow.pool.model.gate import OVERRIDE_ALL
 from workflow.pool.model.job import Job
+from workflow.pool.model.names import ManyNames, in_order
 from workflow.pool.model.record import (
-    MOST_OUTPUTS_SHARED,
     Departure,
     Flows,
     PastRun,
@@ -69,14 +69,14 @@ def task_row(record: Record) -> TaskRow:
         if record.overrides:
             detail["overrides"] = record.overrides is OVERRIDE_ALL or sorted(record.overrides)
         if record.satisfied:
-            detail["satisfied"] = sorted(record.satisfied)
+            detail["satisfied"] = in_order(record.satisfied)
     elif record.departure is not Departure.COMPLETE:
         detail["ending"] = record.departure or ""
     text = _detail_text(detail) if detail else ""
     if record.earlier:
         rest = f",{text[1:]}" if text else "}"
         text = f'{{"earlier":[{record.earlier.joined(_run_text)}]{rest}'
-    is_common = len(record.outputs) < MOST_OUTPUTS_SHARED
+    outputs = record.outputs
     return TaskRow(
         record.point,
         record.name,
@@ -84,7 +84,7 @@ def task_row(record: Record) -> TaskRow:
         record.state,
         record.submit,
         flows_text(record.flows),
-        (_outputs_text if is_common else _outputs_text.__wrapped__)(record.outputs),
+        " ".join(outputs.ordered) if isinstance(outputs, ManyNames) else _outputs_text(outputs),
         int(in_pool),
         int(held),
         int(queued),

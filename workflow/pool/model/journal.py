@@ -30,6 +30,7 @@ class FactKind(StrEnum):
     BROADCAST = "broadcast"
     CONCERN = "concern"
     DEADLINE = VERDICT_FACT
+    EXTERNAL_EVENT = "external event"
     FLOW = "flow"
     HOLD = "hold"
     NOTICE = "notice"

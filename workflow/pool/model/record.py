@@ -10,13 +10,12 @@ from typing import NamedTuple
 from workflow.base.ids import TaskId
 from workflow.base.states import TaskState
 from workflow.cycling.model import Point
+from workflow.pool.model.names import Names, with_name
 from workflow.pool.model.tracking import Tracker, tracked
 
 Flows = frozenset[int]
 NO_FLOWS: Flows = frozenset()
 _NO_OUTPUTS: frozenset[str] = frozenset()
-# Larger sets are not cached: a task with thousands of outputs has a set for each of them.
-MOST_OUTPUTS_SHARED = 64
 
 
 class Departure(StrEnum):
@@ -124,7 +123,7 @@ class Record:
         self.name = name
         # Set while this is the record that `History` has for the task.
         self.tracker: Tracker[Record] | None = None
-        self.outputs = _NO_OUTPUTS
+        self.outputs: Names = _NO_OUTPUTS
         # The number of the latest event when it last completed an output.
         self.stamp = 0
         # The outputs that a removal has come after, each with its own stamp.
@@ -152,12 +151,13 @@ class Record:
         return next(run for run in self.earlier if not run.flows.isdisjoint(flows))
 
     def as_past_run(self) -> PastRun:
-        return PastRun(*(getattr(self, name) for name in PastRun._fields))
+        run = PastRun(*(getattr(self, name) for name in PastRun._fields))
+        return run._replace(outputs=frozenset(self.outputs))
 
     def copy_run(self, run: Run) -> None:
         """For a new record, before `History` has it."""
         self._state, self._flows, self._flow_wait = run.state, run.flows, run.flow_wait
-        self.outputs, self.stamp, self.older = run.outputs, run.stamp, run.older
+        self.outputs, self.stamp, self.older = frozenset(run.outputs), run.stamp, run.older
         self._departure = run.departure
         self._skipped = isinstance(run, Record) and run.skipped
 
@@ -184,9 +184,7 @@ class Record:
             # A new output must not make those from before a removal look new to the removed task.
             stamps = {each: stamp_of(self, each) for each in sorted(self.outputs - {output})}
             self.older = {each: old for each, old in stamps.items() if old < last_removal} or None
-        outputs = self.outputs
-        is_common = len(outputs) < MOST_OUTPUTS_SHARED
-        self.outputs = _with_output(outputs, output) if is_common else outputs | {output}
+        self.outputs = with_name(self.outputs, output)
         self.stamp = stamp
         save_and_wake(self)
 
@@ -216,12 +214,6 @@ Run = Record | PastRun
 
 def stamp_of(run: Run, output: str) -> int:
     return run.older.get(output, run.stamp) if run.older else run.stamp
-
-
-@lru_cache(maxsize=4096)
-def _with_output(outputs: frozenset[str], output: str) -> frozenset[str]:
-    """Cached, so that a million tasks share a handful of sets."""
-    return outputs | {output}
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from workflow.cycling.model import Point
 from workflow.pool.model.gate import NO_OVERRIDES, Gate, Overrides
 from workflow.pool.model.job import Job
+from workflow.pool.model.names import Names, with_name
 from workflow.pool.model.record import Flows, Record, save_and_wake, wake
 from workflow.pool.model.tracking import tracked
 
@@ -52,7 +53,7 @@ class Task(Record):
     # Runahead: whether it is behind the limit.
     runahead: bool = tracked("_runahead", save_and_wake)
     # Xtriggers: the signatures that have come, and those that it still waits for.
-    satisfied: frozenset[str] = tracked("_satisfied", save_and_wake)
+    satisfied: Names = tracked("_satisfied", save_and_wake)
     unsatisfied: dict[str, tuple[Need, ...]] = tracked("_unsatisfied", wake)
     # Retries: how many of each kind it has used, and when the next is due.
     tries: int = tracked("_tries", save_and_wake)
@@ -81,7 +82,8 @@ class Task(Record):
         self.has_slot = False
 
         self._taskdef, self._overrides, self._runahead = taskdef, NO_OVERRIDES, True
-        self._satisfied, self._unsatisfied = _NO_SIGNATURES, _NO_NEEDS
+        self._satisfied: Names = _NO_SIGNATURES
+        self._unsatisfied = _NO_NEEDS
         self._held = self._manual = self._forced = False
         self._late = self._queued = False
         self._closed_gates = self._tries = self._submit_tries = 0
@@ -105,6 +107,11 @@ class Task(Record):
     def count_gate_quietly(self, change: int) -> None:
         """The caller wakes it later."""
         self._closed_gates += change
+
+    def add_satisfied(self, signature: str) -> None:
+        if signature not in self._satisfied:
+            self._satisfied = with_name(self._satisfied, signature)
+            save_and_wake(self)
 
     def hold(self) -> None:
         """A hold takes back a trigger."""

@@ -1,10 +1,11 @@
 """Overrides of `[runtime]` settings, by cycle point and namespace."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
+from workflow.base.deadlines import DeadlineEvent
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
 from workflow.definition.overrides import apply_overrides, parse_stored_setting
@@ -18,6 +19,10 @@ from workflow.pool.model.task import Task
 Path = tuple[str, ...]
 # Cylc's spellings.
 ALL_POINTS = ("*", "all-cycle-points", "all-cycles")
+OFFSETS: Mapping[Path, DeadlineEvent] = {
+    ("events", "late offset"): DeadlineEvent.LATE,
+    ("events", "deadline offset"): DeadlineEvent.OVERDUE,
+}
 _RESULTS_KEPT = 256
 
 
@@ -45,8 +50,8 @@ class Broadcasts:
         # Holding the former keeps its id from being used again.
         self._results: dict[tuple[int, ...], tuple[TaskSettings, TaskSettings]] = {}
         self._count = 0
-        # Goes up whenever a setting under `[events]` is broadcast or cleared.
-        self.events_revision = 0
+        # The offsets of deadlines that have been broadcast or cleared, until they are taken.
+        self._changed_offsets: list[Broadcast] = []
         facts = journal.restored[FactKind.BROADCAST]
         for key, (order, text, literal) in sorted(facts.items(), key=lambda item: item[1][0]):
             point, namespace, *path = json.loads(key)
@@ -66,6 +71,14 @@ class Broadcasts:
 
     def of_paths(self, paths: Iterable[Path]) -> list[Broadcast]:
         return [found for path in paths for found in self._by_path.get(path, {}).values()]
+
+    def count_of(self, path: Path) -> int:
+        return len(self._by_path.get(path, ()))
+
+    def take_changed_offsets(self) -> list[Broadcast]:
+        """One that was cleared has no value."""
+        changed, self._changed_offsets = self._changed_offsets, []
+        return changed
 
     def put(
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool = False
@@ -100,7 +113,8 @@ class Broadcasts:
             del self._by_path[broadcast.path][broadcast.point, broadcast.namespace]
             if not self._by_path[broadcast.path]:
                 del self._by_path[broadcast.path]
-            self.events_revision += broadcast.path[0] == "events"
+            if broadcast.path in OFFSETS:
+                self._changed_offsets.append(broadcast._replace(value=None))
             namespaces = self._settings[broadcast.point]
             del namespaces[broadcast.namespace][broadcast.path]
             self._by_hand.pop((broadcast.point, broadcast.namespace, broadcast.path), None)
@@ -122,7 +136,7 @@ class Broadcasts:
             return task.taskdef.settings
         return self.settings_at(task.taskdef, task.point)
 
-    def settings_at(self, taskdef: TaskDef, point: Point) -> TaskSettings:
+    def settings_at(self, taskdef: TaskDef, point: Point | None) -> TaskSettings:
         own, layers = taskdef.settings, self._layers(taskdef, point)
         if not layers:
             return own
@@ -138,7 +152,7 @@ class Broadcasts:
         for layer in self._layers(taskdef, point):
             yield from layer.values()
 
-    def _layers(self, taskdef: TaskDef, point: Point) -> list[dict[Path, Broadcast]]:
+    def _layers(self, taskdef: TaskDef, point: Point | None) -> list[dict[Path, Broadcast]]:
         """One point beats all points, and then the nearer namespace wins."""
         return [
             namespaces[name]
@@ -152,7 +166,6 @@ class Broadcasts:
         self, point: Point | None, namespace: str, path: Path, text: str, literal: bool, order: int
     ) -> Broadcast:
         value = text if literal else parse_stored_setting(path, text)
-        self.events_revision += path[0] == "events"
         self._results.clear()
         if point is not None and point not in self._settings:
             self._points.add(point)
@@ -161,6 +174,8 @@ class Broadcasts:
             order = settings[path].order
         settings[path] = added = Broadcast(point, namespace, path, text, value, order, literal)
         self._by_path.setdefault(path, {})[point, namespace] = added
+        if path in OFFSETS:
+            self._changed_offsets.append(added)
         if literal:
             self._by_hand.pop((point, namespace, path), None)
         else:
