@@ -64,6 +64,10 @@ def test_a_reply_that_was_once_misread_is_read(name, stdout):
     assert TARGETS[name](f"0\f{stdout}".encode())
 
 
+def test_a_query_that_is_not_utf_8_still_gets_its_next_page():
+    assert TARGETS["web-query"](b"jobs?id=\xff&limit=1")
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
+from urllib.parse import urlencode
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
@@ -91,8 +92,8 @@ class Call:
         """`more` are the arguments that give the next page, if there is one."""
         response = json_response(plain(data, self.token.may_steer), status)
         if more:
-            following = self.request.url.include_query_params(**more)
-            response.headers["Link"] = f'<?{following.query}>; rel="next"'
+            following = urlencode({**self.request.query_params, **more})
+            response.headers["Link"] = f'<?{following}>; rel="next"'
         return response
 
 
