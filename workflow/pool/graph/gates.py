@@ -314,6 +314,8 @@ class Gates:
 
     def _fill(self, gate: Gate) -> None:
         horizon, overrides, lists = self.horizon(gate.point), gate.overrides, gate.shape.lists
+        # Inputs mostly share a cycle, and a gather may have 100,000.
+        cycle = None
         for leaf in gate.shape.leaves:
             name, output, offset = leaf
             point = gate.points[offset]
@@ -324,9 +326,13 @@ class Gates:
                 point is None
                 or point < horizon
                 or (overrides and (overrides is OVERRIDE_ALL or (point, name, output) in overrides))
-                or _has(gate, self._history.cycle(point).records.get(name), output, offset)
             ):
                 gate.receive(leaf)
+            else:
+                if cycle is None or cycle.point != point:
+                    cycle = self._history.cycle(point)
+                if _has(gate, cycle.records.get(name), output, offset):
+                    gate.receive(leaf)
 
 
 def is_wide(things: Sized) -> bool:

@@ -6,6 +6,8 @@ is one more input.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from workflow.cycling.model import Offset, Point
 from workflow.definition.graph.gathers import first_item, keyed_triggers, without_items
 from workflow.definition.items.stand_ins import is_list, list_trigger
@@ -72,8 +74,21 @@ class Speller:
         if items is None:
             return known
         (term,) = gather.terms
-        terms = _joined(gather, [self._spell(term, key, items) for key in items.keys])
+        terms = _joined(gather, self._for_each_key(term, items))
         return AllOf((known, terms)) if terms else known
+
+    def _for_each_key(self, term: Condition, items: ItemList) -> Iterable[Condition | None]:
+        """A lone trigger is the usual term, and a list may be long, so it is looked at once."""
+        mark = mark_in(term.task) if isinstance(term, TaskTrigger) else None
+        if not (isinstance(term, TaskTrigger) and mark and not mark.shift and items.values):
+            return [self._spell(term, key, items) for key in items.keys]
+        template, (_, output, offset) = self._graph[mark.template].template, term
+        assert template
+        # Twice as quick as calling TaskTrigger.
+        names = map(template.name_of, items.values)
+        leaves = [tuple.__new__(TaskTrigger, (name, output, offset)) for name in names]
+        self._keys.update(zip(leaves, items.values, strict=True))
+        return leaves
 
     def _trigger(
         self, trigger: TaskTrigger, key: str | None, gathering: ItemList | None
@@ -115,6 +130,6 @@ class Speller:
         return leaf
 
 
-def _joined(like: AllOf | AnyOf, terms: list[Condition | None]) -> Condition | None:
+def _joined(like: AllOf | AnyOf, terms: Iterable[Condition | None]) -> Condition | None:
     kept = tuple(filter(None, terms))
     return type(like)(kept) if len(kept) > 1 else next(iter(kept), None)
