@@ -45,6 +45,8 @@ class Settler:
     def settle(self, launch: bool = True) -> bool:
         """Returns True if the budget ran out first."""
         left = BUDGET
+        # Nothing in the loop moves them.
+        self._runahead.follow_bounds()
         while True:
             self._follow_changes()
             if left <= 0:
@@ -63,6 +65,7 @@ class Settler:
 
     def finish_walks(self) -> None:
         """Before a restart applies an edit, which a half-done walk would contradict."""
+        self._runahead.follow_bounds()
         self._follow_changes()
         while self._spread(BUDGET):
             self._follow_changes()
@@ -84,13 +87,13 @@ class Settler:
 
     def _follow_changes(self) -> None:
         """None of this is stored, so it is never left for another step."""
-        doomed = self._gates.doomed
-        self.review()
-        while self._reviewed or doomed or self._fan_out.wants_review:
+        doomed, woken = self._gates.doomed, self._journal.records.woken
+        while woken or self._reviewed or doomed or self._fan_out.wants_review:
+            if woken:
+                self._reviewed += self._readiness.review_woken()
             while doomed:
                 self._tasks.commit_suicide(doomed.popleft())
             reviewed, self._reviewed = self._reviewed, []
             for task in reviewed:
                 self._spawner.pass_on(task)
             self._fan_out.review(reviewed)
-            self.review()

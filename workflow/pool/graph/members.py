@@ -58,9 +58,13 @@ class Members:
         self._expiry.set(task)
 
     def stop_waiting(self, task: Task) -> None:
-        self._xtriggers.unwatch(task)
-        self._retries.end_delay(task)
-        self._expiry.cancel(task)
+        # Each task comes here three times, and few have any of these.
+        if task.unsatisfied:
+            self._xtriggers.unwatch(task)
+        if task.retry_at is not None:
+            self._retries.end_delay(task)
+        if task.taskdef.expire_offset is not None:
+            self._expiry.cancel(task)
         task.forget_trigger()
 
     def dismiss(self, task: Task, departure: Departure, spawn_next: bool = True) -> Record:
