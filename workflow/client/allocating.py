@@ -87,7 +87,7 @@ def view_resources(only: str | None = None) -> LedgerView:
     if isinstance(named, Platform) and named.config.allocations:
         view = LedgerView([], [], {}, {})
     else:
-        view = admin.view(run_root(), [site.platform("localhost"), *site.with_nodes()], only)
+        view = admin.view(run_root(), site.in_ledger(), only)
     rows, faults = list(view.nodes), list(view.double_bookings)
     for run in all_runs():
         for record, live in _records(run, now, ended=False):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from workflow.base.errors import WeirError
+from workflow.base.events import EventName
 from workflow.base.states import Ending, RunState
 from workflow.client.errors import Disconnected, NotRunning
 from workflow.client.records import Event, Job, event_from, job_from
@@ -23,17 +24,12 @@ from workflow.store import pruning, watching
 from workflow.store.errors import NeverStarted
 from workflow.store.reader import EVENTS_PER_PAGE, Reader
 
-TASK_EVENTS = (
-    *("spawn", "depend", "alloc", "prepare", "submit", "prolog-start", "prolog-finish", "start"),
-    *("output", "finish", "epilog-start", "epilog-finish", "free", "clean"),
-    *("exception", "retry", "hold", "release", "poll", "message", "remark", "xtrigger"),
-    *("set", "merge", "expire", "remove", "request"),
-    *("xtrigger-failed", "items"),
-)
 RUN_EVENTS = (
     *("startup", "shutdown", "request", "pause", "resume", "stall", "reload", "broadcast", "flow"),
     *("died", "unreachable", "reachable"),
 )
+# A request is logged for the run, and for each task that it acts on.
+TASK_EVENTS = tuple(name for name in EventName if name not in RUN_EVENTS or name == "request")
 
 
 def read_jobs(run: RunDir, pattern: str | None) -> Iterator[Job]:

@@ -51,15 +51,13 @@ def parse_stored_setting(path: tuple[str, ...], text: str) -> object:
         return None
 
 
-def apply_override(settings: TaskSettings, path: tuple[str, ...], value: object) -> TaskSettings:
-    """The settings with one replaced. As in a file, an empty value stands for the default."""
-    return apply_overrides(settings, [(path, value)])
-
-
 def apply_overrides(
     settings: TaskSettings, overrides: Iterable[tuple[tuple[str, ...], object]]
 ) -> TaskSettings:
-    """As if they were applied in turn: the last value wins, and the last new name goes first."""
+    """As if they were applied in turn: the last value wins, and the last new name goes first.
+
+    As in a file, an empty value stands for the default.
+    """
     tree: dict[str, Any] = {}
     for path, value in reversed(dict(overrides).items()):
         branch = tree

@@ -86,6 +86,10 @@ class Site:
             if settings["nodes"]
         ]
 
+    def in_ledger(self) -> list[Platform]:
+        """Those whose nodes the ledger lists: this machine, too."""
+        return [self.platform("localhost"), *self.with_nodes()]
+
     def platform_for_cylc7(
         self, host: str | None, batch_system: str | None, submit_command: str | None = None
     ) -> str | None:

@@ -95,7 +95,8 @@ def serve(
         ws_max_size=limits.MESSAGE_BYTES,
         # Only rows that have changed are sent, and each socket's compressor takes much memory.
         ws_per_message_deflate=False,
-        limit_concurrency=limits.CONNECTIONS,
+        # uvicorn refuses the connection that makes this many.
+        limit_concurrency=limits.CONNECTIONS + 1,
         timeout_graceful_shutdown=_PARTING_SECONDS,
         # A download's ticket is in its path.
         access_log=False,

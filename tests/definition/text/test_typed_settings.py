@@ -5,7 +5,7 @@ import pytest
 from platforms.model import Platform, Resources
 from platforms.settings import PlatformSettings, field_name
 from workflow.definition.build import definition_from_text
-from workflow.definition.overrides import apply_override, apply_overrides, parse_runtime_setting
+from workflow.definition.overrides import apply_overrides, parse_runtime_setting
 from workflow.definition.runtime.resources import resources_of
 from workflow.definition.settings.platform import PLATFORM
 from workflow.definition.settings.runtime import ResourceSettings, TaskSettings
@@ -53,7 +53,7 @@ def test_defaults_that_code_without_the_tables_needs_agree_with_them():
 def test_an_override_gives_what_the_same_line_in_the_file_gives(path, text):
     line = "".join(f"[[[{name}]]]\n" for name in path[:-1]) + f"{path[-1]} = {text}"
     before = define("priority = 9").tasks["a"].settings
-    after = apply_override(before, path, parse_runtime_setting(path, text))
+    after = apply_overrides(before, [(path, parse_runtime_setting(path, text))])
     assert after == define(f"priority = 9\n{line}").tasks["a"].settings
     assert before.priority == 9
 
@@ -75,9 +75,9 @@ def test_settings_are_frozen():
 def test_overrides_applied_together_are_as_if_applied_in_turn():
     overrides = [(("environment", name), str(n)) for n, name in enumerate("BACAD")]
     overrides += [(("script",), "one"), (("events", "late offset"), 5.0), (("script",), "two")]
-    in_turn = start = apply_override(TaskSettings(), ("environment", "C"), "own")
+    in_turn = start = apply_overrides(TaskSettings(), [(("environment", "C"), "own")])
     for path, value in overrides:
-        in_turn = apply_override(in_turn, path, value)
+        in_turn = apply_overrides(in_turn, [(path, value)])
     together = apply_overrides(start, overrides)
     assert together == in_turn
     assert list(together.environment) == list(in_turn.environment) == ["D", "A", "B", "C"]

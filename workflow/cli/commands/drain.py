@@ -10,8 +10,10 @@ import click
 from platforms.resources import admin
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.options.nodes import json_option, report_change, site_platforms
+from workflow.cli.options.nodes import report_change
+from workflow.cli.options.request import json_option
 from workflow.cycling.durations import parse_seconds
+from workflow.definition.site import load_site
 from workflow.rundir.paths import run_root
 
 _LONGEST_SECONDS = 3653 * 86_400
@@ -57,5 +59,5 @@ def command(nodes: str, reason: str | None, deadline: float | None, as_json: boo
       weir drain 'node[1-4]' --deadline PT30M
     """
     reason = reason and output.safe_line(reason)
-    change = admin.drain(run_root(), site_platforms(), nodes, reason, deadline)
+    change = admin.drain(run_root(), load_site().in_ledger(), nodes, reason, deadline)
     report_change(change, as_json, "drained", "already drained")

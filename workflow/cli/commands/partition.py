@@ -5,7 +5,9 @@ from __future__ import annotations
 import click
 
 from platforms.resources import admin
-from workflow.cli.options.nodes import json_option, report_change, site_platforms
+from workflow.cli.options.nodes import report_change
+from workflow.cli.options.request import json_option
+from workflow.definition.site import load_site
 from workflow.rundir.paths import run_root
 
 
@@ -24,6 +26,6 @@ def command(action: str, target: str, as_json: bool) -> None:
       weir partition start lab
     """
     stopping = action == "stop"
-    change = admin.set_partition(run_root(), site_platforms(), target, stopping)
+    change = admin.set_partition(run_root(), load_site().in_ledger(), target, stopping)
     word = "stopped" if stopping else "started"
     report_change(change, as_json, word, f"already {word}")

@@ -9,6 +9,7 @@ import click
 
 from workflow.base.errors import WeirError
 from workflow.cli import output
+from workflow.cli.options.request import Seconds
 from workflow.cli.querying import whole_run
 
 
@@ -17,7 +18,7 @@ from workflow.cli.querying import whole_run
 @click.option(
     "--comms-timeout",
     "silence_seconds",
-    type=click.FloatRange(min=3, max=86_400),
+    type=Seconds(least=3),
     default=5.0,
     show_default=True,
     metavar="SEC",

@@ -5,7 +5,9 @@ from __future__ import annotations
 import click
 
 from platforms.resources import admin
-from workflow.cli.options.nodes import json_option, report_change, site_platforms
+from workflow.cli.options.nodes import report_change
+from workflow.cli.options.request import json_option
+from workflow.definition.site import load_site
 from workflow.rundir.paths import run_root
 
 
@@ -20,5 +22,5 @@ def command(nodes: str, as_json: bool) -> None:
       weir undrain node3
       weir undrain 'node[1-4]' --json
     """
-    change = admin.undrain(run_root(), site_platforms(), nodes)
+    change = admin.undrain(run_root(), load_site().in_ledger(), nodes)
     report_change(change, as_json, "undrained", "not drained")

@@ -10,6 +10,7 @@ import click
 
 from workflow.cli import output
 from workflow.cli.options.common import RUN_MODE, Callback, with_options
+from workflow.cli.options.request import Seconds
 from workflow.cli.options.template import template_options
 from workflow.protocol.launch import PlayOptions
 
@@ -76,8 +77,7 @@ _OPTIONS = (
     click.option(
         "--comms-timeout",
         "timeout_seconds",
-        type=click.FloatRange(0, 1e6, min_open=True),
-        metavar="SECONDS",
+        type=Seconds(allow_zero=False),
         help="How long to wait for a scheduler that is already running.",
     ),
     click.option("--main-loop", multiple=True, metavar="PLUGIN", help="No effect: no plugins."),

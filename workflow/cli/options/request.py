@@ -1,31 +1,31 @@
 """The arguments and flags that the commands to a live run share."""
 
-import math
 from typing import Any
 
 import click
 
 from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 
+_MOST_SECONDS = 10**9
 
-class Seconds(click.FloatRange):
-    """A length of time that sockets and `sleep` accept."""
+
+class Seconds(click.ParamType):
+    """A length of time that sockets and `sleep` accept. `click.FloatRange` lets `nan` through."""
 
     name = "seconds"
 
-    def __init__(self, *, allow_zero: bool = True) -> None:
-        super().__init__(0, 1e9, min_open=not allow_zero)
+    def __init__(self, *, allow_zero: bool = True, least: int = 0) -> None:
+        self._allow_zero = allow_zero
+        self._least = least
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
-        seconds: float = super().convert(value, param, ctx)
-        if math.isnan(seconds):
-            self.fail("give a number of seconds", param, ctx)
+        seconds: float = click.FLOAT.convert(value, param, ctx)
+        if not (self._least <= seconds <= _MOST_SECONDS and (seconds or self._allow_zero)):
+            start = f"from {self._least}" if self._allow_zero else "above 0"
+            self.fail(f"give a number of seconds {start}, up to {_MOST_SECONDS:,}", param, ctx)
         return seconds
-
-    def _describe_range(self) -> str:
-        return "above 0" if self.min_open else "0 or more"
 
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)

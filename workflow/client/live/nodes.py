@@ -114,8 +114,7 @@ def resources_text(job: Job) -> str:
 def _platforms() -> list[Platform]:
     from workflow.definition.site import load_site
 
-    site = load_site()
-    return [site.platform("localhost"), *site.with_nodes()]
+    return load_site().in_ledger()
 
 
 def _result(change: LedgerChange, done: str) -> Result:
