@@ -91,6 +91,16 @@ async def test_a_family_a_cycle_marks_and_a_filtered_group_are_acted_on(weir):
         await ui.miss("○ a2")
 
 
+async def test_the_plan_names_the_tasks_that_become_stale(weir):
+    run = live.start(weir, "a")
+    run.until_stopped()
+    weir.source(live.definition("a", "[[a]]\nscript = echo again"))
+    async with open_ui() as ui:
+        await ui.see("✓ a")
+        await ui.type("R")
+        await ui.see(r"become stale \(1\)", "weir trigger --downstream flow //1/a")
+
+
 async def test_reload_shows_the_plan_and_applies_only_that(weir):
     def edit(graph, runtime=""):
         weir.source(live.definition(graph, runtime))

@@ -18,6 +18,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from workflow.tui import look
@@ -26,20 +27,11 @@ from workflow.tui.text import Line, fit, line, wrap
 
 WHEEL_ROWS = 3
 _LONGEST_ENTRY = 1000
+_BLANK = line()
 
 
 class Redraw(Message, bubble=False):
     """Something that a page shows has changed, other than by the user's own doing."""
-
-
-@dataclass
-class _Wrapped:
-    lines: Sequence[Line]
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for row in (row for each in self.lines for row in wrap(each, options.max_width)):
-            yield from row.render(console)
-            yield Segment.line()
 
 
 class ThinScrollBar(scrollbar.ScrollBarRender):
@@ -55,22 +47,65 @@ class ThinScrollBar(scrollbar.ScrollBarRender):
                 yield Segment.line()
 
 
-class Block(Static):
+class _Rows(Widget):
+    """Paints rows with the line API, so that only those that change are painted again."""
+
+    _rows: Sequence[Text] = ()
+    _width = 1
+    _base = Style()
+
+    @property
+    def room(self) -> Size:
+        width, height = self.scrollable_content_region.size
+        return Size(max(width, 1), max(height, 1))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Both are slow to look up for every line.
+        self._width, self._base = self.room.width, self.rich_style
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        row = self._rows[y] if y < len(self._rows) else _BLANK
+        return _strip(row.plain, tuple(row.spans), self._width, self._base, self.app.console)
+
+    def _set_rows(self, rows: Sequence[Text]) -> None:
+        before, self._rows, width = self._rows, rows, self.size.width
+        pairs = enumerate(zip_longest(before, rows, fillvalue=_BLANK))
+        if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
+            self.refresh(*changed)
+
+
+class Block(_Rows):
     """A few lines, wrapped to its width."""
 
+    DEFAULT_CSS = "Block { height: auto; }"
+
     def __init__(self, id: str | None = None) -> None:
-        super().__init__(_Wrapped(()), id=id)
+        super().__init__(id=id)
         self.auto_links = False
         # Text that is no taller than this needs no new layout.
         self.least_rows = 0
         self._lines: Sequence[Line] = ()
+        self._wrapped_to = 0
 
     def show(self, *lines: Line) -> None:
         if lines != self._lines:
             width, height = self.size
-            rows = max(sum(len(wrap(each, width)) for each in lines), self.least_rows)
-            self._lines = lines
-            self.update(_Wrapped(lines), layout=not width or rows != height)
+            self._lines, self._wrapped_to = lines, width
+            self._set_rows(self._wrapped(width))
+            if not width or max(len(self._rows), self.least_rows) != height:
+                self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._wrapped(width))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if (width := self.size.width) != self._wrapped_to:
+            self._rows, self._wrapped_to = self._wrapped(width), width
+        return super().render_lines(crop)
+
+    def _wrapped(self, width: int) -> list[Text]:
+        return [row for each in self._lines for row in wrap(each, width)]
 
     def show_rule(self, title: Text) -> None:
         width = self.size.width
@@ -104,8 +139,8 @@ class TextPane(VerticalScroll, can_focus=False):
             self.scroll_to(y=y, animate=False, immediate=True)
 
 
-class LongList(ScrollView, can_focus=False):
-    """Shows a Frame with the line API. Its page scrolls it, so it only reports the mouse."""
+class LongList(_Rows, ScrollView, can_focus=False):
+    """Shows a Frame. Its page scrolls it, so it only reports the mouse."""
 
     @dataclass
     class Moved(Message):
@@ -121,32 +156,11 @@ class LongList(ScrollView, can_focus=False):
         row: int
         is_double: bool
 
-    _rows: Sequence[Text] = ()
-    _width = 1
-    _base = Style()
-
-    @property
-    def room(self) -> Size:
-        width, height = self.scrollable_content_region.size
-        return Size(max(width, 1), max(height, 1))
-
     def show(self, frame: Frame) -> None:
-        before, self._rows = self._rows, frame.rows
         self.virtual_size = Size(0, frame.total - frame.shown + self.size.height)
         if frame.first != self.scroll_y:
             self.scroll_to(y=frame.first, animate=False, force=True)
-        for y, (old, new) in enumerate(zip_longest(before, frame.rows)):
-            if old != new:
-                self.refresh(Region(0, y, self.size.width, 1))
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        # Both are slow to look up for every line.
-        self._width, self._base = self.room.width, self.rich_style
-        return super().render_lines(crop)
-
-    def render_line(self, y: int) -> Strip:
-        row = self._rows[y] if y < len(self._rows) else line()
-        return _strip(row.plain, tuple(row.spans), self._width, self._base, self.app.console)
+        self._set_rows(frame.rows)
 
     def on_click(self, event: events.Click) -> None:
         self.post_message(self.Clicked(event.x, event.y, event.chain == 2))

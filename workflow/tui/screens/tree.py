@@ -61,6 +61,8 @@ class TreePage(RunPage, ListPage):
         self._detail = Detail(self, self.view)
         self._open_view = AsyncExitStack()
         self._column = 24
+        # The lines that were last drawn, each after what it was made from.
+        self._made: dict[Subject, tuple[object, Text]] = {}
         # A filter was entered before there was anything to match.
         self._is_match_pending = False
 
@@ -103,10 +105,19 @@ class TreePage(RunPage, ListPage):
         names = (2 * row.depth + cell_len(self._label(row.subject)) + 5 for row in near)
         self._column = max(self._column, *names)
         column = min(self._column, max(width - 28, width // 2))
-        frame = self.window.draw(
-            lambda at: self._line(near[at - start], column),
-            *(total, index, (width, height), self.subject),
-        )
+        before, self._made = self._made, {}
+
+        def line_at(at: int) -> Text:
+            row = near[at - start]
+            # A live job's time goes on.
+            is_timed = row.job is not None and row.job.finished_at is None
+            source = row, column, row.subject in self._marks
+            kept = None if is_timed else before.get(row.subject)
+            text = kept[1] if kept and kept[0] == source else self._line(row, column)
+            self._made[row.subject] = source, text
+            return text
+
+        frame = self.window.draw(line_at, total, index, (width, height), self.subject)
         if total == 1 and near[0].is_open:
             return frame._replace(
                 rows=[*frame.rows, line(), look.remark(f"   {self._why_empty()}")]
