@@ -67,6 +67,7 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(data):
     [
         (None, 'the job wrote no file "$WEIR_ITEMS_p"'),
         (b"alma\nbad key\n", 'line 2: "bad key" cannot be a key'),
+        ("be\u0301rta".encode(), "cannot be a key, since it has U+0301 COMBINING ACUTE ACCENT;"),
         (b"../up\n", 'line 1: "../up" cannot be a key'),
         (b"\x1b[2J\n", r'line 1: "\x1b[2J" cannot be a key'),
         (b"\tvalue\n", 'line 1: "" cannot be a key'),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from workflow.base.errors import WeirError
@@ -40,8 +41,8 @@ def parse(text: str, parameter: ItemParameter) -> dict[str, str]:
             problem = "it is not UTF-8 text; save the list as UTF-8"
         elif not KEY.fullmatch(key):
             problem = (
-                f"{shown(key)} cannot be a key; use letters, digits and _ - + % @,"
-                " and put a tab before any value"
+                f"{shown(key)} cannot be a key{_odd_character(key)}; use letters, digits and"
+                " _ - + % @, and put a tab before any value"
             )
         elif key in items:
             problem = f"the key {shown(key)} is also on line {line_of(key, text):,}; list it once"
@@ -60,6 +61,14 @@ def parse(text: str, parameter: ItemParameter) -> dict[str, str]:
             continue
         raise BadList(f"line {number:,}: {problem}")
     return items
+
+
+def _odd_character(key: str) -> str:
+    """A combining accent or a dash may look like what a key can have."""
+    odd = KEY.sub("", key)[:1]
+    if odd.isascii():
+        return ""
+    return f", since it has U+{ord(odd):04X} {unicodedata.name(odd, '')}".rstrip()
 
 
 def line_of(key: str, text: str) -> int:
