@@ -161,3 +161,9 @@ def test_a_message_cannot_steer_the_terminal(weir):
     printed = weir("events", "flow").stdout
     assert "[2Jboo" in printed
     assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize("command", ["play", "tui", "ping"])
+def test_a_timeout_must_be_a_number(weir, command):
+    refusal = weir(command, "flow", "--comms-timeout=nan", status=2)
+    assert "give a number of seconds" in refusal.stderr

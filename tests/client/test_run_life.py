@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import live
 from workflow.client import AsyncRun, Job, NeverHappened, Run, WeirError
+from workflow.client.forecast import times
+from workflow.client.forecast.brief import time_facts
 from workflow.client.planning import preview
 from workflow.rundir.locate import find_run
 
@@ -40,6 +42,15 @@ def test_a_preview_lists_the_files_that_its_plan_was_made_from(weir):
     found = preview(find_run("flow"))
     assert found.plan == run.plan() and found.plan.files == ("etc/grid",)
     assert found.files == ["send etc/", "send etc/grid"]
+
+
+def test_a_task_of_a_large_pool_has_its_times_though_no_other_is_read(weir, monkeypatch):
+    live.start(weir, "a & b & c", paused=True)
+    folder = find_run("flow")
+    monkeypatch.setattr(times, "QUICK_POOL", 2)
+    assert times.Glance(folder, "b").waits == {"1/b": times.Glance(folder).waits["1/b"]}
+    assert list(time_facts(folder, "1/b")) == ["waited"]
+    assert time_facts(folder, None) == {}
 
 
 def test_each_end_is_waited_for_and_then_logs_are_read_and_the_run_is_cleaned(weir):

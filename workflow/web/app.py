@@ -36,10 +36,12 @@ def make_app(base_path: str, own_names: Collection[str], proxies: Collection[str
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         with closing(services.site):
-            tidying = asyncio.create_task(services.runs.close_idle_ones())
+            chores = services.runs.close_idle_ones(), services.runs.spare.keep_ready()
+            tasks = list(map(asyncio.create_task, chores))
             yield
-            tidying.cancel()
-            await asyncio.wait([tidying])
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
     routes: list[BaseRoute] = [Mount(base_path, Router(_routes(services), redirect_slashes=False))]
     if base_path:

@@ -33,6 +33,8 @@ Name = Annotated[str, msgspec.Meta(max_length=1000, pattern=r"\A[^\x00\ud800-\ud
 Search = Annotated[str, msgspec.Meta(max_length=limits.SEARCH_CHARACTERS)]
 
 _STATUSES = ((RunNotFound, 404), (NotRunning, 409), (Disconnected, 504), (WeirError, 400))
+# Not msgspec's, which refuses the bytes that are not UTF-8 in a name or a message.
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
@@ -117,8 +119,7 @@ def plain(data: object, may_steer: bool) -> object:
 
 
 def json_text(data: object) -> str:
-    # Not msgspec's, which refuses the bytes that are not UTF-8 in a name or a message.
-    return json.dumps(data, separators=(",", ":"))
+    return _ENCODER.encode(data)
 
 
 def json_response(data: object, status: int = 200) -> Response:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from workflow.client import AsyncRun
 from workflow.client.browse.open_run import OpenRun
+from workflow.client.browse.spare import SpareWorker
 from workflow.client.threads import in_thread
 from workflow.web import limits
 from workflow.web.limits import Refused
@@ -26,6 +27,7 @@ class _Entry:
 
 class Runs:
     def __init__(self) -> None:
+        self.spare = SpareWorker()
         self._open: dict[str, _Entry] = {}
 
     @asynccontextmanager
@@ -36,7 +38,7 @@ class Runs:
                 raise Refused(503, f"at most {limits.OPEN_RUNS} runs can be open at once")
             await self._close(idle[0])
         if (entry := self._open.get(run.id)) is None:
-            entry = self._open[run.id] = _Entry(OpenRun(run))
+            entry = self._open[run.id] = _Entry(OpenRun(run, self.spare))
         entry.users += 1
         try:
             yield entry.run

@@ -59,6 +59,31 @@ def test_changes_give_the_same_counts_and_lines_as_starting_afresh(batches, text
         assert ids(outline) == ids(fresh)
 
 
+@given(st.lists(changes, max_size=20))
+def test_a_board_is_the_same_made_at_once_regrouped_or_row_by_row(rows):
+    def contents(board):
+        outline = Outline(lambda: board)
+        outline.set_all_open(True)
+        return [node.as_row() for node in outline.lines], {each.subject for each in board.failed}
+
+    stepwise, _ = outline_of(*rows)
+    assert contents(Board.of(FAMILIES, rows)) == contents(stepwise)
+    assert contents(Board.of({}, rows).regrouped(FAMILIES)) == contents(stepwise)
+
+
+def test_regrouping_keeps_the_order_in_which_tasks_failed():
+    board, _ = outline_of(row("2/post", "failed"), row("1/a", "failed"))
+    assert [each.subject.id for each in board.regrouped({}).failed] == ["2/post", "1/a"]
+
+
+def test_viewers_share_a_row_until_its_task_changes():
+    board, _ = outline_of(row("1/a"))
+    node = board.find(task("1/a"))
+    assert node.as_row() is node.as_row() and node.as_row(is_open=True).is_open
+    board.apply([row("1/a", "running")])
+    assert node.as_row(is_open=True).state == "running"
+
+
 def test_a_long_run_keeps_only_its_last_cycles_and_the_one_that_the_user_is_in():
     board = Board()
     for cycle in range(1, 500):

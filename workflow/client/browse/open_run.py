@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, aclosing, closing, suppress
 from typing import Concatenate
 
 from workflow.client.async_run import AsyncRun
+from workflow.client.browse.spare import SpareWorker
 from workflow.client.live.view import LiveView
 from workflow.client.live.worker import WorkerProcess
 from workflow.client.threads import Args, ThreadLimit, Value
@@ -20,11 +21,12 @@ _CALLS_AT_ONCE = 4
 class OpenRun:
     """Each way to read calls a function that blocks, giving it the run's folder first."""
 
-    def __init__(self, run: AsyncRun) -> None:
+    def __init__(self, run: AsyncRun, spare: SpareWorker) -> None:
         self.id = run.id
         # Held while the source is read or installed, each of which takes a fresh process.
         self.source_turn = asyncio.Lock()
         self._run = run
+        self._spare = spare
         self._view: LiveView | None = None
         self._exit = AsyncExitStack()
         # Apart, so that neither a frozen scheduler nor a dead job host holds up the database.
@@ -40,7 +42,8 @@ class OpenRun:
     async def view(self) -> LiveView:
         """The one live view that all viewers share, opened at first use."""
         if self._view is None:
-            self._view = await self._exit.enter_async_context(LiveView(self._run))
+            view = LiveView(self._run, _worker=self._spare.take())
+            self._view = await self._exit.enter_async_context(view)
         return self._view
 
     def as_user(self, user: str) -> AsyncRun:

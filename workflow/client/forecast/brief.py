@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from workflow.base.errors import WeirError
+from workflow.base.ids import TaskId
 from workflow.client.forecast.times import QUICK_TASKS, Glance
 from workflow.client.forecast.wording import estimate_facts, nearest_deadline_text, times_facts
 from workflow.rundir.paths import RunDir
@@ -13,7 +14,7 @@ from workflow.rundir.paths import RunDir
 
 def time_facts(run: RunDir, task: str | None) -> dict[str, str]:
     """Texts by label. Where a whole estimate would be slow or empty, those that need none."""
-    glance = Glance(run)
+    glance = Glance(run, TaskId.parse(task or "").name)
     if glance.is_worth_estimating:
         from workflow.client.forecast.estimates import estimate
 

@@ -14,6 +14,7 @@ from workflow.rundir.paths import RunDir
 from workflow.store.forecast.habits import read_habits
 from workflow.store.forecast.waits import Waiting, read_waits
 from workflow.store.reader import Reader
+from workflow.store.watching import start_of_pool
 
 # Past either, the pool is not run forward for `status` or `why`.
 QUICK_POOL = 2_000
@@ -23,16 +24,18 @@ QUICK_TASKS = 10_000
 class Glance:
     """What the database says of the pool's times, with no definition read."""
 
-    def __init__(self, run: RunDir) -> None:
+    def __init__(self, run: RunDir, name: str | None = None) -> None:
+        """With a `name`, only the tasks of that name are read from a pool too large to estimate."""
         with Reader(run.database) as reader:
-            self.waits = read_waits(reader)
+            is_large = bool(start_of_pool(reader, 1, skip=QUICK_POOL))
+            self.waits = read_waits(reader, name if is_large else None)
             names = {wait.name for wait in self.waits.values()}
             self.habits: Habits = read_habits(run, reader, names, with_events=False)
             is_live = reader.run_info().get("mode") == RunMode.LIVE
         stored = read_deadlines(run)
         self.deadlines = {each.task: each for each in (*stored.overdue, *stored.upcoming)}
         has_news = bool(self.habits.successes or self.deadlines) or not is_live
-        self.is_worth_estimating = has_news and len(self.waits) <= QUICK_POOL
+        self.is_worth_estimating = has_news and not is_large
 
     def times(self, task: str, expected: float | None, deadline: float | None) -> TaskTimes:
         """What is not given is worked out from the task's own job, or taken from the scheduler."""

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import re
 from bisect import insort
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from operator import attrgetter
 
-from workflow.base.states import FAILED_STATES, FINAL_STATES
+from workflow.base.states import FAILED_STATES, FINAL_STATES, TaskState
 from workflow.client.live.records import RUN, JobSummary, Row, RowState, Subject
 from workflow.protocol.watch import JobUpdate, TaskUpdate
 
 FINISHED_CYCLES = 3
+_ROW_STATES = {state: RowState(state) for state in TaskState}
 _DIGITS = re.compile(r"[0-9]+")
 
 # For each task that has any, its line of first parents, outermost first and without root.
@@ -29,20 +31,22 @@ def order_of(name: str) -> str:
 
 
 def status_of(row: TaskUpdate) -> RowState:
-    return RowState.REMOVED if row.removed else RowState(row.state)
+    return RowState.REMOVED if row.removed else _ROW_STATES[row.state]
 
 
 class TaskNode:
-    __slots__ = ("depth", "job", "jobs", "order", "row", "status")
+    __slots__ = ("_shown", "depth", "job", "jobs", "order", "row", "status")
 
-    def __init__(self, row: TaskUpdate, depth: int) -> None:
+    def __init__(self, row: TaskUpdate, depth: int = 0, order: str = "") -> None:
         self.row = row
         self.status = status_of(row)
-        self.order = order_of(row.name)
+        self.order = order or order_of(row.name)
         self.depth = depth
         self.job: JobUpdate | None = None
         # All of its jobs by submit number, kept only once a tree has listed them.
         self.jobs: dict[int, JobUpdate] | None = None
+        # The last Row, after what it was made from. All viewers share it.
+        self._shown: tuple[object, Row] | None = None
 
     @property
     def subject(self) -> Subject:
@@ -52,6 +56,13 @@ class TaskNode:
         """With `submit`, the row of that job."""
         row, wanted = self.row, submit or self.row.submit
         job = self.job if self.job and self.job.submit == wanted else (self.jobs or {}).get(wanted)
+        source = row, job, is_open, submit
+        if self._shown is None or self._shown[0] != source:
+            self._shown = source, self._make_row(job, is_open, submit)
+        return self._shown[1]
+
+    def _make_row(self, job: JobUpdate | None, is_open: bool, submit: int | None) -> Row:
+        row = self.row
         is_final = row.state in FINAL_STATES
         return Row(
             subject=Subject(row.cycle, row.name, submit),
@@ -122,6 +133,13 @@ class Board:
         # Cycles with nothing in the pool, the longest finished first.
         self._finished: dict[int, None] = {}
 
+    @classmethod
+    def of(cls, families: Families, rows: Iterable[TaskUpdate]) -> Board:
+        """As `apply` on a new board, but far quicker for many rows."""
+        board, latest = cls(families), {(row.point, row.name): row for row in rows}
+        board._fill(list(map(TaskNode, latest.values())))
+        return board
+
     def task(self, point: int | None, name: str) -> TaskNode | None:
         return self._tasks[point].get(name) if point in self._tasks else None
 
@@ -177,10 +195,34 @@ class Board:
                 self.root.counts[status] -= number
 
     def regrouped(self, families: Families) -> Board:
-        board, tasks = Board(families), list(self.root.all_tasks())
-        board.apply((task.row for task in tasks), (task.job for task in tasks if task.job))
+        board, tasks = Board(families), []
+        # The failed come first, so that they keep their order.
+        for old in dict.fromkeys([*self.failed, *self.root.all_tasks()]):
+            tasks.append(task := TaskNode(old.row, order=old.order))
+            task.job = old.job
+        board._fill(tasks)
         board._finished = dict(self._finished)
         return board
+
+    def _fill(self, tasks: list[TaskNode]) -> None:
+        """For an empty board. Siblings are sorted and counted together."""
+        siblings: dict[object, list[TaskNode]] = defaultdict(list)
+        for task in tasks:
+            siblings[task.row.point, self.families.get(task.row.name, ())].append(task)
+        for members in siblings.values():
+            path = self._make_path(members[0].row)
+            path[-1].tasks = sorted(members, key=by_order)
+            by_name = self._tasks[members[0].row.point]
+            for task in members:
+                by_name[task.row.name], task.depth = task, len(path)
+            counts = Counter([task.status for task in members])
+            counts[RowState.HELD] = sum([task.row.held for task in members])
+            in_pool = sum([task.row.in_pool for task in members])
+            for group in path:
+                group.in_pool += in_pool
+                for status, number in counts.items():
+                    group.counts[status] = group.counts.get(status, 0) + number
+        self.failed = {task: None for task in tasks if _holds_up(task.row)}
 
     def _put(self, row: TaskUpdate) -> None:
         path = self._make_path(row)
@@ -194,7 +236,7 @@ class Board:
             task.row, task.status = row, status_of(row)
         _count(path, task, 1)
         path[-1].edits += 1
-        if row.in_pool and row.state in FAILED_STATES:
+        if _holds_up(row):
             self.failed[task] = None
         elif self.failed:
             self.failed.pop(task, None)
@@ -212,6 +254,10 @@ class Board:
                 groups[family] = Group(subject, len(path), order_of(family))
             path.append(groups[family])
         return path
+
+
+def _holds_up(row: TaskUpdate) -> bool:
+    return row.in_pool and row.state in FAILED_STATES
 
 
 def _count(path: list[Group], task: TaskNode, step: int) -> None:

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 _open_pool = ExitStack()
 
 
+def import_parser() -> None:
+    """For a small definition, this takes longer than reading it."""
+    import workflow.definition.build  # noqa: F401
+
+
 def families(run: RunDir) -> Families:
     # Tasks with the same parents share one tuple, which is then pickled once.
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}

@@ -43,8 +43,8 @@ def board(
         latest = watching.latest_points(reader, len(active) + FINISHED_CYCLES)
     finished = [point for point in latest if point not in active][:FINISHED_CYCLES]
     tasks, jobs = past(run, sorted({*active, *finished, *keep}))
-    made = Board(families)
-    made.apply([*in_pool, *tasks], jobs)
+    made = Board.of(families, [*in_pool, *tasks])
+    made.apply((), jobs)
     made.drop_old_cycles(keep)
     return made
 
@@ -69,7 +69,7 @@ def history(run: RunDir, names: Sequence[str], cycles: int, before: str | None) 
         for point in watching.latest_points(reader, max(cycles, 0), end):
             found = {task.name: task for task in watching.named_tasks(reader, point, names)}
             for task in (found[name] for name in names if name in found):
-                node = TaskNode(task_update(task), depth=0)
+                node = TaskNode(task_update(task))
                 job = reader.job(point, task.name, task.submit)
                 node.job = job_update(job) if job else None
                 rows.append(node.as_row())

@@ -38,11 +38,13 @@ class LiveView:
     `silence` is how many seconds without a word from the scheduler make it `disconnected`.
     """
 
-    def __init__(self, run: AsyncRun, *, silence: float = 5.0) -> None:
+    def __init__(
+        self, run: AsyncRun, *, silence: float = 5.0, _worker: WorkerProcess | None = None
+    ) -> None:
         self.run = run
         self._dir = run._dir
         self._why_seconds = max(silence, _WHY_SECONDS)
-        self._worker = WorkerProcess()
+        self._worker = _worker or WorkerProcess()
         # Its own, so that an estimate never holds up an explanation.
         self._estimator = WorkerProcess()
         self._feed = Feed(self._dir, self._worker, silence, self._wake_listeners)

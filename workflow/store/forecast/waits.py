@@ -19,10 +19,12 @@ class Waiting(NamedTuple):
     has_job: bool = False
 
 
-def read_waits(reader: Reader) -> dict[str, Waiting]:
-    """By task ID, for the whole pool. A task that spawned very long ago has no `since`."""
+def read_waits(reader: Reader, only: str | None = None) -> dict[str, Waiting]:
+    """By task ID, for the pool or its tasks of a name. One spawned long ago has no `since`."""
     tasks = reader.select(
-        "SELECT cycle, name, state, submit FROM main.tasks INDEXED BY pool WHERE in_pool"
+        "SELECT cycle, name, state, submit FROM main.tasks INDEXED BY pool"
+        " WHERE in_pool AND coalesce(name = ?, 1)",
+        only,
     )
     jobs = reader.select(
         "SELECT cycle, name, submit, prepared_at, started_at FROM main.jobs INDEXED BY open_jobs"
@@ -43,14 +45,14 @@ def read_waits(reader: Reader) -> dict[str, Waiting]:
 
 def _latest_starts_of_waits(reader: Reader, tasks: set[str]) -> dict[str, float]:
     found: dict[str, float] = {}
-    last = reader.last_seq()
+    last, only = reader.last_seq(), min(tasks) if len(tasks) == 1 else None
     for end in range(last, max(last - EVENTS_READ, 0), -EVENTS_PER_PAGE):
         if len(found) == len(tasks):
             break
         rows = reader.select(
             "SELECT task, timestamp FROM events WHERE seq > ? AND seq <= ? AND name IN (?, ?)"
-            " ORDER BY seq DESC",
-            *(end - EVENTS_PER_PAGE, end, EventName.SPAWN, EventName.RETRY),
+            " AND coalesce(task = ?, 1) ORDER BY seq DESC",
+            *(end - EVENTS_PER_PAGE, end, EventName.SPAWN, EventName.RETRY, only),
         )
         for task, when in rows:
             if task in tasks:
