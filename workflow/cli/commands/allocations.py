@@ -9,7 +9,7 @@ from platforms.resources import hostlist
 from platforms.wording import utc_text
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.options.nodes import json_option
+from workflow.cli.options.request import json_option
 from workflow.cli.querying import print_table
 from workflow.client.allocating import Allocation, allocations
 from workflow.definition.site import load_site

@@ -13,7 +13,7 @@ from platforms.resources.wording import size
 from platforms.wording import counted
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.options.nodes import json_option
+from workflow.cli.options.request import json_option
 from workflow.client.allocating import allocations, view_resources
 
 _HEADINGS = ["PARTITION", "STATE", "NODES", "FREE CORES", "FREE GPUS", "FREE MEMORY", "HOSTS"]
