@@ -246,3 +246,11 @@ def test_a_type_checker_passes_the_examples_and_finds_a_slip(tmp_path):
     command = [sys.executable, "-m", "mypy", "--strict", *files]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert set(re.findall(r"(\w+\.py:\d+): error", said)) == {f"bad.py:{n}" for n in range(2, 6)}
+
+
+def test_what_the_text_would_drop_or_misread_is_refused():
+    flow = Workflow()
+    with pytest.raises(WeirError, match="only the keys of a dict"):
+        flow.graph("R1", {flow.task("a"): flow.task("b")})
+    with pytest.raises(WeirError, match="'a b' cannot be the name of an xtrigger's argument"):
+        flow.xtrigger("x", "echo", **{"a b": 1})

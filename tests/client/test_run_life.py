@@ -22,6 +22,13 @@ def test_validate_returns_warnings_and_raises_errors(weir):
     assert "main loop" in warning
 
 
+def test_a_fault_of_the_sites_allocations_is_said_to_be_the_sites(weir):
+    source = weir.source(live.definition("a", "[[a]]\nplatform = p"))
+    weir.site("[platforms]\n[[p]]\njob runner = pbs\n[[[allocations]]]\nnodes = 2")
+    [warning] = Run.validate(source)
+    assert "need `job runner = slurm`\n  mend that in global.cylc" in warning
+
+
 def test_a_resume_by_play_is_logged_in_the_users_name(weir):
     run = live.start(weir, "a", paused=True)
     Run("flow", user="bo").play()

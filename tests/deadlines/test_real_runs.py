@@ -14,8 +14,8 @@ from tests.support.engine import events, flow, lines
 from tests.support.smtp import MailServer
 from tests.support.system import Gate, until_completed
 from tests.support.tui import open_ui
-from tests.support.waiting import wait_until
-from workflow.client import Run
+from tests.support.waiting import PATIENCE_SECONDS, wait_until
+from workflow.client import NeverHappened, Run
 
 HOUR = 3600
 TELL = 'handlers = echo %(event)s %(id)s >>"$HOME/told"\nhandler events = late, at-risk, overdue'
@@ -156,3 +156,14 @@ def test_a_backlog_is_one_mail_and_each_handler_is_called_once_across_a_restart(
     [(_, mail)] = server.received
     assert [task for task in tasks if task not in mail.get_content()] == []
     assert Run(run).deadlines().overdue == ()
+
+
+def test_an_alert_can_be_waited_for_by_its_name(weir):
+    runtime = "[[a]]\n[[[events]]]\nlate offset = PT1M\ndeadline offset = PT1H"
+    scheduling = f"initial cycle point = {cycle_at(time.time() - 2 * HOUR)}"
+    run = Run(weir.start(flow("R1 = a", runtime, "UTC mode = True", scheduling), "--pause"))
+    for name in ("overdue", "late"):
+        event = run.wait("*/a", name, timeout=PATIENCE_SECONDS)
+        assert (event.name, event.context["type"]) == ("exception", name)
+    with pytest.raises(NeverHappened, match='no "at-risk" event'):
+        run.wait(None, "at-risk", timeout=0)

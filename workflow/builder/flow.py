@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, Unpack
@@ -320,6 +320,8 @@ class Workflow:
             check_owner(line.links, self._unused)
             self._unused.pop(line, None)
             return [(str(line), line.place)]
+        if isinstance(line, Mapping):
+            raise place.error("a graph would take only the keys of a dict", "give it a list")
         if isinstance(line, Iterable):
             return [each for part in line for each in self._graph_lines(part, place)]
         check_owner([as_condition(line)], self._unused)

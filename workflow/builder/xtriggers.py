@@ -23,6 +23,9 @@ def call_text(
             f"{function!r} is not the name of a function",
             'give its name as text and then its arguments, as in "wall_clock", offset="PT1H"',
         )
+    for key in kwargs:
+        if not key.isidentifier():
+            raise refusal(f"{key!r} cannot be the name of an xtrigger's argument")
     texts = [*map(_argument, args), *(f"{key}={_argument(each)}" for key, each in kwargs.items())]
     every = duration_text(interval) if isinstance(interval, timedelta) else interval
     return f"{function}({', '.join(texts)})" + (f":{every}" if every else "")

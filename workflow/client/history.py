@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from workflow.base.deadlines import DeadlineEvent
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
 from workflow.base.states import Ending, RunState
@@ -132,8 +133,12 @@ class EventWait:
     def __init__(
         self, run: RunDir, task: str | None, name: str, since: int, timeout: float | None
     ) -> None:
-        _check_event_name(name, TASK_EVENTS if task else (*TASK_EVENTS, *RUN_EVENTS))
-        self._cursor = EventCursor(run, task, since, name=name, follow=True)
+        known = (*TASK_EVENTS, *DeadlineEvent)
+        _check_event_name(name, known if task else (*known, *RUN_EVENTS))
+        # Handlers know these by name, and the log has them as types of exception.
+        self._type = name if name in tuple(DeadlineEvent) else None
+        logged_as = EventName.EXCEPTION if self._type else name
+        self._cursor = EventCursor(run, task, since, name=logged_as, follow=True)
         self._timeout = timeout
         self._start = time.monotonic()
         self._what = f'"{name}" event' + (f" for {task}" if task else "")
@@ -142,7 +147,7 @@ class EventWait:
     def look(self) -> Event | None:
         """The event if it has come. Raises NeverHappened if it is too late for it."""
         is_late = self._timeout is not None and time.monotonic() >= self._start + self._timeout
-        while not (events := self._cursor.read()) and not self._cursor.is_caught_up:
+        while not (events := self._read()) and not self._cursor.is_caught_up:
             continue
         if events:
             return events[0]
@@ -152,6 +157,12 @@ class EventWait:
             stopped = "" if live_contact(self._run) else f"; {self._run.id} is not running"
             raise NeverHappened(f"no {self._what} in {self._timeout:g} s{stopped}")
         return None
+
+    def _read(self) -> list[Event]:
+        events = self._cursor.read()
+        if self._type is None:
+            return events
+        return [each for each in events if each.task and each.context["type"] == self._type]
 
 
 def outcome_of(run: RunDir, timeout: float | None) -> Ending | RunState | None:

@@ -59,18 +59,21 @@ def unsatisfiable_requests(definition: Definition) -> list[str]:
     warnings = []
     for (platform, resources, _), names in askers.items():
         from platforms.model import Resources
+        from platforms.resources.allocation_size import fault_in
         from platforms.resources.inventory import why_never
 
         settings = definition.tasks[names[0]].settings
+        members = _platforms(site, platform)
         reasons = [
             why_never(each, resources or Resources(), None, time_limit_on(each, settings))
-            for each in _platforms(site, platform)
+            for each in members
         ]
         if reasons and all(reasons):
             more = f" (like {len(names) - 1} more)" if names[1:] else ""
+            is_sites = members[0].config.allocations and fault_in(members[0])
+            cure = "mend that in global.cylc" if is_sites else "ask for less under [[[resources]]]"
             warnings.append(
-                f'"{names[0]}"{more} {reasons[0]}\n'
-                "  ask for less under [[[resources]]], or choose another platform"
+                f'"{names[0]}"{more} {reasons[0]}\n  {cure}, or choose another platform'
             )
     return warnings
 
