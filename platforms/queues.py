@@ -10,9 +10,13 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
+from platforms.closing import close
 from platforms.concurrency import Batcher, Tasks
+from platforms.doubt import Doubt
 from platforms.hosts.interface import JobHost
 from platforms.model import JobId, JobSpec
 from platforms.routing import Route, stored_settings
@@ -21,6 +25,7 @@ from platforms.runners.base import (
     Gone,
     JobState,
     ListedJob,
+    Pending,
     Reply,
     Runner,
     Submission,
@@ -63,6 +68,8 @@ class _Member:
     found: bool = False
     searched: bool = False
     collected: bool = False
+    # It was still queued after it had been made void.
+    never_ran: bool = False
 
 
 class _Turns:
@@ -154,6 +161,10 @@ class BatchQueue:
     async def kill(self, job: JobId) -> str:
         """Gives an error, or "" if the kill was taken or there is nothing to kill."""
         return await self._kill(self._members[job])
+
+    def never_ran(self, job: JobId) -> bool:
+        """Known only of a job that was killed while it was queued, and had lost its folder."""
+        return self._members[job].never_ran
 
     async def find(self, job: Submission) -> SearchResult:
         return await self._find(job)
@@ -267,6 +278,7 @@ class BatchQueue:
         for member in doubtful:
             member.searched = False
         await asyncio.gather(*(self._poll((each, self._queries + 1)) for each in doubtful))
+        await self._void_those_without_folders(members)
         errors = {
             each: f"cannot check that {each.job.runner_id} is this job: {each.status.reason}"
             for each in members
@@ -281,6 +293,23 @@ class BatchQueue:
                     read.reason if isinstance(read, Unknown) else read.get(runner_id, "")
                 )
         return [errors.get(each, "") for each in members]
+
+    async def _void_those_without_folders(self, members: list[_Member]) -> None:
+        """Once such a job has left the queue, nothing can tell at once whether it ran."""
+        host = self._route.host
+
+        async def void(member: _Member) -> bool:
+            job = member.job.spec.job
+            # The kill must go even if the job's files cannot be read.
+            with suppress(Doubt):
+                return (await host.evidence(job)).claim is None and not await close(host, job, None)
+            return False
+
+        queued = [each for each in members if isinstance(each.status, Pending)]
+        voided = list(compress(queued, await asyncio.gather(*map(void, queued))))
+        await asyncio.gather(*(self._poll((each, self._queries + 1)) for each in voided))
+        for each in voided:
+            each.never_ran = isinstance(each.status, Pending)
 
     async def _find_all(self, jobs: list[Submission]) -> list[SearchResult]:
         """The elements of an array share a name, and so a search."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -43,7 +42,7 @@ class BatchWatch(Watch):
         self._join(route)
         self._killed_at: float | None = None
         self._gone_at: float | None = None
-        self._has_been_killed = self._never_ran = False
+        self._has_been_killed = False
         # While its end is near, it is looked at more often.
         self._soon: float | None = None
         self._delays = back_off(0.1, 30.0)
@@ -107,24 +106,12 @@ class BatchWatch(Watch):
         return None
 
     async def _kill(self, route: Route) -> None:
-        if not (self.job.started or self._has_been_killed):
-            # The kill must go even if the job's files cannot be reached.
-            with suppress(Doubt):
-                self._never_ran = await self._is_void_and_queued(route)
         if error := await self._while_reading(route, self._join(route).kill(self.job.id)):
             self.job.answer_kills(f"{error}; it will be tried again")
             return
         if not self._has_been_killed:
             self._delays = back_off(0.1, 30.0)
         self._killed_at, self._has_been_killed = self._now(), True
-
-    async def _is_void_and_queued(self, route: Route) -> bool:
-        """Of a job whose folder was removed. Once it has left the queue, nothing can tell this."""
-        job, host = self.job, route.host
-        if (await host.evidence(job.id)).claim is not None or await close(host, job.id, None):
-            return False
-        state = await self._while_reading(route, self._join(route).state(job.id))
-        return isinstance(state, Pending)
 
     async def _while_reading(
         self, route: Route, query: Coroutine[object, None, Result]
@@ -192,8 +179,9 @@ class BatchWatch(Watch):
             await self.read(host, to_the_end=True)
             if reader.exit:
                 return self._with_cause(reader.exit, cause)
+        never_ran = self._join(route).never_ran(job.id)
         # A kill need not wait for an exit code, but must know whether the script ran.
-        is_known = reader.size or (job.must_end and job.started) or self._never_ran
+        is_known = reader.size or (job.must_end and job.started) or never_ran
         may_be_hidden = not is_known and gone_seconds < HIDDEN_FILE_SECONDS
         # A job whose folder was removed has no `owner`, and makes a new status file for its end.
         if may_be_hidden and (started or (await host.evidence(job.id)).claim is None):

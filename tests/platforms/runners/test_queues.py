@@ -4,12 +4,12 @@ import asyncio
 import selectors
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from platforms import queues
 from platforms.concurrency import Tasks
+from platforms.hosts.interface import Evidence
 from platforms.queues import BatchQueues, QueuedJob
 from platforms.routing import Route
 from platforms.runners import base
@@ -65,7 +65,7 @@ class Host:
         return self.batch.run(command)
 
     async def evidence(self, job):
-        return SimpleNamespace(claim=self.claim, owners_id=self.owners_id)
+        return Evidence(self.claim, None, self.owners_id and f"{self.owners_id} 0\n")
 
 
 class Site:
