@@ -80,6 +80,8 @@ def read_allocation(data):
         for each in allocations_of(run, ended=True):
             json.dumps([each.summary, each.to_json(), utc_text(each.ended_at or each.asked_at)])
         for record in views.read_records(run.path, NOW, ended=False, live=True):
+            if isinstance(record, views.Unreadable):
+                raise WeirError(record.reason)
             views.node_rows(run.id, record, live=True)
             views.double_bookings(run.id, record)
 
