@@ -89,7 +89,9 @@ explain_unclaimed() {
 claim() {
     local file=$run_dir/log/job/$1/claim
     set -C
-    if true 3>"$file"; then
+    if is_sealed "$1"; then
+        outcome=claimed
+    elif true 3>"$file"; then
         [[ ! ${2-} ]] || printf '%s\n' "$2" >>"$file"
         claims+=("$file")
     else
