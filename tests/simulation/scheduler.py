@@ -77,7 +77,7 @@ class Scheduler:
         if isinstance(report, model.Accepted) and world.faults.strikes("late report"):
             world.loop.call_later(world.chance.uniform(0, 5), self.call, self.inbox.put, report)
             return
-        self.inbox.put(report)
+        self.call(self.inbox.put, report)
         if not isinstance(report, NEVER_REPEATED) and world.faults.strikes("repeated report"):
             seconds = world.chance.choice((0, 1, 10))
             world.loop.call_later(seconds, self.call, self.inbox.put, report)
