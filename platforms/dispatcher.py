@@ -118,7 +118,7 @@ class Dispatcher:
             run.tenure,
         )
         self._watcher = Watcher(router, queues, tasks, self._committed)
-        self._grants_for = partial(Grants, run, router, route_files, tasks)
+        self._grants_for = partial(Grants, run, router, route_files, tasks, self._committed)
         self._grants = self._grants_for(self._emit)
         self._relay = Relay(run)
         self._retrieval = Retrieval(run)

@@ -69,11 +69,12 @@ class LiveJob:
         self.adopted = known is not None
         # An allocation's own job has none: it is not in the database, and its script is Weir's.
         self.has_task = True
-        # These four say what the scheduler has been told.
+        # These five say what the scheduler has been told.
         self.address = _address_of(known) if known else None
         self.accepted = bool(known and known.accepted)
         self.started = bool(known and known.started_at is not None)
         self.lines_read = known.lines_read if known else 0
+        self.prolog_passed = bool(known and known.prolog_passed)
         # By its status file, once that has been read.
         self.started_at: float | None = None
         # The way by which it was last reached.

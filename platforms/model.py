@@ -270,6 +270,7 @@ class KnownJob:
     # How many lines of its status file have been committed.
     lines_read: int
     address: JobAddress | None = None
+    prolog_passed: bool = False
 
 
 # Reports. Each names a job by ID, and may come late, twice or out of order with other kinds.

@@ -67,12 +67,14 @@ class Grants:
         router: Router,
         route_files: RouteFiles,
         tasks: Tasks,
+        committed: Callable[[], Awaitable[object]],
         emit: Callable[[Report], None],
     ) -> None:
         self._run = run
         self._router = router
         self._route_files = route_files
         self._tasks = tasks
+        self._committed = committed
         self._emit = emit
         self._prologs: dict[JobId, asyncio.Task[None]] = {}
         self._failed_prologs: dict[JobId, tuple[str, ...]] = {}
@@ -129,11 +131,18 @@ class Grants:
         return False
 
     async def _prolog(self, job: LiveJob, holder: _Holder) -> None:
-        if failed := await self._run_hook(holder, Hook.PROLOG):
+        async def let_start(host: JobHost) -> None:
+            # A job that has ended may have no folder left to mark.
+            if job.id not in self._wind_ups:
+                await _let_start(job.id, host)
+
+        if not job.prolog_passed and (failed := await self._run_hook(holder, Hook.PROLOG)):
             self._failed_prologs[job.id] = failed
             job.post(KillRequest(None, wants_answer=False))
-        else:
-            await self._on_node(holder, 0, partial(_let_start, job.id))
+            return
+        # Or, were the hook's files removed, a restart would run it again beside the script.
+        await self._committed()
+        await self._on_node(holder, 0, let_start)
 
     async def _wind_up(self, job: JobId, grant: Grant, address: JobAddress | None) -> None:
         # A job that was never accepted has run no hook, so a host that is down holds nothing back.

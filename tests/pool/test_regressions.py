@@ -1,11 +1,13 @@
 """Faults that the simulation has found, each cut down to its cause."""
 
-from platforms.model import Grant, Granted, NodeShare, Refused, Voided
+import pytest
+
+from platforms.model import Grant, Granted, HookFinished, JobId, NodeShare, Refused, Voided
 from tests.support.pool import Bench, cycling, graph
 from workflow.base.commands import Pause, Remove, Resume, SendMessage, Set, SetBroadcast, Trigger
 from workflow.base.queries import WhyQuery
 from workflow.pool import settle
-from workflow.pool.model.messages import Allocate, CallXtrigger, XtriggerReturned
+from workflow.pool.model.messages import Adopt, Allocate, CallXtrigger, XtriggerReturned
 
 LAB = "[platforms]\n[[lab]]\n[[[nodes]]]\n[[[[all]]]]\nhosts = n1\ncores = 4"
 
@@ -68,6 +70,18 @@ def test_a_start_implies_the_prolog_whose_report_was_lost():
     run.step(Granted(Grant(asked.alloc.ticket, "lab", shares, prolog="true")))
     run.start("1/a")
     assert run.events("1/a")[-4:] == ["submit", "prolog-start", "prolog-finish", "start"]
+
+
+@pytest.mark.parametrize("failed_nodes", [(), ("n1",)])
+def test_a_restart_knows_whether_a_prolog_has_passed(failed_nodes):
+    run = Bench(graph("a", "[[a]]\nplatform = lab"), LAB)
+    (asked,) = run.of_kind(Allocate)
+    shares = (NodeShare("n1", "n1", (0,)),)
+    run.step(Granted(Grant(asked.alloc.ticket, "lab", shares, prolog="true")))
+    run.step(HookFinished(JobId("1", "a", 1), "prolog", failed_nodes))
+    run.restart()
+    (known,) = run.of_kind(Adopt)[-1].jobs
+    assert known.prolog_passed == (not failed_nodes)
 
 
 def test_a_restart_logs_nothing_before_it_knows_the_time(monkeypatch):

@@ -102,6 +102,7 @@ def resume(pool: Parts) -> None:
             job.started_at,
             job.lines_read,
             job.whereabouts,
+            Mark.PROLOG_PASSED in job.marks,
         )
         for job in live
         if job.spec

@@ -1,6 +1,7 @@
 """Jobs that hold cores: their environment, their hooks and their winding up."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -122,6 +123,20 @@ def test_a_restart_during_the_prolog_runs_it_once(rig):
     rig.restart()
     rig.go()
     assert rig.end(job).exit_code == 0
+    assert rig.runs() == ["job:n1", "pro:n1"]
+
+
+def test_a_prolog_that_has_passed_is_not_run_again_when_its_files_have_gone(rig):
+    job = granted(rig, f"{note('job')}; {AWAIT_GO}", prolog=note("pro"))
+    rig.first(job, Started)
+    rig.stop()
+    shutil.rmtree(rig.there / f"log/job/{job}")
+    rig.start()
+    rig.adopt(rig.known(job, started_at=None, lines_read=0, prolog_passed=True))
+    rig.go()
+    assert rig.end(job).exit_code == 0
+    rig.wind_up(job)
+    rig.first(job, Vacated)
     assert rig.runs() == ["job:n1", "pro:n1"]
 
 

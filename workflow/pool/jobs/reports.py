@@ -6,6 +6,7 @@ from platforms.model import (
     Accepted,
     Cause,
     Exited,
+    Hook,
     HookFinished,
     HookStarted,
     JobId,
@@ -171,6 +172,8 @@ class Reports:
         failed = report.failed_nodes
         if job.mark(finish):
             self._journal.log_job(finish, job, HookContext(failed=failed) if failed else None)
+        if report.hook == Hook.PROLOG and not failed:
+            job.mark(Mark.PROLOG_PASSED)
         if failed and job.grant:
             reason = f"the {report.hook} of {self._context.workflow_id}//{job.id} failed"
             self._journal.emit(Drain(job.grant.platform, failed, reason, job.grant.ticket))

@@ -24,6 +24,7 @@ class Mark(StrEnum):
     EVICTED = "evicted"
     # It ended with its allocation.
     DISPLACED = "displaced"
+    PROLOG_PASSED = "prolog-passed"
     VACATED = "vacated"
     # The value is the message by which it reported its own end, ahead of time.
     REPORTED = "reported"
