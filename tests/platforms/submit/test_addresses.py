@@ -180,7 +180,12 @@ def test_the_last_whole_record_of_a_route_file_counts(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "problem"),
-    [("2 sent {}", 'format is "2"'), ("1 sent [", "Expecting"), ("1 x", "damaged")],
+    [
+        ("2 sent {}", 'format is "2"'),
+        ("1 sent [", "Expecting"),
+        ("1 x", "damaged"),
+        ('1 refused [null, "hpc"]', "Expected `str`"),
+    ],
 )
 def test_a_route_file_that_cannot_be_read_is_doubt(tmp_path, line, problem):
     path = tmp_path / "log/job/1/a/01/route"

@@ -63,9 +63,10 @@ def test_the_file_keeps_the_tally_and_has_one_editor(tmp_path):
         assert (tally.submitted(), tally.take("a", 9)) == (4, 2)
 
 
-def test_a_damaged_file_starts_afresh_and_a_newer_one_is_left_alone(tmp_path):
+@pytest.mark.parametrize("damaged", [b"[1, [3, 0\xff", b'[1, ["3", 0, 0], [], {}]'])
+def test_a_damaged_file_starts_afresh_and_a_newer_one_is_left_alone(tmp_path, damaged):
     path = tmp_path / "tally"
-    path.write_bytes(b"[1, [3, 0\xff")
+    path.write_bytes(damaged)
     with tally_file.editing(path) as tally:
         assert tally == Tally()
     path.write_text(newer := json.dumps([2, "something else"]))
