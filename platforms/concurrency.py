@@ -66,53 +66,37 @@ class Tasks:
             self._on_error(error)
 
 
-class Lane(Generic[Item]):
-    """Works on one batch at a time. Whatever arrives meanwhile makes the next."""
-
-    def __init__(
-        self, tasks: Tasks, work: Callable[[list[Item]], Awaitable[None]], size: int
-    ) -> None:
-        self.size = size
-        self._tasks = tasks
-        self._work = work
-        self._waiting: deque[Item] = deque()
-        self._busy = False
-
-    def add(self, item: Item) -> None:
-        self._waiting.append(item)
-        self._wake()
-
-    def _wake(self) -> None:
-        if self._waiting and not self._busy:
-            self._busy = True
-            self._tasks.start(self._drain())
-
-    async def _drain(self) -> None:
-        try:
-            while self._waiting:
-                count = min(self.size, len(self._waiting))
-                await self._work([self._waiting.popleft() for _ in range(count)])
-        except asyncio.CancelledError:
-            self._waiting.clear()
-            raise
-        finally:
-            self._busy = False
-            self._wake()
-
-
 class Batcher(Generic[Item, Result]):
-    """A Lane for questions: each caller gets its own answer, or the batch's exception."""
+    """Works on one batch at a time. Whatever arrives meanwhile makes the next.
+
+    Each caller gets its own answer, or the batch's exception.
+    """
 
     def __init__(
         self, tasks: Tasks, work: Callable[[list[Item]], Awaitable[Sequence[Result]]], size: int
     ) -> None:
+        self._tasks = tasks
         self._work = work
-        self._lane: Lane[tuple[Item, asyncio.Future[Result]]] = Lane(tasks, self._answer, size)
+        self._size = size
+        self._waiting: deque[tuple[Item, asyncio.Future[Result]]] = deque()
+        self._busy = False
 
     def __call__(self, item: Item) -> asyncio.Future[Result]:
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._lane.add((item, answer))
+        self._waiting.append((item, answer))
+        if not self._busy:
+            self._busy = True
+            self._tasks.start(self._drain())
         return answer
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                count = min(self._size, len(self._waiting))
+                await self._answer([self._waiting.popleft() for _ in range(count)])
+        finally:
+            self._waiting.clear()
+            self._busy = False
 
     async def _answer(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         try:
