@@ -53,7 +53,7 @@ first. A job in skip mode is recorded as ended at once, and makes no moves.
 def _table(moves: Sequence[Move], states: Collection[str]) -> Iterator[str]:
     yield from ("| From | Move | Only if it | To |", "|---|---|---|---|")
     for move in moves:
-        sources = [state for state in states if state in move.sources]
+        sources = [state for state in states if state in set(move.sources)]
         origin = "any state" if len(sources) == len(states) else ", ".join(sources)
         condition = move.guard.__name__.strip("_").replace("_", " ") if move.guard else ""
         yield f"| {origin} | `{move.name}` | {condition} | {move.target} |"

@@ -63,7 +63,7 @@ def is_complete(run: Run, taskdef: TaskDef) -> bool:
     outputs = run.outputs
     if len(outputs & FINAL_OUTPUTS) > 1:
         # How an earlier job ended says nothing of the latest.
-        outputs = outputs - FINAL_OUTPUTS | {run.state}
+        return taskdef.completion.is_met(outputs - FINAL_OUTPUTS | {run.state})
     return taskdef.completion.is_met(outputs)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from platforms.wording import utc_text
@@ -74,7 +74,9 @@ class Rows:
 
         The pool forgets a result once each task has it, so it is read from their variables.
         """
-        events = [(*task.split("/"), said) for _, task, said in self._events("xtrigger")]
+        events: list[tuple[Any, ...]] = [
+            (*task.split("/"), said) for _, task, said in self._events("xtrigger")
+        ]
         points = self._points({cycle for cycle, _, _ in events})
         starts = [(points.get(c), name, "environment", f"{s['label']}_") for c, name, s in events]
         starts += [(point, "root", *EVENT_ID) for point in points.values()]
@@ -141,7 +143,7 @@ class Rows:
         label = "*" if point is None else self._label(point)
         return label, namespace, format_path(tuple(path)), value[1]
 
-    def _broadcasts_from(self, starts: list[Row]) -> list[list[Row]]:
+    def _broadcasts_from(self, starts: Sequence[Row]) -> list[list[Row]]:
         """For each start of a key, the broadcasts that have it. Its last word may go on."""
         query = """SELECT json_group_array(json_array(start.key, facts.key, facts.value))
             FROM json_each(?) AS start CROSS JOIN run.facts WHERE kind = 'broadcast'
