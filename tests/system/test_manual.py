@@ -37,14 +37,7 @@ def type_in(weir, commands):
     return done.stdout
 
 
-def test_the_front_pages_workflow_runs(weir):
-    weir("run", weir.source(blocks("index.md", "ini")[0], "first"))
-    assert "Tomorrow: 17 degrees" in weir("cat-log", "first//1/publish").stdout
-
-
-def test_the_tutorials_commands_print_what_it_shows(weir):
-    weir.write("weather/flow.cylc", blocks("tutorial.md", "ini")[0])
-    session = "".join(blocks("tutorial.md", "console"))
+def assert_prints_what_it_shows(weir, session):
     for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
         command, _, shown = step.partition("\n")
         printed = type_in(weir, command).replace(str(weir.home), "/home/ada")
@@ -54,8 +47,26 @@ def test_the_tutorials_commands_print_what_it_shows(weir):
             VARYING.sub("~", printed),
             doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE,
         ), f"$ {command}\n{printed}"
+
+
+def test_the_front_pages_workflow_runs(weir):
+    weir("run", weir.source(blocks("index.md", "ini")[0], "first"))
+    assert "Tomorrow: 17 degrees" in weir("cat-log", "first//1/publish").stdout
+
+
+def test_the_tutorials_commands_print_what_it_shows(weir):
+    weir.write("weather/flow.cylc", blocks("tutorial.md", "ini")[0])
+    assert_prints_what_it_shows(weir, "".join(blocks("tutorial.md", "console")))
     assert (weir.home / "weather.html").exists()
     assert not (weir.root / "weather").exists()
+
+
+def test_the_guide_to_running_again_prints_what_it_shows(weir):
+    weir.write("forecast/flow.cylc", blocks("rerunning.md", "ini")[0])
+    type_in(weir, blocks("rerunning.md", "sh")[0])
+    assert_prints_what_it_shows(weir, blocks("rerunning.md", "console")[0])
+    weir("wait", "forecast//3/model/02", "finish")
+    assert "17 degrees" in weir("cat-log", "forecast//3/model").stdout
 
 
 @pytest.mark.long
