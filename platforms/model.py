@@ -494,9 +494,10 @@ class CancelRequest:
 
 @dataclass(frozen=True, slots=True)
 class FreeGrant:
-    """Answered by `Freed`."""
+    """Answered by `Freed`. `job` is the job that had the grant, and has left its nodes."""
 
     ticket: str
+    job: JobId | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from platforms.model import (
     JobId,
     RunInfo,
 )
-from platforms.resources import detect, handover
+from platforms.resources import detect, freed, handover
 from platforms.resources.bell import Bell
 from platforms.resources.calls import (
     BindJob,
@@ -73,6 +73,8 @@ class Account:
         self._unreported: list[str] = []
         # Such grants that a request has taken over, until the scheduler binds them again.
         self._inherited: set[str] = set()
+        # Grants from before this scheduler, which a machine that the run has left may list too.
+        self._adopted: set[str] = set()
         self._declared: set[str] = set()
         # Requests that the ledger cannot take yet, by platform, and why.
         self._unqueued: dict[str, dict[str, Alloc]] = {}
@@ -191,6 +193,8 @@ class Account:
                 for allocs in self._unqueued.values():
                     allocs.pop(ticket, None)
                 request = ledger.book.find(self._run, ticket)
+                if isinstance(call, FreeGrant) and ticket not in self._inherited:
+                    self._tell_earlier_hosts(call, request)
                 if request and ticket in self._inherited and isinstance(call, FreeGrant):
                     self._set_aside(request)
                 elif request and (request.grant is None or isinstance(call, FreeGrant)):
@@ -227,6 +231,8 @@ class Account:
     def _join(self, hello: JoinLedger) -> None:
         ledger = self.ledger
         ledger.join(self._info)
+        ledger.drop_freed()
+        self._adopted.update(hello.granted)
         wanted = {alloc.ticket: alloc for alloc in hello.waiting}
         self._held = granted = set(hello.granted)
         for request in ledger.book.of_run(self._run):
@@ -244,12 +250,20 @@ class Account:
         for alloc in hello.waiting:
             self._apply(alloc)
 
+    def _tell_earlier_hosts(self, call: FreeGrant, request: ResourceRequest | None) -> None:
+        layout, book = self.ledger.layout, self.ledger.book
+        is_only_here = request and not book.placer(request.alloc.platform).inventory.is_shared
+        if layout and call.job and call.ticket in self._adopted and not is_only_here:
+            for machine in self._info.tenure.earlier_hosts:
+                freed.leave_note(layout.of_machine(machine), self._run, call.job)
+
     def _set_aside(self, request: ResourceRequest) -> None:
         """Its job may be running. The run will use the ticket again, so the grant gets another."""
         assert request.job
         ticket = self._forgotten[request.job] = f"{FORGOTTEN}{request.id}"
         self.ledger.rename(request, ticket)
         self._unreported.append(ticket)
+        self._adopted.add(ticket)
 
     def _inherit(self, alloc: Alloc) -> bool:
         """A job that is asked for again gets the grant that it has, or it might wait for itself."""
@@ -261,6 +275,7 @@ class Account:
             return False
         self.ledger.unseen_grants.append(self.ledger.rename(old, alloc.ticket))
         self._inherited.add(alloc.ticket)
+        self._adopted.add(alloc.ticket)
         return True
 
     def _declare(self, call: DeclarePlatforms) -> None:

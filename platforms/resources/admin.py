@@ -99,6 +99,7 @@ def occupants(run_root: Path, run_dir: Path, workflow_id: str) -> list[str]:
     if not layout.has_ledger():
         return []
     with _editing(layout, None) as ledger:
+        ledger.drop_freed()
         requests = ledger.book.of_run(workflow_id)
     return [
         request.job

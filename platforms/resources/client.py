@@ -107,9 +107,9 @@ class LedgerClient:
         """Withdraw waiting requests. A grant that crosses this still arrives and must be freed."""
         self._send(map(CancelRequest, tickets))
 
-    def free(self, tickets: Sequence[str]) -> None:
+    def free(self, tickets: Sequence[str], job: JobId | None = None) -> None:
         """Each is answered by Freed, whether or not the ledger still knows it."""
-        self._send(map(FreeGrant, tickets))
+        self._send(FreeGrant(ticket, job) for ticket in tickets)
 
     def drain(self, platform: str, nodes: Sequence[str], reason: str) -> None:
         """Drain nodes after a failed prolog or epilog. An earlier reason stays."""

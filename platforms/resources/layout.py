@@ -11,6 +11,7 @@ class LedgerPaths:
         self._run_root = run_root
         self.machine = machine or os.uname().nodename
         self.owners = run_root / ".ledger" / "owners"
+        self.freed = run_root / ".ledger" / "freed" / self.machine
         self.folder = run_root / ".ledger" / "machines" / self.machine
         self.database = self.folder / "ledger.db"
 

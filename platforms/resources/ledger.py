@@ -15,7 +15,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from platforms.model import Alloc, RunInfo
-from platforms.resources import bell, database, ownership
+from platforms.resources import bell, database, freed, ownership
 from platforms.resources.errors import MOVE_THE_LEDGER, LedgerError
 from platforms.resources.inventory import Inventory
 from platforms.resources.layout import LedgerPaths
@@ -58,6 +58,8 @@ class Ledger:
         # SQLite changes it when another connection commits.
         self._data_version = -1
         self._has_advanced = False
+        # Removed only once the transaction that acted on them is committed.
+        self._used_notes: list[freed.Note] = []
         with self._reporting():
             self._sql = database.connect(layout.database if layout else None)
             self.allows_quick = database.has_wal(self._sql)
@@ -92,8 +94,11 @@ class Ledger:
             except BaseException:
                 self.epoch = -1
                 self.unseen_grants.clear()
+                self._used_notes.clear()
                 self._sql.rollback()
                 raise
+            while self._used_notes:
+                self._used_notes.pop().path.unlink(missing_ok=True)
 
     def place(self, now: float) -> None:
         self.refresh()
@@ -150,8 +155,18 @@ class Ledger:
         self.book.add(renamed := replace(request, alloc=alloc, grant=grant))
         return renamed
 
+    def drop_freed(self) -> None:
+        """Free the grants that their runs have freed from other machines."""
+        for note in freed.notes(self.layout) if self.layout else ():
+            for request in self.book.of_run(note.run):
+                if request.job == note.job:
+                    self.remove(request)
+            self._used_notes.append(note)
+
     def reclaim(self) -> None:
         """Free those grants of absent schedulers that no process can be using."""
+        if self.has_absent_runs:
+            self.drop_freed()
         absent = self._sql.execute("SELECT run, run_dir FROM runs WHERE NOT connected").fetchall()
         for run, run_dir in absent:
             for request in self.book.of_run(run):

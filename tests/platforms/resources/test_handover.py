@@ -9,7 +9,7 @@ from platforms.resources import ownership
 from platforms.resources.calls import BindJob, DrainNodes, LeaveLedger
 from platforms.resources.layout import LedgerPaths
 from platforms.tenure import Tenure
-from tests.support.ledger import ask, blocked, granted, lab
+from tests.support.ledger import ask, blocked, granted, lab, platform
 
 SITE = lab("n[1-3]")
 
@@ -32,6 +32,39 @@ def test_grants_of_every_run_and_drains_come_too(start):
         text = blocked(successor(ask("y", cores=4)))["y"].text
     assert all(word in text for word in ("a//1/x/01", "stopped//1/z/01", "1 drained"))
     assert granted(successor(FreeGrant("x")))["y"].shares[0].node == "n1"
+
+
+@pytest.mark.parametrize("site", [SITE, platform("localhost")], ids=["declared", "localhost"])
+def test_the_old_machine_frees_what_the_new_one_has_with_no_job_folder(start, tmp_path, site):
+    old = start("a", site, machine="east")
+    old.run(ask("x", on=site.name, exclusive=True, nodes=3 if site is SITE else 1))
+    old.crash()
+    successor = start("a", site, granted=["x"], **moved())
+    other = start("b", site, machine="east")
+    assert "y" in blocked(other(ask("y", on=site.name)))
+    successor(FreeGrant("x", JobId("1", "x", 1)), LeaveLedger())
+    other.now += 2
+    assert "y" in granted(other())
+    assert not list(LedgerPaths(tmp_path, "east").freed.iterdir())
+
+
+def test_a_run_that_comes_back_takes_up_only_the_grants_that_it_has_not_freed(start):
+    old = start("a", SITE, machine="east")
+    old.run(ask("x"))
+    old.crash()
+    start("a", SITE, granted=["x"], **moved())(FreeGrant("x", JobId("1", "x", 1)), LeaveLedger())
+    back = start("a", SITE, machine="east", tenure=Tenure(earlier_hosts=("west",)))
+    assert back.greeting == []
+    assert "y" in granted(back(ask("y", nodes=3, cores=4)))
+
+
+def test_a_ticket_that_a_backup_uses_again_frees_no_other_job(start):
+    old = start("a", platform("localhost"), machine="east")
+    old.run(ask("x", on="localhost", exclusive=True))
+    old.crash()
+    start("a", granted=["x"], **moved())(FreeGrant("x", JobId("1", "other", 1)))
+    other = start("b", platform("localhost"), machine="east")
+    assert "y" in blocked(other(ask("y", on="localhost")))
 
 
 def test_it_waits_for_a_run_that_still_uses_it_there(start):

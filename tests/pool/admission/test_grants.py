@@ -50,7 +50,7 @@ def test_only_tasks_that_ask_or_run_on_declared_nodes_need_a_grant():
 
 def test_a_job_that_has_left_its_cores_frees_them_in_the_step_of_its_end():
     run = Bench(asking(), SITE)
-    freeing = [FreeGrant(grant(run).ticket)]
+    freeing = [FreeGrant(grant(run).ticket, run.job("1/a"))]
     assert run.step(Exited(run.job("1/a"), 1, run.now, 0, vacated=True)) == freeing
     assert run.restart()[1:] == freeing
 
@@ -64,7 +64,7 @@ def test_a_grant_is_freed_once_after_the_epilog_whatever_happens_meanwhile():
     assert run.restart() == [Hello((held.ticket,)), WindUp(job, held)]
     assert not run.of_kind(FreeGrant)
     assert run.step(HookFinished(job, "epilog"), Vacated(job), Vacated(job)) == [
-        FreeGrant(held.ticket)
+        FreeGrant(held.ticket, job)
     ]
     run.step(Freed(held.ticket), Freed(held.ticket))
     assert " ".join(run.events("1/a")) == (
@@ -129,8 +129,8 @@ def test_abandoning_an_ended_job_whose_nodes_cannot_be_reached_frees_its_grant()
     run.step(Remark(run.job("1/a"), "unreachable", "n1 is down"))
     assert "n1 is down" in root(why(run))
     run.ask(Kill(("1/a",), abandon=True))
-    assert run.of_kind(FreeGrant) == [FreeGrant(held.ticket)]
-    assert run.restart() == [Hello((held.ticket,)), FreeGrant(held.ticket)]
+    assert run.of_kind(FreeGrant) == [FreeGrant(held.ticket, run.job("1/a"))]
+    assert run.restart() == [Hello((held.ticket,)), FreeGrant(held.ticket, run.job("1/a"))]
     assert run.store.job(1, "a", 1).state == "succeeded"
 
 

@@ -120,7 +120,7 @@ class JobLifecycle:
         elif job.real and Mark.VACATED not in job.marks:
             self._journal.emit(WindUp(job.id, grant, job.whereabouts))
         else:
-            self._journal.emit(FreeGrant(grant.ticket))
+            self._journal.emit(FreeGrant(grant.ticket, job.id))
 
     def set_timeout(self, job: Job) -> None:
         for kind in _TIMEOUTS if self._timers else ():

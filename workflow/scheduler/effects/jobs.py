@@ -101,7 +101,7 @@ class Jobs:
                     log.error("%s on %s", reason, ", ".join(failed))
                     self._resources.drain(Drain(grant.platform, failed, reason))
                 case Vacated():
-                    self._resources.free(grant.ticket)
+                    self._resources.free(grant.ticket, job)
 
         if self._started:
             log.info("[%s] is not in the database, and keeps its resources until it ends", job)

@@ -43,8 +43,11 @@ class Placement:
     def cancel(self, ticket: str) -> None:
         (self._holder_of(ticket) or self._ledger).cancel(ticket)
 
-    def free(self, ticket: str) -> None:
-        (self._holder_of(ticket) or self._ledger).free(ticket)
+    def free(self, ticket: str, job: JobId | None) -> None:
+        if allocations := self._holder_of(ticket):
+            allocations.free(ticket)
+        else:
+            self._ledger.free(ticket, job)
 
     def drain(self, drain: Drain) -> None:
         if allocations := self._holder_of(drain.ticket):

@@ -58,8 +58,8 @@ class Resources:
         self._waiting.pop(ticket, None)
         self._ledger().cancel([ticket])
 
-    def free(self, ticket: str) -> None:
-        self._ledger().free([ticket])
+    def free(self, ticket: str, job: JobId | None) -> None:
+        self._ledger().free([ticket], job)
 
     def drain(self, drain: Drain) -> None:
         self._ledger().drain(drain.platform, drain.nodes, drain.reason)

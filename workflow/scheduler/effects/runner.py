@@ -81,8 +81,8 @@ class Effects:
                     self._placement.allocate(alloc)
                 case CancelRequest(ticket):
                     self._placement.cancel(ticket)
-                case FreeGrant(ticket):
-                    self._placement.free(ticket)
+                case FreeGrant(ticket, holder):
+                    self._placement.free(ticket, holder)
                 case messages.Drain():
                     self._placement.drain(effect)
                 case messages.CallXtrigger():
