@@ -86,9 +86,11 @@ def test_without_colour_and_leaving_a_frozen_scheduler(weir):
     assert set(styles) <= {"", "0", "1", "2", "7", "22", "27", "39", "49"}
     os.kill(weir.scheduler_pid(), signal.SIGSTOP)
     tmux.send("p")
-    tmux.see("waiting for the answer")
+    tmux.see("poll .*waiting for the answer")
+    tmux.send("Sy")
+    tmux.see("stop +waiting for the answer")
     tmux.send("q")
-    tmux.see("poll .*: no answer yet.*\nstatus 0")
+    tmux.see("poll .*: no answer yet.*\nstop: no answer yet.*\nstatus 0")
 
 
 def test_an_action_is_not_lost_by_leaving_at_once(weir):

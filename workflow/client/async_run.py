@@ -17,6 +17,7 @@ from workflow.client.records import Event, Explanation, Job, Plan, Pruning, Stat
 from workflow.client.results import Result, checked_result, refused
 from workflow.client.run import LOOK_SECONDS, PING_SECONDS, Run
 from workflow.client.steering import Steering
+from workflow.client.threads import in_thread
 from workflow.protocol.messages import ClientCommand
 from workflow.protocol.wire import Refusal
 
@@ -162,7 +163,8 @@ class AsyncRun(Steering[Coroutine[Any, Any, Result]]):
         return Run(self._dir, timeout=self._timeout, user=self._user)
 
     async def _work(self, blocking: Callable[[], Result]) -> Result:
-        return await asyncio.to_thread(blocking)
+        # It may wait for a frozen scheduler, which must not keep the process from exiting.
+        return await in_thread(blocking)
 
     async def _send(self, command: ClientCommand) -> Result:
         try:

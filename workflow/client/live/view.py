@@ -116,7 +116,7 @@ class LiveView:
         if self.status.is_connected:
             with suppress(NotRunning):
                 answer = await AsyncConnection(self._dir, self._why_seconds).query(query)
-                return explanation_from(await asyncio.to_thread(with_upstreams, answer))
+                return explanation_from(await in_thread(with_upstreams, answer))
         found = await self._worker.call(definitions.why, self._dir, query)
         return found if subject.cycle else replace(found, state=self.status.state or found.state)
 
