@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.support.daemons import free_ports
 from tests.support.live import definition, start
+from tests.support.needs import require, require_root
 from tests.support.netns import Namespace
 from tests.support.sshd import SshHost
 from tests.support.waiting import PATIENCE_SECONDS, wait_until
@@ -220,3 +221,13 @@ def test_no_other_command_loads_the_servers_libraries():
         "print({'starlette', 'uvicorn', 'websockets'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_owner_who_has_no_name_as_in_a_container(weir):
+    require_root()
+    weir.command = [require("unshare"), "--map-user=54321", *weir.command]
+    printed = weir.spawn("web", "--port=0", env={"LOGNAME": "", "USER": ""}).stdout
+    assert any("ssh -N" in line and " 54321@" in line for line in printed)
+    server = Server(weir)
+    with server.socket() as link:
+        assert Watcher(link, server.token).hello["name"] == "54321"

@@ -9,8 +9,6 @@ gets fewer answers and never a backlog. A page that misses a message's number re
 from __future__ import annotations
 
 import asyncio
-import os
-import pwd
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +17,7 @@ from typing import Any
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from workflow import __version__
+from workflow.client.live.overview import owner
 from workflow.web import limits
 from workflow.web.calls import Arguments, Count, Name, Services, converted, decoded, json_text
 from workflow.web.limits import Rate, Refused
@@ -163,7 +162,7 @@ class _Page:
         slot.watch = None
 
     async def _write(self) -> None:
-        name = self._token.name or pwd.getpwuid(os.geteuid()).pw_name
+        name = self._token.name or owner()
         hello = {"name": name, "role": self._token.role, "release": __version__}
         await self._send(f'"hello":{json_text(hello)}')
         while True:

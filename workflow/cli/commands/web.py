@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 import re
 import shlex
 import socket
@@ -12,6 +11,7 @@ import click
 
 from workflow.cli import output
 from workflow.cli.options import request
+from workflow.rundir.contact import this_user
 
 _SEGMENTS = re.compile(r"(/(?!\.\.?(/|$))[\w.~@+,=-]+)*", re.ASCII)
 _HOST_NAME = re.compile(r"[\w.-]+|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", re.ASCII)
@@ -104,7 +104,7 @@ def command(
             output.print_json({"url": url, "token": token} | ({"socket": target} if path else {}))
         else:
             link = f"http://127.0.0.1:{near}{base_path}/#token={token}"
-            login = f"{getpass.getuser()}@{socket.gethostname()}"
+            login = f"{this_user()}@{socket.gethostname()}"
             tunnel = shlex.join(["ssh", "-N", "-L", f"{near}:{target}", login])
             here = [] if path else ["Open this link, which signs you in:", f"  {url}#token={token}"]
             far = ["From another machine, first run there:", f"  {tunnel}"]

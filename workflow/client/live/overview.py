@@ -12,6 +12,7 @@ from workflow.client.live import stored
 from workflow.client.live.records import RowState
 from workflow.client.records import Concern
 from workflow.client.threads import in_thread
+from workflow.rundir.contact import this_user
 from workflow.rundir.locate import all_runs
 from workflow.rundir.paths import RunDir
 from workflow.store.errors import NeverStarted
@@ -44,6 +45,11 @@ class ListedRun(NamedTuple):
 
     async def summary(self, timeout: float) -> RunSummary:
         return await in_thread(_summary, self.folder, timeout)
+
+
+def owner() -> str:
+    """Whose runs they are: a name or, as in some containers, only a number."""
+    return this_user()
 
 
 async def list_runs() -> list[ListedRun]:
