@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from workflow.base.errors import WeirError
 from workflow.base.events import EventName
-from workflow.base.states import JobState, RunMode, TaskState
+from workflow.base.states import REAL_MODES, JobState, TaskState
 from workflow.client.history import EventCursor
 from workflow.client.job_hosts.job_logs import job_file
 from workflow.client.records import Event
@@ -25,7 +25,6 @@ from workflow.rundir.paths import RunDir
 from workflow.store.reader import Reader
 
 _FILES = ("job.out", "job.err")
-_MODES_WITH_FILES = (RunMode.LIVE, RunMode.DUMMY)
 _CHUNKS_AHEAD = 64
 _STATUS_FILE_SECONDS = 1.0
 
@@ -142,7 +141,7 @@ class _Files:
         self._is_closed = False
 
     def follow(self, job: JobRow) -> None:
-        if self._threads or job.mode not in _MODES_WITH_FILES:
+        if self._threads or job.mode not in REAL_MODES:
             return
         for name in _FILES:
             self._threads.append(threading.Thread(target=self._pump, args=[job, name], daemon=True))
@@ -164,7 +163,7 @@ class _Files:
         if self._is_closed:
             return
         self._is_closed = True
-        if job.mode not in _MODES_WITH_FILES:
+        if job.mode not in REAL_MODES:
             return
         for name in _FILES:
             skip = self._given[name]

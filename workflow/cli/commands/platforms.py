@@ -12,7 +12,7 @@ import click
 from platforms.model import Platform, PlatformGroup
 from workflow.base.errors import WeirError
 from workflow.cli import output
-from workflow.cli.options.request import Seconds
+from workflow.cli.options.request import Seconds, json_option
 from workflow.definition.site import Site, load_site
 from workflow.rundir.paths import run_root
 from workflow.rundir.root_name import site_root_name
@@ -35,7 +35,7 @@ _LOGINS_AT_ONCE = 8
     default=60.0,
     help="With --check, how long to wait for each host. Default: 60.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(names: tuple[str, ...], check: bool, timeout: float, as_json: bool) -> None:
     """List the site's platforms and platform groups, or check them.
 

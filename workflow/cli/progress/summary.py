@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from workflow.base.errors import WeirError
-from workflow.base.states import Ending, JobState, RunMode
+from workflow.base.states import REAL_MODES, Ending, JobState
 from workflow.cli import output
 from workflow.cli.progress.wording import counted, job_details, span
 from workflow.client import Job, Run
@@ -37,7 +37,7 @@ def summary_lines(run: Run, outcome: str, seconds: float, stall: Sequence[str]) 
 def _failure(run: Run, job: Job) -> Iterator[str]:
     heading = output.paint(output.safe_line(f"{job.id} {job.state}"), "red", bold=True)
     yield f"\n{heading}{output.safe_line(job_details(job))}"
-    if job.mode not in (RunMode.LIVE, RunMode.DUMMY) or job.state != JobState.FAILED:
+    if job.mode not in REAL_MODES or job.state != JobState.FAILED:
         return
     try:
         lines = progress.last_stderr(run, job, _STDERR_LINES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from workflow.base.states import JobState, RunMode
+from workflow.base.states import REAL_MODES, JobState, RunMode
 from workflow.client import Job
 
 STATE_COLORS: dict[str, str] = {
@@ -34,7 +34,7 @@ def job_details(job: Job) -> str:
     text = ""
     if job.started_at and job.finished_at and job.mode != RunMode.SKIP:
         text += f" after {span(job.finished_at - job.started_at)}"
-    if job.platform not in (None, "localhost") and job.mode in (RunMode.LIVE, RunMode.DUMMY):
+    if job.platform not in (None, "localhost") and job.mode in REAL_MODES:
         text += f" on {job.platform}"
     if job.note:
         return f"{text}: {job.note}"
