@@ -9,7 +9,8 @@ from workflow.client.connection import DEFAULT_TIMEOUT_SECONDS
 _MOST_SECONDS = 10**9
 
 
-class Seconds(click.ParamType):
+# ParamType is not generic in click 8.2.
+class Seconds(click.ParamType):  # type: ignore[type-arg]
     """A length of time that sockets and `sleep` accept. `click.FloatRange` lets `nan` through."""
 
     name = "seconds"
