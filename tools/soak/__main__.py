@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 from collections import Counter
@@ -75,6 +76,8 @@ def _tally(names: Iterable[str]) -> str:
 @click.option("--seed", type=int, help="Chooses the harms and their spacing. Default: any.")
 def main(minutes: float, seed: int | None) -> None:
     """Harm a run at random. Exit 1, and keep its files, if Weir breaks a promise."""
+    # So that its servers and jobs are ended too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     seed = random.randrange(1_000_000) if seed is None else seed
     folder = Path(tempfile.mkdtemp(prefix="weir-soak-"))
     click.echo(f"seed {seed}, in {folder}")
