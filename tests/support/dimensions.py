@@ -184,6 +184,20 @@ def outputs(size):
 
 
 @dimension
+def outputs_after_a_removal(size):
+    case = outputs(size)
+
+    def steer(run):
+        run.say("started")
+        run.ask(commands.Remove(("1/other",)))
+        case.steer(run)
+
+    waits = '[scheduling]\n[[special tasks]]\nexternal-trigger = other("never")'
+    text = f"{case.text}\n{waits}\n[[graph]]\nR1 = other"
+    return Case(text, steer, asked=case.asked)
+
+
+@dimension
 def messages(size):
     def steer(run):
         for n in range(size):

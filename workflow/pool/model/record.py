@@ -180,7 +180,7 @@ class Record:
             self.replace(known, known.run_in(self.flows))
 
     def add_output(self, output: str, stamp: int, last_removal: int) -> None:
-        if self.older or (self.outputs and self.stamp < last_removal):
+        if (self.older and output in self.older) or (self.outputs and self.stamp < last_removal):
             # A new output must not make those from before a removal look new to the removed task.
             stamps = {each: stamp_of(self, each) for each in sorted(self.outputs - {output})}
             self.older = {each: old for each, old in stamps.items() if old < last_removal} or None
