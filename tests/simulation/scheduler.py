@@ -141,8 +141,8 @@ class Scheduler:
                 ledger.allocate(alloc)
             case CancelRequest(ticket):
                 ledger.cancel(ticket)
-            case FreeGrant(ticket):
-                ledger.free(ticket)
+            case FreeGrant(ticket, holder):
+                ledger.free(ticket, holder)
             case messages.CallXtrigger(signature):
                 error = "it raised" if world.faults.strikes("xtrigger raises") else ""
                 satisfied = not (error or world.faults.strikes("xtrigger not yet"))
@@ -156,7 +156,7 @@ class Scheduler:
             case _:
                 assert isinstance(effect, messages.Reply), effect
 
-    def _free(self, ticket):
+    def _free(self, ticket, job):
         if self.tenure.holds():
             self.world.ledger.free(ticket)
 
