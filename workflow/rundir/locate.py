@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import pwd
 import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from workflow.base.errors import WeirError
+from workflow.rundir.contact import this_user
 from workflow.rundir.cylc.imports import successor_of
 from workflow.rundir.cylc.runs import cylc_run
 from workflow.rundir.ids import Target, parse_id
@@ -66,7 +66,7 @@ def walk(folder: Path, depth: int) -> Iterator[Path]:
 
 def checked_id(target: Target) -> str:
     """The target's workflow ID, sure to be the user's own and to lie below the run root."""
-    if target.user and target.user != pwd.getpwuid(os.geteuid()).pw_name:
+    if target.user and target.user != this_user():
         raise WeirError(f"~{target.user}/{target.workflow} belongs to another user")
     workflow_id = os.path.normpath(target.workflow)
     if workflow_id.startswith((".", "/")) or "\0" in workflow_id:
