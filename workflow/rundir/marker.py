@@ -31,7 +31,8 @@ class Marker(NamedTuple):
             if noted["format"] > _FORMAT:
                 raise WeirError(f"{run_dir} was installed by a newer release of Weir; use that one")
             root_name = CYLC_RUN if noted.get("run root name") == CYLC_RUN else WEIR_RUN
-            return cls(root_name, {p: _path(base) for p, base in noted["symlink dirs"].items()})
+            bases = noted["symlink dirs"].items()
+            return cls(root_name, {_path(part): _path(base) for part, base in bases})
         except (FileNotFoundError, NotADirectoryError):
             return cls(site_root_name(), {})
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
