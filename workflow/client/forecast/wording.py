@@ -9,12 +9,11 @@ from workflow.client.forecast.records import Deadline, Estimate, TaskTimes
 
 def estimate_facts(found: Estimate) -> dict[str, str]:
     """By label, those that are known."""
-    now = found.made_at
     facts = {
         "usually": "" if found.usual is None else span(found.usual),
         "waited": "" if found.waited is None else span(found.waited),
         "finished" if found.finished else "expected": _finish(found),
-        "earliest": moment(found.earliest, now) if found.blocked_by and found.earliest else "",
+        "earliest": _earliest(found),
         "deadline": _deadline(found),
         "progress": progress_text(found),
         "slurm": "; ".join(found.allocations),
@@ -67,6 +66,12 @@ def _finish(found: Estimate) -> str:
             return found.reason
         return blocked_text(found.task, found.blocked_by) or found.reason
     return moment(found.expected, found.made_at) + ", if restarted now" * found.assumes_restart
+
+
+def _earliest(found: Estimate) -> str:
+    if not (found.blocked_by and found.earliest):
+        return ""
+    return f"{moment(found.earliest, found.made_at)}, if the block cleared now"
 
 
 def _deadline(found: Estimate) -> str:
