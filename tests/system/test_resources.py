@@ -239,10 +239,9 @@ def test_clean_refuses_a_run_whose_job_still_uses_its_cores(weir, gate, ending):
     assert (run.path / "log/job/1/a/01/job.status").exists()
     assert holders(weir) == {"n1": ["flow//1/a/01"]}
     if ending == "as advised":
-        assert "weir play --pause flow && weir stop --kill flow" in refusal
+        assert "weir play --pause flow && weir stop --kill --max-polls=2 flow" in refusal
         weir("play", "--pause", "flow")
-        weir("stop", "--kill", "flow")
-        weir.wait_stopped()
+        weir("stop", "--kill", "--max-polls=2", "flow")
         weir("clean", "flow")
     else:
         running.open()
