@@ -18,6 +18,7 @@ class Items:
         self._given = set()
         # By point, name and submit number: the value that each item's job was given.
         self._values = {}
+        self._due_to_retry = set()
 
     def request_is_sent(self, command):
         if isinstance(command, Set):
@@ -32,13 +33,25 @@ class Items:
         if not is_asked:
             spawned = sum(e.name == "spawn" and "_" in e.task for e in changes.events)
             require(spawned <= self._budget, "items", f"{spawned} items spawn in one step")
+        retries = self._retries_in(changes.events)
         for job in changes.jobs:
             spec = json.loads(job.detail or "{}").get("spec")
             if spec and job.state == "preparing" and job.mode == "live":
                 self._values[job.point, job.name, job.submit] = spec["variables"].get("WEIR_ITEM_p")
                 is_new = any(e.name == "prepare" and e.task == _id(job) for e in changes.events)
                 if is_new and self._world.gentle and not is_asked:
-                    self._check_start(job, spec)
+                    self._check_start(job, spec, is_retry=_id(job) in retries)
+
+    def _retries_in(self, events):
+        """The tasks whose jobs, prepared in this step, are retries."""
+        found = set()
+        for event in events:
+            if event.name == "retry":
+                self._due_to_retry.add(event.task)
+            elif event.name in ("prepare", "spawn") and event.task in self._due_to_retry:
+                self._due_to_retry.remove(event.task)
+                found.update([event.task] * (event.name == "prepare"))
+        return found
 
     def check_all_ran(self, last_label):
         """When nothing moves any more: up to that cycle, no task is left that could run."""
@@ -77,7 +90,7 @@ class Items:
             if row.name == PRODUCER and row.state == "succeeded" and world.gentle:
                 require(self._rows_at(row.point), "items", f"{_id(row)} succeeds with no list")
 
-    def _check_start(self, job, spec):
+    def _check_start(self, job, spec, is_retry):
         stem, _, key = job.name.partition("_")
         if stem not in (FIRST, SECOND, GATHER):
             return
@@ -88,6 +101,8 @@ class Items:
         else:
             value = spec["variables"]["WEIR_ITEM_p"]
             require(listed.get(key) == value, "items", f"{_id(job)} has {value}, in {listed}")
+            if is_retry:
+                return
         # Only a gather, and an item that follows the last cycle, wait for a list to be made again.
         needs = self._needs(job.point, stem, key, settled=stem == GATHER)
         require(needs is not None, "items", f"{_id(job)} starts while its list is being made")

@@ -198,6 +198,14 @@ def test_a_gather_that_has_not_started_waits_while_the_producer_runs_again():
     assert run.live == ["1/b/01"]
 
 
+def test_an_items_retry_goes_ahead_though_a_new_list_puts_another_item_before_it():
+    run = fan("a => x<p>\nx<p-1> => x<p>", "[[x<p>]]\nexecution retry delays = PT0S")
+    run.produce("1/a", p=b"bert\n")
+    give(run, "alma\nbert\n")
+    run.fail("1/x_bert")
+    assert run.live == ["1/x_alma/01", "1/x_bert/02"]
+
+
 def test_a_gathers_retry_waits_for_the_items_of_a_new_list():
     run = fan(runtime="[[b]]\nexecution retry delays = PT1M")
     run.produce("1/a", p="alma")
