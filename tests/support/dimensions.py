@@ -305,6 +305,15 @@ def broadcasts_to_a_task_each(size):
     return Case(over(size, graph("t<i>")), steer, clear, paused=True)
 
 
+@dimension
+def priorities_broadcast_to_a_queued_task_each(size):
+    def broadcast(n):
+        return commands.SetBroadcast((("priority", "20"),), namespaces=(f"t{n}",))
+
+    one_at_a_time = "[[queues]]\n[[[default]]]\nlimit = 1"
+    return Case(over(size, graph("t<i>", "", one_at_a_time)), asking(size, broadcast))
+
+
 def offset_broadcasts(size, where):
     """`where` gives the nth its points or its namespaces. They are set, changed and cleared."""
 

@@ -4,7 +4,7 @@ import pytest
 from transitions import MachineError
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import Set
+from workflow.base.commands import Set, SetBroadcast
 from workflow.pool.graph.lifecycle import TaskMove
 from workflow.pool.model.messages import StartOptions, TriggeredOff
 
@@ -155,6 +155,22 @@ def test_a_queue_releases_by_priority_and_then_in_order_of_arrival():
         order.append(job)
         run.succeed(job)
     assert order == ["1/go/01", "1/c/01", "1/a/01", "1/b/01"]
+
+
+@pytest.mark.parametrize(
+    ("point", "namespace", "order"),
+    [
+        ("*", "c", "cabd"),
+        ("1", "PAIR", "bdac"),
+        ("2", "PAIR", "abcd"),
+        ("*", "root", "abcd"),
+    ],
+)
+def test_a_broadcast_of_priority_moves_the_queued_tasks_that_it_reaches(point, namespace, order):
+    limit = "[[queues]]\n[[[default]]]\nlimit = 1"
+    run = Bench(graph("_ & a & b & c & d", "[[PAIR]]\n[[d, b]]\ninherit = PAIR", limit))
+    run.ask(SetBroadcast((("priority", "20"),), (point,), (namespace,)))
+    assert "".join(task.name for task in run.pool.parts.queues.waiting()) == order
 
 
 def test_the_table_refuses_a_move_that_it_lacks():

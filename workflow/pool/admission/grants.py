@@ -3,6 +3,7 @@
 Any answer of the ledger may cross a cancel, or come twice.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from platforms.model import Alloc, Blocked, CancelRequest, JobId, Platform, PlatformGroup, Resources
@@ -62,9 +63,9 @@ class Grants(StoredFields):
             if not (keep_triggered and task.manual):
                 self.cancel(task)
 
-    def cancel_outdated(self) -> None:
+    def cancel_outdated(self, tasks: Iterable[Task]) -> None:
         """After a reload or a broadcast, some tasks may want something else."""
-        for task in list(self.requesting.values()):
+        for task in list(tasks):
             if (alloc := task.alloc) and (
                 self._wanted(task) != replace(alloc, ticket="")
                 or self._goes_to_allocations(alloc) != (alloc.ticket in self._for_allocations)

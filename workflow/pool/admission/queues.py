@@ -1,7 +1,7 @@
 """Limits on how many tasks are active. Higher priority goes first, then whoever came first."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from workflow.pool.model.task import Task
 
@@ -89,6 +89,12 @@ class Queues:
             task.has_slot = False
             if queue.lanes:
                 self._changed[queue] = None
+
+    def send_back(self, tasks: Collection[Task]) -> None:
+        """Those that are queued leave, so as to join again in the same order."""
+        for task in self.waiting() if len(tasks) > 1 else tasks:
+            if task.queued and task in tasks:
+                self.leave(task)
 
     def rebuild(self, limits: Mapping[str, int], priority_of: Callable[[Task], int]) -> None:
         """After a reload. Tasks keep their slots and their order, in whichever queue is theirs."""

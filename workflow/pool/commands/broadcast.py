@@ -12,6 +12,7 @@ from workflow.definition.overrides import canonical_runtime_path, check_override
 from workflow.definition.runtime.platform_choice import rivals_of
 from workflow.definition.settings.schema import format_path
 from workflow.pool.commands.reply import ReplyBuilder
+from workflow.pool.model.task import Task
 from workflow.pool.parts import Parts
 from workflow.pool.run.broadcasts import ALL_POINTS, Broadcast
 
@@ -105,13 +106,28 @@ def _points(pool: Parts, texts: Iterable[str]) -> list[Point | None]:
 
 def _report(pool: Parts, changed: list[Broadcast], reply: ReplyBuilder) -> list[list[object]]:
     """Also has waiting tasks take the change up."""
-    pool.grants.cancel_outdated()
-    if any(found.path == ("priority",) for found in changed):
-        for task in pool.queues.waiting():
-            pool.queues.leave(task)
+    if pool.grants.requesting:
+        pool.grants.cancel_outdated(_reached(pool, changed))
+    pool.queues.send_back(_reached(pool, [each for each in changed if each.path == ("priority",)]))
     listed: list[list[object]] = [
         ["*" if point is None else pool.graph.label(point), namespace, list(path), text]
         for point, namespace, path, text, *_ in changed
     ]
     reply.data["broadcasts"] = listed
     return listed
+
+
+def _reached(pool: Parts, changed: list[Broadcast]) -> dict[Task, None]:
+    """The tasks of the pool to which any of these applies."""
+    graph, active = pool.graph, pool.history.active
+    reached: dict[Task, None] = {}
+    for point, namespace in dict.fromkeys((each.point, each.namespace) for each in changed):
+        names = [namespace, *graph.members(namespace)]
+        # Items are not listed under their templates.
+        is_listed = namespace != "root" and not graph.definition.items
+        for cycle in active.values() if point is None else filter(None, [active.get(point)]):
+            tasks: Iterable[Task] = cycle.tasks.values()
+            if is_listed and len(names) < len(cycle.tasks):
+                tasks = filter(None, map(cycle.tasks.get, names))
+            reached.update((t, None) for t in tasks if namespace in t.taskdef.namespaces())
+    return reached

@@ -51,7 +51,7 @@ def reload(pool: Parts, command: Reload, reply: ReplyBuilder) -> None:
         pool.job_lifecycle.set_timeout(job)
     _review_tasks(pool, set(changed), reply)
     catch_up(pool, old, (*added, *changed), points, flows, reply)
-    pool.grants.cancel_outdated()
+    pool.grants.cancel_outdated(pool.grants.requesting.values())
     if new.hold_point != old.hold_point and pool.holds.hold_point == old.hold_point:
         pool.holds.hold_after(new.hold_point)
     pool.supervisor.follow_reload(old)
