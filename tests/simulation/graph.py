@@ -47,9 +47,9 @@ class Version(NamedTuple):
     oldest: str | None = ""
 
     @classmethod
-    def applied(cls, workflow, archive, changes):
+    def applied(cls, workflow, archive, changes, request):
         """Before the commit that applies it."""
-        active = _in_pool_at_the_last_reload(archive, changes)
+        active = _in_pool_at_the_reload(archive, changes, request)
         flowing = any(map(_in_first_flow, active))
         return cls(workflow, min(active).cycle if flowing else None)
 
@@ -141,10 +141,9 @@ def _check_task(instance, name, previous, in_reach):
         require(removed or given_up, "nothing skipped", f"{task} could run, and never did")
 
 
-def _in_pool_at_the_last_reload(archive, changes):
+def _in_pool_at_the_reload(archive, changes, request):
     """Tasks may have come and gone earlier in its step."""
     events = changes.events
-    request = [event.request for event in events if event.name == "reload"][-1]
     start = next(index for index, event in enumerate(events) if event.request == request)
     earlier, later = ({event.task for event in part} for part in (events[:start], events[start:]))
     spawned = {event.task for event in events[:start] if event.name == "spawn"}

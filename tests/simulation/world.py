@@ -29,7 +29,7 @@ from workflow.definition.build import definition_from_text
 from workflow.definition.options import LoadOptions
 from workflow.definition.site import site_from_text
 from workflow.pool import invariants
-from workflow.pool.model.messages import Request, RunContext
+from workflow.pool.model.messages import Reload, Request, RunContext
 
 # Virtual time in which to finish once faults stop, and a bound on a loop that takes no time.
 PATIENCE_SECONDS = 1500
@@ -69,6 +69,8 @@ class World:
         self._finished = False
         # Each definition with its model, by text. The stored pair changes only at a commit.
         self._models = {}
+        # The model that each request asks to reload.
+        self._reloads = {}
         self.workflow = workflows.invent(chance, self.theme)
         self.definition = self.define(self.workflow)
         self._applied = [graph.Version(self.workflow)]
@@ -114,6 +116,9 @@ class World:
         self._models[definition.text, definition.site.text] = workflow
         return definition
 
+    def _model_of(self, definition):
+        return self._models[definition.text, definition.site.text]
+
     def trace(self, kind, what):
         if self._show:
             self._show(f"{self.loop.now - EPOCH:9.3f} {kind:8} {what}")
@@ -128,6 +133,8 @@ class World:
         if self.scheduler.alive:
             self.commands[type(command).__name__] += 1
             request = Request(f"r{self.commands.total()}", command, "me")
+            if isinstance(command, Reload):
+                self._reloads[request.id] = self._model_of(command.definition)
             self.promises.request_is_sent(request)
             self.items.request_is_sent(command)
             self.scheduler.inbox.put_request(request)
@@ -146,8 +153,13 @@ class World:
         if pool.definition is not self.definition:
             require(changes.definition_version, "restart", "a new definition is not stored")
             self.definition = pool.definition
-            self.workflow = self._models[self.definition.text, self.definition.site.text]
-            self._applied.append(graph.Version.applied(self.workflow, self.archive, changes))
+            self.workflow = self._model_of(self.definition)
+            # One step may carry out several reloads.
+            for request in (event.request for event in changes.events if event.name == "reload"):
+                workflow = self._reloads.get(request, self.workflow)
+                self._applied.append(
+                    graph.Version.applied(workflow, self.archive, changes, request)
+                )
             self.trace("definition", self.definition.text)
         self.archive.commit(changes)
         self.housekeeper.check(changes)
