@@ -33,6 +33,8 @@ from workflow.pool.model.messages import Reload, Request, RunContext
 
 # Virtual time in which to finish once faults stop, and a bound on a loop that takes no time.
 PATIENCE_SECONDS = 1500
+# For a long workflow, whose cycles may each run a few ten-second jobs in turn.
+SECONDS_A_POINT = 40
 MOST_CALLS = 1_000_000
 
 
@@ -96,7 +98,8 @@ class World:
         if self.theme.housekeeping:
             loop.call_later(1, self.housekeeper.keep_house)
         loop.call_later(storm_seconds, self._calm)
-        deadline = loop.now + storm_seconds + PATIENCE_SECONDS
+        points = max(map(len, self.workflow.calendar.points.values()))
+        deadline = loop.now + storm_seconds + max(PATIENCE_SECONDS, points * SECONDS_A_POINT)
         self.trace("definition", self.definition.text)
         with self._wired():
             try:
