@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import ExternalTrigger, Set
+from workflow.base.commands import ExternalTrigger, Set, Trigger
 from workflow.pool.model.messages import CallXtrigger, XtriggerReturned
 
 NEW_YEAR = 1577836800.0
@@ -62,6 +62,20 @@ def test_a_sequential_xtrigger_is_checked_one_cycle_at_a_time():
     assert list(run.states) == ["1/a"]
     answer(run, True)
     assert [call.args for call in run.of_kind(CallXtrigger)] == [("1",), ("2",)]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("how", ["expire", "set", "trigger"])
+def test_a_task_that_stops_waiting_for_a_sequential_xtrigger_spawns_its_next_instance(how, restart):
+    more = "[[xtriggers]]\nx = echo(%(point)s, succeed=False, sequential=True)\n[[special tasks]]\n"
+    run = Bench(DAILY.format(more + "clock-expire = a(PT1H)", "@x => a"), now=NEW_YEAR)
+    if restart:
+        run.restart()
+    if how == "expire":
+        run.wait(3600)
+    else:
+        run.ask(Set(("2020/a",), outputs=("failed",)) if how == "set" else Trigger(("2020/a",)))
+    assert list(run.states) == ["20200101T0000Z/a", "20200102T0000Z/a"]
 
 
 def test_an_xtrigger_can_be_satisfied_by_hand_or_reloaded_away():

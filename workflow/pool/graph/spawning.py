@@ -7,7 +7,7 @@ It passes through a task once, and merges with any flow that it finds there.
 from dataclasses import dataclass
 from itertools import islice
 
-from workflow.base.states import FINAL_STATES
+from workflow.base.states import FINAL_STATES, TaskState
 from workflow.cycling.model import Point
 from workflow.definition.model import TaskDef
 from workflow.pool.admission.xtriggers import Xtriggers
@@ -94,13 +94,16 @@ class Spawner:
 
     def pass_on(self, task: Task) -> None:
         """Once a task is past the runahead limit, spawn its next instance if no parent will."""
-        if task.passed_on or task.runahead or self._xtriggers.waits_in_sequence(task):
+        if task.passed_on or task.runahead:
+            return
+        if task.state is TaskState.WAITING and self._xtriggers.waits_in_sequence(task):
             return
         task.passed_on = True
         if task.flows and (taskdef := self._graph.get(task.name)):
             self.spawn_parentless(taskdef, task.point + 1, task.flows)
 
     def restore(self, task: Task) -> None:
+        # In any state: under 0.1.0, one that ended without its xtrigger had not passed on.
         task.passed_on = not task.runahead and not self._xtriggers.waits_in_sequence(task)
 
     def spawn_parentless(self, taskdef: TaskDef, earliest: Point, flows: Flows) -> None:
