@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import Bench, cycling, graph
-from workflow.base.commands import Hold, Kill, Stop
+from workflow.base.commands import Hold, Kill, Stop, Trigger
 from workflow.pool.model.messages import KillJobs, StartOptions
 
 
@@ -85,6 +85,16 @@ def test_a_task_that_loses_its_only_parent_runs(edit):
     run = Bench(graph("a => b"))
     edit(run, graph("a & b"))
     assert run.live == ["1/a/01", "1/b/01"]
+
+
+@pytest.mark.parametrize("lines", ["a\nb => c", "a:started => b => c"])
+def test_a_flow_that_an_edit_leads_to_a_task_in_no_flow_goes_on_from_it(edit, lines):
+    run = Bench(graph("a:x? => b => c", "[[a]]\n[[[outputs]]]\nx = x"))
+    run.start("1/a")
+    run.ask(Trigger(("1/b",), ("none",)))
+    edit(run, graph(lines))
+    run.finish()
+    assert run.ran == ["1/a/01", "1/b/01", "1/c/01"]
 
 
 def test_a_later_final_point_lets_a_finished_run_go_on():

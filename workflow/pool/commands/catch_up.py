@@ -140,12 +140,13 @@ class _Judge:
         return frozenset(taskdef.sequences), numbers
 
     def is_missing(self, name: str, cycle: Cycle) -> bool:
-        """Whether the task is not in the pool there, has not run and was not taken out."""
+        """Whether the task is in no flow there, has not run and was not taken out."""
         known = cycle.records.get(name)
         if known is None or known.departure == Departure.ORPHANED:
             return True
         gone = known.since or known.departure == Departure.REMOVED
-        return not (name in cycle.tasks or gone or known.run_in(self._flows))
+        is_flowing = name in cycle.tasks and known.flows
+        return not (is_flowing or gone or known.run_in(self._flows))
 
     def child_points(self, taskdef: TaskDef) -> list[Point]:
         """The task's points at which a parent may have an output already."""
