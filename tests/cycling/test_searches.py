@@ -6,7 +6,7 @@ import pytest
 
 from workflow.cycling.factory import make_cycling
 from workflow.cycling.model import CyclingError, points_of
-from workflow.cycling.offsets import downstream, looking_before
+from workflow.cycling.offsets import downstream, looking_ahead, looking_before
 
 DAY = 86400
 CALENDARS = ("gregorian", "360day", "365day", "366day")
@@ -33,10 +33,11 @@ def test_an_offset_is_traced_back_to_exactly_the_points_that_use_it(seed):
     for upstream in (*users, *chance.choices(range(initial, final, 3600), k=10)):
         assert list(downstream(offset, upstream, sequence)) == users.get(upstream, []), text
     for horizon in chance.choices(list(users), k=3):
-        spans = looking_before(offset, horizon)
+        spans, gaps = looking_before(offset, horizon), looking_ahead(offset, horizon)
         for upstream, points in users.items():
             for point in points:
                 assert any(a <= point <= b for a, b in spans) == (upstream < horizon), text
+                assert any(a <= point <= b for a, b in gaps) == (point < horizon <= upstream), text
 
 
 RECURRENCES = (

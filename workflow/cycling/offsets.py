@@ -91,3 +91,13 @@ def downstream(offset: Offset, point: Point, sequence: Sequence) -> Iterator[Poi
 def looking_before(offset: Offset, point: Point) -> list[PointRange]:
     """The points from which a relative offset leads to before this one."""
     return offset.sources(PointRange(_DISTANT_PAST, point - 1))
+
+
+def looking_ahead(offset: Offset, point: Point) -> list[PointRange]:
+    """The points before this one from which a relative offset leads to it or beyond."""
+    gaps, first = [], None
+    for span in (*looking_before(offset, point), PointRange(point, point)):
+        if first is not None and first < min(span.first, point):
+            gaps.append(PointRange(first, min(span.first, point) - 1))
+        first = span.last + 1
+    return gaps

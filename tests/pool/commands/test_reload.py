@@ -97,6 +97,16 @@ def test_a_flow_that_an_edit_leads_to_a_task_in_no_flow_goes_on_from_it(edit, li
     assert run.ran == ["1/a/01", "1/b/01", "1/c/01"]
 
 
+@pytest.mark.parametrize("lines", ["a\nb", "a => b"])
+def test_a_task_that_a_future_trigger_had_yet_to_spawn_runs_once_that_is_edited_away(edit, lines):
+    run = Bench(cycling("a\na[+P1] => b"))
+    run.succeed("1/a")
+    assert "1/b" not in run.states
+    edit(run, cycling(lines))
+    run.finish()
+    assert sorted(job for job in run.ran if "/b/" in job) == ["1/b/01", "2/b/01", "3/b/01"]
+
+
 def test_a_later_final_point_lets_a_finished_run_go_on():
     text = "a[-P2] => a\nb"
     run = Bench(cycling(text, final=3))

@@ -2,7 +2,8 @@
 
 A task with parents spawns wherever one of them has completed the output that it needs, from the
 oldest active point on. A task with none starts in the first cycle that has not begun, since nothing
-says that it is wanted in those under way.
+says that it is wanted in those under way. Behind the oldest active point, only a task that a future
+trigger had yet to spawn is looked at.
 """
 
 from bisect import bisect_left
@@ -10,8 +11,8 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from workflow.base.ids import TaskId
 from workflow.cycling.model import Point, Sequence, points_of
-from workflow.cycling.offsets import ExactOffset, downstream, looking_before
-from workflow.definition.model import Definition, Dependency, TaskDef
+from workflow.cycling.offsets import ExactOffset, downstream, looking_ahead, looking_before
+from workflow.definition.model import Definition, Dependency, TaskDef, triggers_of
 from workflow.definition.text.item_names import Template
 from workflow.pool.commands.reply import ReplyBuilder
 from workflow.pool.model.cycle import Cycle
@@ -46,6 +47,11 @@ def catch_up(
         pool.additions.note(name, pool.graph.version, max(points[-1:] + judge.touched[-1:]))
         if taskdef.template:
             _expand_again(pool, taskdef, taskdef.template, judge.touched, flows)
+        for cycle in map(pool.history.cycle, judge.left_behind(was) if was else ()):
+            if name not in cycle.records and pool.graph.has(taskdef, cycle):
+                is_parentless = pool.parents.is_parentless(taskdef, cycle.point)
+                if arriving := flows if is_parentless else judge.arriving(taskdef, cycle):
+                    spawn(taskdef, cycle, arriving)
         for cycle in map(pool.history.cycle, judge.child_points(taskdef)):
             wanted = judge.is_missing(name, cycle) and not pool.parents.is_parentless(
                 taskdef, cycle.point
@@ -118,6 +124,7 @@ class _Judge:
         # Cycles that ran ahead and finished are among these, though they are not active.
         self.touched = pool.history.points_from(first)
         self._child_points: dict[Dependency, set[Point]] = {}
+        self._left_behind: dict[Dependency, set[Point]] = {}
         self._numbers: dict[Dependency, int] = {}
         self._kinds: dict[object, int] = {}
         self._alike: dict[Hashable, bool] = {}
@@ -147,6 +154,22 @@ class _Judge:
         gone = known.since or known.departure == Departure.REMOVED
         is_flowing = name in cycle.tasks and known.flows
         return not (is_flowing or gone or known.run_in(self._flows))
+
+    def left_behind(self, was: TaskDef) -> list[Point]:
+        """The points before the first active one at which the task had a parent from it on."""
+        for dependency in was.dependencies:
+            if dependency not in self._left_behind:
+                self._left_behind[dependency] = set(self._find_left_behind(dependency))
+        found = {point for each in was.dependencies for point in self._left_behind[each]}
+        return sorted(point for point in found if not self._pool.history.is_pruned(point))
+
+    def _find_left_behind(self, dependency: Dependency) -> Iterator[Point]:
+        offsets = {trigger.offset for trigger in triggers_of(dependency.condition)}
+        start = self._pool.graph.first_point
+        for offset in () if dependency.suicide else offsets:
+            if offset is not None and offset.absolute is None:
+                for first, last in looking_ahead(offset, self._first):
+                    yield from points_of(dependency.sequence, max(first, start), last)
 
     def child_points(self, taskdef: TaskDef) -> list[Point]:
         """The task's points at which a parent may have an output already."""
