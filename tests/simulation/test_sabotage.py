@@ -359,6 +359,13 @@ def test_pruning_cycles_that_a_future_trigger_can_yet_spawn_in(monkeypatch):
 
 
 def test_pruning_job_folders_that_the_backup_still_needs(monkeypatch):
+    # Among all the other faults, only one seed in 200 goes back to its backup at the right time.
+    theme = dataclasses.replace(
+        THEMES["housekeeping"], skipped=0, gentle=1, platforms=("localhost",)
+    )
+    monkeypatch.setitem(THEMES, "housekeeping", theme)
+    for fault in RATES.keys() - theme.faults:
+        monkeypatch.setitem(RATES, fault, 0)
     monkeypatch.setattr(Housekeeper, "take_backup", lambda self: self._world.archive)
     assert is_caught("at most once", "started again", "housekeeping")
 
