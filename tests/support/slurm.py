@@ -16,6 +16,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -181,6 +182,9 @@ class SlurmCluster:
     def hurry(self, job_id):
         """Skip the two minutes for which a requeued job waits."""
         wait_until(lambda: self.show(job_id)["JobState"] == "PENDING", "the requeue")
+        # A node turns away a job that comes back in the second in which it was sent off.
+        second = int(time.time())
+        wait_until(lambda: time.time() > second + 1, "the next second")
         self.run("scontrol", "update", f"jobid={job_id}", "StartTime=now")
 
     def clear(self):

@@ -4,7 +4,6 @@ import math
 import os
 import shutil
 import signal
-import time
 
 import pytest
 
@@ -78,13 +77,6 @@ def hpc(tmp_path, commands):
     with Rig(tmp_path / "a b", local_platform("hpc", "slurm", **commands.settings)) as rig:
         rig.platform = "hpc"
         yield rig
-
-
-def restart_now(cluster, runner_id):
-    """A node turns away a job that comes back in the second in which it was sent off."""
-    second = int(time.time())
-    wait_until(lambda: time.time() > second + 1, "the next second")
-    cluster.hurry(runner_id)
 
 
 def test_through_ssh_a_job_runs_reports_and_is_killed(tmp_path, far, commands):
@@ -233,7 +225,7 @@ def test_a_requeue_is_the_same_job_and_no_failure(hpc, commands, cluster):
     runner_id = hpc.first(job, Accepted).runner_id
     cluster.requeue(runner_id)
     hpc.first(job, Requeued)
-    restart_now(cluster, runner_id)
+    cluster.hurry(runner_id)
     assert hpc.end(job).exit_code == 0
     kinds = [kind for kind in hpc.kinds(job) if kind not in ("Routed", "Remark")]
     assert kinds == ["Accepted", "Started", "Requeued", "Started", "Message", "Exited"]
@@ -246,7 +238,7 @@ def test_a_job_that_has_ended_by_itself_does_not_run_again_if_requeued(hpc, clus
     runner_id = hpc.first(job, Accepted).runner_id
     wait_until(lambda: cluster.show(runner_id)["JobState"] == "FAILED", "the end")
     cluster.requeue(runner_id)
-    restart_now(cluster, runner_id)
+    cluster.hurry(runner_id)
     wait_until(lambda: cluster.show(runner_id)["JobState"] == "COMPLETED", "the second end")
     assert hpc.runs() == [str(job)]
 
