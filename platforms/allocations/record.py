@@ -31,7 +31,6 @@ CYCLE = "allocations"
 _NAME = re.compile(r"([1-9][0-9]*)\.json")
 # The end of the year 9999.
 _LAST_TIME = 253_402_300_799
-_DAMAGE = ValueError, TypeError, KeyError, AttributeError, RecursionError, msgspec.ValidationError
 
 
 class AllocationState(StrEnum):
@@ -120,7 +119,7 @@ class Records:
                 continue
             except OSError as error:
                 raise Doubt(f"cannot read {path}: {error.strerror}") from error
-            except _DAMAGE as error:
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
                 raise Doubt(f"cannot read {path}: {error}") from error
         raise Doubt(f"the record of allocation {number} has gone from {self._ended}")
 

@@ -37,7 +37,7 @@ class RouteFiles:
             return _parse(job, lines[-1].removesuffix(END)) if lines else None
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (OSError, ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
+        except (OSError, ValueError, TypeError, RecursionError) as error:
             raise Doubt(f"cannot read {path}, which says where it went: {error}") from error
 
     def write(self, job: JobId, record: Record, *, first: bool = False) -> None:

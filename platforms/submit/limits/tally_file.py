@@ -56,6 +56,6 @@ def _parse(data: bytes, path: Path) -> Tally:
             raise Doubt(f"{path} has format {version}, and this release reads {FORMAT}")
         count, sent, runs = parts
         return msgspec.convert({"count": count, "sent": sent, "runs": runs}, Tally)
-    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
+    except (ValueError, TypeError, RecursionError):
         # It is new, or a write was cut short. The next count and the runs' next words refill it.
         return Tally()
