@@ -252,8 +252,10 @@ class Account:
 
     def _tell_earlier_hosts(self, call: FreeGrant, request: ResourceRequest | None) -> None:
         layout, book = self.ledger.layout, self.ledger.book
+        if not (layout and call.job and call.ticket in self._adopted):
+            return
         is_only_here = request and not book.placer(request.alloc.platform).inventory.is_shared
-        if layout and call.job and call.ticket in self._adopted and not is_only_here:
+        if not is_only_here:
             for machine in self._info.tenure.earlier_hosts:
                 freed.leave_note(layout.of_machine(machine), self._run, call.job)
 
