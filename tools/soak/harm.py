@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from platforms import proc
+from tests.support.dispatch import is_running
 from tests.support.login_nodes import FIRST, SECOND, LoginNodes
 from tests.support.slurm import SlurmCluster
 from tests.support.sshd import SshHost
@@ -79,7 +79,7 @@ class Soak:
         self._weirs[_other(old.host)]("play", NAME, "--take-over", "--comms-timeout=1")
         time.sleep(self._chance.uniform(0, 5))
         os.kill(old.pid, signal.SIGCONT)
-        wait_until(lambda: not _is_alive(old.pid), "the scheduler that lost its run to exit")
+        wait_until(lambda: not is_running(old.pid), "the scheduler that lost its run to exit")
 
     def cut(self) -> None:
         """By a count of bytes, so that it falls inside a batch or a reply."""
@@ -113,19 +113,20 @@ class Soak:
         self._run.stop_after(point=last)
         pid = self._scheduler().pid
         self._run.resume()
-        wait_until(lambda: not _is_alive(pid), "the run to finish", FINISHING_SECONDS)
+        wait_until(lambda: not is_running(pid), "the run to finish", FINISHING_SECONDS)
         return last
 
     def _scheduler(self) -> Contact:
         contact = read_contact(self.run_dir)
-        if not (contact and _is_alive(contact.pid)):
+        # The login nodes share process IDs.
+        if not (contact and is_running(contact.pid)):
             raise WeirError("the scheduler stopped by itself")
         return contact
 
     def _kill(self) -> Contact:
         old = self._scheduler()
         os.kill(old.pid, signal.SIGKILL)
-        wait_until(lambda: not _is_alive(old.pid), "the scheduler's end")
+        wait_until(lambda: not is_running(old.pid), "the scheduler's end")
         time.sleep(self._chance.uniform(0, 2))
         return old
 
@@ -135,9 +136,3 @@ class Soak:
 
 def _other(host: str) -> str:
     return str(SECOND if host == FIRST else FIRST)
-
-
-def _is_alive(pid: int) -> bool:
-    """The login nodes share process IDs."""
-    found = proc.stat(pid)
-    return bool(found and found.alive)
